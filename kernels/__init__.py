@@ -1,0 +1,1 @@
+"""The stages on the GPU: each x.cu lies beside its launcher x.py."""

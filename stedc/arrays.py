@@ -1,0 +1,46 @@
+"""Where a caller's array lives, what it is solved as, and how it travels."""
+
+import sys
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from stedc.records import Array
+
+
+def namespace(x: object) -> ModuleType:
+    """CuPy for a CuPy array, and NumPy for anything else."""
+    cupy = sys.modules.get("cupy")
+    return cupy if cupy is not None and isinstance(x, cupy.ndarray) else np
+
+
+def device_of(x: object) -> str:
+    return "cpu" if namespace(x) is np else "cuda"
+
+
+def solving_dtype(dtype: DTypeLike) -> np.dtype:
+    """The floating-point type in which entries of `dtype` are solved."""
+    dtype = np.dtype(dtype)
+    if dtype.kind in "biu":
+        return np.dtype(np.float64)
+    if dtype.char not in "efdFD":
+        raise TypeError(
+            f"cannot solve a matrix of dtype {dtype}: use float32, float64, complex64 or complex128"
+        )
+    return np.promote_types(dtype.char, np.float32)
+
+
+def as_floating(x: object) -> Array:
+    """x as an array of its solving dtype, where it lives; a copy only if the dtype changes."""
+    array = namespace(x).asarray(x)
+    return array.astype(solving_dtype(array.dtype), copy=False)
+
+
+def move(x: Array | None, device: str) -> Array:
+    """x on `device`; a copy only if it lives elsewhere."""
+    if x is None or device_of(x) == device:
+        return x
+    from stedc.kernels import runtime
+
+    return runtime.to_device(x) if device == "cuda" else runtime.to_host(x)

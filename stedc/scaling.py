@@ -1,0 +1,62 @@
+"""The first and the last stage: check and scale the input, and undo that on the result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stedc.records import Array, Scaled, Solved, Torn
+from stedc.status import NO_CONVERGENCE, NOT_FINITE, OVERFLOW, SOLVED, Solution
+
+
+def negligible(dtype: np.dtype) -> float:
+    """Entries of a scaled matrix up to this size count as zero.
+
+    It is far below rounding, yet large enough that sums of such squares do not underflow.
+    """
+    return 2.0**-40 if np.finfo(dtype).bits == 32 else 2.0**-200
+
+
+def normalize(x: Array) -> tuple[Array, Array, Array]:
+    """Real rows x (batch, m) as (y, exponent, info), with x = y * 2**exponent and max|y| in [½, 1).
+
+    A row that is not finite becomes zero, so that no later stage meets a NaN.
+    """
+    largest = np.abs(x).max(axis=1)
+    finite = np.isfinite(largest)
+    exponent = np.frexp(np.where(finite, largest, 0))[1]
+    y = np.ldexp(x, -exponent[:, None])
+    y[~finite] = 0
+    return y, exponent, np.where(finite, SOLVED, NOT_FINITE).astype(np.int32)
+
+
+def scale(a: Array, lower: bool) -> Scaled:
+    """The Hermitian matrices that one triangle of a (batch, n, n) stands for, scaled."""
+    batch, n, _ = a.shape
+    read = np.tri(n, dtype=bool) if lower else np.tri(n, dtype=bool).T
+    full = np.ascontiguousarray(np.where(read, a, a.mT.conj()))
+    diagonal = np.arange(n)
+    full[:, diagonal, diagonal] = a[:, diagonal, diagonal].real
+    parts, exponent, info = normalize(full.reshape(batch, -1).view(a.real.dtype))
+    return Scaled(parts.view(a.dtype).reshape(a.shape), exponent, info)
+
+
+def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
+    """Scale the eigenvalues back, settle `info`, and fill the failed matrices with NaN."""
+    exponent = np.sum([scaling.exponent for scaling in scalings], axis=0, dtype=np.int32)
+    with np.errstate(over="ignore"):
+        w = np.ldexp(solved.w, exponent[:, None])
+    info = np.select(
+        [
+            np.any([scaling.info for scaling in scalings], axis=0),
+            solved.converged == 0,
+            ~np.isfinite(w).all(axis=1),
+        ],
+        [NOT_FINITE, NO_CONVERGENCE, OVERFLOW],
+        SOLVED,
+    ).astype(np.int32)
+    w[info != SOLVED] = np.nan
+    if solved.v is None:
+        return Solution(w, None, info)
+    v = np.ascontiguousarray(solved.v)
+    v[info != SOLVED] = np.nan
+    return Solution(w, v, info)

@@ -1,0 +1,32 @@
+"""The two whole sets of stages."""
+
+from functools import cache
+
+from stedc import scaling
+from stedc.stages import Stages
+from stedc.tree import combine, deflate, leaves, order, secular, tear, vectors, weights
+from stedc.tridiag import reduction
+
+
+@cache
+def stock_stages(device: str) -> Stages:
+    """The NumPy stages for "cpu", or the CUDA stages for "cuda"."""
+    if device == "cuda":
+        from stedc.kernels.stages import CUDA
+
+        return CUDA
+    return Stages(
+        device="cpu",
+        leaf_size=8,
+        scale=scaling.scale,
+        tridiagonalize=reduction.tridiagonalize,
+        tear=tear.tear,
+        leaves=leaves.solve_leaves,
+        order=order.order_poles,
+        deflate=deflate.deflate,
+        secular=secular.solve_secular,
+        weights=weights.recompute_weights,
+        combine=combine.combine,
+        vectors=vectors.merge_vectors,
+        finish=scaling.finish,
+    )

@@ -1,0 +1,34 @@
+"""The differences between poles and roots, a cache-sized piece at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from stedc.records import Array, Secular
+
+PIECE_ENTRIES = 1 << 15
+
+
+def live_roots(equation: Secular) -> tuple[Array, Array]:
+    """(merge, index) of every root of every merge, flat."""
+    merge, index = np.nonzero(np.arange(equation.z.shape[1]) < equation.count[:, None])
+    return merge, index
+
+
+def distances(
+    equation: Secular, merge: Array, origin: Array, offset: Array
+) -> Iterator[tuple[slice, Array]]:
+    """Yield (piece, poles - x) for the points x = origin + offset of each piece of `merge`.
+
+    The origin is subtracted first. Subtracting the rounded x would lose the digits that keep the
+    eigenvectors orthogonal. Columns run to the largest count; past a merge's own they are infinite.
+    """
+    width = equation.count.max()
+    poles = np.where(np.arange(width) < equation.count[:, None], equation.poles[:, :width], np.inf)
+    step = max(1, PIECE_ENTRIES // max(1, width))
+    for start in range(0, len(merge), step):
+        piece = slice(start, start + step)
+        delta = poles[merge[piece]]
+        delta -= origin[piece, None]
+        delta -= offset[piece, None]
+        yield piece, delta

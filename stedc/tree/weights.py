@@ -1,0 +1,29 @@
+"""The z for which the computed roots are exact (Gu and Eisenstat; LAPACK: laed3)."""
+
+import numpy as np
+
+from stedc.records import Array, Roots, Secular
+from stedc.tree.distances import PIECE_ENTRIES, live_roots
+
+
+def recompute_weights(equation: Secular, roots: Roots) -> Array:
+    """Löwner's formula: rho ẑ[j]² = Π(root[i] - poles[j]) / Π(poles[i] - poles[j], i ≠ j).
+
+    Each root is divided by its own pole's factor, so that the running product stays in range.
+    Vectors made from ẑ are orthogonal however close the roots are. Slots from `count` on are 0.
+    """
+    weights = np.zeros_like(equation.z)
+    width = equation.count.max()
+    poles, offsets = equation.poles[:, :width], roots.offset[:, :width]
+    origins = np.take_along_axis(equation.poles, roots.origin[:, :width], axis=1)
+    live = np.arange(width) < equation.count[:, None]
+    merges, slots = live_roots(equation)
+    step = max(1, PIECE_ENTRIES // max(1, width))
+    for start in range(0, len(merges), step):
+        merge, j = merges[start : start + step], slots[start : start + step]
+        pole = poles[merge, j, None]
+        to_roots, to_poles = origins[merge] - pole + offsets[merge], poles[merge] - pole
+        to_poles[np.arange(len(j)), j] = equation.rho[merge]
+        ratios = np.divide(to_roots, to_poles, where=live[merge], out=np.ones_like(to_roots))
+        weights[merge, j] = np.sqrt(ratios.prod(axis=1))
+    return weights

@@ -1,0 +1,64 @@
+"""Blocked Householder reduction to tridiagonal form (LAPACK: sytrd, hetrd, lower)."""
+
+import numpy as np
+
+from stedc.records import Array, Reduction
+from stedc.scaling import negligible
+from stedc.tridiag.reflectors import Reflectors
+
+PANEL = 32
+
+
+def tridiagonalize(a: Array) -> Reduction:
+    """A = Q T Qᴴ for scaled Hermitian a (batch, n, n), which is overwritten by the reflectors."""
+    batch, n, _ = a.shape
+    d, e = np.empty((batch, n), a.real.dtype), np.empty((batch, n - 1), a.real.dtype)
+    tau = np.zeros((batch, n), a.dtype)
+    for start in range(0, n - 1, PANEL):
+        width = min(PANEL, n - 1 - start)
+        panel = slice(start, start + width)
+        trailing = a[:, start:, start:]
+        v, w = _reduce_panel(trailing, d[:, panel], e[:, panel], tau[:, panel])
+        vw = np.concatenate([v, w], axis=1)[:, :, width:]
+        wv = np.concatenate([w, v], axis=1)[:, :, width:]
+        trailing[:, width:, width:] -= vw.mT @ wv.conj()
+        a[:, panel, :start] = 0
+        a[:, panel, start:] = v
+    d[:, -1] = a[:, -1, -1].real
+    a[:, -1] = 0
+    return Reduction(d, e, Reflectors(a, tau))
+
+
+def _reduce_panel(a: Array, d: Array, e: Array, tau: Array) -> tuple[Array, Array]:
+    """Fill d, e and tau (batch, width) from the first columns of a, left as it is (LAPACK: latrd).
+
+    Returns rows v and w (batch, width, m) such that the reduced matrix is a - Σ (v wᴴ + w vᴴ).
+    """
+    (batch, width), m = d.shape, a.shape[1]
+    v, w = np.zeros((2, batch, width, m), a.dtype)
+    for k in range(width):
+        vs, ws = v[:, :k, k:].mT, w[:, :k, k:].mT
+        column = a[:, k, k:, None].conj() - vs @ ws[:, :1].mT.conj() - ws @ vs[:, :1].mT.conj()
+        d[:, k] = column[:, 0, 0].real
+        v[:, k, k + 1 :], tau[:, k], e[:, k] = householder(column[:, 1:, 0])
+
+        u, vs, ws = v[:, k, k + 1 :, None], vs[:, 1:], ws[:, 1:]
+        p = a[:, k + 1 :, k + 1 :] @ u - vs @ (ws.mT.conj() @ u) - ws @ (vs.mT.conj() @ u)
+        p, u = tau[:, k, None] * p[..., 0], u[..., 0]
+        w[:, k, k + 1 :] = p - (tau[:, k] * np.vecdot(p, u) / 2)[:, None] * u
+    return v, w
+
+
+def householder(x: Array) -> tuple[Array, Array, Array]:
+    """(v, tau, beta) with (I - tau v vᴴ)ᴴ x = beta e₁, v[0] = 1 and beta real (LAPACK: larfg).
+
+    x is (batch, m), from a scaled matrix. Where nothing is left to remove, tau is 0.
+    """
+    alpha = x[:, 0]
+    rest = (x[:, 1:] * x[:, 1:].conj()).real.sum(axis=1) + alpha.imag**2
+    needed = rest > negligible(x.dtype) ** 2
+    beta = np.where(needed, -np.copysign(np.sqrt(alpha.real**2 + rest), alpha.real), alpha.real)
+    tau = np.divide(beta - alpha, beta, where=needed, out=np.zeros_like(alpha))
+    v = np.divide(x, (alpha - beta)[:, None], where=needed[:, None], out=np.zeros_like(x))
+    v[:, 0] = 1
+    return v, tau, beta
