@@ -1,0 +1,5 @@
+"""What the solver is checked against: LAPACK's stages, the error ratios and a matrix gallery."""
+
+from stedc.reference.gallery import NAMES, matrix
+
+__all__ = ["NAMES", "matrix"]

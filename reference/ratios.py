@@ -1,0 +1,112 @@
+"""The error ratios of the accuracy contract, one for each matrix of a batch.
+
+They are evaluated where the arrays live, in double precision, after scaling by a power of two.
+eps is that of the result under test, norms are 1-norms, 0/0 is 0, and a NaN gives infinity.
+"""
+
+import numpy as np
+
+from stedc.arrays import namespace
+from stedc.records import Array
+
+LIMIT = 10  # no ratio of a solved matrix exceeds this
+
+
+@np.errstate(all="ignore")
+def residual(a: Array, w: Array, v: Array) -> Array:
+    """‖A V - V diag(w)‖ / (n eps ‖A‖), for a (..., n, n) with both triangles filled."""
+    if w.size == 0:
+        return namespace(w).zeros(w.shape[:-1])
+    unit = _unit(w)
+    a, w, v = widen(a), widen(w), widen(v)
+    exponent = _exponent(abs(_parts(a)).max(axis=-1))
+    a, w = _shrink(a, exponent[..., None]), _shrink(w, exponent)
+    return _ratio(norm(a @ v - v * w[..., None, :]), unit * norm(a))
+
+
+@np.errstate(all="ignore")
+def tridiagonal_residual(d: Array, e: Array, w: Array, v: Array) -> Array:
+    """`residual` in O(n²), for the diagonals d (..., n) and e (..., n - 1)."""
+    xp = namespace(w)
+    if w.size == 0:
+        return xp.zeros(w.shape[:-1])
+    unit = _unit(w)
+    d, e, w, v = widen(d), widen(e), widen(w), widen(v)
+    exponent = _exponent(abs(xp.concatenate([d, e], axis=-1)))
+    d, e, w = (_shrink(x, exponent) for x in (d, e, w))
+    error, sums = (d[..., None] - w[..., None, :]) * v, abs(d)
+    error[..., 1:, :] += e[..., None] * v[..., :-1, :]
+    error[..., :-1, :] += e[..., None] * v[..., 1:, :]
+    sums[..., 1:] += abs(e)
+    sums[..., :-1] += abs(e)
+    return _ratio(norm(error), unit * sums.max(axis=-1))
+
+
+@np.errstate(all="ignore")
+def orthogonality(v: Array) -> Array:
+    """‖Vᴴ V - I‖ / (n eps), for v (..., n, k)."""
+    xp = namespace(v)
+    if v.size == 0:
+        return xp.zeros(v.shape[:-2])
+    unit, v = v.shape[-2] * float(np.finfo(v.dtype).eps), widen(v)
+    return _ratio(norm(v.conj().swapaxes(-1, -2) @ v - xp.eye(v.shape[-1])), unit)
+
+
+@np.errstate(all="ignore")
+def eigenvalue_error(w: Array, expected: Array) -> Array:
+    """max|w - expected| / (n eps max|expected|), for ascending spectra (..., n)."""
+    xp = namespace(w)
+    if w.size == 0:
+        return xp.zeros(w.shape[:-1])
+    unit = _unit(w)
+    w, expected = widen(w), widen(xp.asarray(expected))
+    exponent = _exponent(abs(expected))
+    w, expected = _shrink(w, exponent), _shrink(expected, exponent)
+    return _ratio(abs(w - expected).max(axis=-1), unit * abs(expected).max(axis=-1))
+
+
+def norm(a: Array) -> Array:
+    """The 1-norm of each matrix."""
+    return abs(a).sum(axis=-2).max(axis=-1)
+
+
+def widen(x: Array) -> Array:
+    """x, exactly, as a contiguous float64 or complex128 array."""
+    xp = namespace(x)
+    x = xp.ascontiguousarray(x)
+    wide = x.astype(np.complex128 if x.dtype.kind == "c" else np.float64, copy=False)
+    if xp is np or x.dtype.char not in "fF" or x.size == 0:
+        return wide
+    return restore_subnormals(wide, x)
+
+
+def restore_subnormals(wide: Array, single: Array) -> Array:
+    """`wide`, with the subnormals of `single` rebuilt from their bits: CuPy's casts flush them."""
+    xp, bits = namespace(single), single.view(np.int32)
+    fraction = (bits & 0x7FFFFF).astype(np.float64) * 2.0**-149
+    subnormal = xp.where(bits < 0, -fraction, fraction)
+    return xp.where((bits & 0x7F800000) == 0, subnormal, _parts(wide)).view(wide.dtype)
+
+
+def _unit(w: Array) -> float:
+    return w.shape[-1] * float(np.finfo(w.dtype).eps)
+
+
+def _parts(wide: Array) -> Array:
+    """Real and imaginary parts side by side: a modulus could overflow."""
+    return wide.view(np.float64) if wide.dtype.kind == "c" else wide
+
+
+def _exponent(sizes: Array) -> Array:
+    return namespace(sizes).frexp(sizes.max(axis=-1, keepdims=True))[1]
+
+
+def _shrink(wide: Array, exponent: Array) -> Array:
+    shrunk = namespace(wide).ldexp(_parts(wide), -exponent)
+    return shrunk.view(wide.dtype) if wide.dtype.kind == "c" else shrunk
+
+
+def _ratio(error: Array, unit: Array) -> Array:
+    xp = namespace(error)
+    ratio = xp.where(error == 0, 0.0, error / unit)
+    return xp.where(xp.isnan(ratio), np.inf, ratio)[()]
