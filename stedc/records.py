@@ -69,7 +69,7 @@ class Secular(NamedTuple):
     poles: Array  # (merges, size): the first `count` ascend strictly; the rest mean nothing
     z: Array  # (merges, size): the first `count` are positive, of norm at most 1; the rest are 0
     rho: Array  # (merges,)
-    count: Array  # type: ignore[assignment]  # (merges,)
+    count: Array  # (merges,)
 
 
 class Deflation(NamedTuple):

@@ -42,7 +42,7 @@ def scale(a: Array, lower: bool) -> Scaled:
 
 def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
     """Scale the eigenvalues back, settle `info`, and fill the failed matrices with NaN."""
-    exponent = np.sum([scaling.exponent for scaling in scalings], axis=0, dtype=np.int32)
+    exponent: Array = np.sum([scaling.exponent for scaling in scalings], axis=0, dtype=np.int32)
     with np.errstate(over="ignore"):
         w = np.ldexp(solved.w, exponent[:, None])
     info = np.select(
