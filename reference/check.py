@@ -1,0 +1,109 @@
+"""Which stage lost the digits: every stage's error, beside LAPACK's on the same input."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from stedc.arrays import as_floating, device_of, move
+from stedc.records import Array, Torn
+from stedc.reference import lapack
+from stedc.reference.judges import blocks, dense, merges
+from stedc.reference.judges.errors import Errors, dense_tridiagonal
+from stedc.reference.trace import Level, Trace, trace_dense
+from stedc.stages import Stages
+from stedc.stock import stock_stages
+
+# (stage, level, our errors, LAPACK's)
+_Verdict: TypeAlias = tuple[str, int | None, Errors, Errors]
+
+
+class StageCheck(NamedTuple):
+    """One measure of one stage. An error is the worst of the batch, and at most 10 if sound."""
+
+    stage: str
+    level: int | None  # 0 at the leaves, k at the k-th level of merges, None elsewhere
+    measure: str
+    ours: float
+    lapack: float | None  # None where LAPACK has no such stage
+
+
+def check_stages(a: Array, stages: Stages | None = None) -> list[StageCheck]:
+    """Solve a (..., n, n) from its lower triangle, and judge each stage on its own input.
+
+    `stages` are by default the stock ones of the device where `a` lives. The records come in the
+    order in which the stages run. Those of "merge", "tree" and "syevd" sum up the stages before.
+    """
+    a = as_floating(a)
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        raise np.linalg.LinAlgError(f"expected square matrices (..., n, n), got shape {a.shape}")
+    if a.size == 0:
+        return []
+    stages = stages or stock_stages(device_of(a))
+    a = _hermitian(move(a, "cpu").reshape(-1, *a.shape[-2:]))
+    if not np.isfinite(a).all():
+        raise ValueError("a must not contain infs or NaNs")
+    trace = trace_dense(a, stages)
+    with np.errstate(all="ignore"):  # a faulty stage may hand its judge anything
+        return [
+            StageCheck(stage, level, measure, error, theirs.get(measure))
+            for stage, level, ours, theirs in _judge(a, trace)
+            for measure, error in ours.items()
+        ]
+
+
+def _hermitian(a: Array) -> Array:
+    below = np.tril(a, -1)
+    return below + below.mT.conj() + np.triu(np.tril(a.real))
+
+
+def _judge(a: Array, trace: Trace) -> Iterator[_Verdict]:
+    scaled, d, e, q, tree, transformed, solution = trace
+    torn, z = tree.torn, tree.solved.v
+    yield "scale", None, dense.scale(a, scaled), {}
+
+    reduction = lapack.tridiagonalize(scaled.a)
+    their_q = reduction.q.apply(np.broadcast_to(np.eye(a.shape[1]), a.shape))
+    theirs = dense.tridiagonalize(scaled.a, reduction.d, reduction.e, their_q)
+    yield "tridiagonalize", None, dense.tridiagonalize(scaled.a, d, e, q), theirs
+    yield "tear", None, blocks.tear(d, e, torn), {}
+
+    theirs = blocks.leaves(torn, *lapack.solve_leaves(torn, True))
+    yield "leaves", 0, blocks.leaves(torn, tree.leaves, tree.leaves_v), theirs
+    for number, level in enumerate(tree.levels, start=1):
+        for stage, ours, theirs in _judge_level(level, torn):
+            yield stage, number, ours, theirs
+
+    d, e = (np.ldexp(x, -torn.exponent[:, None]) for x in (d, e))
+    t, (w, v, _) = dense_tridiagonal(d, e), lapack.solve_tree(d, e)
+    yield "tree", None, dense.eigenpairs(t, tree.solved.w, z), dense.eigenpairs(t, w, v)
+
+    theirs = dense.back_transform(their_q, z, reduction.q.apply(z))
+    yield "back_transform", None, dense.back_transform(q, z, transformed.v), theirs
+    yield "finish", None, dense.finish(transformed, (scaled, torn), solution), {}
+
+    w, v, _ = lapack.solve_dense(a)
+    yield "syevd", None, dense.eigenpairs(a, solution.w, solution.v), dense.eigenpairs(a, w, v)
+
+
+def _judge_level(level: Level, torn: Torn) -> Iterator[tuple[str, Errors, Errors]]:
+    halves, halves_v, merge, spectrum, v = level
+    update, deflation, roots, weights, columns = merge
+    equation = deflation.equation
+    yield "order", merges.order(halves, torn, update), {}
+
+    ours, theirs = (
+        {"share deflated": 1 - float(count.sum()) / update.z.size}
+        for count in (equation.count, lapack.count_survivors(update))
+    )
+    yield "deflate", merges.deflate(update, deflation) | ours, theirs
+
+    theirs = merges.secular(equation, lapack.solve_secular(equation))
+    yield "secular", merges.secular(equation, roots), theirs
+    yield "weights", merges.weights(equation, roots, weights), {}
+    yield "combine", merges.combine(deflation, roots, weights, spectrum, columns), {}
+    yield "vectors", merges.vectors(merge, halves_v, v), {}
+
+    problem = halves.w, halves_v, blocks.couplings(torn, halves.w.shape[1])
+    theirs = blocks.merge(*problem, *lapack.merge(*problem)[:2])
+    yield "merge", blocks.merge(*problem, spectrum.w, v), theirs

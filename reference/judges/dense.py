@@ -1,0 +1,68 @@
+"""Judges of the stages around the tree, and of a whole solution."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stedc.records import Array, Scaled, Solved, Torn
+from stedc.reference import ratios
+from stedc.reference.judges.errors import (
+    Errors,
+    ascends,
+    block_error,
+    dense_tridiagonal,
+    eps_of,
+    holds,
+    worst,
+)
+from stedc.reference.ratios import widen
+from stedc.status import Solution
+
+
+def scale(a: Array, scaled: Scaled) -> Errors:
+    """For finite a with both triangles filled."""
+    parts, found = (widen(x).reshape(len(a), -1).view(np.float64) for x in (a, scaled.a))
+    largest = np.abs(found).max(axis=1)
+    return {
+        "entries": worst(found - np.ldexp(parts, -scaled.exponent[:, None])) / eps_of(a),
+        "invariants": holds(largest < 1, (largest >= 0.5) | ~parts.any(axis=1), scaled.info == 0),
+    }
+
+
+def tridiagonalize(a: Array, d: Array, e: Array, q: Array) -> Errors:
+    """For scaled a, and Q as explicit matrices. Only the eigenvalues do not depend on `q.apply`."""
+    a, t, wide = widen(a), dense_tridiagonal(d, e), widen(q)
+    return {
+        "residual": block_error(a @ wide - wide @ t, a, eps_of(d)),
+        "orthogonality": worst(ratios.orthogonality(q)),
+        "eigenvalues": worst(ratios.eigenvalue_error(_spectrum(t).astype(d.dtype), _spectrum(a))),
+    }
+
+
+def back_transform(q: Array, z: Array, product: Array) -> Errors:
+    """`q.apply(z)` beside a product with the explicit Q."""
+    return {"product": worst(ratios.norm(product - widen(q) @ z)) / (q.shape[1] * eps_of(q))}
+
+
+def finish(solved: Solved, scalings: Sequence[Scaled | Torn], solution: Solution) -> Errors:
+    """For matrices that did not fail. Scaling back is exact, short of underflow."""
+    exponent = sum(scaling.exponent[:, None] for scaling in scalings)
+    error = np.ldexp(widen(solution.w), -exponent) - solved.w
+    return {
+        "eigenvalues": worst(error) / (solved.w.shape[1] * eps_of(solved.w)),
+        "invariants": holds(solution.v == solved.v, solution.info == 0),
+    }
+
+
+def eigenpairs(a: Array, w: Array, v: Array) -> Errors:
+    """The accuracy contract, for a with both triangles filled."""
+    return {
+        "residual": worst(ratios.residual(a, w, v)),
+        "orthogonality": worst(ratios.orthogonality(v)),
+        "eigenvalues": worst(ratios.eigenvalue_error(w, _spectrum(widen(a)))),
+        "invariants": holds(ascends(w)),
+    }
+
+
+def _spectrum(a: Array) -> Array:
+    return np.linalg.eigvalsh(a) if np.isfinite(a).all() else np.full(a.shape[:-1], np.nan)

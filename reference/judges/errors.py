@@ -1,0 +1,49 @@
+"""What the judges share."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from stedc.records import Array
+from stedc.reference.ratios import norm
+
+Errors: TypeAlias = dict[str, float]
+
+
+def worst(errors: Array) -> float:
+    """The largest magnitude: 0 of none, and infinity if any is NaN."""
+    largest = float(np.abs(errors).max(initial=0))
+    return np.inf if np.isnan(largest) else largest
+
+
+def holds(*conditions: Array) -> float:
+    """The error of invariants: 0 or infinity."""
+    return 0.0 if all(np.all(condition) for condition in conditions) else np.inf
+
+
+def ascends(w: Array) -> bool:
+    return bool((w[..., :-1] <= w[..., 1:]).all())
+
+
+def is_permutation(index: Array) -> bool:
+    return bool((np.sort(index) == np.arange(index.shape[-1])).all())
+
+
+def eps_of(x: Array) -> float:
+    return float(np.finfo(x.dtype).eps)
+
+
+def block_error(difference: Array, block: Array, eps: float) -> float:
+    """‖difference‖ / (size eps max(‖block‖, 1)), for blocks of a matrix scaled to a norm near 1.
+
+    A tiny block need only be solved to the accuracy of the whole.
+    """
+    return worst(norm(difference) / np.maximum(norm(block), 1)) / (block.shape[-1] * eps)
+
+
+def dense_tridiagonal(d: Array, e: Array) -> Array:
+    """The float64 matrices with diagonals d (batch, n) and e (batch, n - 1)."""
+    t, i = np.zeros((*d.shape, d.shape[1])), np.arange(d.shape[1])
+    t[:, i, i] = d
+    t[:, i[1:], i[:-1]] = t[:, i[:-1], i[1:]] = e
+    return t
