@@ -1,0 +1,17 @@
+"""The `stedc` command."""
+
+import typer
+
+from stedc.cli import solve
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(solve.solve)
+
+
+@app.callback()
+def _group() -> None:
+    """A divide-and-conquer symmetric eigensolver for the GPU."""
+
+
+def main() -> None:
+    app(prog_name="stedc")

@@ -1,0 +1,30 @@
+"""Choosing where to solve."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from stedc.cli.errors import CommandError
+
+
+class Device(NamedTuple):
+    kind: str  # "cpu" or "cuda"
+    name: str
+    synchronize: Callable[[], None]
+
+
+_CPU = Device("cpu", "NumPy", lambda: None)
+
+
+def choose_device(kind: str | None) -> Device:
+    """The device asked for; by default, the GPU if there is one that CuPy can use."""
+    if kind == "cpu":
+        return _CPU
+    try:
+        from stedc.kernels import runtime
+
+        runtime.require_device()
+    except (ImportError, RuntimeError) as error:
+        if kind is None:
+            return _CPU
+        raise CommandError(f"--device cuda: {error}") from error
+    return Device("cuda", runtime.device().name, runtime.synchronize)

@@ -1,0 +1,38 @@
+"""How the command stops: one line on stderr that names the cause."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import typer
+
+
+class CommandError(Exception):
+    """Something the user can put right; the message says what."""
+
+
+def printable(text: str) -> str:
+    """text on one line, with control characters and undecodable bytes spelt as escapes."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Name `subject`, usually a file, in the errors raised within."""
+    try:
+        yield
+    except OSError as error:
+        raise CommandError(f"{subject}: {error.strerror or error}") from error
+    except MemoryError as error:
+        raise CommandError(f"{subject}: out of memory. {error}".rstrip()) from error
+    except (CommandError, np.linalg.LinAlgError) as error:
+        raise CommandError(f"{subject}: {error}") from error
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except CommandError as error:
+        typer.echo(f"error: {printable(str(error))}", err=True)
+        raise typer.Exit(1) from error

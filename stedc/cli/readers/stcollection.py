@@ -1,0 +1,38 @@
+"""STCollection's `.dat` files: n, then n rows `i d_i e_i`. The last e is unused."""
+
+from pathlib import Path
+
+import numpy as np
+
+from stedc.cli.checks import check_shape
+from stedc.cli.errors import CommandError
+from stedc.cli.problems import Tridiagonal
+from stedc.cli.readers.text import (
+    INDEX,
+    NUMBER,
+    check_rows,
+    plain_numbers,
+    read_sizes,
+    read_text,
+)
+
+
+def read_stcollection(path: Path) -> Tridiagonal:
+    text = read_text(path)
+    (n,), start = read_sizes(text, ["n"])
+    check_shape((n, n), float)
+    check_rows(text, start, {"i": INDEX, "d_i": NUMBER, "e_i": NUMBER}, n)
+    labels, d, e = np.loadtxt(plain_numbers(text[start:]).splitlines(), ndmin=2).T
+    e = e[:-1]
+
+    for row, label in enumerate(map(int, labels), 1):
+        # The collection's T_0012 and T_0013 keep only the first digit of a row's number.
+        if label not in (row, int(str(row)[0])):
+            raise CommandError(f"the rows are out of order: row {row} is numbered {label}")
+    for name, values in (("d", d), ("e", e)):
+        bad = np.flatnonzero(~np.isfinite(values))
+        if bad.size:
+            raise CommandError(
+                f"the matrix is not finite: {name} in row {bad[0] + 1} is {values[bad[0]]}"
+            )
+    return Tridiagonal(d, e)
