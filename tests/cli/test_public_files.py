@@ -1,0 +1,20 @@
+"""The public test matrices pass the readers' checks, and come through exactly."""
+
+import pytest
+from numpy.testing import assert_array_equal
+
+from stedc.cli.readers import read
+from tests import data
+
+
+@pytest.mark.parametrize("name", data.dense_names())
+def test_matrix_market(name):
+    assert_array_equal(read(data.path(f"dense/{name}.mtx")).a, data.dense(name), strict=True)
+
+
+@pytest.mark.parametrize("name", data.tridiagonal_names())
+def test_stcollection(name):
+    problem = read(data.path(f"tridiagonal/{name}.dat"))
+    d, e = data.tridiagonal(name)
+    assert_array_equal(problem.d, d, strict=True)
+    assert_array_equal(problem.e, e, strict=True)
