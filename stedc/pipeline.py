@@ -7,6 +7,8 @@ from stedc.status import Solution
 
 def solve_dense(a: Array, lower: bool, vectors: bool, stages: Stages) -> Solution:
     """Eigenpairs of a (batch, n, n), read from one triangle (LAPACK: syevd, heevd)."""
+    if solution := stages.fused.whole(a, lower, vectors):
+        return solution
     scaled = stages.scale(a, lower)
     d, e, q = stages.tridiagonalize(scaled.a)
     torn = stages.tear(d, e, stages.leaf_size)
@@ -27,6 +29,9 @@ def climb_tree(torn: Torn, n: int, vectors: bool, stages: Stages) -> Solved:
     batch = len(torn.info)
     spectrum, v = stages.leaves(torn, vectors)
     while len(spectrum.w) > batch:
+        if merged := stages.fused.level(spectrum, torn, v):
+            spectrum, v = merged
+            continue
         spectrum, merge = merge_level(spectrum, torn, stages)
         if v is not None:
             v = stages.vectors(merge, v)

@@ -1,8 +1,8 @@
 """The shape of a whole set of stages."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from stedc.records import (
     Array,
@@ -19,6 +19,16 @@ from stedc.records import (
     Torn,
 )
 from stedc.status import Solution
+
+
+class Fused(NamedTuple):
+    """Faster forms of runs of stock stages. Each returns None for a shape that it does not serve."""
+
+    whole: Callable[[Array, bool, bool], Solution | None]  # (a, lower, vectors)
+    level: Callable[[Spectrum, Torn, Array | None], tuple[Spectrum, Array | None] | None]
+
+
+NOTHING_FUSED = Fused(whole=lambda *_: None, level=lambda *_: None)
 
 
 @dataclass(frozen=True)
@@ -41,3 +51,10 @@ class Stages:
     combine: Callable[[Spectrum, Deflation, Roots, Array], tuple[Spectrum, Columns]]
     vectors: Callable[[Merge, Array], Array]
     finish: Callable[[Solved, Sequence[Scaled | Torn]], Solution]
+    # `replace` does not copy this field, so no fused kernel can pass by a swapped stage.
+    fused: Fused = field(default=NOTHING_FUSED, init=False)
+
+    def fusing(self, fused: Fused) -> "Stages":
+        stages = replace(self)
+        object.__setattr__(stages, "fused", fused)
+        return stages

@@ -1,0 +1,82 @@
+// Sums and maxima over lanes and blocks. Every lane of a warp must take part.
+#include "scalar.cuh"
+
+constexpr unsigned ALL_LANES = ~0u;
+
+INLINE int lane_index() { return threadIdx.x % 32; }
+INLINE int warp_index() { return threadIdx.x / 32; }
+
+template <class T>
+INLINE T from_partner(T x, int flip) {
+  return __shfl_xor_sync(ALL_LANES, x, flip);
+}
+template <class R>
+INLINE Complex<R> from_partner(Complex<R> x, int flip) {
+  return {from_partner(x.re, flip), from_partner(x.im, flip)};
+}
+
+template <class T>
+INLINE T from_lane(T x, int lane) {
+  return each_part(x, [=](RealOf<T> part) { return __shfl_sync(ALL_LANES, part, lane); });
+}
+
+// Over each aligned group of LANES lanes. All of them get the same bits.
+template <int LANES, class T, class Operation>
+INLINE T group_reduce(T x, Operation operation) {
+#pragma unroll
+  for (int flip = LANES / 2; flip > 0; flip /= 2) x = operation(x, from_partner(x, flip));
+  return x;
+}
+
+template <int LANES, class T>
+INLINE T group_sum(T x) {
+  return group_reduce<LANES>(x, [](T a, T b) { return a + b; });
+}
+
+template <int LANES, class T>
+INLINE T group_max(T x) {
+  return group_reduce<LANES>(x, [](T a, T b) { return max(a, b); });
+}
+
+// Sums each of COUNT values over a group of LANES lanes, and calls emit(i, sum i) in one lane each.
+// While the count is even, partners share the values out, so this takes about COUNT shuffles.
+template <int LANES, int COUNT, class T, class Emit>
+INLINE void group_sums(T* values, Emit emit, int first = 0, bool chosen = true) {
+  constexpr int FLIP = LANES / 2, HALF = COUNT / 2;
+  const bool upper = threadIdx.x & FLIP;
+  if constexpr (LANES == 1) {
+#pragma unroll
+    for (int i = 0; i < COUNT; ++i)
+      if (chosen) emit(first + i, values[i]);
+  } else if constexpr (COUNT % 2 == 0) {
+#pragma unroll
+    for (int i = 0; i < HALF; ++i) {
+      const T low = values[i], high = values[i + HALF];
+      values[i] = (upper ? high : low) + from_partner(upper ? low : high, FLIP);
+    }
+    group_sums<FLIP, HALF>(values, emit, first + upper * HALF, chosen);
+  } else {
+#pragma unroll
+    for (int i = 0; i < COUNT; ++i) values[i] = values[i] + from_partner(values[i], FLIP);
+    group_sums<FLIP, COUNT>(values, emit, first, chosen && !upper);
+  }
+}
+
+// The sum of COUNT values `stride` apart, added pairwise to keep the chain short.
+template <int COUNT, class T>
+INLINE T sum_of(const T* values, int stride = 1) {
+  if constexpr (COUNT == 1)
+    return *values;
+  else
+    return sum_of<COUNT / 2>(values, stride) +
+           sum_of<COUNT - COUNT / 2>(values + COUNT / 2 * stride, stride);
+}
+
+// `scratch` holds a value a warp, and must not be written again before another barrier.
+template <class T>
+INLINE T block_max(T x, T* scratch) {
+  x = group_max<32>(x);
+  if (lane_index() == 0) scratch[warp_index()] = x;
+  __syncthreads();
+  return group_max<32>(scratch[lane_index() < blockDim.x / 32 ? lane_index() : 0]);
+}

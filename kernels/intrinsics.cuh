@@ -1,0 +1,150 @@
+// Everything that is not plain CUDA C++. tests/standin/intrinsics.h holds a twin of each.
+
+using Word = unsigned long long;
+
+// A kernel takes all of its shared memory through one of these two.
+template <class Layout>
+__device__ __forceinline__ Layout& static_shared() {
+  __shared__ Layout layout;
+  return layout;
+}
+
+template <class Item>
+__device__ __forceinline__ Item* dynamic_shared(int count = 1) {
+  extern __shared__ __align__(16) char dynamic_bytes[];
+  return reinterpret_cast<Item*>(dynamic_bytes);
+}
+
+// One instruction each: good to an ulp or two in float32, and to 20 bits in float64.
+__device__ __forceinline__ float estimate_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+__device__ __forceinline__ double estimate_reciprocal(double x) {
+  asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+  return x;
+}
+__device__ __forceinline__ float estimate_inverse_sqrt(float x) {
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+__device__ __forceinline__ double estimate_inverse_sqrt(double x) {
+  asm("rsqrt.approx.ftz.f64 %0, %0;" : "+d"(x));
+  return x;
+}
+
+// a * b with subnormals, which CuPy's -ftz=true would flush in float32.
+__device__ __forceinline__ float gradual_product(float a, float b) {
+  asm("mul.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+__device__ __forceinline__ double gradual_product(double a, double b) { return __dmul_rn(a, b); }
+
+__device__ __forceinline__ unsigned shared_address(const void* shared) {
+  return __cvta_generic_to_shared(shared);
+}
+
+// Copies that pass by the registers. A thread's own have landed after finish_copies.
+template <class T>
+__device__ __forceinline__ void start_copy(T* shared, const T* global) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(shared)),
+               "l"(global), "n"(sizeof(T))
+               : "memory");
+}
+__device__ __forceinline__ void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+// Global memory as other blocks see it. Each word arrives whole, in no particular order.
+template <int WORDS>
+__device__ __forceinline__ void load_relaxed(Word* words, const Word* global) {
+  if constexpr (WORDS == 1) {
+    asm volatile("ld.relaxed.gpu.global.b64 %0, [%1];" : "=l"(*words) : "l"(global) : "memory");
+  } else {
+#pragma unroll
+    for (int i = 0; i < WORDS; i += 2)
+      asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];"
+                   : "=l"(words[i]), "=l"(words[i + 1])
+                   : "l"(global + i)
+                   : "memory");
+  }
+}
+
+template <int WORDS>
+__device__ __forceinline__ void store_relaxed(Word* global, const Word* words) {
+  if constexpr (WORDS == 1) {
+    asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" ::"l"(global), "l"(*words) : "memory");
+  } else {
+#pragma unroll
+    for (int i = 0; i < WORDS; i += 2)
+      asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" ::"l"(global + i), "l"(words[i]),
+                   "l"(words[i + 1])
+                   : "memory");
+  }
+}
+
+__device__ __forceinline__ void increment_release(unsigned* counter) {
+  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+__device__ __forceinline__ unsigned load_acquire(const unsigned* counter) {
+  unsigned value;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+  return value;
+}
+
+// The body of every loop that waits for another block.
+__device__ __forceinline__ void keep_waiting() {}
+
+#if __CUDA_ARCH__ >= 900
+__device__ __forceinline__ void sync_cluster() {
+  asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
+}
+
+// A barrier in shared memory whose phase ends when the expected bytes have been stored.
+struct Doorbell {
+  Word state;
+
+  __device__ void initialize() {
+    asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.mbarrier_init.release.cluster;" ::"r"(
+                     shared_address(this))
+                 : "memory");
+  }
+  __device__ void expect(int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)),
+                 "r"(bytes)
+                 : "memory");
+  }
+  __device__ void wait(int parity) {
+    for (int rung = 0; !rung;)
+      asm volatile(
+          "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.b32 %0, 1, 0, p; }"
+          : "=r"(rung)
+          : "r"(shared_address(this)), "r"(parity)
+          : "memory");
+  }
+};
+
+__device__ __forceinline__ unsigned remote_address(int rank, const void* shared) {
+  unsigned address = shared_address(shared);
+  asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
+  return address;
+}
+
+// Store into the shared memory of a block of this cluster, and count the bytes on its doorbell.
+template <int WORDS>
+__device__ __forceinline__ void store_remote(int rank, void* shared, const Word* words,
+                                             Doorbell& doorbell) {
+  const unsigned to = remote_address(rank, shared), bell = remote_address(rank, &doorbell);
+  if constexpr (WORDS == 1) {
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(to),
+                 "l"(*words), "r"(bell)
+                 : "memory");
+  } else {
+#pragma unroll
+    for (int i = 0; i < WORDS; i += 2)
+      asm volatile(
+          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, [%3];" ::"r"(to + 8 * i),
+          "l"(words[i]), "l"(words[i + 1]), "r"(bell)
+          : "memory");
+  }
+}
+#endif

@@ -1,0 +1,10 @@
+"""What a route may ask of the GPU."""
+
+from typing import NamedTuple
+
+
+class Device(NamedTuple):
+    name: str
+    multiprocessors: int
+    shared_bytes: int  # the most that one block may use
+    largest_cluster: int  # 1 without thread-block clusters

@@ -1,0 +1,72 @@
+"""Launches scaling.cu."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stedc.kernels import runtime
+from stedc.kernels.source import Kernel, ceil_div
+from stedc.records import Array, Scaled, Solved, Torn
+from stedc.status import Solution
+
+THREADS, WARPS, TILE = 256, 8, 32
+
+
+def real_dtype(dtype: np.dtype) -> np.dtype:
+    return np.dtype(dtype.char.lower())
+
+
+def strided(a: Array) -> tuple:
+    """a (batch, rows, columns) as the struct Strided."""
+    return a, *(stride // a.itemsize for stride in a.strides)
+
+
+def triangle(a: Array, lower: bool) -> tuple:
+    """One triangle of a (batch, n, n) as the struct Triangle."""
+    transposed = abs(a.strides[1]) < abs(a.strides[2])
+    return strided(a.swapaxes(1, 2) if transposed else a), lower != transposed, transposed
+
+
+def scale(a: Array, lower: bool) -> Scaled:
+    batch, n, _ = a.shape
+    source = triangle(a, lower)
+    parts = min(ceil_div(n, WARPS), ceil_div(4 * runtime.device().multiprocessors, batch))
+    largest = runtime.empty((batch, parts), real_dtype(a.dtype))
+    kernel = Kernel("scaling.cu", "find_largest", (a.dtype,))
+    runtime.launch(kernel, batch * parts, THREADS, source, n, parts, largest)
+
+    out = Scaled(
+        runtime.empty(a.shape, a.dtype),
+        runtime.empty(batch, np.int32),
+        runtime.empty(batch, np.int32),
+    )
+    side = ceil_div(n, TILE)
+    kernel = Kernel("scaling.cu", "scale_and_mirror", (a.dtype,))
+    runtime.launch(kernel, batch * side * (side + 1) // 2, THREADS, source, n, parts, largest, out)
+    return out
+
+
+def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
+    w, v, converged = solved
+    batch, n = w.shape
+    v = None if v is None else contiguous(v, v.dtype)
+    out = Solution(runtime.empty(w.shape, w.dtype), v, runtime.empty(batch, np.int32))
+    first, second, *_ = *((x.exponent, x.info) for x in scalings), (None, None)
+    kernel = Kernel("scaling.cu", "finish", (w.dtype if v is None else v.dtype,))
+    threads = min(THREADS, 32 * ceil_div(n, 32))
+    runtime.launch(
+        kernel, batch, threads, w, w.strides[0] // w.itemsize, converged, first, second, n, out
+    )
+    return out
+
+
+def contiguous(x: Array, dtype: np.dtype) -> Array:
+    """x (batch, rows, columns) itself if it is contiguous and of that dtype; otherwise a copy."""
+    if x.flags.c_contiguous and x.dtype == dtype:
+        return x
+    batch, rows, columns = x.shape
+    out = runtime.empty(x.shape, dtype)
+    kernel = Kernel("scaling.cu", "copy_rows", (x.dtype, dtype))
+    blocks = ceil_div(batch * rows, WARPS)
+    runtime.launch(kernel, blocks, THREADS, strided(x), batch * rows, rows, columns, out)
+    return out

@@ -1,0 +1,188 @@
+// The whole solver in one launch, for matrices no larger than a leaf. It needs no workspace.
+//
+// A block is one warp. A group of LANES lanes takes a matrix, with its rows in registers: rows
+// lane, lane + LANES, ... The group scales it, reduces it, forms Q, and lets QL rotate Q's columns.
+#include "scaling.cuh"
+#include "tree/ql.cuh"
+#include "tridiag/householder.cuh"
+
+template <class T, int SIZE, int LANES>
+struct SmallShared {
+  SmallTridiagonal<RealOf<T>, SIZE, LANES> t;
+  Update<T> update[SIZE];  // this and x count from the head's row, and wrap around
+  T x[SIZE], tau[SIZE];
+  T tile[SIZE][SIZE | 1];  // in turn: the input, the reflectors by rows, the result
+  unsigned char places[SIZE];
+};
+
+template <class T, int SIZE, int LANES>
+struct SmallMatrix {
+  using Real = RealOf<T>;
+  static constexpr int OWN = SIZE / LANES, RUN = SIZE > 4 ? 4 : SIZE;  // columns skipped at a time
+
+  SmallShared<T, SIZE, LANES>& shared;
+  const int n;
+  T a[OWN][SIZE];  // moves left with each step, since registers cannot be indexed
+
+  static INLINE int own(int m) { return m * LANES + threadIdx.x % LANES; }
+  static INLINE int wrapped(int i) { return i < 0 ? i + SIZE : i; }
+
+  INLINE Scaling<T> load(bool exists, Triangle<T> input) {
+    Magnitude<T> largest = 0;
+#pragma unroll
+    for (int m = 0; m < OWN; ++m)
+#pragma unroll
+      for (int j = 0; j < SIZE; ++j) {
+        const int i = own(m);
+        const T entry = input.holds(i, j) ? shared.tile[i][j] : conj(shared.tile[j][i]);
+        a[m][j] = exists && i < n && j < n ? input.entry(entry, i, j) : T(0);
+        largest = max(largest, magnitude(a[m][j]));
+      }
+    const Scaling<T> scaled(group_max<LANES>(largest));
+#pragma unroll
+    for (int m = 0; m < OWN; ++m)
+#pragma unroll
+      for (int j = 0; j < SIZE; ++j) a[m][j] = scaled(a[m][j]);
+    return scaled;
+  }
+
+  // y = A x, for the rows of this lane.
+  INLINE void multiply(int head, Products<T>* products) const {
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) products[m] = {0, a[m][1]};
+#pragma unroll
+    for (int j = 1; j < SIZE - 1; ++j) {
+      if (j % RUN == 0 && head + j >= n) break;
+#pragma unroll
+      for (int m = 0; m < OWN; ++m) products[m].y = fma(a[m][j + 1], shared.x[j], products[m].y);
+    }
+  }
+
+  INLINE void apply(int head, const Update<T>* updates) {
+#pragma unroll
+    for (int j = 0; j < SIZE - 1; ++j) {
+      if (j % RUN == 0 && head + j >= n) break;
+      const Update<T> of_column = shared.update[j];
+#pragma unroll
+      for (int m = 0; m < OWN; ++m) a[m][j] = updates[m].applied(a[m][j + 1], of_column);
+    }
+  }
+
+  INLINE void reduce_column(int k) {
+    const int head = k + 1;
+    Real xx = 0;
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      shared.x[wrapped(own(m) - head)] = own(m) >= head ? a[m][0] : T(0);
+      if (own(m) > head) xx += inner(a[m][0], a[m][0]);
+    }
+    __syncwarp();
+    const Reflector<T> h(shared.x[0], group_sum<LANES>(xx));
+    Products<T> products[OWN];
+    multiply(head, products);
+
+    T v[OWN];
+    Real vav = 0;
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      v[m] = own(m) > head ? h.scale * a[m][0] : T(own(m) == head);
+      vav += inner(v[m], h.times_v(products[m]));
+      if (own(m) == k) shared.t.set(k, real(a[m][0]), h.beta), shared.tau[k] = h.tau;
+    }
+    vav = group_sum<LANES>(vav);
+    Update<T> updates[OWN];
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      updates[m] = own(m) >= head ? h.update(v[m], products[m], vav) : Update<T>{0, 0};
+      shared.update[wrapped(own(m) - head)] = updates[m];
+      shared.tile[k][own(m)] = v[m];
+    }
+    __syncwarp();
+    apply(head, updates);
+  }
+
+  INLINE void reduce() {
+#pragma unroll 1
+    for (int k = 0; k < n - 1; ++k) reduce_column(k);
+#pragma unroll
+    for (int m = 0; m < OWN; ++m)
+      if (own(m) == n - 1) shared.t.set(n - 1, real(a[m][0]), 0);
+  }
+
+  // Q = H_0 H_1 ..., by rows, which need nothing of each other.
+  INLINE void form_q(VectorRows<T, SIZE, LANES>& q) const {
+    q.set_identity();
+#pragma unroll 1
+    for (int k = 0; k < n - 1; ++k) {
+      T dots[OWN] = {};
+      for_live_columns(k, [&](int m, int j, T v) { dots[m] = fma(q.z[m][j], v, dots[m]); });
+#pragma unroll
+      for (T& dot : dots) dot = -shared.tau[k] * dot;
+      for_live_columns(k, [&](int m, int j, T v) { q.z[m][j] = fma(dots[m], conj(v), q.z[m][j]); });
+    }
+  }
+
+  template <class Visit>
+  INLINE void for_live_columns(int k, Visit visit) const {
+#pragma unroll
+    for (int run = 0; run < SIZE; run += RUN) {
+      if (run + RUN <= k + 1 || run >= n) continue;
+#pragma unroll
+      for (int j = run; j < run + RUN && j < SIZE; ++j) {
+        const T v = shared.tile[k][j];
+#pragma unroll
+        for (int m = 0; m < OWN; ++m) visit(m, j, v);
+      }
+    }
+  }
+};
+
+template <class T, int SIZE, int LANES, bool VECTORS>
+__global__ void __launch_bounds__(32) solve_small(Triangle<T> input, Offset batch, int n, Solution<T> out) {
+  using Real = RealOf<T>;
+  constexpr int GROUPS = 32 / LANES;
+  auto& all = static_shared<OddSized<SmallShared<T, SIZE, LANES>>[GROUPS]>();
+  auto& shared = all[threadIdx.x / LANES].group;
+  const Offset first = Offset(blockIdx.x) * GROUPS, matrix = first + threadIdx.x / LANES;
+  const int groups = min(batch - first, Offset(GROUPS)), lane = threadIdx.x % LANES;
+
+  for_each_entry<GROUPS, SIZE>(groups, n, [&](int group, int row, int column) {
+    if (input.holds(row, column))
+      start_copy(&all[group].group.tile[row][column], &input.stored(first + group, row, column));
+  });
+  finish_copies();
+  __syncwarp();
+  SmallMatrix<T, SIZE, LANES> self = {shared, n};
+  const Scaling<T> scaled = self.load(matrix < batch, input);
+  self.reduce();
+
+  VectorRows<T, SIZE, LANES> q;
+  if (VECTORS) self.form_q(q);
+  const bool converged = shared.t.diagonalize(n, [&](int i, Real c, Real s) {
+    if (VECTORS) q.rotate(i, c, s);
+  });
+
+  const auto eigenvalue = [&](int i) { return times_power_of_two(shared.t.eigenvalue(i), scaled.exponent); };
+  Magnitude<T> largest = 0;
+  for (int i = lane; i < n; i += LANES) {
+    shared.places[i] = shared.t.rank(i, n);
+    largest = max(largest, magnitude(eigenvalue(i)));
+  }
+  const int status = status_of<T>(scaled.finite, converged, group_max<LANES>(largest));
+  if (matrix < batch) {
+    if (lane == 0) out.info[matrix] = status;
+    for (int i = lane; i < n; i += LANES)
+      out.w[matrix * n + shared.places[i]] = status ? not_a_number<Real>() : eigenvalue(i);
+  }
+  if (!VECTORS) return;
+
+  __syncwarp();
+  q.store(shared.tile, shared.places, n);
+  if (status)
+    for (int i = lane; i < n; i += LANES)
+      for (int j = 0; j < n; ++j) shared.tile[i][j] = not_a_number<T>();
+  __syncwarp();
+  for_each_entry<GROUPS, SIZE>(groups, n, [&](int group, int row, int column) {
+    out.v[((first + group) * n + row) * n + column] = all[group].group.tile[row][column];
+  });
+}

@@ -1,0 +1,32 @@
+"""The CUDA set of stages."""
+
+from stedc.kernels import scaling, small
+from stedc.kernels.tree import (
+    combine,
+    deflate,
+    leaves,
+    level,
+    order,
+    secular,
+    tear,
+    vectors,
+    weights,
+)
+from stedc.kernels.tridiag import reduction
+from stedc.stages import Fused, Stages
+
+CUDA = Stages(
+    device="cuda",
+    leaf_size=32,
+    scale=scaling.scale,
+    tridiagonalize=reduction.tridiagonalize,
+    tear=tear.tear,
+    leaves=leaves.solve_leaves,
+    order=order.order_poles,
+    deflate=deflate.deflate,
+    secular=secular.solve_secular,
+    weights=weights.recompute_weights,
+    combine=combine.combine,
+    vectors=vectors.merge_vectors,
+    finish=scaling.finish,
+).fusing(Fused(whole=small.solve_small, level=level.merge_in_blocks))

@@ -1,0 +1,173 @@
+// A block takes the known eigenpairs out of one merge (LAPACK: laed2). See stedc/tree/deflate.py.
+//
+// Only the rotations of a chain depend on each other. All threads look for places where a chain may
+// start, and one thread then walks those chains alone.
+#include "collective.cuh"
+#include "scaling.cuh"
+#include "tree/records.cuh"
+#include "tree/search.cuh"
+
+// A set of positions, in shared memory.
+struct BitSet {
+  unsigned* words;
+  int size;
+
+  INLINE bool has(int p) const { return words[p / 32] >> p % 32 & 1; }
+
+  // By whole warps, with consecutive positions.
+  INLINE void assign(int p, bool member) {
+    const unsigned votes = __ballot_sync(ALL_LANES, member);
+    if (p % 32 == 0) words[p / 32] = votes;
+  }
+
+  // The first member from p on, or `size`.
+  INLINE int next(int p) const {
+    for (; p < size; p = p / 32 * 32 + 32)
+      if (const unsigned rest = words[p / 32] >> p % 32) return p + __ffs(rest) - 1;
+    return size;
+  }
+};
+
+// A basis vector: its pole, its z, and its first and last entries.
+template <class Real>
+struct alignas(16) BasisVector {
+  Real pole, z, first, last;
+};
+
+// Scratch for one merge. The block needs 4 words of shared memory for each 32 positions.
+template <class Real>
+struct DeflationScratch {
+  BasisVector<Real>* rotated;  // by position; a chain's survivor sits at its first
+  int* spare;                  // [size]
+  unsigned* words;
+  Real* warp_values;  // [32]
+};
+
+template <class Real>
+struct Deflator {
+  const RankOne<Real> update;
+  const Deflation<Real> out;
+  const DeflationScratch<Real> scratch;
+  const int size, words = ceil_div(size, 32);
+  BitSet coupled = {scratch.words, size}, starts_chain = {scratch.words + words, size};
+  BitSet survives = {scratch.words + 2 * words, size};
+  unsigned* const survivors_before = scratch.words + 3 * words;  // each word
+  Real tolerance;
+
+  INLINE BasisVector<Real> given(int p) const {
+    return {update.poles[p], update.z[p], update.ends[p], update.ends[size + p]};
+  }
+
+  // Poles with z = 0 belong to blocks that have split off, whatever their size.
+  INLINE Real norm() const {
+    Real largest = *update.rho;
+    for (int p = threadIdx.x; p < size; p += blockDim.x)
+      if (update.z[p] != 0) largest = max(largest, fabs(update.poles[p]));
+    return block_max(largest, scratch.warp_values);
+  }
+
+  // Whether the entry that a rotation of the two would drop is negligible.
+  INLINE bool close(BasisVector<Real> a, BasisVector<Real> b) const {
+    return fabs((b.pole - a.pole) * a.z * b.z) <= tolerance * fma(a.z, a.z, b.z * b.z);
+  }
+
+  INLINE void mark_coupled() {
+    for (int p = threadIdx.x; p < 32 * words; p += blockDim.x) {
+      const bool counts = p < size && *update.rho * fabs(update.z[p]) > tolerance;
+      coupled.assign(p, counts);
+      survives.assign(p, counts);
+      if (p >= size) continue;
+      const BasisVector<Real> b = given(p);
+      scratch.rotated[p] = counts && b.z < 0 ? BasisVector<Real>{b.pole, -b.z, -b.first, -b.last} : b;
+      out.gathered[p] = 0;
+    }
+    __syncthreads();
+    for (int p = threadIdx.x; p < 32 * words; p += blockDim.x) {
+      const int next = coupled.has(p) ? coupled.next(p + 1) : size;
+      starts_chain.assign(p, next < size && close(given(p), given(next)));
+    }
+    __syncthreads();
+  }
+
+  // Returns the first position that is not part of the chain.
+  INLINE int rotate_chain(int head) {
+    BasisVector<Real> chain = scratch.rotated[head];
+    int p = coupled.next(head + 1);
+    for (; p < size; p = coupled.next(p + 1)) {
+      const BasisVector<Real> own = given(p);
+      if (!close(chain, own)) break;
+      const Real squares = fma(chain.z, chain.z, own.z * own.z), inverse = inverse_sqrt(squares);
+      const Real c = own.z * inverse, s = chain.z * inverse, move = c * c * (own.pole - chain.pole);
+      out.gathered[p] = chain.z;
+      survives.words[p / 32] &= ~(1u << p % 32);
+      scratch.rotated[p] = {max(own.pole - move, chain.pole), 0, c * chain.first - s * own.first,
+                            c * chain.last - s * own.last};
+      chain = {min(chain.pole + move, own.pole), square_root(squares),
+               s * chain.first + c * own.first, s * chain.last + c * own.last};
+    }
+    scratch.rotated[head] = chain;
+    return p;
+  }
+
+  // Returns the number of survivors.
+  INLINE int assign_slots() {
+    if (threadIdx.x == 0) {
+      for (int p = starts_chain.next(0); p < size;) p = starts_chain.next(rotate_chain(p));
+      for (int word = 0, sum = 0; word < words; sum += __popc(survives.words[word++]))
+        survivors_before[word] = sum;
+    }
+    __syncthreads();
+    const int count = survivors_before[words - 1] + __popc(survives.words[words - 1]);
+    for (int p = threadIdx.x; p < size; p += blockDim.x) {
+      const int up_to = survivors_before[p / 32] + __popc(survives.words[p / 32] << (31 - p % 32));
+      out.position[survives.has(p) ? up_to - 1 : count + p - up_to] = p;
+      out.survivor[p] = coupled.has(p) ? up_to - 1 : -1;
+    }
+    __syncthreads();
+    return count;
+  }
+
+  // A rotation moves both of its poles, so the deflated values may need a merge sort.
+  INLINE void sort_deflated(int count) {
+    const auto key = [&](int slot) { return scratch.rotated[out.position[slot]].pole; };
+    for (int run = 1;; run *= 2) {
+      bool descends = false;
+      for (int slot = count + 1 + threadIdx.x; slot < size; slot += blockDim.x)
+        descends |= key(slot) < key(slot - 1);
+      if (!__syncthreads_or(descends) || run >= size) return;
+      for (int slot = count + threadIdx.x; slot < size; slot += blockDim.x) {
+        const int begin = count + ((slot - count) & -2 * run);
+        const int place = interleaved(slot, key, begin, min(begin + run, size), min(begin + 2 * run, size));
+        scratch.spare[place] = out.position[slot];
+      }
+      __syncthreads();
+      for (int slot = count + threadIdx.x; slot < size; slot += blockDim.x)
+        out.position[slot] = scratch.spare[slot];
+      __syncthreads();
+    }
+  }
+
+  INLINE void deflate() {
+    const Real largest = norm();
+    tolerance = 4 * Traits<Real>::EPS * largest;
+    mark_coupled();
+    const int count = assign_slots();
+    sort_deflated(count);
+
+    const int exponent = exponent_of<Real>(magnitude(largest));
+    const Real shrink = power_of_two<Real>(-exponent);
+    for (int slot = threadIdx.x; slot < size; slot += blockDim.x) {
+      const BasisVector<Real> b = scratch.rotated[out.position[slot]];
+      out.equation.poles[slot] = slot < count ? b.pole * shrink : 0;
+      out.equation.z[slot] = slot < count ? b.z : 0;
+      out.values[slot] = b.pole;
+      out.ends[slot] = b.first;
+      out.ends[size + slot] = b.last;
+    }
+    if (threadIdx.x == 0) {
+      *out.equation.rho = *update.rho * shrink;
+      *out.equation.count = count;
+      *out.scale = power_of_two<Real>(exponent);
+    }
+  }
+};

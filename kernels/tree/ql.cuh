@@ -1,0 +1,163 @@
+// Implicit QL with Wilkinson's shift, for a matrix of at most 32 rows (LAPACK: steqr).
+//
+// A group of LANES lanes shares a matrix. Each lane repeats the scalar recurrence, and rotates its
+// own rows of the eigenvectors in registers: rows lane, lane + LANES, ... The groups of a warp take
+// their sweeps together.
+#include "collective.cuh"
+
+// Whether e is negligible beside its diagonal neighbours, in a matrix scaled to about `norm`.
+template <class Real>
+INLINE bool splits(Real above, Real e, Real below, Real norm) {
+  constexpr Real UNIT = Traits<Real>::EPS / 2;
+  const Real floor = Traits<Real>::NEGLIGIBLE * norm;
+  return e * e <= fma(UNIT * UNIT, fabs(above * below), floor * floor);
+}
+
+// For one group, in shared memory.
+template <class Real, int SIZE, int LANES>
+struct SmallTridiagonal {
+  static constexpr int SWEEPS_PER_EIGENVALUE = 30, OWN = SIZE / LANES;
+  static constexpr Real BOOST = 0x1p36;  // keeps the square of the smallest bulge in range
+  static_assert(SIZE <= 32 && SIZE % LANES == 0);
+
+  struct alignas(2 * sizeof(Real)) Row {
+    Real d, e;
+  };
+  // A sweep reads `rows`, and writes `swept` so as not to overtake the other lanes.
+  Row rows[SIZE], swept[SIZE];
+
+  static INLINE int own(int m) { return m * LANES + threadIdx.x % LANES; }
+
+  INLINE void set(int i, Real d, Real e) { swept[i] = {d * BOOST, e * BOOST}; }
+  INLINE Real eigenvalue(int i) const { return rows[i].d * (1 / BOOST); }
+
+  // Takes over rows top to bottom of `swept`. Returns a bit for each e among them that splits.
+  INLINE unsigned accept(int top, int bottom) {
+    unsigned split = 0;
+    if (LANES > 1) __syncwarp();
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      const int i = own(m);
+      bool found = false;
+      if (top <= i && i <= bottom) {
+        const Row row = rows[i] = swept[i];
+        found = i < bottom && splits(row.d, row.e, swept[i + 1].d, BOOST);
+      }
+      const unsigned votes = LANES > 1 ? __ballot_sync(ALL_LANES, found) >> lane_index() / LANES * LANES : found;
+      split |= (votes & ALL_LANES >> (32 - LANES)) << m * LANES;
+    }
+    if (LANES > 1) __syncwarp();
+    return split;
+  }
+
+  INLINE Real shift(int top) const {
+    const Row first = rows[top];
+    const Real half = (rows[top + 1].d - first.d) / 2, coupling = first.e * first.e;
+    const Real squares = fma(half, half, coupling);
+    return first.d - coupling * reciprocal(half + copysign(squares * inverse_sqrt(squares), half));
+  }
+
+  // One step on the unreduced block from `top` to `bottom`. rotate(i, c, s) mixes columns i, i + 1.
+  template <class Rotate>
+  INLINE void sweep(int top, int bottom, Rotate rotate) {
+    constexpr Real TINY = sizeof(Real) == 4 ? 0x1p-120 : 0x1p-1000;
+    constexpr int RUN = 4;  // steps outside the block are skipped this many at a time
+    const unsigned block = (1u << bottom) - (1u << top);
+    const bool writes = threadIdx.x % LANES == 0;
+    Real below = rows[bottom].d, g = below - shift(top), s = 1, c = 1;
+    Row ahead = rows[bottom - 1];
+#pragma unroll
+    for (int run = (SIZE - 2) / RUN * RUN; run >= 0; run -= RUN) {
+      if (!(block >> run & ((1 << RUN) - 1))) continue;
+#pragma unroll
+      for (int i = run + RUN - 1; i >= run; --i) {
+        if (i > SIZE - 2 || !(block >> i & 1)) continue;
+        const Row row = ahead;
+        if (i > 0) ahead = rows[i - 1];
+        const Real bulge = s * row.e, b = c * row.e, squares = fma(g, g, bulge * bulge);
+        const Real inverse = squares > TINY ? inverse_sqrt(squares) : 0;
+        s = bulge * inverse, c = squares > TINY ? g * inverse : 1;
+        const Real t = fma(row.d - below, s, 2 * b * c);
+        if (writes) swept[i + 1] = {fma(s, t, below), squares * inverse};
+        below = fma(-s, t, row.d), g = fma(c, t, -b);
+        rotate(i, c, s);
+      }
+    }
+    if (writes) swept[top] = {below, g};
+  }
+
+  // Diagonalises the n rows given to `set`. Returns whether that converged.
+  template <class Rotate>
+  INLINE bool diagonalize(int n, Rotate rotate) {
+    unsigned coupled = (ALL_LANES >> (32 - n) >> 1) & ~accept(0, n - 1);
+    for (int sweeps = SWEEPS_PER_EIGENVALUE * n; sweeps > 0 && __any_sync(ALL_LANES, coupled); --sweeps) {
+      int top = SIZE, bottom = 0;
+      if (coupled) {
+        top = __ffs(coupled) - 1, bottom = top + __ffs(~(coupled >> top)) - 1;
+        sweep(top, bottom, rotate);
+      }
+      coupled &= ~accept(top, bottom);
+    }
+    return !coupled;
+  }
+
+  // The place of eigenvalue i in ascending order.
+  INLINE int rank(int i, int n) const {
+    const Real value = rows[i].d;
+    int below = 0;
+#pragma unroll
+    for (int j = 0; j < SIZE; ++j) below += j < n && (j < i ? rows[j].d <= value : rows[j].d < value);
+    return below;
+  }
+};
+
+// A lane's rows of the eigenvectors.
+template <class T, int SIZE, int LANES>
+struct VectorRows {
+  static constexpr int OWN = SIZE / LANES;
+  T z[OWN][SIZE];
+
+  static INLINE int own(int m) { return m * LANES + threadIdx.x % LANES; }
+
+  INLINE void set_identity() {
+#pragma unroll
+    for (int m = 0; m < OWN; ++m)
+#pragma unroll
+      for (int j = 0; j < SIZE; ++j) z[m][j] = own(m) == j ? 1 : 0;
+  }
+
+  INLINE void rotate(int i, RealOf<T> c, RealOf<T> s) {
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      const T left = z[m][i], right = z[m][i + 1];
+      z[m][i] = fma(c, left, -s * right), z[m][i + 1] = fma(c, right, s * left);
+    }
+  }
+
+  // Column j goes to column places[j] of the tile.
+  INLINE void store(T (&tile)[SIZE][SIZE | 1], const unsigned char* places, int n) const {
+#pragma unroll
+    for (int j = 0; j < SIZE; ++j) {
+      if (j >= n) break;
+#pragma unroll
+      for (int m = 0; m < OWN; ++m) tile[own(m)][places[j]] = z[m][j];
+    }
+  }
+};
+
+// Pads a group's shared memory to an odd number of its widest loads, to spread groups over banks.
+template <class Group>
+union OddSized {
+  Group group;
+  char bytes[(sizeof(Group) / alignof(Group) | 1) * alignof(Group)];
+};
+
+// A warp's lanes go over the entries of its GROUPS matrices: visit(group, row, column).
+template <int GROUPS, int SIZE, class Visit>
+INLINE void for_each_entry(int groups, int n, Visit visit) {
+#pragma unroll 8
+  for (unsigned i = lane_index(); i < GROUPS * SIZE * SIZE; i += 32) {
+    const int group = i / (SIZE * SIZE), row = i / SIZE % SIZE, column = i % SIZE;
+    if (group < groups && row < n && column < n) visit(group, row, column);
+  }
+}

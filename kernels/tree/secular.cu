@@ -1,0 +1,8 @@
+// A group of LANES lanes finds one root.
+#include "tree/secular.cuh"
+
+template <class Real, int LANES>
+__global__ void solve_secular(int merges, int size, Secular<Real> equations, Roots<Real> out) {
+  const Item<LANES> item(merges, size);
+  find_root<LANES>(equations.at(item.merge, size), size, item.index, out.at(item.merge, size));
+}

@@ -1,0 +1,16 @@
+"""Launches secular.cu."""
+
+from stedc.kernels import routes, runtime
+from stedc.kernels.source import Kernel
+from stedc.kernels.tree.items import launch_items
+from stedc.kernels.tree.records import new_roots
+from stedc.records import Roots, Secular
+
+
+def solve_secular(equation: Secular) -> Roots:
+    (merges, size), dtype = equation.z.shape, equation.z.dtype
+    lanes = routes.lanes_per_root(merges * size, runtime.device())
+    out = new_roots(merges, size, dtype)
+    kernel = Kernel("tree/secular.cu", "solve_secular", (dtype, lanes))
+    launch_items(kernel, merges, size, lanes, equation, out)
+    return out

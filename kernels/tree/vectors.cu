@@ -1,0 +1,30 @@
+// Writes U, with its rows in the halves' own order. A thread takes one column of a band of rows.
+#include "tree/vectors.cuh"
+
+constexpr int BAND = 64;
+
+template <class Real>
+struct BandShared {
+  UpdateRow<Real> rows[BAND];
+  int source[BAND];
+};
+
+template <class Real>
+__global__ void update_vectors(int size, Merge<Real> merges, Real* u) {
+  auto& shared = static_shared<BandShared<Real>>();
+  const int strips = ceil_div(size, blockDim.x), bands = ceil_div(size, BAND);
+  const Offset index = blockIdx.x / (strips * bands);
+  const int top = blockIdx.x / strips % bands * BAND, height = min(BAND, size - top);
+  const int column = blockIdx.x % strips * blockDim.x + threadIdx.x;
+  const Merge<Real> merge = merges.at(index, size);
+  for (int i = threadIdx.x; i < height; i += blockDim.x) {
+    shared.rows[i] = UpdateRow<Real>(merge, top + i);
+    shared.source[i] = merge.update.source[top + i];
+  }
+  const UpdateColumn<Real> own(merge, min(column, size - 1));
+  __syncthreads();
+  if (column >= size) return;
+  u += index * size * size + column;
+#pragma unroll 4
+  for (int i = 0; i < height; ++i) u[Offset(shared.source[i]) * size] = own.entry(shared.rows[i], top + i);
+}

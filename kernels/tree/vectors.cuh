@@ -1,0 +1,48 @@
+// Any entry of a rank-one update's eigenvectors U, rotations included, from the merge's record.
+#include "tree/records.cuh"
+
+// What an entry needs of its row.
+template <class Real>
+struct alignas(16) UpdateRow {
+  Real pole, share, z;  // share: the survivor's weight, times this position's part of its z
+  int survivor;
+
+  UpdateRow() = default;
+  INLINE UpdateRow(const Merge<Real>& merge, int position)
+      : z(merge.update.z[position]), survivor(merge.deflation.survivor[position]) {
+    constexpr Real AWAY_FROM_ALL_ROOTS = 16;
+    const Secular<Real>& equation = merge.deflation.equation;
+    pole = survivor < 0 ? AWAY_FROM_ALL_ROOTS : equation.poles[survivor];
+    share = survivor < 0 ? 0 : divide(z, equation.z[survivor]) * merge.weights[survivor];
+  }
+};
+
+// What an entry needs of its column.
+template <class Real>
+struct UpdateColumn {
+  Point<Real> root = {};
+  int position = -1, chain = -2;  // of a deflated pair
+  Real factor = 0, diagonal = 1;
+
+  INLINE UpdateColumn(const Merge<Real>& merge, int column) {
+    const Deflation<Real>& deflation = merge.deflation;
+    const int slot = merge.columns.slot[column];
+    if (slot < *deflation.equation.count) {
+      root = root_at(deflation.equation, merge.roots, slot);
+      factor = divide(Real(1), merge.columns.norm[column]);
+      return;
+    }
+    position = deflation.position[slot];
+    if (deflation.survivor[position] < 0) return;
+    const Real z = merge.update.z[position], gathered = deflation.gathered[position];
+    const Real inverse = inverse_sqrt(fma(gathered, gathered, z * z));
+    chain = deflation.survivor[position];
+    factor = divide(z * inverse, gathered), diagonal = -gathered * inverse;
+  }
+
+  INLINE Real entry(UpdateRow<Real> row, int p) const {
+    const Real of_root = row.share * reciprocal(root.distance_to(row.pole));
+    const Real of_chain = row.survivor == chain && p < position ? row.z : 0;
+    return p == position ? diagonal : factor * (position < 0 ? of_root : of_chain);
+  }
+};

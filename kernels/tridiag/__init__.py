@@ -1,0 +1,1 @@
+"""Householder reduction and back-transformation on the GPU."""

@@ -1,0 +1,91 @@
+// One step of the reduction, as every reduction kernel takes it (LAPACK: larfg, hetd2).
+//
+// Column k is (d, alpha, x) from the diagonal down; alpha's row is called the head. The reflector
+// is v = (1, scale x). The kernels multiply by x rather than v, so the product y = A x need not
+// wait for the norm of x. With c the head's column of A, A v = c + scale y.
+#include "scalar.cuh"
+
+// A batch of matrices under reduction. Row k of `a` ends up as reflector k, conjugated.
+template <class T>
+struct Reduction {
+  T* a;
+  RealOf<T>*d, *e;
+  T* tau;
+  Offset n;
+
+  // The same for the part of one matrix from row and column `start` on.
+  INLINE Reduction trailing(Offset matrix, int start) const {
+    return {a + (matrix * n + start) * n + start, d + matrix * n + start,
+            e + matrix * (n - 1) + start, tau + matrix * n + start, n};
+  }
+  INLINE T& operator()(int row, int column) const { return a[row * n + column]; }
+};
+
+// One row's entries of y and c.
+template <class T>
+struct alignas(sizeof(T) == 4 ? 8 : 16) Products {
+  T y, c;
+};
+
+// One row's entries of the update A -= v w^H + w v^H.
+template <class T>
+struct alignas(sizeof(T) == 4 ? 8 : 16) Update {
+  T v, w;
+
+  INLINE T applied(T entry, Update column) const {
+    return fma(-v, conj(column.w), fma(-w, conj(column.v), entry));
+  }
+};
+
+// (I - tau v v^H)^H (alpha, x) = (beta, 0), with beta real.
+template <class T>
+struct Reflector {
+  using Real = RealOf<T>;
+  Real beta;
+  T tau, scale;
+
+  INLINE Reflector(T alpha, Real x_squared) {
+    const Real rest = IS_COMPLEX<T> ? fma(imag(alpha), imag(alpha), x_squared) : x_squared;
+    beta = -copysign(square_root(fma(real(alpha), real(alpha), rest)), real(alpha));
+    const T pivot = alpha - T(beta);
+    tau = each_part(pivot, [&](Real part) { return divide(-part, beta); });
+    if constexpr (IS_COMPLEX<T>)
+      scale = each_part(conj(pivot), [&](Real part) { return divide(part, inner(pivot, pivot)); });
+    else
+      scale = divide(Real(1), pivot);
+    if (rest <= Traits<T>::NEGLIGIBLE * Traits<T>::NEGLIGIBLE) beta = real(alpha), tau = scale = 0;
+  }
+
+  // One row's entry of A v.
+  INLINE T times_v(Products<T> row) const { return fma(scale, row.y, row.c); }
+
+  // w = tau A v - |tau|^2 (v^H A v) v / 2.
+  INLINE Update<T> update(T v, Products<T> row, Real vav) const {
+    return {v, fma(inner(tau, tau) * Real(-0.5) * vav, v, tau * times_v(row))};
+  }
+};
+
+// A step for rows that know only their own products, those of the head, and xy = x^H y.
+template <class T>
+struct Step {
+  using Real = RealOf<T>;
+  Reflector<T> reflector;
+  Real vav;
+  T head_w;
+
+  INLINE Step(Reflector<T> h, Products<T> head, Real xy)
+      : reflector(h),
+        vav(real(head.c) + 2 * real(h.scale * head.y) + inner(h.scale, h.scale) * xy),
+        head_w(h.update(1, head, vav).w) {}
+
+  // For the row that lies `depth` rows below the head. x is 0 unless that is positive.
+  INLINE Update<T> update(int depth, T x, Products<T> row) const {
+    const Update<T> u = reflector.update(depth == 0 ? T(1) : reflector.scale * x, row, vav);
+    return {u.v, depth < 0 ? T(0) : u.w};
+  }
+
+  // That row's entry of the next column.
+  INLINE T next_column(Update<T> update, Products<T> row) const {
+    return fma(-update.v, conj(head_w), row.c - update.w);
+  }
+};

@@ -1,0 +1,32 @@
+"""Launches panel.cu, and applies each panel's update."""
+
+import numpy as np
+
+from stedc.kernels import runtime
+from stedc.kernels.source import Kernel, ceil_div
+from stedc.kernels.tridiag.work import Work
+
+THREADS, WARPS, TILE, PANEL = 512, 16, 32, 32
+
+
+def reduce_panel(work: Work, start: int) -> None:
+    """Reduce PANEL columns from `start` on, where more than PANEL are left."""
+    batch, n, _ = work.a.shape
+    dtype, size = work.a.dtype, n - start
+    tiles, multiprocessors = ceil_div(size, TILE), runtime.device().multiprocessors
+    teams = ceil_div(batch, ceil_div(batch, multiprocessors))
+    blocks = multiprocessors // teams
+    panels = runtime.empty((batch, 3 * PANEL, size), dtype)
+    scratch = (
+        runtime.empty((teams, 2, size), dtype),
+        runtime.empty((teams, tiles, size), dtype),
+        runtime.empty((teams, 2 * PANEL + 1), dtype),
+        runtime.empty((teams, blocks), work.d.dtype),
+        runtime.zeros((teams, 32), np.uint32),  # a cache line for each counter
+    )
+    kernel = Kernel("tridiag/panel.cu", "reduce_panel", (dtype,), cooperative=True)
+    runtime.launch(kernel, teams * blocks, THREADS, work, start, batch, blocks, panels, scratch)
+
+    trailing = work.a[:, start + PANEL :, start + PANEL :]
+    vw, wv = panels[:, : 2 * PANEL, PANEL:], panels[:, PANEL:, PANEL:]
+    runtime.gemm(vw, wv, trailing, "CN", subtract=True)

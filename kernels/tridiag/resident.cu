@@ -1,0 +1,233 @@
+// Reduces columns of a trailing matrix that stays in the registers of a team of blocks.
+//
+// Each block holds a band of whole rows, and each thread a ROWS x COLUMNS tile of it. Every block
+// derives each reflector for itself, so a column takes one exchange: of y = A x and the next column.
+#include "collective.cuh"
+#include "tridiag/exchange.cuh"
+
+// Threads form a DOWN x ACROSS grid. A thread's rows are adjacent; its columns are ACROSS apart.
+template <int DOWN_, int ACROSS_, int ROWS_, int COLUMNS_>
+struct TeamLayout {
+  static constexpr int DOWN = DOWN_, ACROSS = ACROSS_, ROWS = ROWS_, COLUMNS = COLUMNS_;
+  static constexpr int THREADS = DOWN * ACROSS, WARPS = THREADS / 32;
+  static constexpr int HEIGHT = DOWN * ROWS, WIDTH = ACROSS * COLUMNS;
+  static constexpr int BLOCKS = ceil_div(WIDTH, HEIGHT), ALL_ROWS = BLOCKS * HEIGHT;
+  static constexpr int LANES_ACROSS = ACROSS < 32 ? ACROSS : 32, WARPS_ACROSS = ACROSS / LANES_ACROSS;
+  static constexpr int ENTRIES = ceil_div(WIDTH, THREADS);  // of each vector, for one thread
+  static constexpr int RUN = 2;  // finished columns are skipped this many at a time
+  static constexpr int PADDED = ALL_ROWS + RUN * ACROSS;
+
+  static INLINE int first_row() { return blockIdx.x % BLOCKS * HEIGHT; }
+  static INLINE int entry(int m) { return m * THREADS + threadIdx.x; }
+  static INLINE int clamped_entry(int m) {
+    return (m + 1) * THREADS <= WIDTH ? entry(m) : min(entry(m), WIDTH - 1);
+  }
+};
+
+template <class T, class Layout, class Exchange>
+struct TeamShared {
+  Update<T> update[Layout::PADDED];  // the last column's, not yet applied to the registers
+  T x[Layout::PADDED];               // zero down to the head
+  T partial_y[Layout::WARPS_ACROSS][Layout::HEIGHT], c[Layout::HEIGHT];
+  alignas(16) RealOf<T> partial_xx[Layout::WARPS], partial_xy[Layout::WARPS];
+  Products<T> at_head;
+  T alpha;
+  typename Exchange::Shared exchange;
+};
+
+template <class T, class Layout, class Exchange>
+struct ResidentMatrix {
+  using Real = RealOf<T>;
+  static constexpr int ROWS = Layout::ROWS, COLUMNS = Layout::COLUMNS, ACROSS = Layout::ACROSS;
+  static constexpr int ENTRIES = Layout::ENTRIES;
+
+  TeamShared<T, Layout, Exchange>& shared;
+  Exchange& exchange;
+  const Reduction<T> matrix;
+  const int size;
+  int left = 0;  // the first column that any tile still holds
+  T tile[ROWS][COLUMNS];
+  T x[ENTRIES];
+
+  static INLINE int band_row(int r) { return threadIdx.x / ACROSS * ROWS + r; }
+  static INLINE int row(int r) { return Layout::first_row() + band_row(r); }
+  INLINE int column(int c) const { return left + c * ACROSS + threadIdx.x % ACROSS; }
+  static INLINE bool in_band(int i) { return unsigned(i - Layout::first_row()) < Layout::HEIGHT; }
+
+  INLINE void load() {
+#pragma unroll
+    for (int r = 0; r < ROWS; ++r)
+#pragma unroll
+      for (int c = 0; c < COLUMNS; ++c)
+        tile[r][c] = row(r) < size && column(c) < size ? matrix(row(r), column(c)) : T(0);
+    for (int i = threadIdx.x; i < Layout::PADDED; i += Layout::THREADS) {
+      shared.update[i] = {0, 0};
+      shared.x[i] = 0;
+    }
+#pragma unroll
+    for (int m = 0; m < ENTRIES; ++m)
+      if (Layout::entry(m) < size) set_column(0, m, conj(matrix(0, Layout::entry(m))));
+      else x[m] = 0;
+    __syncthreads();
+  }
+
+  // Splits an entry of column k into d, alpha or x.
+  INLINE void set_column(int k, int m, T value) {
+    const int i = Layout::entry(m);
+    if (i == k && Layout::first_row() == 0) matrix.d[k] = real(value);
+    if (i == k + 1) shared.alpha = value;
+    shared.x[i] = x[m] = i > k + 1 ? value : T(0);
+  }
+
+  // Registers cannot be indexed, so the tiles move left to keep the head in their first column.
+  INLINE void drop_first_columns() {
+    left += ACROSS;
+#pragma unroll
+    for (int r = 0; r < ROWS; ++r)
+#pragma unroll
+      for (int c = 0; c + 1 < COLUMNS; ++c) tile[r][c] = tile[r][c + 1];
+  }
+
+  // Applies the pending update, and leaves partial sums of y, c and |x|^2 in shared memory.
+  INLINE void multiply(int head) {
+    Real xx = 0;
+    Update<T> of_row[ROWS];
+    T y[ROWS];
+#pragma unroll
+    for (int m = 0; m < ENTRIES; ++m) xx += inner(x[m], x[m]);
+#pragma unroll
+    for (int r = 0; r < ROWS; ++r) of_row[r] = shared.update[row(r)], y[r] = 0;
+    const int live_width = row(ROWS) > head && row(0) < size ? size - left : 0;
+#pragma unroll
+    for (int c = 0; c < COLUMNS; ++c) {
+      if (c % Layout::RUN == 0 && c * ACROSS >= live_width) break;
+      const Update<T> of_column = shared.update[column(c)];
+      const T factor = shared.x[column(c)];
+#pragma unroll
+      for (int r = 0; r < ROWS; ++r) {
+        tile[r][c] = of_row[r].applied(tile[r][c], of_column);
+        y[r] = fma(tile[r][c], factor, y[r]);
+      }
+    }
+    if (column(0) == head) {
+#pragma unroll
+      for (int r = 0; r < ROWS; ++r) shared.c[band_row(r)] = tile[r][0];
+    }
+    xx = group_sum<32>(xx);
+    T* partial_y = shared.partial_y[threadIdx.x % ACROSS / Layout::LANES_ACROSS];
+    group_sums<Layout::LANES_ACROSS, ROWS>(y, [&](int r, T sum) { partial_y[band_row(r)] = sum; });
+    if (lane_index() == 0) shared.partial_xx[warp_index()] = xx;
+    __syncthreads();
+  }
+
+  INLINE Step<T> gather(int head, Products<T>* products) {
+    const auto own = [&](int i) {
+      return Products<T>{sum_of<Layout::WARPS_ACROSS>(shared.partial_y[0] + i, Layout::HEIGHT),
+                         shared.c[i]};
+    };
+    exchange.send(own);
+    const Reflector<T> reflector(shared.alpha, sum_of<Layout::WARPS>(shared.partial_xx));
+    exchange.receive(own, products);
+    Real xy = 0;
+#pragma unroll
+    for (int m = 0; m < ENTRIES; ++m) {
+      xy += inner(x[m], products[m].y);
+      if (Layout::entry(m) == head) shared.at_head = products[m];
+    }
+    xy = group_sum<32>(xy);
+    if (lane_index() == 0) shared.partial_xy[warp_index()] = xy;
+    __syncthreads();
+    return {reflector, shared.at_head, sum_of<Layout::WARPS>(shared.partial_xy)};
+  }
+
+  INLINE void reduce_column(int k) {
+    const int head = k + 1;
+    if (head == left + ACROSS) drop_first_columns();
+    multiply(head);
+    Products<T> products[ENTRIES];
+    const Step<T> step = gather(head, products);
+#pragma unroll
+    for (int m = 0; m < ENTRIES; ++m) {
+      const int i = Layout::entry(m);
+      if (i >= size) break;
+      const Update<T> update = step.update(i - head, x[m], products[m]);
+      shared.update[i] = update;
+      set_column(head, m, step.next_column(update, products[m]));
+      if (in_band(i)) matrix(k, i) = conj(update.v);
+    }
+    if (threadIdx.x == 0 && Layout::first_row() == 0) {
+      matrix.e[k] = step.reflector.beta;
+      matrix.tau[k] = step.reflector.tau;
+    }
+    __syncthreads();
+  }
+
+  // Hands the rows and columns from `first` on to the next kernel.
+  INLINE void store(int first) {
+#pragma unroll
+    for (int c = 0; c < COLUMNS; ++c) {
+      if (column(c) < first || column(c) >= size) continue;
+      const Update<T> of_column = shared.update[column(c)];
+#pragma unroll
+      for (int r = 0; r < ROWS; ++r)
+        if (row(r) >= first && row(r) < size)
+          matrix(row(r), column(c)) = shared.update[row(r)].applied(tile[r][c], of_column);
+    }
+  }
+
+  INLINE void reduce(int start, int steps) {
+    load();
+    for (int k = 0; k < steps; ++k) reduce_column(k);
+    if (steps < size - 1) store(steps);
+    // A reflector is zero over the columns that earlier kernels reduced.
+    const int team_warp = blockIdx.x % Layout::BLOCKS * Layout::WARPS + warp_index();
+    for (int k = team_warp; k < steps; k += Layout::BLOCKS * Layout::WARPS)
+      for (int j = lane_index(); j < start; j += 32) matrix(k, j - start) = 0;
+  }
+};
+
+template <class T, class Layout, class Exchange>
+INLINE void reduce_matrix(TeamShared<T, Layout, Exchange>& shared, Exchange& exchange,
+                          Reduction<T> batch, int matrix, int start, int steps) {
+  ResidentMatrix<T, Layout, Exchange>{shared, exchange, batch.trailing(matrix, start),
+                                      int(batch.n) - start}
+      .reduce(start, steps);
+}
+
+// Each kernel reduces `steps` columns from column `start` on. SHARING blocks fit a multiprocessor.
+template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
+__global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
+    reduce_in_block(Reduction<T> batch, int start, int steps) {
+  using Layout = TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>;
+  static_assert(Layout::BLOCKS == 1);
+  NoExchange<T, Layout> exchange;
+  auto& shared = *dynamic_shared<TeamShared<T, Layout, decltype(exchange)>>();
+  reduce_matrix(shared, exchange, batch, blockIdx.x, start, steps);
+}
+
+// All blocks must be resident, so each team takes one matrix after another.
+template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
+__global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
+    reduce_in_grid(Reduction<T> batch, int start, int steps, int matrices, Message<T>* mailboxes) {
+  using Layout = TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>;
+  const int team = blockIdx.x / Layout::BLOCKS;
+  GridExchange<T, Layout> exchange{mailboxes + team * 2 * Layout::ALL_ROWS};
+  auto& shared = *dynamic_shared<TeamShared<T, Layout, decltype(exchange)>>();
+  for (int matrix = team; matrix < matrices; matrix += gridDim.x / Layout::BLOCKS) {
+    reduce_matrix(shared, exchange, batch, matrix, start, steps);
+    __syncthreads();
+  }
+}
+
+#if __CUDA_ARCH__ >= 900
+template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
+__global__ void __cluster_dims__((TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>::BLOCKS), 1, 1)
+    __launch_bounds__(DOWN* ACROSS, SHARING)
+        reduce_in_cluster(Reduction<T> batch, int start, int steps) {
+  using Layout = TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>;
+  auto& shared = *dynamic_shared<TeamShared<T, Layout, ClusterExchange<T, Layout>>>();
+  ClusterExchange<T, Layout> exchange(shared.exchange);
+  reduce_matrix(shared, exchange, batch, blockIdx.x / Layout::BLOCKS, start, steps);
+  sync_cluster();  // no block may leave while a store of its own is under way
+}
+#endif

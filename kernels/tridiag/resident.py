@@ -1,0 +1,24 @@
+"""Launches resident.cu."""
+
+from stedc.kernels import runtime
+from stedc.kernels.layouts import Team
+from stedc.kernels.source import Kernel, ceil_div
+from stedc.kernels.tridiag.work import Work
+
+
+def reduce_columns(work: Work, start: int, steps: int, team: Team, clustered: bool) -> None:
+    """Reduce `steps` columns from `start` on, where at most team.width are left."""
+    batch, dtype, blocks = len(work.a), work.a.dtype, team.blocks
+    parameters, threads = (dtype, *team), team.down * team.across
+    shared = team.shared_bytes(dtype.itemsize, clustered)
+    if blocks == 1 or clustered:
+        name = "reduce_in_block" if blocks == 1 else "reduce_in_cluster"
+        kernel = Kernel("tridiag/resident.cu", name, parameters, cluster=blocks)
+        runtime.launch(kernel, batch * blocks, threads, work, start, steps, shared=shared)
+        return
+    teams = min(batch, runtime.device().multiprocessors // blocks)
+    mailboxes = runtime.zeros((teams, 2, blocks * team.height, 2), dtype)
+    kernel = Kernel("tridiag/resident.cu", "reduce_in_grid", parameters, cooperative=True)
+    runtime.launch(
+        kernel, teams * blocks, threads, work, start, steps, batch, mailboxes, shared=shared
+    )

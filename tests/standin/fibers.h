@@ -1,0 +1,45 @@
+// A fiber for each CUDA thread. Blocks that must run together share one OS thread, so a run is
+// repeatable. The runtime pastes these files together, in place of including them.
+
+struct Shape {
+  int blocks, threads, together, shared_bytes, reversed, flush_subnormals;
+};
+
+enum Failure { NONE, DEADLOCK, SHARED_TOO_SMALL, WRONG_ARGUMENTS };
+
+struct Barrier {
+  int members, arrived;
+  unsigned generation;
+};
+
+struct Warp {
+  Barrier barrier;
+  unsigned long long lanes[2][32];  // by the generation's parity
+};
+
+struct Block {
+  Barrier barrier;
+  unsigned index;
+  int votes[2];
+  char* shared;
+};
+
+struct Fiber {
+  unsigned index;
+  Block* block;
+  Warp* warp;
+  void* stack;
+  const Barrier* waits_at;
+  unsigned waits_in;
+  bool done, polling;
+};
+
+extern Fiber* fiber;
+extern Shape launched;
+extern Barrier gang_barrier;  // of all blocks that run together
+extern Block* gang;
+
+void arrive_and_wait(Barrier& barrier);
+void poll_again();
+[[noreturn]] void fail(Failure failure);
+int run_grid(const Shape& shape, void (*body)(const void*), const void* context);

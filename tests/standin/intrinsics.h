@@ -1,0 +1,79 @@
+// Plain C++ twins of kernels/intrinsics.cuh.
+
+using Word = unsigned long long;
+
+template <class Layout>
+Layout& static_shared() {
+  static_assert(sizeof(Layout) <= 48 << 10);
+  return *reinterpret_cast<Layout*>(fiber->block->shared);
+}
+
+template <class Item>
+Item* dynamic_shared(int count = 1) {
+  if (count * sizeof(Item) > size_t(launched.shared_bytes)) fail(SHARED_TOO_SMALL);
+  return reinterpret_cast<Item*>(fiber->block->shared);
+}
+
+// The hardware's float64 estimates read and write only the upper 32 bits.
+inline double upper_half(double x) { return reinterpret<double>(reinterpret<Word>(x) >> 32 << 32); }
+inline float estimate_reciprocal(float x) { return 1 / x; }
+inline double estimate_reciprocal(double x) { return upper_half(1 / upper_half(x)); }
+inline float estimate_inverse_sqrt(float x) { return 1 / sqrt(x); }
+inline double estimate_inverse_sqrt(double x) { return upper_half(1 / sqrt(upper_half(x))); }
+
+template <class Real>
+Real gradual_product(Real a, Real b) {
+  const unsigned control = __builtin_ia32_stmxcsr();
+  volatile Real factor = a;
+  __builtin_ia32_ldmxcsr(control & ~0x8040);
+  volatile Real product = factor * b;
+  __builtin_ia32_ldmxcsr(control);
+  return product;
+}
+
+// The copy lands at once: the earliest moment, which shows a buffer that is still being read.
+template <class T>
+void start_copy(T* shared, const T* global) {
+  *shared = *global;
+}
+inline void finish_copies() {}
+
+template <int WORDS>
+void load_relaxed(Word* words, const Word* global) {
+  memcpy(words, global, WORDS * sizeof(Word));
+}
+template <int WORDS>
+void store_relaxed(Word* global, const Word* words) {
+  memcpy(global, words, WORDS * sizeof(Word));
+}
+inline void increment_release(unsigned* counter) { ++*counter; }
+inline unsigned load_acquire(const unsigned* counter) { return *counter; }
+inline void keep_waiting() { poll_again(); }
+
+inline void sync_cluster() { arrive_and_wait(gang_barrier); }
+
+struct Doorbell {
+  int pending_bytes;
+  short armed, phase;
+
+  void initialize() { *this = {}; }
+  void expect(int bytes) { armed = true, count(bytes); }
+  void wait(int parity) {
+    while (phase == parity) poll_again();
+  }
+  void count(int bytes) {
+    pending_bytes += bytes;
+    if (armed && pending_bytes == 0) armed = false, phase ^= 1;
+  }
+};
+
+template <class T>
+T* in_block(int rank, T* shared) {
+  return reinterpret_cast<T*>(gang[rank].shared + (reinterpret_cast<char*>(shared) - fiber->block->shared));
+}
+
+template <int WORDS>
+void store_remote(int rank, void* shared, const Word* words, Doorbell& doorbell) {
+  memcpy(in_block(rank, static_cast<char*>(shared)), words, WORDS * sizeof(Word));
+  in_block(rank, &doorbell)->count(-WORDS * int(sizeof(Word)));
+}
