@@ -1,0 +1,64 @@
+"""Assertions that the test folders share. They take arrays from either device."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stedc.arrays import device_of, move
+from stedc.reference import NAMES, matrix, ratios
+
+REAL = ["float32", "float64"]
+DTYPES = [*REAL, "complex64", "complex128"]
+
+
+def host(x):
+    return move(x, "cpu")
+
+
+def is_stand_in(device):
+    """Whether kernels run on the CPU, where only small problems are affordable."""
+    return device_of(move(np.zeros(1), device)) != device
+
+
+def with_leaves(stages, leaf_size):
+    """`stages` with another leaf size; None keeps the stock one."""
+    return replace(stages, leaf_size=leaf_size or stages.leaf_size)
+
+
+def gallery(n, dtype, names=NAMES):
+    """A batch on the host, with one matrix of each family."""
+    return np.stack([matrix(name, n, dtype=dtype, seed=n) for name in names])
+
+
+def assert_same_bits(found, expected):
+    found, expected = host(found), host(expected)
+    np.testing.assert_array_equal(found, expected, strict=True)
+    assert found.tobytes() == expected.tobytes()
+
+
+def assert_sound(errors, lapack=None):
+    """A judge's errors are within the limit, and within a few times LAPACK's where given."""
+    assert max(errors.values()) <= ratios.LIMIT, errors
+    for measure, theirs in (lapack or {}).items():
+        assert errors[measure] <= 4 * max(theirs, 1), (errors, lapack)
+
+
+def assert_ratios(labels=None, **found):
+    """Each ratio of each matrix is within the limit. `labels` name the matrices of a batch."""
+    for measure, values in found.items():
+        values = np.ravel(host(values))
+        failed = {labels[i] if labels else i: x for i, x in enumerate(values) if x > ratios.LIMIT}
+        assert not failed, f"{measure}: {failed}"
+
+
+def assert_spectrum(w, expected, labels=None):
+    w = host(w)
+    assert w.shape == expected.shape
+    assert (w[..., :-1] <= w[..., 1:]).all(), "the eigenvalues do not ascend"
+    assert_ratios(labels, eigenvalue_error=ratios.eigenvalue_error(w, expected))
+
+
+def assert_contract(a, w, v, labels=None):
+    """The accuracy contract, for a with both triangles filled, where w and v live."""
+    assert_ratios(labels, residual=ratios.residual(a, w, v), orthogonality=ratios.orthogonality(v))
+    assert_spectrum(w, np.linalg.eigvalsh(ratios.widen(host(a))), labels)

@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from stedc import syevd
+from stedc.records import Secular
+from stedc.reference import NAMES, lapack, matrix
+from stedc.reference.fortran import call
+from stedc.reference.judges import merges
+from stedc.stock import stock_stages
+from tests.reference.checks import DTYPES, REAL, assert_contract, assert_sound, gallery
+
+SWAPS = {
+    "tridiagonalize": lapack.tridiagonalize,
+    "leaves": lapack.solve_leaves,
+    "secular": lapack.solve_secular,
+}
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("stage", SWAPS)
+@pytest.mark.parametrize("n", [1, 2, 27])
+def test_a_lapack_stage_fits_the_pipeline(stage, dtype, n):
+    a, stages = gallery(n, dtype), replace(stock_stages("cpu"), **{stage: SWAPS[stage]})
+    w, v, _ = syevd(a, stages=stages)
+    assert_contract(a, w, v, NAMES)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_lapack_works_in_the_precision_of_its_input(dtype):
+    a = matrix("gaussian", 40, batch=2, dtype=dtype)
+    w, v, converged = lapack.solve_dense(a)
+    assert (w.dtype, v.dtype, converged.tolist()) == (a.real.dtype, a.dtype, [1, 1])
+    assert_contract(a, w, v)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_offsets_of_one_and_two_roots_keep_their_digits(dtype):
+    poles, z = [[0.5, 0.5 + 2.0**-20]] * 4, [[0.6, 0], [0.6, 0.8], [1e-5, 0.9], [0.9, 1e-5]]
+    fields = (np.array(x, dtype) for x in (poles, z, [1e-6, 1, 1e-3, 1e-8]))
+    equation = Secular(*fields, np.array([1, 2, 2, 2], np.int32))
+    assert_sound(merges.secular(equation, lapack.solve_secular(equation)))
+
+
+def test_a_wrong_argument_count_never_reaches_fortran():
+    with pytest.raises(ValueError, match="lamrg takes 6"):
+        call("lamrg", np.dtype("d"), 1, 1)
