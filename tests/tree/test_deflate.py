@@ -1,0 +1,76 @@
+import numpy as np
+
+from stedc.records import RankOne
+from stedc.reference import lapack
+from stedc.reference.judges import merges
+from stedc.reference.trace import run_stage
+from tests.reference.checks import assert_sound
+from tests.tree.inputs import leaf_sizes, real_dtypes, tree
+
+
+def deflate(stages, dtype, poles, z, rho=1):
+    """One merge, judged, and with the survivors that laed2 finds."""
+    size, z = len(z), np.divide(z, np.linalg.norm(z))
+    ends = np.random.default_rng(0).uniform(-1, 1, (2, size))
+    fields = (np.array([x], dtype) for x in (poles, z, rho, ends))
+    update = RankOne(*fields, np.arange(size, dtype=np.int32)[None])
+    deflation = run_stage(stages.deflate, stages.device, update)
+    assert_sound(merges.deflate(update, deflation))
+    assert deflation.equation.count == lapack.count_survivors(update)
+    return deflation
+
+
+@real_dtypes
+@leaf_sizes
+def test_backward_error(stages, leaf_size, dtype):
+    for level in tree(stages, leaf_size, dtype).levels:
+        update = level.merge.update
+        deflation = run_stage(stages.deflate, stages.device, update)
+        assert_sound(merges.deflate(update, deflation))
+
+
+@real_dtypes
+@leaf_sizes
+def test_count_beside_laed2(stages, leaf_size, dtype):
+    for level in tree(stages, leaf_size, dtype).levels:
+        # laed2's tolerance also counts z and the poles that have split off. Here neither matters.
+        poles, z, rho, ends, source = level.merge.update
+        norm = np.maximum(abs(poles * (z != 0)).max(axis=1), rho)[:, None]
+        norm[norm == 0] = 1
+        update = RankOne(np.clip(poles / norm, -1, 1), z, rho / norm[:, 0], ends, source)
+        ours = run_stage(stages.deflate, stages.device, update).equation.count
+        assert abs(ours - lapack.count_survivors(update)).max() <= 1
+
+
+@real_dtypes
+def test_nothing_deflates(stages, dtype):
+    deflation = deflate(stages, dtype, [0, 0.25, 0.5, 1], [1, -1, 1, -1])
+    assert deflation.equation.z.tolist() == [[0.5] * 4]
+
+
+@real_dtypes
+def test_a_negligible_z_deflates_as_it_is(stages, dtype):
+    deflation = deflate(stages, dtype, [0, 0.25, 0.5, 1], [1, np.finfo(dtype).eps, -1, 0])
+    assert deflation.survivor.tolist() == [[0, -1, 1, -1]]
+    assert deflation.values[0, 2:].tolist() == [0.25, 1]
+
+
+@real_dtypes
+def test_everything_deflates_without_coupling(stages, dtype):
+    deflation = deflate(stages, dtype, [0, 0, 0.5, 1], [1, 1, 1, 1], rho=0)
+    assert deflation.values.tolist() == [[0, 0, 0.5, 1]]
+
+
+@real_dtypes
+def test_a_chain_of_equal_poles_leaves_one_survivor(stages, dtype):
+    deflation = deflate(stages, dtype, [0, 0.5, 0.5, 0.5, 0.5, 1], [1, -2, 0, 3, -1, 1])
+    assert deflation.survivor.tolist() == [[0, 1, -1, 1, 1, 2]]
+    assert deflation.values[0, 3:].tolist() == [0.5] * 3
+
+
+@real_dtypes
+def test_a_rotation_reorders_the_deflated_values(stages, dtype):
+    # The rotation at position 2 deflates a value near 0.5, below the one deflated at position 1.
+    eps = np.finfo(dtype).eps
+    deflation = deflate(stages, dtype, [0.5, 0.505, 0.51, 1], [50 * eps, 0, 1, 1])
+    assert deflation.position[0, 2:].tolist() == [2, 1]

@@ -1,0 +1,71 @@
+import mpmath
+import numpy as np
+
+from stedc.records import Secular
+from stedc.reference import lapack
+from stedc.reference.judges import merges
+from stedc.reference.trace import run_stage
+from stedc.tree import secular
+from tests import data
+from tests.reference.checks import assert_sound
+from tests.tree.inputs import leaf_sizes, live, real_dtypes, tree
+
+
+def assert_solves(stages, equation):
+    roots = run_stage(stages.secular, stages.device, equation)
+    theirs = merges.secular(equation, lapack.solve_secular(equation))
+    assert_sound(merges.secular(equation, roots), theirs)
+    return roots
+
+
+@real_dtypes
+@leaf_sizes
+def test_roots_beside_laed4(stages, leaf_size, dtype):
+    for level in tree(stages, leaf_size, dtype).levels:
+        equation = level.merge.deflation.equation
+        roots = assert_solves(stages, equation)
+        assert not roots.iterations[~live(equation)].any()
+
+
+@real_dtypes
+def test_graded_equations_of_every_count(stages, dtype):
+    rng, eps, shape = np.random.default_rng(0), np.finfo(dtype).eps, (130, 12)
+    count = np.arange(shape[0], dtype=np.int32) % (shape[1] + 1)
+    poles = np.cumsum((200 * eps) ** rng.random(shape), axis=1) / shape[1]
+    z = (200 * eps) ** rng.random(shape) * (np.arange(shape[1]) < count[:, None]) / 4
+    fields = (x.astype(dtype) for x in (poles, z, 10 ** rng.uniform(-1, 0, shape[0])))
+    assert_solves(stages, Secular(*fields, count))
+
+
+def stalling_equation():
+    poles, z, rho = data.secular_stall()
+    return Secular(poles[None], abs(z)[None], np.array([rho]), np.array([len(z)], np.int32))
+
+
+def offset_error(equation, origin, offset):
+    """The distance to the true root, over the distance that rounding f's terms can move it."""
+    with mpmath.workdps(60):
+        poles, z = ([mpmath.mpf(x) for x in row[0]] for row in equation[:2])
+        poles = np.array(poles) - poles[origin]
+        squares, t = np.array(z) ** 2 * equation.rho[0], mpmath.mpf(offset)
+        for _ in range(8):  # Newton's method
+            terms = squares / (poles - t)
+            slope = sum(terms / (poles - t))
+            t -= (1 + sum(terms)) / slope
+        assert abs(1 + sum(terms)) < 1e-40
+        return float(abs(t - offset) * slope / (1 + sum(abs(terms)))) / np.finfo(float).eps
+
+
+def test_the_equation_that_stalls_laed4(stages):
+    equation = stalling_equation()
+    roots = run_stage(stages.secular, stages.device, equation)
+    assert_sound(merges.secular(equation, roots))
+    found = zip(roots.origin[0], roots.offset[0], strict=True)
+    assert_sound({i: offset_error(equation, *root) for i, root in enumerate(found)})
+
+
+def test_running_out_of_iterations_is_reported(monkeypatch):
+    z, count = np.full((1, 9), 1 / 3), np.array([9], np.int32)
+    monkeypatch.setattr(secular, "MAX_ITERATIONS", 1)
+    roots = secular.solve_secular(Secular(np.linspace(0, 1, 9)[None], z, np.ones(1), count))
+    assert -1 in roots.iterations

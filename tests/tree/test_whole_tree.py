@@ -1,0 +1,15 @@
+from stedc.drivers import stevd
+from stedc.reference import lapack
+from stedc.reference.judges import dense
+from stedc.reference.judges.errors import dense_tridiagonal
+from tests.reference.checks import assert_sound, with_leaves
+from tests.tree.inputs import N, leaf_sizes, real_dtypes, tridiagonals
+
+
+@real_dtypes
+@leaf_sizes
+def test_the_tree_beside_stedc(stages, leaf_size, dtype):
+    d, e = tridiagonals(N, dtype)
+    ours, theirs = stevd(d, e, stages=with_leaves(stages, leaf_size)), lapack.solve_tree(d, e)
+    t = dense_tridiagonal(d, e)
+    assert_sound(dense.eigenpairs(t, ours.w, ours.v), dense.eigenpairs(t, theirs.w, theirs.v))
