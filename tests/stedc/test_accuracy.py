@@ -1,0 +1,82 @@
+"""The accuracy contract, on the whole gallery and on all the public matrices."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+
+from stedc import eigh_tridiagonal, syevd
+from stedc.arrays import move
+from stedc.reference import NAMES, matrix, ratios
+from tests import data
+from tests.reference.checks import (
+    DTYPES,
+    REAL,
+    assert_contract,
+    assert_ratios,
+    assert_spectrum,
+    gallery,
+    host,
+    is_stand_in,
+    with_leaves,
+)
+
+STAND_IN_LIMIT = 64
+
+
+def skip_if_too_large(device, n):
+    if n > STAND_IN_LIMIT and is_stand_in(device):
+        pytest.skip(f"n > {STAND_IN_LIMIT} is too slow on the stand-in")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    ("n", "leaf_size"),
+    [*((n, None) for n in (1, 2, 3, 10, 33, 64, 130, 200)), (5, 4), (20, 4), (100, 4)],
+)
+def test_gallery_as_one_batch(stages, dtype, n, leaf_size):
+    skip_if_too_large(stages.device, n)
+    a, stages = move(gallery(n, dtype), stages.device), with_leaves(stages, leaf_size)
+    w, v, _ = syevd(a, stages=stages)
+    assert_contract(a, w, v, NAMES)
+    assert_spectrum(syevd(a, vectors=False, stages=stages).w, host(w), NAMES)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", NAMES)
+def test_gallery_built_on_the_gpu(gpu, name, dtype):
+    for n in 33, 130, 300, 700, 1100:
+        a = matrix(name, n, dtype=dtype, seed=n, device=gpu)
+        w, v, _ = syevd(a)
+        assert_contract(a, w, v, [f"n = {n}"])
+
+
+@pytest.mark.parametrize("name", data.tridiagonal_names())
+def test_tridiagonal_files(device, name):
+    double = data.tridiagonal(name)
+    skip_if_too_large(device, len(double[0]))
+    largest = max(abs(x).max() for x in double)
+    for dtype in REAL:
+        if not float(np.finfo(dtype).tiny) <= largest <= float(np.finfo(dtype).max) / 3:
+            assert dtype == "float32"
+            continue
+        d, e = (x.astype(dtype) for x in double)
+        expected = scipy.linalg.eigvalsh_tridiagonal(
+            *map(ratios.widen, (d, e)), lapack_driver="sterf"
+        )
+        d, e = move(d, device), move(e, device)
+        w, v = eigh_tridiagonal(d, e, device=device)
+        residual = ratios.tridiagonal_residual(d, e, w, v)
+        assert_ratios([dtype], residual=residual, orthogonality=ratios.orthogonality(v))
+        assert_spectrum(w, expected, [dtype])
+
+
+@pytest.mark.parametrize("single", [False, True], ids=["double", "single"])
+@pytest.mark.parametrize("name", data.dense_names())
+def test_dense_files(device, name, single):
+    a = data.dense(name)
+    skip_if_too_large(device, len(a))
+    if single:
+        a = a.astype(np.complex64 if a.dtype.kind == "c" else np.float32)
+    a = move(a, device)
+    w, v, _ = syevd(a, device=device)
+    assert_contract(a, w, v)

@@ -1,0 +1,51 @@
+"""The first and the last stage."""
+
+import numpy as np
+import pytest
+
+from stedc.records import Scaled, Solved, Torn
+from stedc.reference import matrix
+from stedc.reference.judges import dense
+from stedc.reference.trace import run_stage
+from tests.reference.checks import DTYPES, assert_same_bits, assert_sound
+
+pytestmark = pytest.mark.parametrize("dtype", DTYPES)
+
+
+@pytest.mark.parametrize("lower", [True, False])
+def test_scale_is_exact_over_the_exponent_range(stages, dtype, lower):
+    limits = np.finfo(dtype)
+    factors = np.array([0, limits.tiny / 64, limits.tiny, 1, 3, limits.max], limits.dtype)
+    a = (matrix("uniform", 35, dtype=dtype).view(limits.dtype) * factors[:, None, None]).view(dtype)
+    read = np.tri(35, dtype=bool) if lower else np.tri(35, dtype=bool).T
+    scaled = run_stage(stages.scale, stages.device, np.where(read, a, np.nan), lower)
+    assert dense.scale(a, scaled) == {"entries": 0, "invariants": 0}
+
+
+def test_scale_zeroes_what_is_not_finite(stages, dtype):
+    a = np.ones((3, 4, 4), dtype)
+    a[0, 3, 1], a[2, 2, 2] = np.nan, -np.inf
+    scaled = run_stage(stages.scale, stages.device, a, True)
+    assert scaled.info.tolist() == [-1, 0, -1]
+    assert scaled.a.sum(axis=(1, 2)).tolist() == [0, 8, 0]
+
+
+def finish_inputs(dtype, exponents, info, converged):
+    v = matrix("uniform", 5, batch=len(info), dtype=dtype)
+    w, zeros = np.sort(v[:, 0].real), np.zeros(len(info), np.int32)
+    scalings = Scaled(v, np.int32(exponents), np.int32(info)), Torn(w, w, zeros + 2, zeros)
+    return Solved(w, v, np.int32(converged)), scalings
+
+
+def test_finish_undoes_both_scalings(stages, dtype):
+    inputs = finish_inputs(dtype, [-100, 0, 100], [0, 0, 0], [1, 1, 1])
+    assert_sound(dense.finish(*inputs, run_stage(stages.finish, stages.device, *inputs)))
+
+
+def test_finish_reports_the_first_cause(stages, dtype):
+    solved, scalings = finish_inputs(dtype, [0, -2, 2000, 2000], [-1, 0, 0, 0], [0, 1, 0, 1])
+    w, v, info = run_stage(stages.finish, stages.device, solved, scalings)
+    assert info.tolist() == [-1, 0, -4, -3]
+    assert np.isnan(w[info != 0]).all() and np.isnan(v[info != 0]).all()
+    assert_same_bits(w[1], solved.w[1])
+    assert_same_bits(v[1], solved.v[1])
