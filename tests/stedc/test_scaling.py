@@ -43,7 +43,8 @@ def test_finish_undoes_both_scalings(stages, dtype):
 
 
 def test_finish_reports_the_first_cause(stages, dtype):
-    solved, scalings = finish_inputs(dtype, [0, -2, 2000, 2000], [-1, 0, 0, 0], [0, 1, 0, 1])
+    top = np.finfo(dtype).maxexp
+    solved, scalings = finish_inputs(dtype, [0, -2, top, top], [-1, 0, 0, 0], [0, 1, 0, 1])
     w, v, info = run_stage(stages.finish, stages.device, solved, scalings)
     assert info.tolist() == [-1, 0, -4, -3]
     assert np.isnan(w[info != 0]).all() and np.isnan(v[info != 0]).all()
