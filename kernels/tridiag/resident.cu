@@ -99,14 +99,17 @@ struct ResidentMatrix {
     for (int r = 0; r < ROWS; ++r) of_row[r] = shared.update[row(r)], y[r] = 0;
     const int live_width = row(ROWS) > head && row(0) < size ? size - left : 0;
 #pragma unroll
-    for (int c = 0; c < COLUMNS; ++c) {
-      if (c % Layout::RUN == 0 && c * ACROSS >= live_width) break;
-      const Update<T> of_column = shared.update[column(c)];
-      const T factor = shared.x[column(c)];
+    for (int run = 0; run < COLUMNS; run += Layout::RUN) {
+      if (run > 0 && run * ACROSS >= live_width) continue;
 #pragma unroll
-      for (int r = 0; r < ROWS; ++r) {
-        tile[r][c] = of_row[r].applied(tile[r][c], of_column);
-        y[r] = fma(tile[r][c], factor, y[r]);
+      for (int c = run; c < run + Layout::RUN && c < COLUMNS; ++c) {
+        const Update<T> of_column = shared.update[column(c)];
+        const T factor = shared.x[column(c)];
+#pragma unroll
+        for (int r = 0; r < ROWS; ++r) {
+          tile[r][c] = of_row[r].applied(tile[r][c], of_column);
+          y[r] = fma(tile[r][c], factor, y[r]);
+        }
       }
     }
     if (column(0) == head) {
@@ -142,7 +145,6 @@ struct ResidentMatrix {
 
   INLINE void reduce_column(int k) {
     const int head = k + 1;
-    if (head == left + ACROSS) drop_first_columns();
     multiply(head);
     Products<T> products[ENTRIES];
     const Step<T> step = gather(head, products);
@@ -164,20 +166,28 @@ struct ResidentMatrix {
 
   // Hands the rows and columns from `first` on to the next kernel.
   INLINE void store(int first) {
+    Update<T> of_column[COLUMNS];
 #pragma unroll
-    for (int c = 0; c < COLUMNS; ++c) {
-      if (column(c) < first || column(c) >= size) continue;
-      const Update<T> of_column = shared.update[column(c)];
+    for (int c = 0; c < COLUMNS; ++c) of_column[c] = shared.update[min(column(c), size)];
 #pragma unroll
-      for (int r = 0; r < ROWS; ++r)
-        if (row(r) >= first && row(r) < size)
-          matrix(row(r), column(c)) = shared.update[row(r)].applied(tile[r][c], of_column);
+    for (int r = 0; r < ROWS; ++r) {
+      if (row(r) < first || row(r) >= size) continue;
+      const Update<T> of_row = shared.update[row(r)];
+      T* to = &matrix(row(r), column(0));
+#pragma unroll
+      for (int c = 0; c < COLUMNS; ++c) {
+        const T entry = of_row.applied(tile[r][c], of_column[c]);
+        if ((c > 0 || column(0) >= first) && column(c) < size) to[c * ACROSS] = entry;
+      }
     }
   }
 
   INLINE void reduce(int start, int steps) {
     load();
-    for (int k = 0; k < steps; ++k) reduce_column(k);
+    for (int k = 0;; drop_first_columns()) {
+      for (const int end = min(steps, left + ACROSS - 1); k < end; ++k) reduce_column(k);
+      if (k == steps) break;
+    }
     if (steps < size - 1) store(steps);
     // A reflector is zero over the columns that earlier kernels reduced.
     const int team_warp = blockIdx.x % Layout::BLOCKS * Layout::WARPS + warp_index();
