@@ -72,11 +72,20 @@ INLINE T sum_of(const T* values, int stride = 1) {
            sum_of<COUNT - COUNT / 2>(values + COUNT / 2 * stride, stride);
 }
 
-// `scratch` holds a value a warp, and must not be written again before another barrier.
-template <class T>
-INLINE T block_max(T x, T* scratch) {
-  x = group_max<32>(x);
-  if (lane_index() == 0) scratch[warp_index()] = x;
-  __syncthreads();
-  return group_max<32>(scratch[lane_index() < blockDim.x / 32 ? lane_index() : 0]);
-}
+// Consecutive whole warps that share a job. All crews of a block pass each barrier together.
+struct Crew {
+  int thread, threads;
+
+  static INLINE Crew of(int threads) { return {int(threadIdx.x) % threads, threads}; }
+  static INLINE Crew whole_block() { return {int(threadIdx.x), int(blockDim.x)}; }
+
+  // `scratch` holds a value for each warp of the block, and is in use until the next barrier.
+  template <class T>
+  INLINE T maximum(T x, T* scratch) const {
+    x = group_max<32>(x);
+    if (lane_index() == 0) scratch[warp_index()] = x;
+    __syncthreads();
+    const int first_warp = warp_index() - thread / 32;
+    return group_max<32>(scratch[first_warp + min(lane_index(), threads / 32 - 1)]);
+  }
+};

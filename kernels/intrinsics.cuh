@@ -135,14 +135,16 @@ __device__ __forceinline__ void store_remote(int rank, void* shared, const Word*
                                              Doorbell& doorbell) {
   const unsigned to = remote_address(rank, shared), bell = remote_address(rank, &doorbell);
   if constexpr (WORDS == 1) {
-    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(to),
-                 "l"(*words), "r"(bell)
-                 : "memory");
+    asm volatile(
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(to),
+        "l"(*words), "r"(bell)
+        : "memory");
   } else {
 #pragma unroll
     for (int i = 0; i < WORDS; i += 2)
       asm volatile(
-          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, [%3];" ::"r"(to + 8 * i),
+          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, "
+          "[%3];" ::"r"(to + 8 * i),
           "l"(words[i]), "l"(words[i + 1]), "r"(bell)
           : "memory");
   }

@@ -1,97 +1,161 @@
-"""Which kernels serve a problem, from its batch, order and bytes per entry, and the device alone."""
+"""Which kernels serve a problem, from its batch, order and bytes per entry, and the device alone.
+
+Most choices have two forms. A batch that fills the card gets the layout that does the least work,
+and a smaller one gets the layout with the shortest wait.
+"""
 
 from functools import lru_cache
-
-import numpy as np
+from typing import NamedTuple
 
 from stedc.kernels.layouts import Group, Slab, Team
 from stedc.kernels.limits import Device
 from stedc.kernels.source import ceil_div
 
 REFLECTOR_BLOCK = 128
+PORTABLE_CLUSTER = 8
 
-TEAMS = {
+# By bytes per entry, ascending in size.
+WARP_GROUPS = {
+    4: [Group(3, 1), Group(4, 1), Group(8, 2), Group(16, 4), Group(24, 8), Group(32, 8)],
+    8: [Group(3, 1), Group(4, 1), Group(8, 2), Group(16, 4), Group(24, 8), Group(32, 16)],
+    16: [Group(3, 1), Group(4, 2), Group(8, 4), Group(16, 8), Group(32, 32)],
+}
+FULL_TEAMS = {
     4: [
+        Team(4, 8, 8, 4, 16),
         Team(8, 8, 8, 8, 8),
-        Team(8, 16, 16, 8, 2),
+        Team(8, 16, 12, 6, 4),
+        Team(16, 16, 8, 8, 2),
         Team(16, 16, 12, 12),
         Team(8, 32, 16, 8),
+        Team(8, 32, 14, 10),
+        Team(8, 32, 12, 12),
         Team(4, 64, 16, 8),
+        Team(4, 64, 14, 10),
+        Team(4, 64, 12, 12),
         Team(2, 128, 16, 8),
+        Team(2, 128, 15, 10),
+        Team(2, 128, 12, 12),
         Team(1, 256, 16, 8),
     ],
     8: [
-        Team(8, 16, 8, 4, 4),
+        Team(4, 8, 8, 4, 12),
+        Team(8, 8, 8, 8, 4),
+        Team(16, 8, 6, 12, 2),
         Team(16, 16, 8, 8),
-        Team(8, 32, 8, 8),
+        Team(16, 16, 6, 12),
+        Team(4, 32, 8, 8, 2),
+        Team(8, 32, 6, 12),
         Team(4, 64, 8, 8),
+        Team(4, 64, 6, 12),
         Team(2, 128, 8, 8),
-        Team(1, 256, 12, 6),
+        Team(2, 128, 6, 12),
     ],
     16: [
-        Team(8, 16, 8, 4, 2),
-        Team(8, 32, 8, 4),
-        Team(4, 64, 8, 4),
-        Team(2, 128, 8, 4),
-        Team(1, 256, 8, 4),
+        Team(8, 8, 4, 4, 6),
+        Team(16, 8, 4, 8, 2),
+        Team(16, 16, 6, 6),
+        Team(16, 16, 4, 8),
+        Team(8, 32, 6, 6),
+        Team(8, 32, 4, 8),
+        Team(4, 64, 6, 6),
+        Team(4, 64, 4, 8),
+        Team(2, 128, 6, 6),
+        Team(2, 128, 4, 8),
     ],
+}
+QUICK_TEAMS = {
+    4: [
+        Team(16, 8, 4, 8),
+        Team(16, 16, 8, 8),
+        Team(8, 32, 4, 8),
+        Team(4, 64, 8, 8),
+        Team(2, 128, 8, 8),
+    ],
+    8: [
+        Team(16, 8, 4, 8),
+        Team(8, 16, 4, 8),
+        Team(8, 32, 4, 8),
+        Team(4, 64, 8, 8),
+        Team(2, 128, 4, 8),
+    ],
+    16: [Team(8, 16, 2, 4), Team(8, 32, 2, 4), Team(4, 64, 4, 4), Team(2, 128, 2, 4)],
 }
 
 
-def _teams(itemsize: int, device: Device) -> list[Team]:
-    return [team for team in TEAMS[itemsize] if team.blocks <= device.multiprocessors]
+class Link(NamedTuple):
+    """One kernel of the resident reduction."""
+
+    team: Team
+    clustered: bool
+    steps: int
+
+
+def warp_group(n: int, itemsize: int) -> Group | None:
+    return next((group for group in WARP_GROUPS[itemsize] if n <= group.size), None)
+
+
+def block_group(batch: int, n: int, itemsize: int, device: Device) -> Group | None:
+    """QL is one long recurrence, so a few matrices are done sooner by a tree in a block each."""
+    if not 12 < n <= 64 or batch > 4 * device.multiprocessors:
+        return None
+    return Group(32 if n <= 32 else 64, 4)
 
 
 @lru_cache
 def largest_resident(itemsize: int, device: Device) -> int:
-    return _teams(itemsize, device)[-1].width
+    return max(t.width for t in FULL_TEAMS[itemsize] if t.blocks <= device.multiprocessors)
 
 
 @lru_cache
-def resident_chain(
-    batch: int, n: int, itemsize: int, device: Device
-) -> list[tuple[Team, bool, int]]:
-    teams = _teams(itemsize, device)
-    chain = []
-    for team, smaller in reversed(list(zip(teams, [1] + [t.width for t in teams]))):
-        if n > smaller or smaller == 1:
-            chain.append((team, 1 < team.blocks <= device.largest_cluster, n - smaller))
-            n = smaller
-    return chain
+def resident_chain(batch: int, n: int, itemsize: int, device: Device) -> tuple[Link, ...]:
+    """Ever smaller teams, each of which reduces the matrix until the next one can hold it."""
+
+    def at_once(team: Team) -> bool:
+        # A cluster cannot span two of the card's partitions, which leaves an eighth of it unused.
+        usable = device.multiprocessors * (7 / 8 if 1 < team.blocks <= 16 else 1)
+        return batch * team.blocks <= usable
+
+    quick = [team for team in QUICK_TEAMS[itemsize] if at_once(team)]
+    teams = quick if any(n <= team.width for team in quick) else FULL_TEAMS[itemsize]
+    team = next(team for team in teams if n <= team.width)
+    left = max((other.width for other in teams if other.width < n), default=1)
+    fits_cluster = 1 < team.blocks <= device.largest_cluster
+    link = Link(team, fits_cluster and (team.blocks <= PORTABLE_CLUSTER or at_once(team)), n - left)
+    return (link, *resident_chain(batch, left, itemsize, device)) if left > 1 else (link,)
 
 
 def column_slab(batch: int, n: int, columns: int, itemsize: int, device: Device) -> Slab | None:
-    rows = 128 // itemsize
-    if n > 32 * rows:
+    """The layout of the back-transformation in registers; None where GEMMs are faster."""
+    if batch * columns <= 8 * device.multiprocessors and n <= 512:
+        return Slab(32, max(4, _power_of_two(ceil_div(n, 32))), 1, 128)
+    if n > (384 if itemsize == 4 else 192):
         return None
-    return Slab(max(2, 1 << (ceil_div(n, rows) - 1).bit_length()), rows, 4, 128)
+    rows = 128 // itemsize
+    lanes = max(2, _power_of_two(ceil_div(n, rows)))
+    slab = Slab(lanes, rows * 3 // 4 if 4 * n <= 3 * lanes * rows else rows, 4, 32)
+    return slab._replace(threads=min(128, _power_of_two(ceil_div(columns, slab.width)) * 32))
 
 
-def leaf_group(leaves: int, leaf: int, itemsize: int, device: Device) -> tuple[int, int]:
+def leaf_group(leaves: int, leaf: int, device: Device) -> Group:
     if leaf > 32:
         raise ValueError(f"the CUDA stages take leaves of at most 32 rows, got {leaf}")
     size = 16 if leaf <= 16 else 32
-    return size, size
+    return Group(size, size if leaves <= 16 * device.multiprocessors else size * size // 64)
+
+
+def merge_group(merges: int, size: int, device: Device) -> Group | None:
+    """The layout of a merge in one block; None where it is better spread over several."""
+    few = merges <= 2 * device.multiprocessors
+    if size > (256 if few else 512):
+        return None
+    return Group(max(32, _power_of_two(size)), 4 if few else 1)
 
 
 def lanes_per_root(roots: int, device: Device) -> int:
-    return (
-        32
-        if roots <= 32 * device.multiprocessors
-        else 4
-        if roots <= 256 * device.multiprocessors
-        else 1
-    )
+    per_multiprocessor = roots / device.multiprocessors
+    return 32 if per_multiprocessor <= 32 else 4 if per_multiprocessor <= 256 else 1
 
 
-def small_group(batch: int, n: int, dtype: np.dtype, device: Device) -> Group | None:
-    if n > 32:
-        return None
-    size = 3 if n <= 3 else 1 << (n - 1).bit_length()
-    return Group(size, 1 if size <= 4 else size // 2)
-
-
-def merge_group(merges: int, size: int, itemsize: int, device: Device) -> Group | None:
-    if size > 256:
-        return None
-    return Group(max(64, 1 << (size - 1).bit_length()), 1 if merges > device.multiprocessors else 4)
+def _power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()

@@ -50,27 +50,42 @@ constexpr bool IS_COMPLEX = sizeof(T) > sizeof(RealOf<T>);
 
 template <class T>
 INLINE RealOf<T> real(T x) {
-  if constexpr (IS_COMPLEX<T>) return x.re; else return x;
+  if constexpr (IS_COMPLEX<T>)
+    return x.re;
+  else
+    return x;
 }
 template <class T>
 INLINE RealOf<T> imag(T x) {
-  if constexpr (IS_COMPLEX<T>) return x.im; else return 0;
+  if constexpr (IS_COMPLEX<T>)
+    return x.im;
+  else
+    return 0;
 }
 template <class T>
 INLINE T conj(T x) {
-  if constexpr (IS_COMPLEX<T>) return {x.re, -x.im}; else return x;
+  if constexpr (IS_COMPLEX<T>)
+    return {x.re, -x.im};
+  else
+    return x;
 }
 
 // The real part of conj(a) * b.
 template <class T>
 INLINE RealOf<T> inner(T a, T b) {
-  if constexpr (IS_COMPLEX<T>) return fma(a.re, b.re, a.im * b.im); else return a * b;
+  if constexpr (IS_COMPLEX<T>)
+    return fma(a.re, b.re, a.im * b.im);
+  else
+    return a * b;
 }
 
 // f applied to the real and the imaginary part.
 template <class T, class F>
 INLINE T each_part(T x, F f) {
-  if constexpr (IS_COMPLEX<T>) return {f(x.re), f(x.im)}; else return f(x);
+  if constexpr (IS_COMPLEX<T>)
+    return {f(x.re), f(x.im)};
+  else
+    return f(x);
 }
 
 template <class R>

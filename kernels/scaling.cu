@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(THREADS)
     for (int column = begin + lane_index(); column < end; column += 32)
       found = max(found, magnitude(a(matrix, row, column)));
   }
-  found = block_max(found, static_shared<Magnitude<T>[WARPS]>());
+  found = Crew::whole_block().maximum(found, static_shared<Magnitude<T>[WARPS]>());
   if (threadIdx.x == 0) largest[blockIdx.x] = found;
 }
 
@@ -47,7 +47,8 @@ __global__ void __launch_bounds__(THREADS)
   }
 
   Magnitude<T> found = 0;
-  for (int part = lane; part < parts; part += 32) found = max(found, largest[matrix * parts + part]);
+  for (int part = lane; part < parts; part += 32)
+    found = max(found, largest[matrix * parts + part]);
   const Scaling<T> scaled(group_max<32>(found));
   if (pair.high == 0 && threadIdx.x == 0) {
     out.exponent[matrix] = scaled.exponent;
@@ -75,14 +76,10 @@ template <class T>
 __global__ void finish(const RealOf<T>* w, int w_stride, const int* converged, Applied first,
                        Applied second, int n, Solution<T> out) {
   const Offset matrix = blockIdx.x;
-  w += matrix * w_stride;
   const int exponent = first.exponent[matrix] + (second.info ? second.exponent[matrix] : 0);
   const bool finite = first.info[matrix] == SOLVED && !(second.info && second.info[matrix]);
-  const auto unscaled = [&](int i) { return times_power_of_two(w[i], exponent); };
-  const int status = status_of<T>(finite, converged[matrix], max(magnitude(unscaled(0)), magnitude(unscaled(n - 1))));
-  if (threadIdx.x == 0) out.info[matrix] = status;
-  for (int i = threadIdx.x; i < n; i += blockDim.x)
-    out.w[matrix * n + i] = status ? not_a_number<RealOf<T>>() : unscaled(i);
+  const int status =
+      out.store_eigenvalues(matrix, n, w + matrix * w_stride, exponent, finite, converged[matrix]);
   if (status == SOLVED || !out.v) return;
   for (Offset i = threadIdx.x; i < Offset(n) * n; i += blockDim.x)
     out.v[matrix * n * n + i] = not_a_number<T>();

@@ -69,8 +69,20 @@ INLINE int status_of(bool finite, bool converged, Magnitude<T> largest) {
 template <class T>
 struct Solution {
   RealOf<T>* w;
-  T* v;
+  T* v;  // may be null
   int* info;
+
+  // A block scales one matrix's ascending eigenvalues back, and settles its status.
+  INLINE int store_eigenvalues(Offset matrix, int n, const RealOf<T>* scaled, int exponent,
+                               bool finite, bool converged) const {
+    const auto unscaled = [&](int i) { return times_power_of_two(scaled[i], exponent); };
+    const int status =
+        status_of<T>(finite, converged, max(magnitude(unscaled(0)), magnitude(unscaled(n - 1))));
+    if (threadIdx.x == 0) info[matrix] = status;
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+      w[matrix * n + i] = status ? not_a_number<RealOf<T>>() : unscaled(i);
+    return status;
+  }
 };
 
 // Matrices with any strides, counted in entries.

@@ -1,6 +1,6 @@
 """The CUDA set of stages."""
 
-from stedc.kernels import scaling, small
+from stedc.kernels import scaling, whole
 from stedc.kernels.tree import (
     combine,
     deflate,
@@ -17,7 +17,7 @@ from stedc.stages import Fused, Stages
 
 CUDA = Stages(
     device="cuda",
-    leaf_size=32,
+    leaf_size=16,
     scale=scaling.scale,
     tridiagonalize=reduction.tridiagonalize,
     tear=tear.tear,
@@ -29,4 +29,4 @@ CUDA = Stages(
     combine=combine.combine,
     vectors=vectors.merge_vectors,
     finish=scaling.finish,
-).fusing(Fused(whole=small.solve_small, level=level.merge_in_blocks))
+).fusing(Fused(whole=whole.solve_whole, level=level.merge_in_blocks))

@@ -1,6 +1,7 @@
 """The drivers: any batch shape, on any device, with a status per matrix."""
 
 from collections.abc import Callable
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -42,7 +43,14 @@ def syevd(
 
     def solve() -> Solution:
         flat = move(a, chosen.device).reshape(-1, n, n)
-        return pipeline.solve_dense(flat, bool(lower), bool(vectors), chosen)
+        solve_piece = partial(
+            pipeline.solve_dense, lower=bool(lower), vectors=bool(vectors), stages=chosen
+        )
+        if chosen.device == "cpu":
+            return solve_piece(flat)
+        from stedc.kernels.pieces import solve_in_pieces
+
+        return solve_in_pieces(solve_piece, flat, bool(vectors), chosen.leaf_size)
 
     return _deliver(solve, a, a.shape[:-1], vectors)
 

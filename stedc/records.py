@@ -85,7 +85,7 @@ class Deflation(NamedTuple):
     scale: Array  # (merges,): the power of two that the equation was divided by
     values: Array  # (merges, size) by slot: from `count` on, the deflated eigenvalues, ascending
     ends: Array  # (merges, 2, size) by slot
-    position: Array  # (merges, size) by slot: from `count` on, where the pair was deflated
+    position: Array  # (merges, size) by slot: where its chain starts, or where it was deflated
     survivor: Array  # (merges, size) by position: the slot that took its z; -1 for a negligible z
     gathered: Array  # (merges, size) by position: the norm of its chain's z before it
 

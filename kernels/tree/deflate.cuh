@@ -1,4 +1,4 @@
-// A block takes the known eigenpairs out of one merge (LAPACK: laed2). See stedc/tree/deflate.py.
+// A crew takes the known eigenpairs out of one merge (LAPACK: laed2). See stedc/tree/deflate.py.
 //
 // Only the rotations of a chain depend on each other. All threads look for places where a chain may
 // start, and one thread then walks those chains alone.
@@ -34,17 +34,18 @@ struct alignas(16) BasisVector {
   Real pole, z, first, last;
 };
 
-// Scratch for one merge. The block needs 4 words of shared memory for each 32 positions.
+// Scratch for one merge. `words` and `warp_values` are in shared memory.
 template <class Real>
 struct DeflationScratch {
   BasisVector<Real>* rotated;  // by position; a chain's survivor sits at its first
   int* spare;                  // [size]
-  unsigned* words;
-  Real* warp_values;  // [32]
+  unsigned* words;             // 4 for each 32 positions
+  Real* warp_values;           // [32]
 };
 
 template <class Real>
 struct Deflator {
+  const Crew crew;
   const RankOne<Real> update;
   const Deflation<Real> out;
   const DeflationScratch<Real> scratch;
@@ -61,9 +62,9 @@ struct Deflator {
   // Poles with z = 0 belong to blocks that have split off, whatever their size.
   INLINE Real norm() const {
     Real largest = *update.rho;
-    for (int p = threadIdx.x; p < size; p += blockDim.x)
+    for (int p = crew.thread; p < size; p += crew.threads)
       if (update.z[p] != 0) largest = max(largest, fabs(update.poles[p]));
-    return block_max(largest, scratch.warp_values);
+    return crew.maximum(largest, scratch.warp_values);
   }
 
   // Whether the entry that a rotation of the two would drop is negligible.
@@ -72,17 +73,18 @@ struct Deflator {
   }
 
   INLINE void mark_coupled() {
-    for (int p = threadIdx.x; p < 32 * words; p += blockDim.x) {
+    for (int p = crew.thread; p < 32 * words; p += crew.threads) {
       const bool counts = p < size && *update.rho * fabs(update.z[p]) > tolerance;
       coupled.assign(p, counts);
       survives.assign(p, counts);
       if (p >= size) continue;
       const BasisVector<Real> b = given(p);
-      scratch.rotated[p] = counts && b.z < 0 ? BasisVector<Real>{b.pole, -b.z, -b.first, -b.last} : b;
+      scratch.rotated[p] =
+          counts && b.z < 0 ? BasisVector<Real>{b.pole, -b.z, -b.first, -b.last} : b;
       out.gathered[p] = 0;
     }
     __syncthreads();
-    for (int p = threadIdx.x; p < 32 * words; p += blockDim.x) {
+    for (int p = crew.thread; p < 32 * words; p += crew.threads) {
       const int next = coupled.has(p) ? coupled.next(p + 1) : size;
       starts_chain.assign(p, next < size && close(given(p), given(next)));
     }
@@ -111,14 +113,14 @@ struct Deflator {
 
   // Returns the number of survivors.
   INLINE int assign_slots() {
-    if (threadIdx.x == 0) {
+    if (crew.thread == 0) {
       for (int p = starts_chain.next(0); p < size;) p = starts_chain.next(rotate_chain(p));
       for (int word = 0, sum = 0; word < words; sum += __popc(survives.words[word++]))
         survivors_before[word] = sum;
     }
     __syncthreads();
     const int count = survivors_before[words - 1] + __popc(survives.words[words - 1]);
-    for (int p = threadIdx.x; p < size; p += blockDim.x) {
+    for (int p = crew.thread; p < size; p += crew.threads) {
       const int up_to = survivors_before[p / 32] + __popc(survives.words[p / 32] << (31 - p % 32));
       out.position[survives.has(p) ? up_to - 1 : count + p - up_to] = p;
       out.survivor[p] = coupled.has(p) ? up_to - 1 : -1;
@@ -132,16 +134,17 @@ struct Deflator {
     const auto key = [&](int slot) { return scratch.rotated[out.position[slot]].pole; };
     for (int run = 1;; run *= 2) {
       bool descends = false;
-      for (int slot = count + 1 + threadIdx.x; slot < size; slot += blockDim.x)
+      for (int slot = count + 1 + crew.thread; slot < size; slot += crew.threads)
         descends |= key(slot) < key(slot - 1);
       if (!__syncthreads_or(descends) || run >= size) return;
-      for (int slot = count + threadIdx.x; slot < size; slot += blockDim.x) {
+      for (int slot = count + crew.thread; slot < size; slot += crew.threads) {
         const int begin = count + ((slot - count) & -2 * run);
-        const int place = interleaved(slot, key, begin, min(begin + run, size), min(begin + 2 * run, size));
+        const int place =
+            interleaved(slot, key, begin, min(begin + run, size), min(begin + 2 * run, size));
         scratch.spare[place] = out.position[slot];
       }
       __syncthreads();
-      for (int slot = count + threadIdx.x; slot < size; slot += blockDim.x)
+      for (int slot = count + crew.thread; slot < size; slot += crew.threads)
         out.position[slot] = scratch.spare[slot];
       __syncthreads();
     }
@@ -156,7 +159,7 @@ struct Deflator {
 
     const int exponent = exponent_of<Real>(magnitude(largest));
     const Real shrink = power_of_two<Real>(-exponent);
-    for (int slot = threadIdx.x; slot < size; slot += blockDim.x) {
+    for (int slot = crew.thread; slot < size; slot += crew.threads) {
       const BasisVector<Real> b = scratch.rotated[out.position[slot]];
       out.equation.poles[slot] = slot < count ? b.pole * shrink : 0;
       out.equation.z[slot] = slot < count ? b.z : 0;
@@ -164,7 +167,7 @@ struct Deflator {
       out.ends[slot] = b.first;
       out.ends[size + slot] = b.last;
     }
-    if (threadIdx.x == 0) {
+    if (crew.thread == 0) {
       *out.equation.rho = *update.rho * shrink;
       *out.equation.count = count;
       *out.scale = power_of_two<Real>(exponent);

@@ -8,7 +8,7 @@ from stedc.records import Array, Spectrum, Torn
 
 def solve_leaves(torn: Torn, vectors: bool) -> tuple[Spectrum, Array | None]:
     (leaves, leaf), dtype = torn.d.shape, torn.d.dtype
-    size, lanes = routes.leaf_group(leaves, leaf, dtype.itemsize, runtime.device())
+    size, lanes = routes.leaf_group(leaves, leaf, runtime.device())
     spectrum = new_spectrum(leaves, leaf, dtype)
     v = runtime.empty((leaves, leaf, leaf), dtype) if vectors else None
     kernel = Kernel("tree/leaves.cu", "solve_leaves", (dtype, size, lanes))

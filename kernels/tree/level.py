@@ -11,13 +11,13 @@ def merge_in_blocks(
     halves: Spectrum, torn: Torn, v: Array | None
 ) -> tuple[Spectrum, Array | None] | None:
     merges, size, dtype = len(halves.w) // 2, 2 * halves.w.shape[1], halves.w.dtype
-    group = routes.merge_group(merges, size, dtype.itemsize, runtime.device())
+    group = routes.merge_group(merges, size, runtime.device())
     if group is None:
         return None
     spectrum = new_spectrum(merges, size, dtype)
     u = None if v is None else runtime.empty((2 * merges, size // 2, size), dtype)
     kernel = Kernel("tree/level.cu", "merge_in_block", (dtype, *group))
     threads = 32 * ceil_div(size * group.lanes, 32)
-    shared = group.size * (17 * dtype.itemsize + 25) + 320  # at least the size of LevelShared
+    shared = group.size * (17 * dtype.itemsize + 25) + 320  # at least the size of Level
     runtime.launch(kernel, merges, threads, size, halves, torn.e, spectrum, u, shared=shared)
     return spectrum, None if v is None else multiply_halves(v, u)

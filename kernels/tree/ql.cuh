@@ -43,7 +43,8 @@ struct SmallTridiagonal {
         const Row row = rows[i] = swept[i];
         found = i < bottom && splits(row.d, row.e, swept[i + 1].d, BOOST);
       }
-      const unsigned votes = LANES > 1 ? __ballot_sync(ALL_LANES, found) >> lane_index() / LANES * LANES : found;
+      const unsigned votes =
+          LANES > 1 ? __ballot_sync(ALL_LANES, found) >> lane_index() / LANES * LANES : found;
       split |= (votes & ALL_LANES >> (32 - LANES)) << m * LANES;
     }
     if (LANES > 1) __syncwarp();
@@ -90,7 +91,8 @@ struct SmallTridiagonal {
   template <class Rotate>
   INLINE bool diagonalize(int n, Rotate rotate) {
     unsigned coupled = (ALL_LANES >> (32 - n) >> 1) & ~accept(0, n - 1);
-    for (int sweeps = SWEEPS_PER_EIGENVALUE * n; sweeps > 0 && __any_sync(ALL_LANES, coupled); --sweeps) {
+    for (int sweeps = SWEEPS_PER_EIGENVALUE * n; sweeps > 0 && __any_sync(ALL_LANES, coupled);
+         --sweeps) {
       int top = SIZE, bottom = 0;
       if (coupled) {
         top = __ffs(coupled) - 1, bottom = top + __ffs(~(coupled >> top)) - 1;
@@ -106,7 +108,8 @@ struct SmallTridiagonal {
     const Real value = rows[i].d;
     int below = 0;
 #pragma unroll
-    for (int j = 0; j < SIZE; ++j) below += j < n && (j < i ? rows[j].d <= value : rows[j].d < value);
+    for (int j = 0; j < SIZE; ++j)
+      below += j < n && (j < i ? rows[j].d <= value : rows[j].d < value);
     return below;
   }
 };

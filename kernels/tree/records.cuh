@@ -1,4 +1,5 @@
-// The records of stedc/records.py, which describes their fields. `at` narrows one to a single merge.
+// The records of stedc/records.py, which describes their fields. `at` narrows one to a single
+// merge.
 #include "scalar.cuh"
 
 template <class Real>
@@ -47,8 +48,13 @@ struct Deflation {
 
   INLINE Deflation at(Offset merge, int size) const {
     const Offset i = merge * size;
-    return {equation.at(merge, size), scale + merge, values + i,  ends + 2 * i,
-            position + i,             survivor + i,  gathered + i};
+    return {equation.at(merge, size),
+            scale + merge,
+            values + i,
+            ends + 2 * i,
+            position + i,
+            survivor + i,
+            gathered + i};
   }
 };
 
@@ -68,7 +74,9 @@ struct Columns {
   int* slot;
   Real* norm;
 
-  INLINE Columns at(Offset merge, int size) const { return {slot + merge * size, norm + merge * size}; }
+  INLINE Columns at(Offset merge, int size) const {
+    return {slot + merge * size, norm + merge * size};
+  }
 };
 
 template <class Real>

@@ -8,7 +8,10 @@ INLINE int bisearch(Real value, Key key, int begin, int end, bool strict) {
   while (low < end) {
     const int middle = (low + end) / 2;
     const Real probe = key(middle);
-    if (strict ? probe < value : probe <= value) low = middle + 1; else end = middle;
+    if (strict ? probe < value : probe <= value)
+      low = middle + 1;
+    else
+      end = middle;
   }
   return low - begin;
 }

@@ -23,7 +23,8 @@ struct Terms {
 
 // 1/rho and the terms of the poles before `left` and after `right`, each side from afar inwards.
 template <int LANES, class Real>
-INLINE Terms<Real> outer_terms(Secular<Real> equation, int left, int right, int count, Point<Real> x) {
+INLINE Terms<Real> outer_terms(Secular<Real> equation, int left, int right, int count,
+                               Point<Real> x) {
   const int lane = threadIdx.x % LANES;
   Terms<Real> sum = {};
 #pragma unroll 4
@@ -42,7 +43,8 @@ INLINE Terms<Real> outer_terms(Secular<Real> equation, int left, int right, int 
 // The t, on the side of `offset`, with  value + slope h / (1 - k h) = weight / t,  h = t - offset.
 template <class Real>
 INLINE Real model_root(Terms<Real> rest, Real weight, Real offset) {
-  const Real k = rest.slope > 0 ? rest.bend * reciprocal(rest.slope) : 0, u = fma(k, offset, Real(1));
+  const Real k = rest.slope > 0 ? rest.bend * reciprocal(rest.slope) : 0,
+             u = fma(k, offset, Real(1));
   const Real m = u * rest.value - rest.slope * offset;
   const Real a = rest.slope - k * rest.value, b = m + weight * k, c = m - weight * k;
   const Real squares = fma(c, c, 4 * weight * rest.slope);
@@ -62,7 +64,8 @@ struct Bracket {
     const Real f = rest.value - weight * reciprocal(offset);
     (f < 0 ? low : high) = offset;
     const Real guess = model_root(rest, weight, offset);
-    if (fabs(guess - offset) <= Traits<Real>::CUBIC_STEP * fabs(offset)) return offset = guess, true;
+    if (fabs(guess - offset) <= Traits<Real>::CUBIC_STEP * fabs(offset))
+      return offset = guess, true;
     if (fabs(f) <= 2 * EPS * rest.magnitude || high - low <= 2 * EPS * fabs(offset)) return true;
     if (low < guess && guess < high && (iteration < PATIENCE || iteration % 2))
       offset = guess;
@@ -83,8 +86,10 @@ INLINE void find_root(Secular<Real> equation, int size, int index, Roots<Real> o
 
   // The sign of f at the middle of the interval tells the nearer pole.
   const Real middle = (last ? *equation.rho : equation.poles[upper] - equation.poles[i]) / 2;
-  Terms<Real> outer = outer_terms<LANES>(equation, i, upper, done ? 0 : count, {equation.poles[i], middle});
-  const Terms<Real> whole = outer.with(equation.z[i], -middle).with(last ? 0 : equation.z[upper], middle);
+  Terms<Real> outer =
+      outer_terms<LANES>(equation, i, upper, done ? 0 : count, {equation.poles[i], middle});
+  const Terms<Real> whole =
+      outer.with(equation.z[i], -middle).with(last ? 0 : equation.z[upper], middle);
   const bool from_upper = !last && whole.value < 0;
   const int origin = from_upper ? upper : i, other = from_upper ? i : upper;
   const Real weight = equation.z[origin] * equation.z[origin];

@@ -26,5 +26,5 @@ __global__ void update_vectors(int size, Merge<Real> merges, Real* u) {
   if (column >= size) return;
   u += index * size * size + column;
 #pragma unroll 4
-  for (int i = 0; i < height; ++i) u[Offset(shared.source[i]) * size] = own.entry(shared.rows[i], top + i);
+  for (int i = 0; i < height; ++i) u[Offset(shared.source[i]) * size] = own.entry(shared.rows[i]);
 }

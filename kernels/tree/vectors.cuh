@@ -4,14 +4,17 @@
 // What an entry needs of its row.
 template <class Real>
 struct alignas(16) UpdateRow {
-  Real pole, share, z;  // share: the survivor's weight, times this position's part of its z
-  int survivor;
+  Real pole;
+  Real share;  // of its survivor's weight
+  Real z;
+  int position;
 
   UpdateRow() = default;
-  INLINE UpdateRow(const Merge<Real>& merge, int position)
-      : z(merge.update.z[position]), survivor(merge.deflation.survivor[position]) {
+  INLINE UpdateRow(const Merge<Real>& merge, int position) : position(position) {
     constexpr Real AWAY_FROM_ALL_ROOTS = 16;
     const Secular<Real>& equation = merge.deflation.equation;
+    const int survivor = merge.deflation.survivor[position];
+    z = survivor < 0 ? 0 : merge.update.z[position];
     pole = survivor < 0 ? AWAY_FROM_ALL_ROOTS : equation.poles[survivor];
     share = survivor < 0 ? 0 : divide(z, equation.z[survivor]) * merge.weights[survivor];
   }
@@ -21,7 +24,7 @@ struct alignas(16) UpdateRow {
 template <class Real>
 struct UpdateColumn {
   Point<Real> root = {};
-  int position = -1, chain = -2;  // of a deflated pair
+  int position = -1, chain_start = 0;  // of a deflated pair
   Real factor = 0, diagonal = 1;
 
   INLINE UpdateColumn(const Merge<Real>& merge, int column) {
@@ -33,16 +36,16 @@ struct UpdateColumn {
       return;
     }
     position = deflation.position[slot];
-    if (deflation.survivor[position] < 0) return;
+    if (deflation.survivor[position] < 0) return;  // a unit vector
     const Real z = merge.update.z[position], gathered = deflation.gathered[position];
     const Real inverse = inverse_sqrt(fma(gathered, gathered, z * z));
-    chain = deflation.survivor[position];
+    chain_start = deflation.position[deflation.survivor[position]];
     factor = divide(z * inverse, gathered), diagonal = -gathered * inverse;
   }
 
-  INLINE Real entry(UpdateRow<Real> row, int p) const {
+  INLINE Real entry(UpdateRow<Real> row) const {
     const Real of_root = row.share * reciprocal(root.distance_to(row.pole));
-    const Real of_chain = row.survivor == chain && p < position ? row.z : 0;
-    return p == position ? diagonal : factor * (position < 0 ? of_root : of_chain);
+    const Real of_chain = chain_start <= row.position && row.position < position ? row.z : 0;
+    return row.position == position ? diagonal : factor * (position < 0 ? of_root : of_chain);
   }
 };

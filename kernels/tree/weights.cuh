@@ -5,7 +5,8 @@
 
 // All lanes of a warp must call this. A slot of `size` or more stands for none.
 template <int LANES, class Real>
-INLINE void recompute_weight(Secular<Real> equation, Roots<Real> roots, int size, int slot, Real* out) {
+INLINE void recompute_weight(Secular<Real> equation, Roots<Real> roots, int size, int slot,
+                             Real* out) {
   const int count = slot < *equation.count ? *equation.count : 0;
   const Real pole = equation.poles[count ? slot : 0], rho = *equation.rho;
   Real product = 1;

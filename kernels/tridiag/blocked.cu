@@ -1,7 +1,7 @@
 // The triangular factors of blocks of reflectors: H_0 H_1 ... = I - V T V^H (LAPACK: larft).
 //
-// T[i][k] = -tau[k] * sum(T[i][l] * gram[l][k] for i <= l < k), so rows do not depend on each other,
-// and a warp takes one. Nothing is divided by tau, which may be 0.
+// T[i][k] = -tau[k] * sum(T[i][l] * gram[l][k] for i <= l < k), so rows do not depend on each
+// other, and a warp takes one. Nothing is divided by tau, which may be 0.
 #include "collective.cuh"
 
 // gram and t are (matrices, blocks, BLOCK, BLOCK). The last block may hold fewer reflectors.

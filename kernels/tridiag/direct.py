@@ -1,8 +1,8 @@
 """Launches direct.cu."""
 
 from stedc.kernels import runtime
-from stedc.kernels.scaling import strided
 from stedc.kernels.layouts import Slab
+from stedc.kernels.scaling import strided
 from stedc.kernels.source import Kernel, ceil_div
 from stedc.records import Array
 

@@ -5,22 +5,6 @@
 // wait for the norm of x. With c the head's column of A, A v = c + scale y.
 #include "scalar.cuh"
 
-// A batch of matrices under reduction. Row k of `a` ends up as reflector k, conjugated.
-template <class T>
-struct Reduction {
-  T* a;
-  RealOf<T>*d, *e;
-  T* tau;
-  Offset n;
-
-  // The same for the part of one matrix from row and column `start` on.
-  INLINE Reduction trailing(Offset matrix, int start) const {
-    return {a + (matrix * n + start) * n + start, d + matrix * n + start,
-            e + matrix * (n - 1) + start, tau + matrix * n + start, n};
-  }
-  INLINE T& operator()(int row, int column) const { return a[row * n + column]; }
-};
-
 // One row's entries of y and c.
 template <class T>
 struct alignas(sizeof(T) == 4 ? 8 : 16) Products {
@@ -87,5 +71,25 @@ struct Step {
   // That row's entry of the next column.
   INLINE T next_column(Update<T> update, Products<T> row) const {
     return fma(-update.v, conj(head_w), row.c - update.w);
+  }
+};
+
+// A batch of matrices under reduction. Row k of `a` ends up as reflector k, conjugated.
+template <class T>
+struct Reduction {
+  T* a;
+  RealOf<T>*d, *e;
+  T* tau;
+  Offset n;
+
+  // The same for the part of one matrix from row and column `start` on.
+  INLINE Reduction trailing(Offset matrix, int start) const {
+    return {a + (matrix * n + start) * n + start, d + matrix * n + start,
+            e + matrix * (n - 1) + start, tau + matrix * n + start, n};
+  }
+  INLINE T& operator()(int row, int column) const { return a[row * n + column]; }
+
+  INLINE void record(int k, RealOf<T> diagonal, Reflector<T> h) const {
+    d[k] = diagonal, e[k] = h.beta, tau[k] = h.tau;
   }
 };

@@ -86,7 +86,8 @@ struct PanelTeam {
         entries[r] = entries[r] * x_column;
       }
       if (pair.low != pair.high)
-        group_sums<32, ROWS>(entries, [&](int r, T sum) { partial_y(pair.high, top + first + r) = sum; });
+        group_sums<32, ROWS>(entries,
+                             [&](int r, T sum) { partial_y(pair.high, top + first + r) = sum; });
     }
     if (j < size) partial_y(pair.low, j) = down;
     return inner(x_column, down) * (pair.low == pair.high ? 1 : 2);
@@ -166,11 +167,7 @@ struct PanelTeam {
       column(head)[i] = step.next_column(update, sums.row);
       matrix(k, i) = panel_entry(k, i) = panel_entry(2 * PANEL + k, i) = conj(update.v);
       panel_entry(PANEL + k, i) = conj(update.w);
-      if (i == k) {
-        matrix.d[k] = real(column(k)[k]);
-        matrix.e[k] = step.reflector.beta;
-        matrix.tau[k] = step.reflector.tau;
-      }
+      if (i == k) matrix.record(k, real(column(k)[k]), step.reflector);
     }
   }
 
@@ -193,7 +190,8 @@ struct PanelTeam {
 // All blocks must be resident, so each team of `blocks` takes one matrix after another.
 template <class T>
 __global__ void __launch_bounds__(THREADS, 1)
-    reduce_panel(Reduction<T> batch, int start, int matrices, int blocks, T* panels, Scratch<T> all) {
+    reduce_panel(Reduction<T> batch, int start, int matrices, int blocks, T* panels,
+                 Scratch<T> all) {
   const int size = batch.n - start, tiles = ceil_div(size, TILE);
   const Offset team = blockIdx.x / blocks;
   const Scratch<T> scratch = {all.columns + team * 2 * size, all.partial_y + team * tiles * size,

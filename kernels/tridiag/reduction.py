@@ -10,13 +10,14 @@ from stedc.records import Array, Reduction
 
 
 class Reflectors(NamedTuple):
-    """Q = H₀ H₁ … Hₙ₋₂, with Hₖ = I - tau[k] v v^H and v^H in row k."""
+    """Q = H₀ H₁ … Hₙ₋₂, with Hₖ = I - tau[k] v vᴴ and vᴴ in row k."""
 
     rows: Array  # (batch, n, n)
     tau: Array  # (batch, n)
 
     def apply(self, z: Array) -> Array:
-        slab = routes.column_slab(*z.shape, self.rows.itemsize, runtime.device())
+        batch, n, columns = z.shape
+        slab = routes.column_slab(batch, n, columns, self.rows.itemsize, runtime.device())
         if slab is None:
             return blocked.reflect_blocks(self.rows, self.tau, z, routes.REFLECTOR_BLOCK)
         return direct.reflect_columns(self.rows, self.tau, z, slab)

@@ -2,7 +2,7 @@
 
 from stedc.kernels import runtime
 from stedc.kernels.layouts import Team
-from stedc.kernels.source import Kernel, ceil_div
+from stedc.kernels.source import Kernel
 from stedc.kernels.tridiag.work import Work
 
 

@@ -16,10 +16,10 @@ def combine(
     w, ends, norm = deflation.values.copy(), deflation.ends.copy(), np.ones_like(weights)
     w[merge, root] = (origin + offset) * deflation.scale[merge]
     for piece, delta in distances(equation, merge, origin, offset):
-        m, i, width = merge[piece], root[piece], delta.shape[1]
-        u = weights[m, :width] / delta
+        m, i = merge[piece], root[piece]
+        u = weights[m] / delta
         norm[m, i] = np.sqrt(np.vecdot(u, u))
-        ends[m, :, i] = np.vecdot(deflation.ends[m, :, :width], u[:, None]) / norm[m, i, None]
+        ends[m, :, i] = np.vecdot(deflation.ends[m], u[:, None]) / norm[m, i, None]
 
     # Infinities fill both runs up to the common length, and keep them ascending.
     is_root = np.arange(w.shape[1]) < equation.count[:, None]

@@ -21,11 +21,12 @@ def distances(
     """Yield (piece, poles - x) for the points x = origin + offset of each piece of `merge`.
 
     The origin is subtracted first. Subtracting the rounded x would lose the digits that keep the
-    eigenvectors orthogonal. Columns run to the largest count; past a merge's own they are infinite.
+    eigenvectors orthogonal. Past a merge's count they are infinite. Every row keeps its full length,
+    so that no sum's rounding depends on the other merges.
     """
-    width = equation.count.max()
-    poles = np.where(np.arange(width) < equation.count[:, None], equation.poles[:, :width], np.inf)
-    step = max(1, PIECE_ENTRIES // max(1, width))
+    size = equation.poles.shape[1]
+    poles = np.where(np.arange(size) < equation.count[:, None], equation.poles, np.inf)
+    step = max(1, PIECE_ENTRIES // size)
     for start in range(0, len(merge), step):
         piece = slice(start, start + step)
         delta = poles[merge[piece]]

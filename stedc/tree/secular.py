@@ -90,12 +90,12 @@ def _step(equation: Secular, search: _Search, bisect: bool) -> tuple[_Search, Ar
 
 
 def _evaluate(equation: Secular, merge: Array, origin: Array, offset: Array) -> _Rest:
-    rest = _Rest(*np.empty((4, len(merge)), offset.dtype))
+    rest = _Rest._make(np.empty((4, len(merge)), offset.dtype))
     squares = equation.z**2
     for piece, delta in distances(equation, merge, equation.poles[merge, origin], offset):
         delta[np.arange(len(delta)), origin[piece]] = np.inf
         inverse = np.reciprocal(delta, out=delta)
-        terms = squares[merge[piece], : delta.shape[1]] * inverse
+        terms = squares[merge[piece]] * inverse
         rest.value[piece], rest.magnitude[piece] = terms.sum(axis=1), np.abs(terms).sum(axis=1)
         rest.slope[piece] = np.vecdot(terms, inverse)
         rest.bend[piece] = np.vecdot(terms * inverse, inverse)

@@ -13,12 +13,11 @@ def recompute_weights(equation: Secular, roots: Roots) -> Array:
     Vectors made from ẑ are orthogonal however close the roots are. Slots from `count` on are 0.
     """
     weights = np.zeros_like(equation.z)
-    width = equation.count.max()
-    poles, offsets = equation.poles[:, :width], roots.offset[:, :width]
-    origins = np.take_along_axis(equation.poles, roots.origin[:, :width], axis=1)
-    live = np.arange(width) < equation.count[:, None]
+    poles, offsets, size = equation.poles, roots.offset, weights.shape[1]
+    origins = np.take_along_axis(poles, roots.origin, axis=1)
+    live = np.arange(size) < equation.count[:, None]
     merges, slots = live_roots(equation)
-    step = max(1, PIECE_ENTRIES // max(1, width))
+    step = max(1, PIECE_ENTRIES // size)
     for start in range(0, len(merges), step):
         merge, j = merges[start : start + step], slots[start : start + step]
         pole = poles[merge, j, None]

@@ -62,7 +62,8 @@ bool run_warp(Fiber* lanes) {
     bool moved = false;
     for (int i = 0; i < 32 && !failure; ++i) {
       fiber = lanes + in_order(i, 32);
-      if (fiber->done || (fiber->waits_at && fiber->waits_at->generation == fiber->waits_in)) continue;
+      if (fiber->done || (fiber->waits_at && fiber->waits_at->generation == fiber->waits_in))
+        continue;
       fiber->waits_at = nullptr;
       fiber->polling = false;
       switch_stack(&scheduler, fiber->stack);

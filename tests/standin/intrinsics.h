@@ -69,7 +69,8 @@ struct Doorbell {
 
 template <class T>
 T* in_block(int rank, T* shared) {
-  return reinterpret_cast<T*>(gang[rank].shared + (reinterpret_cast<char*>(shared) - fiber->block->shared));
+  return reinterpret_cast<T*>(gang[rank].shared +
+                              (reinterpret_cast<char*>(shared) - fiber->block->shared));
 }
 
 template <int WORDS>

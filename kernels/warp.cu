@@ -138,7 +138,8 @@ struct SmallMatrix {
 };
 
 template <class T, int SIZE, int LANES, bool VECTORS>
-__global__ void __launch_bounds__(32) solve_small(Triangle<T> input, Offset batch, int n, Solution<T> out) {
+__global__ void __launch_bounds__(32)
+    solve_in_warp(Triangle<T> input, Offset batch, int n, Solution<T> out) {
   using Real = RealOf<T>;
   constexpr int GROUPS = 32 / LANES;
   auto& all = static_shared<OddSized<SmallShared<T, SIZE, LANES>>[GROUPS]>();
@@ -162,7 +163,9 @@ __global__ void __launch_bounds__(32) solve_small(Triangle<T> input, Offset batc
     if (VECTORS) q.rotate(i, c, s);
   });
 
-  const auto eigenvalue = [&](int i) { return times_power_of_two(shared.t.eigenvalue(i), scaled.exponent); };
+  const auto eigenvalue = [&](int i) {
+    return times_power_of_two(shared.t.eigenvalue(i), scaled.exponent);
+  };
   Magnitude<T> largest = 0;
   for (int i = lane; i < n; i += LANES) {
     shared.places[i] = shared.t.rank(i, n);

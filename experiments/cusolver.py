@@ -1,0 +1,114 @@
+"""The peers: cuSOLVER's eigensolvers, called directly with their workspace allocated beforehand.
+
+Each takes a (batch, n, n) and returns a call that copies it, solves the copy and returns w. The
+copy is part of the work, since cuSOLVER overwrites its input and `syevd` does not.
+"""
+
+import ctypes
+from collections.abc import Callable
+from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
+from functools import cache
+
+import cupy
+import numpy as np
+from cuda.pathfinder import load_nvidia_dynamic_lib
+
+from stedc.records import Array
+
+Peer = Callable[[], Array]
+
+_library = ctypes.CDLL(load_nvidia_dynamic_lib("cusolver").abs_path)
+_DATA_TYPES = {"f": 0, "d": 1, "F": 4, "D": 5}
+_JACOBI_NAMES = {"f": "Ssyevj", "d": "Dsyevj", "F": "Cheevj", "D": "Zheevj"}
+_LOWER = 0
+
+
+def version() -> str:
+    parts = [c_int() for _ in range(3)]
+    for index, part in enumerate(parts):
+        _library.cusolverGetProperty(index, byref(part))
+    return ".".join(str(part.value) for part in parts)
+
+
+def peers(a: Array) -> dict[str, Callable[[Array, bool], Peer]]:
+    """The routes that can be the fastest for this shape."""
+    batch, n, _ = a.shape
+    candidates = {
+        "syevjBatched": (jacobi_batched, n <= 64),
+        # It fails on larger batches.
+        "XsyevBatched": (batched, batch <= 32768 and n <= 4096),
+        "Xsyevd": (one_by_one, batch <= 16),
+    }
+    return {name: route for name, (route, applies) in candidates.items() if applies}
+
+
+def batched(a: Array, vectors: bool) -> Peer:
+    return _generic("XsyevBatched", a, vectors, len(a), c_int64(len(a)))
+
+
+def one_by_one(a: Array, vectors: bool) -> Peer:
+    return _generic("Xsyevd", a, vectors, 1)
+
+
+def jacobi_batched(a: Array, vectors: bool) -> Peer:
+    batch, n, _ = a.shape
+    name, (v, w, info) = _JACOBI_NAMES[a.dtype.char] + "Batched", _results(a)
+    problem = (int(vectors), _LOWER, n, _pointer(v), n, _pointer(w))
+    size, options = c_int(), _created("CreateSyevjInfo")
+    _call(name + "_bufferSize", _handle(), *problem, byref(size), options, batch)
+    work = cupy.empty(size.value, a.dtype)
+
+    def solve() -> Array:
+        v[...] = a
+        _call(name, _handle(), *problem, _pointer(work), size, _pointer(info), options, batch)
+        return w
+
+    return solve
+
+
+def _generic(name: str, a: Array, vectors: bool, stride: int, *tail: object) -> Peer:
+    (v, w, info), n, kind = _results(a), c_int64(a.shape[1]), _DATA_TYPES[a.dtype.char]
+    head = (_created("CreateParams"), int(vectors), _LOWER, n, kind)
+    problems = [
+        (*head, _pointer(v[i]), n, _DATA_TYPES[w.dtype.char], _pointer(w[i]), kind)
+        for i in range(0, len(a), stride)
+    ]
+    on_device, on_host = c_size_t(), c_size_t()
+    _call(name + "_bufferSize", _handle(), *problems[0], byref(on_device), byref(on_host), *tail)
+    work, host = cupy.empty(on_device.value, np.uint8), ctypes.create_string_buffer(on_host.value)
+
+    def solve() -> Array:
+        v[...] = a
+        for problem in problems:
+            buffers = (_pointer(work), on_device, host, on_host, _pointer(info))
+            _call(name, _handle(), *problem, *buffers, *tail)
+        return w
+
+    return solve
+
+
+def _results(a: Array) -> tuple[Array, Array, Array]:
+    w = cupy.empty(a.shape[:2], a.dtype.char.lower())
+    return cupy.empty(a.shape, a.dtype), w, cupy.empty(len(a), np.int32)
+
+
+def _handle() -> c_void_p:
+    handle = _created("Create")
+    _call("SetStream", handle, c_void_p(cupy.cuda.get_current_stream().ptr))
+    return handle
+
+
+@cache
+def _created(routine: str) -> c_void_p:
+    created = c_void_p()
+    _call(routine, byref(created))
+    return created
+
+
+def _pointer(x: Array) -> c_void_p:
+    return c_void_p(x.data.ptr)
+
+
+def _call(routine: str, *arguments: object) -> None:
+    if status := getattr(_library, "cusolverDn" + routine)(*arguments):
+        raise RuntimeError(f"cusolverDn{routine} failed with status {status}")

@@ -1,0 +1,31 @@
+// A group of LANES lanes solves and sorts one leaf of at most SIZE rows.
+#include "tree/ql.cuh"
+#include "tree/records.cuh"
+
+// In shared memory.
+template <class Real, int SIZE, int LANES>
+struct Leaf {
+  SmallTridiagonal<Real, SIZE, LANES> t;
+  Real vectors[SIZE][SIZE | 1];
+  unsigned char places[SIZE];
+
+  // All lanes of a warp must call this, even if their leaf does not exist.
+  INLINE void solve(const Real* d, const Real* e, int n, bool exists, Spectrum<Real> out) {
+    const int lane = threadIdx.x % LANES;
+    for (int i = lane; i < n; i += LANES) t.set(i, exists ? d[i] : 0, exists ? e[i] : 0);
+    VectorRows<Real, SIZE, LANES> rows;
+    rows.set_identity();
+    const bool converged = t.diagonalize(n, [&](int i, Real c, Real s) { rows.rotate(i, c, s); });
+
+    for (int i = lane; i < n; i += LANES) places[i] = t.rank(i, n);
+    __syncwarp();
+    rows.store(vectors, places, n);
+    __syncwarp();
+    for (int i = lane; i < n && exists; i += LANES) {
+      out.w[places[i]] = t.eigenvalue(i);
+      out.ends[i] = vectors[0][i];
+      out.ends[n + i] = vectors[n - 1][i];
+      if (i == 0) *out.converged = converged;
+    }
+  }
+};

@@ -1,0 +1,61 @@
+// All stages of a level in one block, with the records in shared memory.
+#include "tree/combine.cuh"
+#include "tree/deflate.cuh"
+#include "tree/order.cuh"
+#include "tree/secular.cuh"
+#include "tree/vectors.cuh"
+#include "tree/weights.cuh"
+
+// For up to MERGES merges, of CAPACITY entries together.
+template <class Real, int CAPACITY, int MERGES>
+struct Level {
+  union {
+    BasisVector<Real> rotated[CAPACITY];
+    UpdateRow<Real> rows[CAPACITY];  // in the halves' own order
+  };
+  Real poles[CAPACITY], z[CAPACITY], ends[2 * CAPACITY];
+  Real secular_poles[CAPACITY], secular_z[CAPACITY], values[CAPACITY], slot_ends[2 * CAPACITY];
+  Real gathered[CAPACITY], offset[CAPACITY], weights[CAPACITY], norm[CAPACITY];
+  Real rho[MERGES], secular_rho[MERGES], scale[MERGES], warp_values[32];
+  int source[CAPACITY], position[CAPACITY], survivor[CAPACITY];
+  int origin[CAPACITY], iterations[CAPACITY], slot[CAPACITY], count[MERGES];
+  unsigned words[MERGES][4 * ceil_div(CAPACITY, 32)];
+
+  INLINE Merge<Real> record(int index, int size) {
+    const Merge<Real> all = {{poles, z, rho, ends, source},
+                             {{secular_poles, secular_z, secular_rho, count},
+                              scale,
+                              values,
+                              slot_ends,
+                              position,
+                              survivor,
+                              gathered},
+                             {origin, offset, iterations},
+                             weights,
+                             {slot, norm}};
+    return all.at(index, size);
+  }
+
+  // The crew has LANES threads for each entry. The result may overwrite the halves' w and ends.
+  template <int LANES>
+  INLINE void merge(Crew crew, int index, int size, Spectrum<Real> halves, Real coupling,
+                    Spectrum<Real> out) {
+    const Merge<Real> m = record(index, size);
+    const int item = crew.thread / LANES;
+    if (crew.thread < size) order_pole(halves, coupling, size, crew.thread, m.update);
+    __syncthreads();
+    // The slots of the columns are not known yet, so their place serves as scratch.
+    const DeflationScratch<Real> scratch = {rotated + index * size, m.columns.slot, words[index],
+                                            warp_values};
+    Deflator<Real>{crew, m.update, m.deflation, scratch, size}.deflate();
+    __syncthreads();
+    find_root<LANES>(m.deflation.equation, size, item, m.roots);
+    __syncthreads();
+    recompute_weight<LANES>(m.deflation.equation, m.roots, size, item, m.weights);
+    __syncthreads();
+    combine_slot<LANES>(halves, m.deflation, m.roots, m.weights, size, item, out, m.columns);
+    if (crew.thread < size)
+      rows[index * size + m.update.source[crew.thread]] = UpdateRow<Real>(m, crew.thread);
+    __syncthreads();
+  }
+};

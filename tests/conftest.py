@@ -1,0 +1,57 @@
+"""The `device` fixture runs a test on the NumPy stages, then on the kernels.
+
+The kernels run on the GPU where there is one, and on the CPU stand-in otherwise.
+"""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from stedc.stock import stock_stages
+
+
+def _has_gpu():
+    try:
+        from stedc.kernels import runtime
+
+        runtime.require_device()
+    except (ImportError, RuntimeError):
+        if os.environ.get("STEDC_REQUIRE_GPU") == "1":
+            raise
+        return False
+    return True
+
+
+HAS_GPU = _has_gpu()
+if not HAS_GPU:
+    import stedc.kernels
+    from tests.standin import runtime
+
+    sys.modules["stedc.kernels.runtime"] = stedc.kernels.runtime = runtime
+
+
+@pytest.fixture
+def cuda():
+    """Somewhere to run kernels."""
+    if not HAS_GPU and not shutil.which("g++"):
+        pytest.skip("running kernels needs a GPU, or g++ for the stand-in")
+    return "cuda"
+
+
+@pytest.fixture
+def gpu():
+    if not HAS_GPU:
+        pytest.skip("needs a real GPU")
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture
+def stages(device):
+    return stock_stages(device)

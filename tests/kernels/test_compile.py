@@ -1,0 +1,48 @@
+"""Every specialisation that a route can reach compiles, for Hopper and for Ampere."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from itertools import product
+
+import pytest
+
+from stedc import pipeline
+from stedc.kernels.source import ROOT
+from stedc.stock import stock_stages
+from tests.kernels.offline import A100, H100, compile_kernel, dry_run, hollow
+from tests.reference.checks import DTYPES
+
+CARDS = {"sm_90": H100, "sm_80": A100}
+SIZES = [3, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 320, 384, 512, 1024, 2049]
+SHARES = 8  # for parallel test runners
+
+
+@cache
+def reachable(card):
+    stock = stock_stages("cuda")
+    with dry_run(card) as launched:
+        for n, batch, dtype in product(SIZES, (1, 8, 100, 10_000), DTYPES):
+            a = hollow((batch, n, n), dtype)
+            pipeline.solve_dense(a, True, True, stock)
+            pipeline.solve_dense(a, True, False, stock)
+            pipeline.solve_dense(a, True, True, replace(stock, leaf_size=32))
+    return list(dict.fromkeys(launched))
+
+
+@pytest.mark.compiles
+@pytest.mark.parametrize("share", range(SHARES))
+@pytest.mark.parametrize("architecture", CARDS)
+def test_compiles_without_warnings_or_arrays_in_local_memory(architecture, share):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    kernels = reachable(CARDS[architecture])[share::SHARES]
+    assert kernels
+    for kernel in kernels:
+        assert compile_kernel(kernel, architecture).spilled_bytes <= 256, kernel.expression
+
+
+def test_every_kernel_is_reached():
+    sources = "".join(file.read_text(encoding="utf-8") for file in ROOT.rglob("*.cu"))
+    unattributed = re.sub(r"__(launch_bounds|cluster_dims)__\((?:[^()]|\([^()]*\))*\)", "", sources)
+    defined = set(re.findall(r"__global__\s+void\s+(\w+)\(", unattributed))
+    assert defined == {kernel.name for kernel in reachable(H100)}

@@ -1,0 +1,167 @@
+"""Every layout that a route can pick, forced on matrices that deflate in different ways."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from stedc import syevd
+from stedc.arrays import move
+from stedc.kernels import routes, runtime
+from stedc.kernels.layouts import Group, Slab
+from stedc.stock import stock_stages
+from tests.kernels.offline import A100, H100
+from tests.reference.checks import (
+    DTYPES,
+    REAL,
+    assert_contract,
+    assert_same_bits,
+    gallery,
+    host,
+    is_stand_in,
+)
+
+FAMILIES = ["gaussian", "eig7", "rotated_glued_wilkinson", "identity", "planted_clustered"]
+TEAMS = [
+    (dtype, team)
+    for dtype in DTYPES
+    for team in dict.fromkeys(
+        routes.FULL_TEAMS[np.dtype(dtype).itemsize] + routes.QUICK_TEAMS[np.dtype(dtype).itemsize]
+    )
+]
+
+
+def force(monkeypatch, **choices):
+    for route, choice in choices.items():
+        monkeypatch.setattr(routes, route, lambda *_, choice=choice: choice)
+
+
+def unfused():
+    return replace(stock_stages("cuda"))
+
+
+def solve_and_check(n, dtype, families=FAMILIES, **options):
+    a = move(gallery(n, dtype, families), "cuda")
+    solution = syevd(a, device="cuda", **options).check()
+    assert_contract(a, solution.w, solution.v, families)
+    return a, solution
+
+
+def check_bad_neighbours(a, solution):
+    """One matrix that is not finite and one that overflows, among others that keep their bits."""
+    a, n = host(a).copy(), a.shape[-1]
+    a[1, n - 1, 0] = np.nan
+    a[3] = np.finfo(a.dtype).max
+    for vectors in (False, True):
+        w, v, info = syevd(a, vectors=vectors, device="cuda")
+        assert info.tolist() == [0, -1, 0, -3, 0]
+        assert np.isnan(w[1::2]).all()
+        assert_same_bits(w[::2], solution.w[::2])
+    assert np.isnan(v[1::2]).all()
+    assert_same_bits(v[::2], solution.v[::2])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "group"),
+    [(dtype, g) for dtype in DTYPES for g in routes.WARP_GROUPS[np.dtype(dtype).itemsize]],
+    ids=str,
+)
+def test_warp_kernel(either_order, launched, monkeypatch, dtype, group):
+    force(monkeypatch, block_group=None, warp_group=group)
+    for n in (group.size - 1, group.size):
+        check_bad_neighbours(*solve_and_check(n, dtype))
+    assert set(launched) == {"solve_in_warp"}
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [13, 32, 33, 64])
+def test_block_kernel(either_order, launched, n, dtype):
+    check_bad_neighbours(*solve_and_check(n, dtype))
+    assert set(launched) == {"solve_in_block"}
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_staged_route_with_bad_neighbours(either_order, launched, dtype):
+    check_bad_neighbours(*solve_and_check(67, dtype))
+    assert "merge_in_block" in launched
+
+
+@pytest.mark.parametrize(("dtype", "team"), TEAMS, ids=str)
+def test_resident_team(either_order, launched, monkeypatch, dtype, team):
+    """The team runs on past its first columns, then hands over through memory to itself."""
+    if is_stand_in("cuda"):
+        if team.blocks > 4:
+            pytest.skip("too many threads for the stand-in")
+        n = min(team.width, team.across + 20)
+    else:
+        n = team.width - 1
+    first = n // 2 + 1
+    for clustered in {False, 1 < team.blocks <= runtime.device().largest_cluster}:
+        links = [routes.Link(team, clustered, steps) for steps in (first, n - 1 - first)]
+        force(monkeypatch, resident_chain=links)
+        solve_and_check(n, dtype, FAMILIES[:3], stages=unfused())
+        kind = "cluster" if clustered else "grid" if team.blocks > 1 else "block"
+        assert launched.count(f"reduce_in_{kind}") == 2
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("families", [FAMILIES[:1], FAMILIES * 2], ids=["one", "many"])
+def test_panels(either_order, launched, monkeypatch, dtype, families):
+    force(monkeypatch, largest_resident=32)
+    solve_and_check(70, dtype, families)
+    assert launched.count("reduce_panel") == 2
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_card_without_clusters(launched, monkeypatch, dtype):
+    limits = runtime.device()._replace(largest_cluster=1)
+    monkeypatch.setattr(runtime, "device", lambda: limits)
+    solve_and_check(200, dtype, FAMILIES[:1])
+    assert "reduce_in_grid" in launched
+    assert "reduce_in_cluster" not in launched
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("slab", [None, Slab(32, 4, 1, 128), Slab(16, 8, 4, 64)], ids=str)
+def test_back_transformation(either_order, launched, monkeypatch, dtype, slab):
+    force(monkeypatch, column_slab=slab)
+    monkeypatch.setattr(routes, "REFLECTOR_BLOCK", 64)
+    solve_and_check(75, dtype, [*FAMILIES[:2], "identity"])
+    assert ("reflect_columns" if slab else "triangular_factors") in launched
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("lanes", [1, 4, 32])
+def test_staged_merges(either_order, launched, monkeypatch, dtype, lanes):
+    force(monkeypatch, lanes_per_root=lanes, leaf_group=Group(16, 4))
+    solve_and_check(50, dtype, stages=unfused())
+    assert launched.count("solve_secular") == 2
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("lanes", [1, 4])
+def test_fused_merges(either_order, launched, monkeypatch, dtype, lanes):
+    force(monkeypatch, merge_group=Group(128, lanes))
+    solve_and_check(70, dtype)
+    assert launched.count("merge_in_block") == 3
+
+
+def test_a_swapped_stage_is_never_fused_away(cuda):
+    stock, calls = stock_stages(cuda), []
+    stages = replace(stock, secular=lambda equation: calls.append(1) or stock.secular(equation))
+    solve_and_check(20, "float64", stages=stages)
+    assert calls == [1]
+
+
+@pytest.mark.parametrize("card", [H100, A100], ids=lambda card: card.name)
+@pytest.mark.parametrize("itemsize", [4, 8, 16])
+@pytest.mark.parametrize("batch", [1, 7, 1000])
+def test_every_chain_fits_the_card_and_reduces_every_column(card, itemsize, batch):
+    for n in range(1, routes.largest_resident(itemsize, card) + 1):
+        left = n
+        for team, clustered, steps in routes.resident_chain(batch, n, itemsize, card):
+            assert left <= team.width
+            assert team.blocks <= (card.largest_cluster if clustered else card.multiprocessors)
+            assert team.shared_bytes(itemsize, clustered) <= card.shared_bytes
+            left -= steps
+        assert left == 1
