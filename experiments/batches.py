@@ -1,4 +1,4 @@
-"""How much faster than cuSOLVER is a batch, from a million 3 × 3 matrices to eight of order 2048?"""
+"""How much faster than cuSOLVER is a batch, from a million of order 3 to eight of order 2048?"""
 
 from collections.abc import Iterator
 

@@ -22,7 +22,7 @@ _DELAY = cupy.RawKernel(
 
 
 def median_ms(call: Callable[[], Any], budget_ms: float = 50) -> tuple[float, Any]:
-    """The median of up to 15 calls after a first one, each from an idle GPU, and the last result."""
+    """The median of up to 15 calls after a first, each from an idle GPU, and the last result."""
     result = call()
     times: list[float] = []
     while len(times) < 15 and sum(times) < budget_ms:

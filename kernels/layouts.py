@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stedc.kernels.source import ceil_div
+from stedc.kernels.operations import ceil_div
 
 
 class Team(NamedTuple):

@@ -8,3 +8,4 @@ class Device(NamedTuple):
     multiprocessors: int
     shared_bytes: int  # the most that one block may use
     largest_cluster: int  # 1 without thread-block clusters
+    ordinal: int = 0  # among this machine's GPUs

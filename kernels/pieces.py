@@ -1,61 +1,76 @@
-"""Keeps the workspace within three times the input plus 64 MB, by solving a batch in pieces."""
+"""Runs a solve as recorded programs, in as many pieces of the batch as keep its workspace small."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from stedc.kernels import routes
-from stedc.kernels.scaling import real_dtype
-from stedc.kernels.source import ceil_div
-from stedc.kernels.whole import new_solution
+from stedc.kernels import runtime
+from stedc.kernels.limits import Device
+from stedc.kernels.operations import ceil_div
+from stedc.kernels.program import Program
+from stedc.kernels.virtual import Virtual
 from stedc.records import Array
 from stedc.status import Solution
-from stedc.tree.tear import tree_shape
 
-ALLOWANCE = 48 << 20  # the rest of the 64 MB covers what does not grow with the batch
-RECORD_WORDS = 64  # for each row: d, e, tau and the records of two levels
+# The workspace is at most this many times the matrices, plus this many bytes.
+WORKSPACE_FACTOR, WORKSPACE_ALLOWANCE = 3, 64_000_000
+
+Layout = tuple[tuple[int, ...], np.dtype, tuple[int, ...]]  # shape, dtype, strides
 
 
-def solve_in_pieces(
-    solve: Callable[[Array], Solution], a: Array, vectors: bool, leaf_size: int
+class Schedule(NamedTuple):
+    pieces: list[tuple[int, Program]]  # each with its first matrix
+    workspace_bytes: int
+
+
+def solve_recorded(
+    solve: Callable[..., Solution], inputs: Sequence[Array], *options: Hashable
 ) -> Solution:
-    batch, n, _ = a.shape
-    length = piece_length(batch, n, a.dtype, vectors, leaf_size)
-    if length == batch:
-        return solve(a)
-    out = new_solution(a, vectors)
-    for start in range(0, batch, length):
-        _copy_into(out, slice(start, start + length), solve(a[start : start + length]))
-    return out
+    """`solve(*inputs, *options)`. All memory is allocated before any work is queued."""
+    layouts = tuple([(x.shape, x.dtype, x.strides) for x in inputs])
+    pieces, workspace_bytes = schedule(solve, layouts, options, runtime.device())
+    batch, like = len(inputs[0]), pieces[0][1].results
+    try:
+        results = [x and runtime.empty((batch, *x.shape[1:]), x.dtype) for x in like]
+        workspace = runtime.empty(workspace_bytes, np.uint8) if workspace_bytes else None
+    except MemoryError:
+        results = []
+        needed = workspace_bytes + sum(x.nbytes // len(x) * batch for x in like if x)
+        raise MemoryError(
+            f"the results and the workspace need {needed:,} bytes of device memory, "
+            f"and {runtime.free_bytes():,} are free"
+        ) from None
+    for first, program in pieces:
+        program.run(
+            _address(workspace, 0),
+            [_address(x, first) for x in results],
+            [_address(x, first) for x in inputs],
+        )
+    return Solution(*results)
 
 
-@lru_cache
-def piece_length(batch: int, n: int, dtype: np.dtype, vectors: bool, leaf_size: int) -> int:
-    if routes.warp_group(n, dtype.itemsize):
-        return batch
-    matrix = n * n * dtype.itemsize
-    allowed, peak = 3 * batch * matrix + ALLOWANCE, peak_bytes(n, dtype, vectors, leaf_size)
-    # In one piece the eigenvectors are the result. In several they are workspace, until copied.
-    if batch * (peak - vectors * matrix) <= allowed:
-        return batch
-    return ceil_div(batch, ceil_div(batch, max(1, allowed // peak)))
+@lru_cache(maxsize=256)
+def schedule(
+    solve: Callable[..., Solution], layouts: tuple[Layout, ...], options: tuple, device: Device
+) -> Schedule:
+    def record(length: int) -> Program:
+        inputs = [Virtual.new((length, *shape[1:]), t, strides) for shape, t, strides in layouts]
+        return Program(lambda *arrays: solve(*arrays, *options), inputs, aligned=length == batch)
+
+    (batch, n, *_), dtype, _ = layouts[0]
+    allowed = WORKSPACE_FACTOR * batch * n * n * dtype.itemsize + WORKSPACE_ALLOWANCE
+    count = 1
+    while True:
+        length = ceil_div(batch, count)
+        starts = range(0, batch, length)
+        programs = {size: record(size) for size in {length, batch - starts[-1]}}
+        needed = max(program.workspace_bytes for program in programs.values())
+        if needed <= allowed or length == 1:
+            return Schedule([(i, programs[min(length, batch - i)]) for i in starts], needed)
+        count += 1
 
 
-def peak_bytes(n: int, dtype: np.dtype, vectors: bool, leaf_size: int) -> int:
-    """A bound on what the staged route holds at once for one matrix, results included."""
-    leaves, leaf = tree_shape(n, leaf_size)
-    real, matrix = real_dtype(dtype).itemsize, n * n * dtype.itemsize
-    tree_vectors = (leaves * leaf) ** 2 * real
-    held = matrix + RECORD_WORDS * leaves * leaf * real
-    if not vectors:
-        return held + matrix // 4  # the panels of a matrix that is not resident
-    block = routes.REFLECTOR_BLOCK
-    blocked = (4 * n + 2 * block) * block * dtype.itemsize if n > block else 0
-    return held + max(tree_vectors * 5 // 2, tree_vectors + matrix + blocked)
-
-
-def _copy_into(out: Solution, piece: slice, solved: Solution) -> None:
-    for whole, part in zip(out, solved, strict=True):
-        if whole is not None:
-            whole[piece] = part
+def _address(x: Array | None, first: int) -> int:
+    return 0 if x is None else runtime.address(x) + first * x.strides[0]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stedc.kernels.layouts import Group, Slab, Team
 from stedc.kernels.limits import Device
-from stedc.kernels.source import ceil_div
+from stedc.kernels.operations import ceil_div
 
 REFLECTOR_BLOCK = 128
 PORTABLE_CLUSTER = 8
@@ -97,9 +97,10 @@ def warp_group(n: int, itemsize: int) -> Group | None:
 
 def block_group(batch: int, n: int, itemsize: int, device: Device) -> Group | None:
     """QL is one long recurrence, so a few matrices are done sooner by a tree in a block each."""
-    if not 12 < n <= 64 or batch > 4 * device.multiprocessors:
+    most_per_multiprocessor = 4 if n <= 16 else 16 if n <= 32 else 32 // itemsize
+    if not 8 < n <= 64 or batch > most_per_multiprocessor * device.multiprocessors:
         return None
-    return Group(32 if n <= 32 else 64, 4)
+    return Group(32 if n <= 32 else 64, 2)
 
 
 @lru_cache

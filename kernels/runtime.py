@@ -1,17 +1,19 @@
-"""All that the launchers need of CuPy and cuBLAS: compile, launch, allocate, multiply.
+"""All that is needed of CuPy and cuBLAS: compile, allocate, launch, multiply.
 
-Everything is queued on CuPy's current stream and device, and nothing here waits unless it says so.
+Each `bind_*` returns a call that queues one operation on a stream. The call reads the operation's
+addresses from `words` anew each time, so that a recorded solve can be replayed on other arrays.
 """
 
 import ctypes
-import struct
 import threading
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from stedc.kernels.limits import Device
-from stedc.kernels.source import OPTIONS, Kernel, assemble, fields
+from stedc.kernels.operations import Gemm, Kernel, Launch
+from stedc.kernels.source import OPTIONS, assemble
 from stedc.records import Array
 
 try:
@@ -20,8 +22,9 @@ try:
 except ImportError as error:
     raise ImportError("running on a GPU needs CuPy: install stedc's extra `cuda13`") from error
 
+Call = Callable[[int], None]
+
 empty = cupy.empty
-zeros = cupy.zeros
 
 _NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
 _OPERATIONS = {"N": 0, "C": 2}
@@ -40,6 +43,27 @@ def device() -> Device:
     return _describe(cupy.cuda.runtime.getDevice())
 
 
+def current_stream() -> int:
+    # A new thread has no context for the driver's calls until it has chosen a device.
+    cupy.cuda.runtime.setDevice(cupy.cuda.runtime.getDevice())
+    return cupy.cuda.get_current_stream().ptr
+
+
+def synchronize() -> None:
+    cupy.cuda.get_current_stream().synchronize()
+
+
+def address(x: Array) -> int:
+    return x.data.ptr
+
+
+def free_bytes() -> int:
+    """On the device and in CuPy's default pool, within that pool's limit if it has one."""
+    pool = cupy.get_default_memory_pool()
+    free = cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
+    return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
+
+
 def to_device(x: np.ndarray) -> Array:
     require_device()
     return cupy.asarray(x)
@@ -50,31 +74,41 @@ def to_host(x: Array) -> np.ndarray:
     return x.get()
 
 
-def synchronize() -> None:
-    cupy.cuda.get_current_stream().synchronize()
+def bind_clear(words: np.ndarray) -> Call:
+    """The words are an address and a number of bytes."""
+    return lambda stream: cupy.cuda.runtime.memsetAsync(int(words[0]), 0, int(words[1]), stream)
 
 
-def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared: int = 0) -> None:
-    """Arguments are arrays, None, integers, or tuples of those, which arrive as structs."""
-    packed = tuple([_pack(x) if isinstance(x, tuple) else x for x in arguments])
-    _load(kernel, cupy.cuda.runtime.getDevice())((blocks,), (threads,), packed, shared_mem=shared)
+def bind_launch(launch: Launch, words: np.ndarray) -> Call:
+    function = _load(launch.kernel, cupy.cuda.runtime.getDevice()).kernel.ptr
+    grid = (function, launch.blocks, 1, 1, launch.threads, 1, 1, launch.shared)
+    arguments = words.ctypes.data + words.itemsize * np.array(launch.bounds)
+    pointer = arguments.ctypes.data
+
+    def call(stream: int, _alive: object = (words, arguments)) -> None:
+        if launch.kernel.cooperative:
+            cupy.cuda.driver.launchCooperativeKernel(*grid, stream, pointer)
+        else:
+            cupy.cuda.driver.launchKernel(*grid, stream, pointer, 0)
+
+    return call
 
 
-def gemm(a: Array, b: Array, out: Array, form: str = "NN", subtract: bool = False) -> None:
-    """out = op(a) op(b), or out -= op(a) op(b), for batches of matrices with contiguous rows.
-
-    The letters of `form` say what op does to a and to b: "N" nothing, "C" the conjugate transpose.
-    """
-    batch, rows, columns = out.shape
-    routine, zero, one, minus_one = _gemm_routine(out.dtype.char)
-    alpha, beta = (minus_one, one) if subtract else (one, zero)
+def bind_gemm(gemm: Gemm, words: np.ndarray) -> Call:
+    routine, zero, one, minus_one = _gemm_routine(gemm.dtype.char)
+    alpha, beta = (minus_one, one) if gemm.subtract else (one, zero)
+    (_, *a_shape), _, (batch, rows, columns) = gemm.shapes
+    of_a, of_b, of_out = ((row, matrix) for matrix, row in gemm.strides)
     # cuBLAS reads by columns, so it is asked for the transposed product.
-    status = routine(
-        *(_blas_handle(), _OPERATIONS[form[1]], _OPERATIONS[form[0]]),
-        *(columns, rows, a.shape[2 if form[0] == "N" else 1]),
-        *(alpha, *_operand(b), *_operand(a), beta, *_operand(out), batch),
-    )
-    _check_blas(status)
+    forms = _OPERATIONS[gemm.form[1]], _OPERATIONS[gemm.form[0]]
+    head = (*forms, columns, rows, a_shape[gemm.form[0] == "N"], alpha)
+
+    def call(stream: int) -> None:
+        a, b, out = words.tolist()
+        handle = _blas_handle(stream)
+        _check_blas(routine(handle, *head, b, *of_b, a, *of_a, beta, out, *of_out, batch))
+
+    return call
 
 
 @cache
@@ -87,35 +121,23 @@ def _describe(index: int) -> Device:
         multiprocessors=properties["multiProcessorCount"],
         shared_bytes=properties["sharedMemPerBlockOptin"],
         largest_cluster=16 if properties["major"] in (9, 10) else 1,
+        ordinal=index,
     )
 
 
 @cache
 def _load(kernel: Kernel, index: int) -> cupy.RawKernel:
-    limits = _describe(index)
-    module = cupy.RawModule(
-        code=assemble(kernel.file),
-        options=OPTIONS,
-        name_expressions=[kernel.expression],
-        enable_cooperative_groups=kernel.cooperative,
+    code, expression = assemble(kernel.file), kernel.expression
+    module = cupy.RawModule(code=code, options=OPTIONS, name_expressions=[expression])
+    function = module.get_function(expression)
+    function.max_dynamic_shared_size_bytes = (
+        _describe(index).shared_bytes - function.shared_size_bytes
     )
-    function = module.get_function(kernel.expression)
-    function.max_dynamic_shared_size_bytes = limits.shared_bytes - function.shared_size_bytes
     if kernel.cluster > 8:
         cupy.cuda.driver.funcSetAttribute(
             function.kernel.ptr, _NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1
         )
     return function
-
-
-def _pack(record: tuple) -> np.ndarray:
-    words = [x.data.ptr if isinstance(x, cupy.ndarray) else x or 0 for x in fields(record)]
-    return np.frombuffer(struct.pack(f"{len(words)}q", *words), _struct_dtype(len(words)))
-
-
-@cache
-def _struct_dtype(words: int) -> np.dtype:
-    return np.dtype([("words", np.int64, (words,))])
 
 
 @cache
@@ -124,16 +146,14 @@ def _blas() -> ctypes.CDLL:
     return ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
 
 
-def _blas_handle() -> ctypes.c_void_p:
-    """This thread's handle for the current device, set to the current stream."""
-    handles = vars(_per_thread)
-    key = str(cupy.cuda.runtime.getDevice())
+def _blas_handle(stream: int) -> ctypes.c_void_p:
+    """This thread's handle for the current device, set to the stream."""
+    handles, key = vars(_per_thread), str(cupy.cuda.runtime.getDevice())
     if key not in handles:
         handle = ctypes.c_void_p()
         _check_blas(_blas().cublasCreate_v2(ctypes.byref(handle)))
         handles[key] = handle
-    stream = ctypes.c_void_p(cupy.cuda.get_current_stream().ptr)
-    _check_blas(_blas().cublasSetStream_v2(handles[key], stream))
+    _check_blas(_blas().cublasSetStream_v2(handles[key], ctypes.c_void_p(stream)))
     return handles[key]
 
 
@@ -154,11 +174,6 @@ def _gemm_routine(char: str) -> tuple:
         integer,
     )
     return routine, *(np.array(x, char).tobytes() for x in (0, 1, -1))
-
-
-def _operand(x: Array) -> tuple[int, int, int]:
-    matrix_stride, row_stride, _ = x.strides
-    return x.data.ptr, max(row_stride // x.itemsize, x.shape[2]), matrix_stride // x.itemsize
 
 
 def _check_blas(status: int) -> None:

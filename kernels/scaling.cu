@@ -62,7 +62,7 @@ __global__ void __launch_bounds__(THREADS)
     if (is_read(top + i, left + lane))
       out.a[(matrix * n + top + i) * n + left + lane] = scaled(tile[i][lane]);
     if (is_read(top + lane, left + i) && top + lane != left + i)
-      out.a[(matrix * n + left + i) * n + top + lane] = scaled(conj(tile[lane][i]));
+      out.a[(matrix * n + left + i) * n + top + lane] = conj(scaled(tile[lane][i]));
   }
 }
 

@@ -46,6 +46,13 @@ INLINE T times_power_of_two(T x, int k) {
   });
 }
 
+// A plain negation would flush a subnormal part.
+template <class T>
+INLINE T gradual_conj(T x) {
+  if constexpr (IS_COMPLEX<T>) x.im = gradual_product(x.im, RealOf<T>(-1));
+  return x;
+}
+
 // Takes a matrix's entries below 1, or to 0 if any is not finite, so that no stage meets a NaN.
 template <class T>
 struct Scaling {
@@ -106,7 +113,7 @@ struct Triangle {
 
   // Entry (row, column) of the Hermitian matrix, where the triangle holds x.
   INLINE T entry(T x, int row, int column) const {
-    return row == column ? T(real(x)) : transposed ? conj(x) : x;
+    return row == column ? T(real(x)) : transposed ? gradual_conj(x) : x;
   }
   INLINE T operator()(Offset matrix, int row, int column) const {
     return entry(stored(matrix, row, column), row, column);

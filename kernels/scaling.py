@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stedc.kernels import runtime
-from stedc.kernels.source import Kernel, ceil_div
+from stedc.kernels import queue, runtime
+from stedc.kernels.operations import Kernel, ceil_div
 from stedc.records import Array, Scaled, Solved, Torn
 from stedc.status import Solution
 
@@ -31,18 +31,18 @@ def scale(a: Array, lower: bool) -> Scaled:
     batch, n, _ = a.shape
     source = triangle(a, lower)
     parts = min(ceil_div(n, WARPS), ceil_div(4 * runtime.device().multiprocessors, batch))
-    largest = runtime.empty((batch, parts), real_dtype(a.dtype))
+    largest = queue.empty((batch, parts), real_dtype(a.dtype))
     kernel = Kernel("scaling.cu", "find_largest", (a.dtype,))
-    runtime.launch(kernel, batch * parts, THREADS, source, n, parts, largest)
+    queue.launch(kernel, batch * parts, THREADS, source, n, parts, largest)
 
     out = Scaled(
-        runtime.empty(a.shape, a.dtype),
-        runtime.empty(batch, np.int32),
-        runtime.empty(batch, np.int32),
+        queue.empty(a.shape, a.dtype),
+        queue.empty(batch, np.int32),
+        queue.empty(batch, np.int32),
     )
     side = ceil_div(n, TILE)
     kernel = Kernel("scaling.cu", "scale_and_mirror", (a.dtype,))
-    runtime.launch(kernel, batch * side * (side + 1) // 2, THREADS, source, n, parts, largest, out)
+    queue.launch(kernel, batch * side * (side + 1) // 2, THREADS, source, n, parts, largest, out)
     return out
 
 
@@ -50,11 +50,11 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
     w, v, converged = solved
     batch, n = w.shape
     v = None if v is None else contiguous(v, v.dtype)
-    out = Solution(runtime.empty(w.shape, w.dtype), v, runtime.empty(batch, np.int32))
+    out = Solution(queue.empty(w.shape, w.dtype), v, queue.empty(batch, np.int32))
     first, second, *_ = *((x.exponent, x.info) for x in scalings), (None, None)
     kernel = Kernel("scaling.cu", "finish", (w.dtype if v is None else v.dtype,))
     threads = min(THREADS, 32 * ceil_div(n, 32))
-    runtime.launch(
+    queue.launch(
         kernel, batch, threads, w, w.strides[0] // w.itemsize, converged, first, second, n, out
     )
     return out
@@ -65,8 +65,8 @@ def contiguous(x: Array, dtype: np.dtype) -> Array:
     if x.flags.c_contiguous and x.dtype == dtype:
         return x
     batch, rows, columns = x.shape
-    out = runtime.empty(x.shape, dtype)
+    out = queue.empty(x.shape, dtype)
     kernel = Kernel("scaling.cu", "copy_rows", (x.dtype, dtype))
     blocks = ceil_div(batch * rows, WARPS)
-    runtime.launch(kernel, blocks, THREADS, strided(x), batch * rows, rows, columns, out)
+    queue.launch(kernel, blocks, THREADS, strided(x), batch * rows, rows, columns, out)
     return out

@@ -34,7 +34,7 @@ struct SmallMatrix {
 #pragma unroll
       for (int j = 0; j < SIZE; ++j) {
         const int i = own(m);
-        const T entry = input.holds(i, j) ? shared.tile[i][j] : conj(shared.tile[j][i]);
+        const T entry = input.holds(i, j) ? shared.tile[i][j] : gradual_conj(shared.tile[j][i]);
         a[m][j] = exists && i < n && j < n ? input.entry(entry, i, j) : T(0);
         largest = max(largest, magnitude(a[m][j]));
       }

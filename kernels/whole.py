@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stedc.kernels import routes, runtime
+from stedc.kernels import queue, routes, runtime
+from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.scaling import real_dtype, triangle
-from stedc.kernels.source import Kernel, ceil_div
 from stedc.records import Array
 from stedc.status import Solution
 
@@ -12,25 +12,25 @@ from stedc.status import Solution
 def solve_whole(a: Array, lower: bool, vectors: bool) -> Solution | None:
     (batch, n, _), dtype, device = a.shape, a.dtype, runtime.device()
     if group := routes.block_group(batch, n, dtype.itemsize, device):
-        out = new_solution(a, vectors)
+        out = _new_solution(a, vectors)
         kernel = Kernel("block.cu", "solve_in_block", (dtype, *group))
         # At least the size of MatrixInBlock.
         shared = (group.size + 40) * group.size * (dtype.itemsize + out.w.itemsize)
         threads = group.size * group.lanes
-        runtime.launch(kernel, batch, threads, triangle(a, lower), n, out, shared=shared)
+        queue.launch(kernel, batch, threads, triangle(a, lower), n, out, shared=shared)
         return out
     if group := routes.warp_group(n, dtype.itemsize):
-        out = new_solution(a, vectors)
+        out = _new_solution(a, vectors)
         kernel = Kernel("warp.cu", "solve_in_warp", (dtype, *group, vectors))
         blocks = ceil_div(batch * group.lanes, 32)
-        runtime.launch(kernel, blocks, 32, triangle(a, lower), batch, n, out)
+        queue.launch(kernel, blocks, 32, triangle(a, lower), batch, n, out)
         return out
     return None
 
 
-def new_solution(a: Array, vectors: bool) -> Solution:
+def _new_solution(a: Array, vectors: bool) -> Solution:
     return Solution(
-        runtime.empty(a.shape[:2], real_dtype(a.dtype)),
-        runtime.empty(a.shape, a.dtype) if vectors else None,
-        runtime.empty(len(a), np.int32),
+        queue.empty(a.shape[:2], real_dtype(a.dtype)),
+        queue.empty(a.shape, a.dtype) if vectors else None,
+        queue.empty(len(a), np.int32),
     )

@@ -1,7 +1,6 @@
 """The drivers: any batch shape, on any device, with a status per matrix."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Hashable
 from math import prod
 
 import numpy as np
@@ -43,14 +42,7 @@ def syevd(
 
     def solve() -> Solution:
         flat = move(a, chosen.device).reshape(-1, n, n)
-        solve_piece = partial(
-            pipeline.solve_dense, lower=bool(lower), vectors=bool(vectors), stages=chosen
-        )
-        if chosen.device == "cpu":
-            return solve_piece(flat)
-        from stedc.kernels.pieces import solve_in_pieces
-
-        return solve_in_pieces(solve_piece, flat, bool(vectors), chosen.leaf_size)
+        return _run(pipeline.solve_dense, [flat], bool(lower), bool(vectors), stages=chosen)
 
     return _deliver(solve, a, a.shape[:-1], vectors)
 
@@ -82,7 +74,9 @@ def stevd(
         return whole.astype(d.dtype, order="C", copy=False).reshape(prod(batch), x.shape[-1])
 
     def solve() -> Solution:
-        return pipeline.solve_tridiagonal(flatten(d), flatten(e), bool(vectors), chosen)
+        return _run(
+            pipeline.solve_tridiagonal, [flatten(d), flatten(e)], bool(vectors), stages=chosen
+        )
 
     return _deliver(solve, d, (*batch, n), vectors)
 
@@ -95,6 +89,17 @@ def _choose_stages(x: Array, stages: Stages | None, device: str | None) -> Stage
     if device not in (None, stages.device):
         raise ValueError(f"device is {device!r}, but these stages run on {stages.device!r}")
     return stages
+
+
+def _run(
+    solve: Callable[..., Solution], inputs: list[Array], *options: Hashable, stages: Stages
+) -> Solution:
+    """The stock CUDA stages are recorded and replayed. Any others may need to see real arrays."""
+    if stages.device == "cuda" and stages is stock_stages("cuda"):
+        from stedc.kernels.pieces import solve_recorded
+
+        return solve_recorded(solve, inputs, *options, stages)
+    return solve(*inputs, *options, stages)
 
 
 def _deliver(

@@ -22,7 +22,7 @@ from stedc.status import Solution
 
 
 class Fused(NamedTuple):
-    """Faster forms of runs of stock stages. Each returns None for a shape that it does not serve."""
+    """Faster forms of runs of stock stages. Each returns None for shapes it does not serve."""
 
     whole: Callable[[Array, bool, bool], Solution | None]  # (a, lower, vectors)
     level: Callable[[Spectrum, Torn, Array | None], tuple[Spectrum, Array | None] | None]
@@ -31,7 +31,7 @@ class Fused(NamedTuple):
 NOTHING_FUSED = Fused(whole=lambda *_: None, level=lambda *_: None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stages:
     """One function a stage, each over a whole batch. Swap one with `dataclasses.replace`.
 

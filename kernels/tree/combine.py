@@ -1,7 +1,7 @@
 """Launches combine.cu."""
 
 from stedc.kernels import routes, runtime
-from stedc.kernels.source import Kernel
+from stedc.kernels.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.kernels.tree.records import new_columns, new_spectrum
 from stedc.records import Array, Columns, Deflation, Roots, Spectrum

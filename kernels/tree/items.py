@@ -1,11 +1,11 @@
 """The launch that gives each entry of a level a group of lanes: the struct Item of records.cuh."""
 
-from stedc.kernels import runtime
-from stedc.kernels.source import Kernel, ceil_div
+from stedc.kernels import queue
+from stedc.kernels.operations import Kernel, ceil_div
 
 THREADS = 128
 
 
 def launch_items(kernel: Kernel, merges: int, size: int, lanes: int, *arguments: object) -> None:
     blocks = ceil_div(merges * size * lanes, THREADS)
-    runtime.launch(kernel, blocks, THREADS, merges, size, *arguments)
+    queue.launch(kernel, blocks, THREADS, merges, size, *arguments)

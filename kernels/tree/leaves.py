@@ -1,7 +1,7 @@
 """Launches leaves.cu."""
 
-from stedc.kernels import routes, runtime
-from stedc.kernels.source import Kernel, ceil_div
+from stedc.kernels import queue, routes, runtime
+from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.tree.records import new_spectrum
 from stedc.records import Array, Spectrum, Torn
 
@@ -10,7 +10,7 @@ def solve_leaves(torn: Torn, vectors: bool) -> tuple[Spectrum, Array | None]:
     (leaves, leaf), dtype = torn.d.shape, torn.d.dtype
     size, lanes = routes.leaf_group(leaves, leaf, runtime.device())
     spectrum = new_spectrum(leaves, leaf, dtype)
-    v = runtime.empty((leaves, leaf, leaf), dtype) if vectors else None
+    v = queue.empty((leaves, leaf, leaf), dtype) if vectors else None
     kernel = Kernel("tree/leaves.cu", "solve_leaves", (dtype, size, lanes))
-    runtime.launch(kernel, ceil_div(leaves * lanes, 32), 32, torn, leaves, leaf, spectrum, v)
+    queue.launch(kernel, ceil_div(leaves * lanes, 32), 32, torn, leaves, leaf, spectrum, v)
     return spectrum, v

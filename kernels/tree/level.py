@@ -1,7 +1,7 @@
 """Launches level.cu."""
 
-from stedc.kernels import routes, runtime
-from stedc.kernels.source import Kernel, ceil_div
+from stedc.kernels import queue, routes, runtime
+from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.tree.records import new_spectrum
 from stedc.kernels.tree.vectors import multiply_halves
 from stedc.records import Array, Spectrum, Torn
@@ -15,9 +15,9 @@ def merge_in_blocks(
     if group is None:
         return None
     spectrum = new_spectrum(merges, size, dtype)
-    u = None if v is None else runtime.empty((2 * merges, size // 2, size), dtype)
+    u = None if v is None else queue.empty((2 * merges, size // 2, size), dtype)
     kernel = Kernel("tree/level.cu", "merge_in_block", (dtype, *group))
     threads = 32 * ceil_div(size * group.lanes, 32)
     shared = group.size * (17 * dtype.itemsize + 25) + 320  # at least the size of Level
-    runtime.launch(kernel, merges, threads, size, halves, torn.e, spectrum, u, shared=shared)
+    queue.launch(kernel, merges, threads, size, halves, torn.e, spectrum, u, shared=shared)
     return spectrum, None if v is None else multiply_halves(v, u)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stedc.kernels import runtime
+from stedc.kernels import queue
 from stedc.records import Columns, Deflation, RankOne, Roots, Secular, Spectrum
 
 INDEX = np.dtype(np.int32)
@@ -10,46 +10,46 @@ INDEX = np.dtype(np.int32)
 
 def new_spectrum(blocks: int, size: int, dtype: np.dtype) -> Spectrum:
     return Spectrum(
-        w=runtime.empty((blocks, size), dtype),
-        ends=runtime.empty((blocks, 2, size), dtype),
-        converged=runtime.empty(blocks, INDEX),
+        w=queue.empty((blocks, size), dtype),
+        ends=queue.empty((blocks, 2, size), dtype),
+        converged=queue.empty(blocks, INDEX),
     )
 
 
 def new_rank_one(merges: int, size: int, dtype: np.dtype) -> RankOne:
     return RankOne(
-        poles=runtime.empty((merges, size), dtype),
-        z=runtime.empty((merges, size), dtype),
-        rho=runtime.empty(merges, dtype),
-        ends=runtime.empty((merges, 2, size), dtype),
-        source=runtime.empty((merges, size), INDEX),
+        poles=queue.empty((merges, size), dtype),
+        z=queue.empty((merges, size), dtype),
+        rho=queue.empty(merges, dtype),
+        ends=queue.empty((merges, 2, size), dtype),
+        source=queue.empty((merges, size), INDEX),
     )
 
 
 def new_deflation(merges: int, size: int, dtype: np.dtype) -> Deflation:
     return Deflation(
         equation=Secular(
-            poles=runtime.empty((merges, size), dtype),
-            z=runtime.empty((merges, size), dtype),
-            rho=runtime.empty(merges, dtype),
-            count=runtime.empty(merges, INDEX),
+            poles=queue.empty((merges, size), dtype),
+            z=queue.empty((merges, size), dtype),
+            rho=queue.empty(merges, dtype),
+            count=queue.empty(merges, INDEX),
         ),
-        scale=runtime.empty(merges, dtype),
-        values=runtime.empty((merges, size), dtype),
-        ends=runtime.empty((merges, 2, size), dtype),
-        position=runtime.empty((merges, size), INDEX),
-        survivor=runtime.empty((merges, size), INDEX),
-        gathered=runtime.empty((merges, size), dtype),
+        scale=queue.empty(merges, dtype),
+        values=queue.empty((merges, size), dtype),
+        ends=queue.empty((merges, 2, size), dtype),
+        position=queue.empty((merges, size), INDEX),
+        survivor=queue.empty((merges, size), INDEX),
+        gathered=queue.empty((merges, size), dtype),
     )
 
 
 def new_roots(merges: int, size: int, dtype: np.dtype) -> Roots:
     return Roots(
-        origin=runtime.empty((merges, size), INDEX),
-        offset=runtime.empty((merges, size), dtype),
-        iterations=runtime.empty((merges, size), INDEX),
+        origin=queue.empty((merges, size), INDEX),
+        offset=queue.empty((merges, size), dtype),
+        iterations=queue.empty((merges, size), INDEX),
     )
 
 
 def new_columns(merges: int, size: int, dtype: np.dtype) -> Columns:
-    return Columns(runtime.empty((merges, size), INDEX), runtime.empty((merges, size), dtype))
+    return Columns(queue.empty((merges, size), INDEX), queue.empty((merges, size), dtype))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stedc.kernels import runtime
-from stedc.kernels.source import Kernel, ceil_div
+from stedc.kernels import queue
+from stedc.kernels.operations import Kernel, ceil_div
 from stedc.records import Array, Torn
 from stedc.tree.tear import tree_shape
 
@@ -12,11 +12,11 @@ def tear(d: Array, e: Array, leaf_size: int) -> Torn:
     batch, n = d.shape
     leaves, leaf = tree_shape(n, leaf_size)
     out = Torn(
-        runtime.empty((batch * leaves, leaf), d.dtype),
-        runtime.empty((batch * leaves, leaf), d.dtype),
-        runtime.empty(batch, np.int32),
-        runtime.empty(batch, np.int32),
+        queue.empty((batch * leaves, leaf), d.dtype),
+        queue.empty((batch * leaves, leaf), d.dtype),
+        queue.empty(batch, np.int32),
+        queue.empty(batch, np.int32),
     )
     kernel, threads = Kernel("tree/tear.cu", "tear", (d.dtype,)), min(512, 32 * ceil_div(n, 32))
-    runtime.launch(kernel, batch, threads, d, e, n, leaves * leaf, leaf, out)
+    queue.launch(kernel, batch, threads, d, e, n, leaves * leaf, leaf, out)
     return out

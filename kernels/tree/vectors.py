@@ -1,7 +1,7 @@
 """Launches vectors.cu, and multiplies by its result."""
 
-from stedc.kernels import runtime
-from stedc.kernels.source import Kernel, ceil_div
+from stedc.kernels import queue
+from stedc.kernels.operations import Kernel, ceil_div
 from stedc.records import Array, Merge
 
 BAND = 64
@@ -9,16 +9,16 @@ BAND = 64
 
 def merge_vectors(merge: Merge, halves: Array) -> Array:
     (merges, size), dtype = merge.weights.shape, halves.dtype
-    u = runtime.empty((2 * merges, size // 2, size), dtype)
+    u = queue.empty((2 * merges, size // 2, size), dtype)
     threads = min(128, 32 * ceil_div(size, 32))
     blocks = merges * ceil_div(size, BAND) * ceil_div(size, threads)
     kernel = Kernel("tree/vectors.cu", "update_vectors", (dtype,))
-    runtime.launch(kernel, blocks, threads, size, merge, u)
+    queue.launch(kernel, blocks, threads, size, merge, u)
     return multiply_halves(halves, u)
 
 
 def multiply_halves(halves: Array, u: Array) -> Array:
     """Each half meets only its own rows of U, so the zero blocks are never multiplied."""
-    v = runtime.empty(u.shape, u.dtype)
-    runtime.gemm(halves, u, v)
+    v = queue.empty(u.shape, u.dtype)
+    queue.gemm(halves, u, v)
     return v.reshape(-1, u.shape[2], u.shape[2])

@@ -1,7 +1,7 @@
 """Launches weights.cu."""
 
-from stedc.kernels import routes, runtime
-from stedc.kernels.source import Kernel
+from stedc.kernels import queue, routes, runtime
+from stedc.kernels.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.records import Array, Roots, Secular
 
@@ -9,7 +9,7 @@ from stedc.records import Array, Roots, Secular
 def recompute_weights(equation: Secular, roots: Roots) -> Array:
     (merges, size), dtype = equation.z.shape, equation.z.dtype
     lanes = routes.lanes_per_root(merges * size, runtime.device())
-    out = runtime.empty((merges, size), dtype)
+    out = queue.empty((merges, size), dtype)
     kernel = Kernel("tree/weights.cu", "recompute_weights", (dtype, lanes))
     launch_items(kernel, merges, size, lanes, equation, roots, out)
     return out

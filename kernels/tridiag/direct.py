@@ -1,16 +1,16 @@
 """Launches direct.cu."""
 
-from stedc.kernels import runtime
+from stedc.kernels import queue
 from stedc.kernels.layouts import Slab
+from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.scaling import strided
-from stedc.kernels.source import Kernel, ceil_div
 from stedc.records import Array
 
 
 def reflect_columns(reflectors: Array, tau: Array, z: Array, slab: Slab) -> Array:
     batch, n, columns = z.shape
-    out = runtime.empty(z.shape, reflectors.dtype)
+    out = queue.empty(z.shape, reflectors.dtype)
     kernel = Kernel("tridiag/direct.cu", "reflect_columns", (out.dtype, *slab))
     blocks = batch * ceil_div(columns, slab.width)
-    runtime.launch(kernel, blocks, slab.threads, reflectors, tau, n, strided(z), columns, out)
+    queue.launch(kernel, blocks, slab.threads, reflectors, tau, n, strided(z), columns, out)
     return out

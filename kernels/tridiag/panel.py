@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stedc.kernels import runtime
-from stedc.kernels.source import Kernel, ceil_div
+from stedc.kernels import queue, runtime
+from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.tridiag.work import Work
 
 THREADS, WARPS, TILE, PANEL = 512, 16, 32, 32
@@ -16,17 +16,17 @@ def reduce_panel(work: Work, start: int) -> None:
     tiles, multiprocessors = ceil_div(size, TILE), runtime.device().multiprocessors
     teams = ceil_div(batch, ceil_div(batch, multiprocessors))
     blocks = multiprocessors // teams
-    panels = runtime.empty((batch, 3 * PANEL, size), dtype)
+    panels = queue.empty((batch, 3 * PANEL, size), dtype)
     scratch = (
-        runtime.empty((teams, 2, size), dtype),
-        runtime.empty((teams, tiles, size), dtype),
-        runtime.empty((teams, 2 * PANEL + 1), dtype),
-        runtime.empty((teams, blocks), work.d.dtype),
-        runtime.zeros((teams, 32), np.uint32),  # a cache line for each counter
+        queue.empty((teams, 2, size), dtype),
+        queue.empty((teams, tiles, size), dtype),
+        queue.empty((teams, 2 * PANEL + 1), dtype),
+        queue.empty((teams, blocks), work.d.dtype),
+        queue.zeros((teams, 32), np.uint32),  # a cache line for each counter
     )
     kernel = Kernel("tridiag/panel.cu", "reduce_panel", (dtype,), cooperative=True)
-    runtime.launch(kernel, teams * blocks, THREADS, work, start, batch, blocks, panels, scratch)
+    queue.launch(kernel, teams * blocks, THREADS, work, start, batch, blocks, panels, scratch)
 
     trailing = work.a[:, start + PANEL :, start + PANEL :]
     vw, wv = panels[:, : 2 * PANEL, PANEL:], panels[:, PANEL:, PANEL:]
-    runtime.gemm(vw, wv, trailing, "CN", subtract=True)
+    queue.gemm(vw, wv, trailing, "CN", subtract=True)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stedc.kernels import routes, runtime
+from stedc.kernels import queue, routes, runtime
 from stedc.kernels.scaling import real_dtype
 from stedc.kernels.tridiag import blocked, direct, panel, resident
 from stedc.kernels.tridiag.work import Work
@@ -26,8 +26,8 @@ class Reflectors(NamedTuple):
 def tridiagonalize(a: Array) -> Reduction:
     batch, n, _ = a.shape
     real, device = real_dtype(a.dtype), runtime.device()
-    d, e = runtime.empty((batch, n), real), runtime.empty((batch, n - 1), real)
-    work = Work(a, d, e, runtime.empty((batch, n), a.dtype), n)
+    d, e = queue.empty((batch, n), real), queue.empty((batch, n - 1), real)
+    work = Work(a, d, e, queue.empty((batch, n), a.dtype), n)
     start = 0
     while n - start > routes.largest_resident(a.itemsize, device):
         panel.reduce_panel(work, start)

@@ -1,8 +1,8 @@
 """Launches resident.cu."""
 
-from stedc.kernels import runtime
+from stedc.kernels import queue, runtime
 from stedc.kernels.layouts import Team
-from stedc.kernels.source import Kernel
+from stedc.kernels.operations import Kernel
 from stedc.kernels.tridiag.work import Work
 
 
@@ -14,11 +14,11 @@ def reduce_columns(work: Work, start: int, steps: int, team: Team, clustered: bo
     if blocks == 1 or clustered:
         name = "reduce_in_block" if blocks == 1 else "reduce_in_cluster"
         kernel = Kernel("tridiag/resident.cu", name, parameters, cluster=blocks)
-        runtime.launch(kernel, batch * blocks, threads, work, start, steps, shared=shared)
+        queue.launch(kernel, batch * blocks, threads, work, start, steps, shared=shared)
         return
     teams = min(batch, runtime.device().multiprocessors // blocks)
-    mailboxes = runtime.zeros((teams, 2, blocks * team.height, 2), dtype)
+    mailboxes = queue.zeros((teams, 2, blocks * team.height, 2), dtype)
     kernel = Kernel("tridiag/resident.cu", "reduce_in_grid", parameters, cooperative=True)
-    runtime.launch(
+    queue.launch(
         kernel, teams * blocks, threads, work, start, steps, batch, mailboxes, shared=shared
     )

@@ -21,7 +21,7 @@ def distances(
     """Yield (piece, poles - x) for the points x = origin + offset of each piece of `merge`.
 
     The origin is subtracted first. Subtracting the rounded x would lose the digits that keep the
-    eigenvectors orthogonal. Past a merge's count they are infinite. Every row keeps its full length,
+    eigenvectors orthogonal. Past a merge's count they are infinite. Rows keep their full length,
     so that no sum's rounding depends on the other merges.
     """
     size = equation.poles.shape[1]

@@ -71,12 +71,13 @@ def _start(equation: Secular) -> _Search:
 
 def _step(equation: Secular, search: _Search, bisect: bool) -> tuple[_Search, Array]:
     """One iteration, and where it was the last."""
-    merge, _, origin, low, high, offset = search
+    merge, origin, offset = search.merge, search.origin, search.offset
     eps = np.finfo(offset.dtype).eps
     rest = _evaluate(equation, merge, origin, offset)
     weight = equation.z[merge, origin] ** 2
     f = rest.value - weight / offset
-    low, high = np.where(f < 0, offset, low), np.where(f < 0, high, offset)
+    low: Array = np.where(f < 0, offset, search.low)
+    high: Array = np.where(f < 0, search.high, offset)
 
     guess = _model_root(rest, weight, offset)
     # A step of relative length h leaves a relative error near h³.

@@ -90,7 +90,9 @@ def test_batch_is_printed_and_saved_in_its_shape_and_precision(folder, device):
     assert sorted(path.name for path in folder.iterdir()) == ["a.npy", "x.npz"]
 
 
-def test_gallery(device):
+def test_gallery(device, request):
+    if device == "cuda":
+        request.getfixturevalue("gpu")  # CuPy builds the matrix
     result = record("--matrix", "Clement", "-n", "9", "--dtype", "complex64", device=device)
     assert result["dtype"] == "complex64"
     assert_allclose(result["eigenvalues"], range(-8, 9, 2), atol=1e-4)

@@ -1,6 +1,13 @@
 import pytest
 
-from stedc.kernels import runtime
+from stedc.kernels import pieces, runtime
+
+
+@pytest.fixture(autouse=True)
+def no_programs_from_forced_routes():
+    pieces.schedule.cache_clear()
+    yield
+    pieces.schedule.cache_clear()
 
 
 @pytest.fixture(params=["forward", "reversed"])
@@ -15,11 +22,11 @@ def either_order(request, cuda, monkeypatch):
 @pytest.fixture
 def launched(cuda, monkeypatch):
     """The names of the kernels that have run."""
-    names, launch = [], runtime.launch
+    names, bind = [], runtime.bind_launch
 
-    def recording(kernel, *arguments, **options):
-        names.append(kernel.name)
-        launch(kernel, *arguments, **options)
+    def bind_noting(launch, words):
+        call = bind(launch, words)
+        return lambda stream: names.append(launch.kernel.name) or call(stream)
 
-    monkeypatch.setattr(runtime, "launch", recording)
+    monkeypatch.setattr(runtime, "bind_launch", bind_noting)
     return names

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from unittest import mock
 
-import numpy as np
-
-from stedc.kernels import runtime
+from stedc.kernels import queue, runtime
 from stedc.kernels.limits import Device
+from stedc.kernels.operations import Launch
 from stedc.kernels.source import OPTIONS, assemble
 
 H100 = Device("H100", multiprocessors=132, shared_bytes=227 << 10, largest_cluster=16)
@@ -22,26 +21,13 @@ class Compiled(NamedTuple):
     spilled_bytes: int
 
 
-def hollow(shape, dtype):
-    """A contiguous array with no memory behind it. It must never be read."""
-    shape = tuple(np.atleast_1d(shape).tolist())
-    strides = np.cumprod([np.dtype(dtype).itemsize, *shape[:0:-1]])[::-1]
-    return np.lib.stride_tricks.as_strided(np.empty(1, dtype), shape, strides)
-
-
 @contextmanager
 def dry_run(device):
-    """Yields the list of the kernels that are launched, in place of running them."""
+    """Yields a list that ends up with the kernels launched on virtual arrays meanwhile."""
     launched = []
-    with mock.patch.multiple(
-        runtime,
-        device=lambda: device,
-        empty=hollow,
-        zeros=hollow,
-        gemm=lambda *_, **__: None,
-        launch=lambda kernel, *_, **__: launched.append(kernel),
-    ):
+    with mock.patch.object(runtime, "device", lambda: device), queue.recording() as operations:
         yield launched
+    launched += [op.what.kernel for op in operations if isinstance(op.what, Launch)]
 
 
 def compile_kernel(kernel, architecture):

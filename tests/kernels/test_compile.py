@@ -9,8 +9,9 @@ import pytest
 
 from stedc import pipeline
 from stedc.kernels.source import ROOT
+from stedc.kernels.virtual import Virtual
 from stedc.stock import stock_stages
-from tests.kernels.offline import A100, H100, compile_kernel, dry_run, hollow
+from tests.kernels.offline import A100, H100, compile_kernel, dry_run
 from tests.reference.checks import DTYPES
 
 CARDS = {"sm_90": H100, "sm_80": A100}
@@ -23,7 +24,7 @@ def reachable(card):
     stock = stock_stages("cuda")
     with dry_run(card) as launched:
         for n, batch, dtype in product(SIZES, (1, 8, 100, 10_000), DTYPES):
-            a = hollow((batch, n, n), dtype)
+            a = Virtual.new((batch, n, n), dtype)
             pipeline.solve_dense(a, True, True, stock)
             pipeline.solve_dense(a, True, False, stock)
             pipeline.solve_dense(a, True, True, replace(stock, leaf_size=32))

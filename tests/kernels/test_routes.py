@@ -1,6 +1,7 @@
 """Every layout that a route can pick, forced on matrices that deflate in different ways."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -144,6 +145,14 @@ def test_fused_merges(either_order, launched, monkeypatch, dtype, lanes):
     force(monkeypatch, merge_group=Group(128, lanes))
     solve_and_check(70, dtype)
     assert launched.count("merge_in_block") == 3
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("n", [8, 20, 66])
+def test_subnormal_entries_of_a_matrix_whose_norm_is_normal(cuda, n, dtype):
+    a = gallery(n, dtype, ["uniform"]) * np.finfo(dtype).tiny
+    for stored, lower in product((a, np.ascontiguousarray(a.mT).mT), (True, False)):
+        assert_contract(a, *syevd(stored, lower=lower, device=cuda)[:2])
 
 
 def test_a_swapped_stage_is_never_fused_away(cuda):

@@ -1,12 +1,17 @@
 """Workspace: none for n <= 32, and otherwise at most three times the input plus 64 MB."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
-from stedc import syevd
+from stedc import pipeline, syevd
 from stedc.kernels import pieces, runtime
+from stedc.kernels.virtual import Virtual
 from stedc.reference import matrix, ratios
-from tests.reference.checks import assert_contract, assert_ratios
+from stedc.stock import stock_stages
+from tests.kernels.offline import H100
+from tests.reference.checks import DTYPES, assert_contract, assert_ratios, assert_same_bits
 
 
 @pytest.mark.parametrize(("batch", "n"), [(40, 3), (40, 32), (2, 32)])
@@ -15,17 +20,39 @@ def test_small_matrices_take_one_launch_and_allocate_only_results(launched, monk
     monkeypatch.setattr(runtime, "empty", lambda shape, t: shapes.append(shape) or empty(shape, t))
     syevd(matrix("gaussian", n, batch=batch), device="cuda")
     assert len(launched) == 1
-    assert shapes == [(batch, n), (batch, n, n), batch]
+    assert shapes == [(batch, n), (batch, n, n), (batch,)]
 
 
 def test_pieces_keep_each_matrix_and_its_status_in_place(launched, monkeypatch):
-    monkeypatch.setattr(pieces, "piece_length", lambda *_: 2)
-    a = matrix("gaussian", 40, batch=5)
+    monkeypatch.setattr(pieces, "WORKSPACE_ALLOWANCE", 0)
+    monkeypatch.setattr(pieces, "WORKSPACE_FACTOR", 2.2)
+    a = matrix("gaussian", 66, batch=5)
     a[3, 5, 2] = np.inf
     w, v, info = syevd(a, device="cuda")
-    assert len(launched) == 3
+    assert launched.count("finish") == 3
     assert info.tolist() == [0, 0, 0, -1, 0]
     assert_contract(a[info == 0], w[info == 0], v[info == 0])
+
+
+def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda):
+    stock = stock_stages(cuda)
+    for name in "gaussian", "planted_clustered":
+        a = matrix(name, 70, batch=2, dtype="complex64")
+        direct = syevd(a, stages=stock.fusing(stock.fused))
+        for found, expected in zip(syevd(a, device=cuda), direct, strict=True):
+            assert_same_bits(found, expected)
+    assert pieces.schedule.cache_info().hits == 1
+
+
+@pytest.mark.parametrize("vectors", [True, False])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_the_workspace_is_within_its_bound(monkeypatch, dtype, vectors):
+    monkeypatch.setattr(runtime, "device", lambda: H100)
+    for n, batch in product((32, 33, 65, 129, 200, 513, 1025, 2049), (1, 3, 100, 100_000)):
+        a = Virtual.new((batch, n, n), dtype)
+        layouts, options = ((a.shape, a.dtype, a.strides),), (True, vectors, stock_stages("cuda"))
+        needed = pieces.schedule(pipeline.solve_dense, layouts, options, H100).workspace_bytes
+        assert needed <= (n > 32) * (3 * a.nbytes + 64_000_000), (batch, n)
 
 
 @pytest.mark.parametrize("vectors", [True, False])
@@ -47,11 +74,12 @@ def test_a_solve_fits_a_pool_of_the_promised_size(gpu, batch, n, dtype, vectors)
     import cupy
 
     a = matrix("gaussian", n, batch=batch, dtype=dtype, device=gpu)
-    results = vectors * a.nbytes + batch * (n * a.real.itemsize + 4) + 3 * 512
+    results = vectors * a.nbytes + batch * (n * a.real.itemsize + 4) + 4 * 512
     pool = cupy.cuda.MemoryPool()
     pool.set_limit(size=results + (n > 32) * (3 * a.nbytes + 64_000_000))
     with cupy.cuda.using_allocator(pool.malloc):
-        w, v, _ = syevd(a, vectors=vectors).check()
+        w, v, info = syevd(a, vectors=vectors)
+    assert not info.any()
     if vectors:
         assert_ratios(residual=ratios.residual(a[-9:], w[-9:], v[-9:]))
 

@@ -7,9 +7,9 @@ just outside an array fails the launch. Tests may set LIMITS and REVERSED.
 import ctypes
 import hashlib
 import os
-import struct
 import subprocess
 import tempfile
+import weakref
 from functools import cache
 from math import prod
 from pathlib import Path
@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from stedc.kernels.limits import Device
-from stedc.kernels.source import assemble, fields
+from stedc.kernels.source import assemble
 
 LIMITS = Device("CPU stand-in", multiprocessors=8, shared_bytes=227 << 10, largest_cluster=16)
 REVERSED = False  # run blocks, warps and lanes from the last to the first
@@ -26,6 +26,7 @@ HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / ".pytest_cache" / "standin"
 COMPILE = ["g++", "-std=c++17", "-O1", "-march=native", "-shared", "-fPIC", "-fno-strict-aliasing"]
 GUARD = 256
+MEMORY_BYTES = 1 << 30
 FAILURES = {
     1: "deadlock",
     2: "too little shared memory",
@@ -35,6 +36,9 @@ FAILURES = {
 
 class _Guarded(bytearray):
     pass
+
+
+_allocations = weakref.WeakValueDictionary()
 
 
 def require_device():
@@ -49,54 +53,71 @@ def device():
     return LIMITS
 
 
+def current_stream():
+    return 0
+
+
+def free_bytes():
+    return MEMORY_BYTES
+
+
+def address(x):
+    return x.ctypes.data
+
+
 def empty(shape, dtype):
     size = prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
-    return np.ndarray(shape, dtype, _Guarded(b"\xff" * (size + 2 * GUARD)), GUARD)
-
-
-def zeros(shape, dtype):
-    x = empty(shape, dtype)
-    x[...] = 0
-    return x
+    if size > MEMORY_BYTES:
+        raise MemoryError
+    memory = _Guarded(b"\xff" * (size + 2 * GUARD))
+    _allocations[id(memory)] = memory
+    return np.ndarray(shape, dtype, memory, GUARD)
 
 
 to_device = to_host = np.array
 
 
-def gemm(a, b, out, form="NN", subtract=False):
-    assert all(x.shape[2] == 1 or x.strides[2] == x.itemsize for x in (a, b, out))
-    assert a.dtype == b.dtype == out.dtype
-    a, b = (x if letter == "N" else x.mT.conj() for x, letter in zip((a, b), form, strict=True))
-    out[...] = out - a @ b if subtract else a @ b
+def bind_clear(words):
+    return lambda _: ctypes.memset(int(words[0]), 0, int(words[1]))
 
 
-def launch(kernel, blocks, threads, *arguments, shared=0):
+def bind_gemm(gemm, words):
+    def view(i):
+        first = np.frombuffer((ctypes.c_char * 16).from_address(int(words[i])), gemm.dtype)
+        strides = [gemm.dtype.itemsize * stride for stride in (*gemm.strides[i], 1)]
+        return np.lib.stride_tricks.as_strided(first, gemm.shapes[i], strides)
+
+    def call(_):
+        a, b = (
+            view(i) if letter == "N" else view(i).mT.conj() for i, letter in enumerate(gemm.form)
+        )
+        view(2)[...] = view(2) - a @ b if gemm.subtract else a @ b
+
+    return call
+
+
+def bind_launch(launch, words):
+    kernel, blocks, threads, shared, bounds = launch
     assert 0 < blocks < 2**31 and 0 < threads <= 1024 and threads % 32 == 0
     assert shared <= LIMITS.shared_bytes
     assert kernel.cluster <= LIMITS.largest_cluster and blocks % kernel.cluster == 0
     assert not kernel.cooperative or blocks <= LIMITS.multiprocessors
-    packed = [_pack(x if isinstance(x, tuple) else (x,)) for x in arguments]
     flush = any(isinstance(p, np.dtype) and p.char in "fF" for p in kernel.parameters)
     together = blocks if kernel.cooperative else kernel.cluster
-    shape = (blocks, threads, together, shared, REVERSED, flush)
-    status = _load(kernel).launch(
-        (ctypes.c_int * len(shape))(*shape),
-        (ctypes.c_char_p * len(packed))(*packed),
-        (ctypes.c_int * (len(packed) + 1))(*map(len, packed), 0),
-    )
-    assert status == 0, f"{kernel.expression}: {FAILURES[status]}"
-    assert all(map(_intact, fields(arguments))), f"{kernel.expression} wrote outside an array"
 
+    def call(_):
+        shape = (blocks, threads, together, shared, REVERSED, flush)
+        arguments = [part.tobytes() for part in np.split(words, bounds[1:-1])]
+        status = _load(kernel).launch(
+            (ctypes.c_int * len(shape))(*shape),
+            (ctypes.c_char_p * len(arguments))(*arguments),
+            (ctypes.c_int * (len(arguments) + 1))(*map(len, arguments), 0),
+        )
+        assert status == 0, f"{kernel.expression}: {FAILURES[status]}"
+        intact = all(x[:GUARD] == x[-GUARD:] == b"\xff" * GUARD for x in _allocations.values())
+        assert intact, f"{kernel.expression} wrote outside an array"
 
-def _pack(record):
-    words = [x.ctypes.data if isinstance(x, np.ndarray) else x or 0 for x in fields(record)]
-    return struct.pack(f"{len(words)}q", *words)
-
-
-def _intact(x):
-    while isinstance(x, np.ndarray):
-        x = x.base
-    return not isinstance(x, _Guarded) or x[:GUARD] == x[-GUARD:] == b"\xff" * GUARD
+    return call
 
 
 @cache

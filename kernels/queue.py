@@ -1,0 +1,96 @@
+"""What a launcher can ask for: memory, a launch, a product. It happens at once, or is recorded.
+
+Work is queued on the current stream, and nothing here waits for it.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from stedc.kernels import runtime
+from stedc.kernels.operations import Gemm, Kernel, Launch
+from stedc.kernels.virtual import Virtual
+from stedc.records import Array
+
+Word = Array | int | None  # an array stands for its address, and None for a null pointer
+
+
+class Operation(NamedTuple):
+    """`bind` takes an int64 array, and returns a call(stream) that reads `words` from there."""
+
+    bind: Callable[[np.ndarray], Callable[[int], None]]
+    words: list[Word]
+    what: Launch | Gemm | None
+
+
+_recording: ContextVar[list[Operation] | None] = ContextVar("recording", default=None)
+
+
+@contextmanager
+def recording() -> Iterator[list[Operation]]:
+    """Collect operations in place of queueing them. New arrays are virtual meanwhile."""
+    operations: list[Operation] = []
+    token = _recording.set(operations)
+    try:
+        yield operations
+    finally:
+        _recording.reset(token)
+
+
+def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    return runtime.empty(shape, dtype) if _recording.get() is None else Virtual.new(shape, dtype)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    x = empty(shape, dtype)
+    _submit(Operation(runtime.bind_clear, [x, x.nbytes], None))
+    return x
+
+
+def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared: int = 0) -> None:
+    """Arguments are arrays, None, integers, or tuples of those, which arrive as structs.
+
+    Every field of such a struct is a pointer or a 64-bit integer.
+    """
+    parameters = [list(_flatten(argument)) for argument in arguments]
+    bounds = tuple(accumulate(map(len, parameters), initial=0))
+    what = Launch(kernel, blocks, threads, shared, bounds)
+    words = [word for parameter in parameters for word in parameter]
+    _submit(Operation(partial(runtime.bind_launch, what), words, what))
+
+
+def gemm(a: Array, b: Array, out: Array, form: str = "NN", subtract: bool = False) -> None:
+    """out = op(a) op(b), or out -= op(a) op(b), for batches of matrices with contiguous rows.
+
+    The letters of `form` say what op does to a and to b: "N" nothing, "C" the conjugate transpose.
+    """
+    shapes = (a.shape, b.shape, out.shape)
+    what = Gemm(out.dtype, form, subtract, shapes, (_strides(a), _strides(b), _strides(out)))
+    _submit(Operation(partial(runtime.bind_gemm, what), [a, b, out], what))
+
+
+def _submit(operation: Operation) -> None:
+    if (operations := _recording.get()) is not None:
+        operations.append(operation)
+        return
+    words = [runtime.address(x) if hasattr(x, "strides") else x or 0 for x in operation.words]
+    operation.bind(np.array(words, np.int64))(runtime.current_stream())
+
+
+def _flatten(argument: object) -> Iterator[Word]:
+    if isinstance(argument, tuple):
+        for field in argument:
+            yield from _flatten(field)
+    else:
+        yield int(argument) if isinstance(argument, np.integer) else argument
+
+
+def _strides(x: Array) -> tuple[int, int]:
+    """Between matrices and between rows, in entries. An axis of length 1 may have any stride."""
+    return x.strides[0] // x.itemsize, max(x.strides[1] // x.itemsize, x.shape[2])
