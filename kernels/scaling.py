@@ -27,7 +27,7 @@ def triangle(a: Array, lower: bool) -> tuple:
     return strided(a.swapaxes(1, 2) if transposed else a), lower != transposed, transposed
 
 
-def scale(a: Array, lower: bool) -> Scaled:
+def scale(a: Array, lower: bool, overwrite: bool = False) -> Scaled:
     batch, n, _ = a.shape
     source = triangle(a, lower)
     parts = min(ceil_div(n, WARPS), ceil_div(4 * runtime.device().multiprocessors, batch))

@@ -20,6 +20,8 @@ CUDA = Stages(
     leaf_size=16,
     scale=scaling.scale,
     tridiagonalize=reduction.tridiagonalize,
+    scale_band=None,  # type: ignore[arg-type]
+    chase=None,  # type: ignore[arg-type]
     tear=tear.tear,
     leaves=leaves.solve_leaves,
     order=order.order_poles,
@@ -28,5 +30,6 @@ CUDA = Stages(
     weights=weights.recompute_weights,
     combine=combine.combine,
     vectors=vectors.merge_vectors,
+    select=None,  # type: ignore[arg-type]
     finish=scaling.finish,
 ).fusing(Fused(whole=whole.solve_whole, level=level.merge_in_blocks))

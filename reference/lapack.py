@@ -30,7 +30,7 @@ class PackedReflectors(NamedTuple):
         return np.ascontiguousarray(columns.mT)
 
 
-def tridiagonalize(a: Array) -> Reduction:
+def tridiagonalize(a: Array, vectors: bool = True) -> Reduction:
     """sytrd or hetrd, on the lower triangles of a (batch, n, n)."""
     batch, n, _ = a.shape
     name = "hetrd" if a.dtype.kind == "c" else "sytrd"
@@ -38,7 +38,7 @@ def tridiagonalize(a: Array) -> Reduction:
     d, e = np.empty((batch, n), a.real.dtype), np.empty((batch, n - 1), a.real.dtype)
     for i in range(batch):
         call(name, a.dtype, b"L", n, packed[i], n, d[i], e[i], tau[i], work, len(work))
-    return Reduction(d, e, PackedReflectors(packed, tau))
+    return Reduction(d, e, PackedReflectors(packed, tau) if vectors else None)
 
 
 def solve_leaves(torn: Torn, vectors: bool) -> tuple[Spectrum, Array | None]:

@@ -43,8 +43,8 @@ class Trace(NamedTuple):
 def trace_dense(a: Array, stages: Stages) -> Trace:
     """The steps of `pipeline.solve_dense`, on the lower triangles of a (batch, n, n)."""
     device, (batch, n, _) = stages.device, a.shape
-    scaled = run_stage(stages.scale, device, a, True)
-    d, e, q = run_stage(stages.tridiagonalize, device, scaled.a)
+    scaled = run_stage(stages.scale, device, a, True, False)
+    d, e, q = run_stage(stages.tridiagonalize, device, scaled.a, True)
     tree = trace_tree(d, e, stages)
     transformed = tree.solved._replace(v=run_stage(q.apply, device, tree.solved.v))
     solution = run_stage(stages.finish, device, transformed, (scaled, tree.torn))

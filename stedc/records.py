@@ -8,12 +8,16 @@ blocks of all matrices share the leading axis: block j of matrix i is row i * bl
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
+Subset: TypeAlias = tuple[int, int]  # the indices of the first and the last eigenpair wanted
+
+# A band matrix with b subdiagonals is stored as (batch, n, b + 1), with band[:, i, k] = A[i + k, i].
+MAX_BANDWIDTH = 64  # the largest b that the chase takes
 
 
 class Scaled(NamedTuple):
     """The input as a * 2**exponent, with real and imaginary parts below 1."""
 
-    a: Array  # (batch, n, n), both triangles; zero where the input is not finite
+    a: Array  # (batch, n, n) with both triangles, or a band; zero where the input is not finite
     exponent: Array  # (batch,)
     info: Array  # (batch,)
 
@@ -25,12 +29,19 @@ class Unitary(Protocol):
         """Q z for real z of shape (batch, n, k), which may be overwritten."""
 
 
+class Banded(NamedTuple):
+    """A = Q B Qᴴ, with B a band matrix: a two-stage reduction, half way."""
+
+    band: Array  # (batch, n, b + 1): zero where i + k >= n, and real where k = 0
+    q: Unitary | None  # None if no vectors were asked for
+
+
 class Reduction(NamedTuple):
     """A = Q T Qᴴ, with T real and tridiagonal."""
 
     d: Array  # (batch, n)
     e: Array  # (batch, n - 1)
-    q: Unitary
+    q: Unitary | None  # None if no vectors were asked for
 
 
 class Torn(NamedTuple):
@@ -118,6 +129,6 @@ class Merge(NamedTuple):
 class Solved(NamedTuple):
     """The eigenpairs of a batch, before the scaling is undone."""
 
-    w: Array  # (batch, n); may be a strided view
-    v: Array | None  # (batch, n, n); may be a strided view
+    w: Array  # (batch, k), where k is n unless a subset is wanted; may be a strided view
+    v: Array | None  # (batch, n, k); may be a strided view
     converged: Array  # (batch,)

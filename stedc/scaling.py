@@ -19,24 +19,38 @@ def negligible(dtype: np.dtype) -> float:
 def normalize(x: Array) -> tuple[Array, Array, Array]:
     """Real rows x (batch, m) as (y, exponent, info), with x = y * 2**exponent and max|y| in [½, 1).
 
-    A row that is not finite becomes zero, so that no later stage meets a NaN.
+    y takes the place of x. A row that is not finite becomes zero, so no later stage meets a NaN.
     """
     largest = np.abs(x).max(axis=1)
     finite = np.isfinite(largest)
     exponent = np.frexp(np.where(finite, largest, 0))[1]
-    y = np.ldexp(x, -exponent[:, None])
+    y = np.ldexp(x, -exponent[:, None], out=x)
     y[~finite] = 0
     return y, exponent, np.where(finite, SOLVED, NOT_FINITE).astype(np.int32)
 
 
-def scale(a: Array, lower: bool) -> Scaled:
+def scale(a: Array, lower: bool, overwrite: bool = False) -> Scaled:
     """The Hermitian matrices that one triangle of a (batch, n, n) stands for, scaled."""
-    batch, n, _ = a.shape
+    n = a.shape[1]
     read = np.tri(n, dtype=bool) if lower else np.tri(n, dtype=bool).T
-    full = np.ascontiguousarray(np.where(read, a, a.mT.conj()))
+    full = a if overwrite and a.flags.c_contiguous else a.copy()
+    np.copyto(full, a.mT.conj(), where=~read)
     diagonal = np.arange(n)
-    full[:, diagonal, diagonal] = a[:, diagonal, diagonal].real
-    parts, exponent, info = normalize(full.reshape(batch, -1).view(a.real.dtype))
+    full[:, diagonal, diagonal] = full[:, diagonal, diagonal].real
+    return _scale_in_place(full)
+
+
+def scale_band(band: Array) -> Scaled:
+    """The band matrices (batch, n, b + 1), scaled, with zeros in the corner outside them."""
+    _, n, width = band.shape
+    inside = np.arange(n)[:, None] + np.arange(width) < n
+    clean = np.ascontiguousarray(np.where(inside, band, 0))
+    clean[:, :, 0] = band[:, :, 0].real
+    return _scale_in_place(clean)
+
+
+def _scale_in_place(a: Array) -> Scaled:
+    parts, exponent, info = normalize(a.reshape(len(a), -1).view(a.real.dtype))
     return Scaled(parts.view(a.dtype).reshape(a.shape), exponent, info)
 
 

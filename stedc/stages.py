@@ -35,13 +35,16 @@ NOTHING_FUSED = Fused(whole=lambda *_: None, level=lambda *_: None)
 class Stages:
     """One function a stage, each over a whole batch. Swap one with `dataclasses.replace`.
 
-    Only `tridiagonalize`, `finish` and a reduction's `q.apply` may overwrite their arguments.
+    Only `tridiagonalize`, `chase`, `finish` and a reduction's `q.apply` may overwrite their
+    arguments, and `scale` where it is told so.
     """
 
     device: Literal["cpu", "cuda"]
     leaf_size: int
-    scale: Callable[[Array, bool], Scaled]  # (a, lower)
-    tridiagonalize: Callable[[Array], Reduction]
+    scale: Callable[[Array, bool, bool], Scaled]  # (a, lower, overwrite)
+    tridiagonalize: Callable[[Array, bool], Reduction]  # (a, vectors)
+    scale_band: Callable[[Array], Scaled]  # band input enters by these two instead
+    chase: Callable[[Array, bool], Reduction]  # (band, vectors)
     tear: Callable[[Array, Array, int], Torn]  # (d, e, leaf_size)
     leaves: Callable[[Torn, bool], tuple[Spectrum, Array | None]]  # (torn, vectors)
     order: Callable[[Spectrum, Torn], RankOne]
@@ -50,6 +53,7 @@ class Stages:
     weights: Callable[[Secular, Roots], Array]
     combine: Callable[[Spectrum, Deflation, Roots, Array], tuple[Spectrum, Columns]]
     vectors: Callable[[Merge, Array], Array]
+    select: Callable[[Sequence[Merge], Array, slice], Array]  # (merges, leaves_v, columns)
     finish: Callable[[Solved, Sequence[Scaled | Torn]], Solution]
     # `replace` does not copy this field, so no fused kernel can pass by a swapped stage.
     fused: Fused = field(default=NOTHING_FUSED, init=False)

@@ -4,8 +4,8 @@ from functools import cache
 
 from stedc import scaling
 from stedc.stages import Stages
-from stedc.tree import combine, deflate, leaves, order, secular, tear, vectors, weights
-from stedc.tridiag import reduction
+from stedc.tree import combine, deflate, leaves, order, secular, select, tear, vectors, weights
+from stedc.tridiag import chase, reduction
 
 
 @cache
@@ -20,6 +20,8 @@ def stock_stages(device: str) -> Stages:
         leaf_size=8,
         scale=scaling.scale,
         tridiagonalize=reduction.tridiagonalize,
+        scale_band=scaling.scale_band,
+        chase=chase.chase,
         tear=tear.tear,
         leaves=leaves.solve_leaves,
         order=order.order_poles,
@@ -28,5 +30,6 @@ def stock_stages(device: str) -> Stages:
         weights=weights.recompute_weights,
         combine=combine.combine,
         vectors=vectors.merge_vectors,
+        select=select.select_vectors,
         finish=scaling.finish,
     )

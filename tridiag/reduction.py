@@ -9,7 +9,7 @@ from stedc.tridiag.reflectors import Reflectors
 PANEL = 32
 
 
-def tridiagonalize(a: Array) -> Reduction:
+def tridiagonalize(a: Array, vectors: bool = True) -> Reduction:
     """A = Q T Qᴴ for scaled Hermitian a (batch, n, n), which is overwritten by the reflectors."""
     batch, n, _ = a.shape
     d, e = np.empty((batch, n), a.real.dtype), np.empty((batch, n - 1), a.real.dtype)
@@ -22,11 +22,12 @@ def tridiagonalize(a: Array) -> Reduction:
         vw = np.concatenate([v, w], axis=1)[:, :, width:]
         wv = np.concatenate([w, v], axis=1)[:, :, width:]
         trailing[:, width:, width:] -= vw.mT @ wv.conj()
-        a[:, panel, :start] = 0
-        a[:, panel, start:] = v
+        if vectors:
+            a[:, panel, :start] = 0
+            a[:, panel, start:] = v
     d[:, -1] = a[:, -1, -1].real
     a[:, -1] = 0
-    return Reduction(d, e, Reflectors(a, tau))
+    return Reduction(d, e, Reflectors(a, tau) if vectors else None)
 
 
 def _reduce_panel(a: Array, d: Array, e: Array, tau: Array) -> tuple[Array, Array]:

@@ -10,18 +10,19 @@ BLOCK = 96
 
 
 class Reflectors(NamedTuple):
-    """Q = H₀ H₁ … Hₙ₋₂, with Hₖ = I - tau[k] v[k] v[k]ᴴ."""
+    """Q = H₀ H₁ …, with Hₖ = I - tau[k] v[k] v[k]ᴴ for k < n - offset."""
 
-    v: Array  # (batch, n, n): row k is 0 up to entry k, and 1 at entry k + 1
+    v: Array  # (batch, n, n): row k is 1 at entry k + offset, and 0 before it
     tau: Array  # (batch, n)
+    offset: int = 1  # the subdiagonals that the reduction left
 
     def apply(self, z: Array) -> Array:
         """Q z, one block of reflectors at a time, from the last."""
-        n = self.tau.shape[1]
+        count = self.tau.shape[1] - self.offset
         z = z.astype(self.v.dtype, order="C", copy=False)
-        for start in reversed(range(0, n - 1, BLOCK)):
-            block = slice(start, min(start + BLOCK, n - 1))
-            v, rows = self.v[:, block, start + 1 :], z[:, start + 1 :]
+        for start in reversed(range(0, count, BLOCK)):
+            block, top = slice(start, min(start + BLOCK, count)), start + self.offset
+            v, rows = self.v[:, block, top:], z[:, top:]
             rows -= v.mT @ (triangular_factor(v, self.tau[:, block]) @ (v.conj() @ rows))
         return z
 

@@ -23,7 +23,7 @@ class Reflectors(NamedTuple):
         return direct.reflect_columns(self.rows, self.tau, z, slab)
 
 
-def tridiagonalize(a: Array) -> Reduction:
+def tridiagonalize(a: Array, vectors: bool = True) -> Reduction:
     batch, n, _ = a.shape
     real, device = real_dtype(a.dtype), runtime.device()
     d, e = queue.empty((batch, n), real), queue.empty((batch, n - 1), real)
@@ -35,4 +35,4 @@ def tridiagonalize(a: Array) -> Reduction:
     for team, clustered, steps in routes.resident_chain(batch, n - start, a.itemsize, device):
         resident.reduce_columns(work, start, steps, team, clustered)
         start += steps
-    return Reduction(d, e, Reflectors(a, work.tau))
+    return Reduction(d, e, Reflectors(a, work.tau) if vectors else None)

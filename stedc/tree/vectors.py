@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stedc.records import Array, Merge
+from stedc.records import Array, Columns, Merge
 from stedc.tree.distances import distances
 
 
@@ -16,14 +16,15 @@ def merge_vectors(merge: Merge, halves: Array) -> Array:
     return (halves @ u.reshape(-1, half, 2 * half)).reshape(u.shape)
 
 
-def update_vectors(merge: Merge) -> Array:
-    """U (merges, size, size): the rank-one updates' eigenvectors, in the halves' own order."""
-    merges, size = merge.weights.shape
-    columns = np.zeros((merges, size, size), merge.weights.dtype)  # [merge, column, position]
+def update_vectors(merge: Merge, strip: slice = slice(None)) -> Array:
+    """Columns of U (merges, size, size): the updates' eigenvectors, in the halves' own order."""
+    merge = merge._replace(columns=Columns(*(x[:, strip] for x in merge.columns)))
+    (merges, size), width = merge.weights.shape, merge.columns.slot.shape[1]
+    columns = np.zeros((merges, width, size), merge.weights.dtype)  # [merge, column, position]
     is_root = merge.columns.slot < merge.deflation.equation.count[:, None]
     _fill_roots(columns, merge, *np.nonzero(is_root))
     _fill_deflated(columns, merge, *np.nonzero(~is_root))
-    u = np.empty_like(columns)
+    u = np.empty((merges, size, width), columns.dtype)
     u[np.arange(merges)[:, None], merge.update.source] = columns.mT
     return u
 
