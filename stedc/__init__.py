@@ -2,6 +2,6 @@
 
 from stedc import linalg, tree
 from stedc.drivers import syevd
-from stedc.scipy_style import eigh_tridiagonal
+from stedc.scipy_style import eig_banded, eigh_tridiagonal, eigvals_banded
 
-__all__ = ["eigh_tridiagonal", "linalg", "syevd", "tree"]
+__all__ = ["eig_banded", "eigh_tridiagonal", "eigvals_banded", "linalg", "syevd", "tree"]

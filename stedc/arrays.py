@@ -37,6 +37,16 @@ def as_floating(x: object) -> Array:
     return array.astype(solving_dtype(array.dtype), copy=False)
 
 
+def is_overwritable(x: Array) -> bool:
+    """Whether x may be written to, and each of its entries surely has memory of its own."""
+    span = x.itemsize
+    for stride, length in sorted(zip(map(abs, x.strides), x.shape, strict=True)):
+        if length > 1 and stride < span:
+            return False
+        span += stride * (length - 1)
+    return namespace(x) is not np or x.flags.writeable  # CuPy has no read-only arrays
+
+
 def move(x: Array | None, device: str) -> Array:
     """x on `device`; a copy only if it lives elsewhere."""
     if x is None or device_of(x) == device:

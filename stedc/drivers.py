@@ -1,16 +1,17 @@
 """The drivers: any batch shape, on any device, with a status per matrix."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
 
-from stedc import pipeline
-from stedc.arrays import as_floating, device_of, move, namespace
-from stedc.records import Array
+from stedc import bands, pipeline
+from stedc.arrays import as_floating, device_of, is_overwritable, move, namespace
+from stedc.dispatch import choose_stages, deliver, run
+from stedc.records import MAX_BANDWIDTH, Array
+from stedc.selection import checked_subset
 from stedc.stages import Stages
 from stedc.status import Solution
-from stedc.stock import stock_stages
 
 
 def syevd(
@@ -18,33 +19,42 @@ def syevd(
     *,
     lower: bool = True,
     vectors: bool = True,
+    subset_by_index: Sequence[int] | None = None,
+    overwrite_a: bool = False,
     stages: Stages | None = None,
     device: str | None = None,
 ) -> Solution:
     """Eigenvalues and eigenvectors of real symmetric or complex Hermitian matrices.
 
     Args:
-        a: (..., n, n), a NumPy or CuPy array of any strides. It is not changed.
+        a: (..., n, n), a NumPy or CuPy array of any strides.
         lower: read the lower triangle; otherwise the upper. The other is never read.
         vectors: whether to compute `v`; otherwise it is None.
+        subset_by_index: (lo, hi) for the k = hi - lo + 1 eigenpairs with lo <= index <= hi,
+            counted from 0 in ascending order; by default all k = n.
+        overwrite_a: allow `a`, both triangles, to serve as workspace. Otherwise it is not changed,
+            and neither is an array that is read-only or whose entries share memory.
         stages: the stages to run, in place of the stock ones of the device.
         device: "cpu" or "cuda"; by default, where `a` lives.
 
     Returns:
-        `w` (..., n), `v` (..., n, n) and `info` (...), where `a` lives. With a CuPy array the call
+        `w` (..., k), `v` (..., n, k) and `info` (...), where `a` lives. With a CuPy array the call
         does not wait for the GPU. A bad matrix raises nothing until `check()` is called.
     """
     a = as_floating(a)
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise np.linalg.LinAlgError(f"expected square matrices (..., n, n), got shape {a.shape}")
     n = a.shape[-1]
-    chosen = _choose_stages(a, stages, device)
+    subset = checked_subset(subset_by_index, n)
+    overwrite = bool(overwrite_a) and is_overwritable(a)
+    chosen = choose_stages(a, stages, device)
 
     def solve() -> Solution:
         flat = move(a, chosen.device).reshape(-1, n, n)
-        return _run(pipeline.solve_dense, [flat], bool(lower), bool(vectors), stages=chosen)
+        options = bool(lower), bool(vectors), chosen, subset, overwrite
+        return run(chosen, pipeline.solve_dense, [flat], *options)
 
-    return _deliver(solve, a, a.shape[:-1], vectors)
+    return deliver(solve, a, a.shape[:-1], vectors, subset)
 
 
 def stevd(
@@ -52,6 +62,7 @@ def stevd(
     e: Array,
     *,
     vectors: bool = True,
+    subset_by_index: Sequence[int] | None = None,
     stages: Stages | None = None,
     device: str | None = None,
 ) -> Solution:
@@ -66,7 +77,8 @@ def stevd(
         raise ValueError(f"d ({n}) must have one more element than e ({e.shape[-1]})")
     batch = np.broadcast_shapes(d.shape[:-1], e.shape[:-1])
     d = d.astype(np.promote_types(d.dtype, e.dtype), copy=False)
-    chosen = _choose_stages(d, stages, device)
+    subset = checked_subset(subset_by_index, n)
+    chosen = choose_stages(d, stages, device)
 
     def flatten(x: Array) -> Array:
         x = move(x, chosen.device)
@@ -74,46 +86,42 @@ def stevd(
         return whole.astype(d.dtype, order="C", copy=False).reshape(prod(batch), x.shape[-1])
 
     def solve() -> Solution:
-        return _run(
-            pipeline.solve_tridiagonal, [flatten(d), flatten(e)], bool(vectors), stages=chosen
-        )
+        options = bool(vectors), chosen, subset
+        return run(chosen, pipeline.solve_tridiagonal, [flatten(d), flatten(e)], *options)
 
-    return _deliver(solve, d, (*batch, n), vectors)
-
-
-def _choose_stages(x: Array, stages: Stages | None, device: str | None) -> Stages:
-    if device not in (None, "cpu", "cuda"):
-        raise ValueError(f'device must be "cpu", "cuda" or None, got {device!r}')
-    if stages is None:
-        return stock_stages(device or device_of(x))
-    if device not in (None, stages.device):
-        raise ValueError(f"device is {device!r}, but these stages run on {stages.device!r}")
-    return stages
+    return deliver(solve, d, (*batch, n), vectors, subset)
 
 
-def _run(
-    solve: Callable[..., Solution], inputs: list[Array], *options: Hashable, stages: Stages
+def sbevd(
+    a_band: Array,
+    *,
+    lower: bool = True,
+    vectors: bool = True,
+    subset_by_index: Sequence[int] | None = None,
+    stages: Stages | None = None,
+    device: str | None = None,
 ) -> Solution:
-    """The stock CUDA stages are recorded and replayed. Any others may need to see real arrays."""
-    if stages.device == "cuda" and stages is stock_stages("cuda"):
-        from stedc.kernels.pieces import solve_recorded
+    """`syevd` for band matrices (..., b + 1, n), in SciPy's lower or upper storage.
 
-        return solve_recorded(solve, inputs, *options, stages)
-    return solve(*inputs, *options, stages)
+    They enter the reduction at its second stage. A band too wide for that is solved as dense.
+    """
+    a_band = as_floating(a_band)
+    if a_band.ndim < 2 or (a_band.shape[-2] == 0 and a_band.shape[-1] > 0):
+        raise ValueError(f"expected band matrices (..., b + 1, n), got shape {a_band.shape}")
+    *batch, width, n = a_band.shape
+    subset = checked_subset(subset_by_index, n)
+    chosen = choose_stages(a_band, stages, device)
 
+    def solve() -> Solution:
+        band = bands.by_columns(move(a_band, chosen.device).reshape(-1, width, n), lower)
+        options = bool(vectors), chosen, subset
+        if band.shape[2] - 1 <= MAX_BANDWIDTH:
+            solution = run(chosen, pipeline.solve_band, [band], *options)
+        else:
+            a = bands.lower_triangles(band)
+            solution = run(chosen, pipeline.solve_dense, [a], True, *options, True)
+        if vectors and not lower and band.dtype.kind == "c":  # that was the conjugate matrix
+            namespace(solution.v).conjugate(solution.v, out=solution.v)
+        return solution
 
-def _deliver(
-    solve: Callable[[], Solution], like: Array, shape: tuple[int, ...], vectors: bool
-) -> Solution:
-    """The flat result of `solve`, with `shape` for its eigenvalues, where `like` lives."""
-    xp = namespace(like)
-    if prod(shape) == 0:
-        w, v = xp.empty(0, like.dtype.char.lower()), xp.empty(0, like.dtype)
-        info = xp.zeros(shape[:-1], np.int32)
-    elif xp is np:
-        w, v, info = (move(x, "cpu") for x in solve())
-    else:
-        with like.device:
-            w, v, info = (move(x, "cuda") for x in solve())
-    v = v.reshape(*shape, shape[-1]) if vectors else None
-    return Solution(w.reshape(shape), v, info.reshape(shape[:-1]))
+    return deliver(solve, a_band, (*batch, n), vectors, subset)

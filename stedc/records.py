@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
 Subset: TypeAlias = tuple[int, int]  # the indices of the first and the last eigenpair wanted
 
-# A band matrix with b subdiagonals is stored as (batch, n, b + 1), with band[:, i, k] = A[i + k, i].
+# A band with b subdiagonals is stored as (batch, n, b + 1), with band[:, i, k] = A[i + k, i].
 MAX_BANDWIDTH = 64  # the largest b that the chase takes
 
 

@@ -1,15 +1,14 @@
 """The spelling of `scipy.linalg`."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from stedc.drivers import stevd
+from stedc.arrays import as_floating, namespace
+from stedc.drivers import sbevd, stevd
 from stedc.records import Array
-from stedc.status import NOT_FINITE
+from stedc.selection import between, checked_selection
+from stedc.status import NOT_FINITE, Solution
 
 _DRIVERS = ("auto", "stemr", "sterf", "stebz", "stev", "stevd")
-_SELECTIONS = {"a": "a", "all": "a", 0: "a", "v": "v", "value": "v", 1: "v"}
-_SELECTIONS |= {"i": "i", "index": "i", 2: "i"}
 
 
 def eigh_tridiagonal(
@@ -33,38 +32,68 @@ def eigh_tridiagonal(
     """
     if lapack_driver not in _DRIVERS:
         raise ValueError(f"lapack_driver must be one of {_DRIVERS}, got {lapack_driver!r}")
-    kind = _SELECTIONS.get(select.lower() if isinstance(select, str) else select)
-    if kind is None:
-        raise ValueError(f"select must be 'a', 'v' or 'i', got {select!r}")
-    bounds = None if kind == "a" else _checked_range(kind, select_range)
-
-    solution = stevd(d, e, vectors=not eigvals_only, device=device)
+    indices, values = checked_selection(select, select_range)
+    solution = stevd(d, e, vectors=not eigvals_only, subset_by_index=indices, device=device)
     if check_finite and (solution.info == NOT_FINITE).any():
         raise ValueError("d and e must not contain infs or NaNs")
+    return _result(solution, values)
+
+
+def eig_banded(
+    a_band: Array,
+    lower: bool = False,
+    eigvals_only: bool = False,
+    overwrite_a_band: bool = False,
+    select: str = "a",
+    select_range: ArrayLike | None = None,
+    max_ev: int = 0,
+    check_finite: bool = True,
+    *,
+    device: str | None = None,
+) -> Array | tuple[Array, Array]:
+    """Eigenpairs `(w, v)` of real symmetric or complex Hermitian band matrices, as in SciPy.
+
+    a_band is (..., b + 1, n). It holds A[i, j] at [b + i - j, j] for i <= j, or, if `lower`, at
+    [i - j, j] for i >= j. Only `check_finite` reads the corner that this leaves unused. `select`
+    and `device` are those of `eigh_tridiagonal`. The input is never changed and the results size
+    themselves, so `overwrite_a_band` and `max_ev` have no effect.
+    """
+    indices, values = checked_selection(select, select_range)
+    a_band = as_floating(a_band)
+    if check_finite and not namespace(a_band).isfinite(a_band).all():
+        raise ValueError("a_band must not contain infs or NaNs")
+    solution = sbevd(
+        a_band, lower=lower, vectors=not eigvals_only, subset_by_index=indices, device=device
+    )
+    return _result(solution, values)
+
+
+def eigvals_banded(
+    a_band: Array,
+    lower: bool = False,
+    overwrite_a_band: bool = False,
+    select: str = "a",
+    select_range: ArrayLike | None = None,
+    check_finite: bool = True,
+    *,
+    device: str | None = None,
+) -> Array:
+    """The eigenvalues of `eig_banded` alone."""
+    return eig_banded(
+        a_band,
+        lower,
+        eigvals_only=True,
+        overwrite_a_band=overwrite_a_band,
+        select=select,
+        select_range=select_range,
+        check_finite=check_finite,
+        device=device,
+    )
+
+
+def _result(solution: Solution, values: tuple[float, float] | None) -> Array | tuple[Array, Array]:
     w, v, _ = solution.check()
-    if bounds is not None:
-        wanted = _by_index(w, *bounds) if kind == "i" else _by_value(w, *bounds)
+    if values is not None:
+        wanted = between(w, *values)
         w, v = w[..., wanted].copy(), None if v is None else v[..., wanted].copy()
-    return w if eigvals_only else (w, v)
-
-
-def _checked_range(kind: str, select_range: ArrayLike | None) -> list:
-    bounds = np.asarray(select_range)
-    if bounds.shape != (2,) or not bounds[0] <= bounds[1]:
-        raise ValueError("select_range must be two numbers in nondecreasing order")
-    if kind == "i" and bounds.dtype.kind not in "iu":
-        raise ValueError(f"with select='i', select_range must hold integers, got {bounds.dtype}")
-    return bounds.tolist()
-
-
-def _by_index(w: Array, low: int, high: int) -> slice:
-    if low < 0 or high >= w.shape[-1]:
-        raise ValueError(f"select_range ({low}, {high}) is out of bounds for n = {w.shape[-1]}")
-    return slice(low, high + 1)
-
-
-def _by_value(w: Array, low: float, high: float) -> slice:
-    starts, stops = (set((w <= bound).sum(-1).ravel().tolist()) for bound in (low, high))
-    if len(starts) > 1 or len(stops) > 1:
-        raise ValueError("select='v' picks different eigenvalue indices across the batch")
-    return slice(min(starts, default=0), min(stops, default=0))
+    return w if v is None else (w, v)

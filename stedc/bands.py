@@ -1,0 +1,33 @@
+"""SciPy's two ways of storing a band matrix, and the solver's one.
+
+With b = 1, where * is never read:
+
+    SciPy, upper        SciPy, lower        the solver
+     *  a01 a12         a00 a11 a22         a00 a10
+    a00 a11 a22         a10 a21  *          a11 a21
+                                            a22  *
+"""
+
+from stedc.arrays import namespace
+from stedc.records import Array
+
+
+def by_columns(a_band: Array, lower: bool) -> Array:
+    """SciPy's (batch, b + 1, n) as the solver's (batch, n, min(b + 1, n)).
+
+    Entries only move, so upper storage gives the transposed matrix, which is the conjugate.
+    """
+    xp, (_, width, n) = namespace(a_band), a_band.shape
+    if lower:
+        return xp.ascontiguousarray(a_band[:, :n].swapaxes(1, 2))
+    i, k = xp.arange(n)[:, None], xp.arange(min(width, n))
+    return xp.ascontiguousarray(a_band[:, width - 1 - k, xp.minimum(i + k, n - 1)])
+
+
+def lower_triangles(band: Array) -> Array:
+    """The solver's band (batch, n, b + 1) as (batch, n, n), with zeros above the diagonal."""
+    xp, (batch, n, width) = namespace(band), band.shape
+    flat = xp.zeros((batch, n * n), band.dtype)
+    for k in range(min(width, n)):
+        flat[:, k * n :: n + 1] = band[:, : n - k, k]
+    return flat.reshape(batch, n, n)
