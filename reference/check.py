@@ -1,18 +1,24 @@
 """Which stage lost the digits: every stage's error, beside LAPACK's on the same input."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from math import prod
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from stedc.arrays import as_floating, device_of, move
-from stedc.records import Array, Torn
-from stedc.reference import lapack
-from stedc.reference.judges import blocks, dense, merges
-from stedc.reference.judges.errors import Errors, dense_tridiagonal
-from stedc.reference.trace import Level, Trace, trace_dense
+from stedc.records import Array, Banded, Torn
+from stedc.reference import lapack, lapack_bands
+from stedc.reference.judges import bands, blocks, dense, merges
+from stedc.reference.judges.errors import Errors, dense_tridiagonal, hermitian
+from stedc.reference.trace import Level, Trace, Tree, explicit, run_stage, trace_dense
+from stedc.scaling import scale
 from stedc.stages import Stages
 from stedc.stock import stock_stages
+from stedc.tridiag.band import reduce_to_band
+
+BANDWIDTH = 32
 
 # (stage, level, our errors, LAPACK's)
 _Verdict: TypeAlias = tuple[str, int | None, Errors, Errors]
@@ -33,28 +39,55 @@ def check_stages(a: Array, stages: Stages | None = None) -> list[StageCheck]:
 
     `stages` are by default the stock ones of the device where `a` lives. The records come in the
     order in which the stages run. Those of "merge", "tree" and "syevd" sum up the stages before.
+    Last come the stages that only a subset or band input runs, on problems derived from `a`.
     """
+    stages, a = stages or stock_stages(device_of(a)), _checked(a)
+    if a.size == 0:
+        return []
+    trace = trace_dense(a, stages)
+    return _rows(
+        chain(_judge(a, trace), _judge_select(trace.tree, stages), _judge_band(trace, stages))
+    )
+
+
+def check_to_band(
+    a: Array,
+    bandwidth: int = BANDWIDTH,
+    reduce: Callable[[Array, int, bool], Banded] = reduce_to_band,
+    device: str = "cpu",
+) -> list[StageCheck]:
+    """Judge the first half of a two-stage reduction, which `Stages` hides in `tridiagonalize`.
+
+    `reduce(scaled a, bandwidth, vectors)` runs on `device`.
+    """
+    a = _checked(a)
+    if a.size == 0:
+        return []
+    a, errors = scale(a, True).a, []
+    for function, place in (reduce, device), (lapack_bands.reduce_to_band, "cpu"):
+        band, q = run_stage(function, place, a, bandwidth, True)
+        errors.append(bands.to_band(a, band, explicit(q, place, band)))
+    return _rows([("to_band", None, errors[0], errors[1])])
+
+
+def _checked(a: Array) -> Array:
+    """The matrices of a's lower triangles, as a flat batch on the host."""
     a = as_floating(a)
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise np.linalg.LinAlgError(f"expected square matrices (..., n, n), got shape {a.shape}")
-    if a.size == 0:
-        return []
-    stages = stages or stock_stages(device_of(a))
-    a = _hermitian(move(a, "cpu").reshape(-1, *a.shape[-2:]))
+    a = hermitian(move(a, "cpu").reshape(prod(a.shape[:-2]), *a.shape[-2:]))
     if not np.isfinite(a).all():
         raise ValueError("a must not contain infs or NaNs")
-    trace = trace_dense(a, stages)
-    with np.errstate(all="ignore"):  # a faulty stage may hand its judge anything
-        return [
-            StageCheck(stage, level, measure, error, theirs.get(measure))
-            for stage, level, ours, theirs in _judge(a, trace)
-            for measure, error in ours.items()
-        ]
+    return a
 
 
-def _hermitian(a: Array) -> Array:
-    below = np.tril(a, -1)
-    return below + below.mT.conj() + np.triu(np.tril(a.real))
+@np.errstate(all="ignore")  # a faulty stage may hand its judge anything
+def _rows(verdicts: Iterable[_Verdict]) -> list[StageCheck]:
+    return [
+        StageCheck(stage, level, measure, error, theirs.get(measure))
+        for stage, level, ours, theirs in verdicts
+        for measure, error in ours.items()
+    ]
 
 
 def _judge(a: Array, trace: Trace) -> Iterator[_Verdict]:
@@ -63,7 +96,8 @@ def _judge(a: Array, trace: Trace) -> Iterator[_Verdict]:
     yield "scale", None, dense.scale(a, scaled), {}
 
     reduction = lapack.tridiagonalize(scaled.a)
-    their_q = reduction.q.apply(np.broadcast_to(np.eye(a.shape[1]), a.shape))
+    assert reduction.q is not None
+    their_q = explicit(reduction.q, "cpu", reduction.d)
     theirs = dense.tridiagonalize(scaled.a, reduction.d, reduction.e, their_q)
     yield "tridiagonalize", None, dense.tridiagonalize(scaled.a, d, e, q), theirs
     yield "tear", None, blocks.tear(d, e, torn), {}
@@ -107,3 +141,24 @@ def _judge_level(level: Level, torn: Torn) -> Iterator[tuple[str, Errors, Errors
     problem = halves.w, halves_v, blocks.couplings(torn, halves.w.shape[1])
     theirs = blocks.merge(*problem, *lapack.merge(*problem)[:2])
     yield "merge", blocks.merge(*problem, spectrum.w, v), theirs
+
+
+def _judge_select(tree: Tree, stages: Stages) -> Iterator[_Verdict]:
+    """On the middle third of the eigenvectors."""
+    n = tree.solved.w.shape[1]
+    problem = tuple(level.merge for level in tree.levels), tree.leaves_v, slice(n // 3, n - n // 3)
+    v = run_stage(stages.select, stages.device, *problem)
+    yield "select", None, merges.select(*problem, v), {}
+
+
+def _judge_band(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
+    """On the band to which LAPACK reduces the scaled input."""
+    band = lapack_bands.reduce_to_band(trace.scaled.a, BANDWIDTH, vectors=False).band
+    scaled = run_stage(stages.scale_band, stages.device, band)
+    yield "scale_band", None, bands.scale_band(band, scaled), {}
+
+    errors = []
+    for chase, device in (stages.chase, stages.device), (lapack_bands.chase, "cpu"):
+        d, e, q = run_stage(chase, device, scaled.a, True)
+        errors.append(bands.chase(scaled.a, d, e, explicit(q, device, d)))
+    yield "chase", None, errors[0], errors[1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from stedc.arrays import move
 from stedc.pipeline import merge_level
-from stedc.records import Array, Merge, Reduction, Scaled, Solved, Spectrum, Torn
+from stedc.records import Array, Banded, Merge, Reduction, Scaled, Solved, Spectrum, Torn, Unitary
 from stedc.stages import Stages
 from stedc.status import Solution
 
@@ -42,14 +42,13 @@ class Trace(NamedTuple):
 
 def trace_dense(a: Array, stages: Stages) -> Trace:
     """The steps of `pipeline.solve_dense`, on the lower triangles of a (batch, n, n)."""
-    device, (batch, n, _) = stages.device, a.shape
+    device = stages.device
     scaled = run_stage(stages.scale, device, a, True, False)
     d, e, q = run_stage(stages.tridiagonalize, device, scaled.a, True)
     tree = trace_tree(d, e, stages)
     transformed = tree.solved._replace(v=run_stage(q.apply, device, tree.solved.v))
     solution = run_stage(stages.finish, device, transformed, (scaled, tree.torn))
-    explicit = run_stage(q.apply, device, np.tile(np.eye(n, dtype=d.dtype), (batch, 1, 1)))
-    return Trace(scaled, d, e, explicit, tree, transformed, solution)
+    return Trace(scaled, d, e, explicit(q, device, d), tree, transformed, solution)
 
 
 def trace_tree(d: Array, e: Array, stages: Stages) -> Tree:
@@ -67,6 +66,13 @@ def trace_tree(d: Array, e: Array, stages: Stages) -> Tree:
     return Tree(torn, leaves, leaves_v, levels, solved)
 
 
+def explicit(q: Unitary | None, device: str, like: Array) -> Array:
+    """Q on the host: q applied to identities with the dtype of `like` (batch, n, …)."""
+    assert q is not None, "a reduction that is asked for vectors must return its Q"
+    batch, n = like.shape[:2]
+    return run_stage(q.apply, device, np.tile(np.eye(n, dtype=like.dtype), (batch, 1, 1)))
+
+
 def run_stage(stage: Callable[..., Any], device: str, *arguments: object) -> Any:
     """Call a stage on copies of its arguments on `device`, and bring its results to the host.
 
@@ -76,6 +82,8 @@ def run_stage(stage: Callable[..., Any], device: str, *arguments: object) -> Any
     result = stage(*sent)
     if isinstance(result, Reduction):
         return result._replace(d=move(result.d, "cpu"), e=move(result.e, "cpu"))
+    if isinstance(result, Banded):
+        return result._replace(band=move(result.band, "cpu"))
     return _map_arrays(lambda x: move(x, "cpu"), result)
 
 

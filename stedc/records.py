@@ -33,7 +33,7 @@ class Banded(NamedTuple):
     """A = Q B Qᴴ, with B a band matrix: a two-stage reduction, half way."""
 
     band: Array  # (batch, n, b + 1): zero where i + k >= n, and real where k = 0
-    q: Unitary | None  # None if no vectors were asked for
+    q: Unitary | None  # its z has the band's dtype; None if no vectors were asked for
 
 
 class Reduction(NamedTuple):

@@ -22,14 +22,21 @@ def reduce_to_band(a: Array, b: int, vectors: bool = True) -> Banded:
         if vectors:
             a[:, kept, below] = v
 
-    band = np.zeros((batch, n, b + 1), a.dtype)
-    band[:, :, 0] = a.diagonal(0, 1, 2).real
-    for k in range(1, min(b + 1, n)):
-        band[:, : n - k, k] = a.diagonal(-k, 1, 2)
+    band = band_of(a, b)
     if not vectors:
         return Banded(band, None)
     a[:, np.tri(n, k=b - 1, dtype=bool)] = 0
     return Banded(band, Reflectors(a, tau, offset=b))
+
+
+def band_of(a: Array, b: int) -> Array:
+    """The real diagonal and b subdiagonals of a (batch, n, n), as (batch, n, b + 1)."""
+    batch, n, _ = a.shape
+    band = np.zeros((batch, n, b + 1), a.dtype)
+    band[:, :, 0] = a.diagonal(0, 1, 2).real
+    for k in range(1, min(b + 1, n)):
+        band[:, : n - k, k] = a.diagonal(-k, 1, 2)
+    return band
 
 
 def _factor_panel(panel: Array, tau: Array) -> Array:

@@ -31,11 +31,16 @@ def scale(a: Array, scaled: Scaled) -> Errors:
 
 def tridiagonalize(a: Array, d: Array, e: Array, q: Array) -> Errors:
     """For scaled a, and Q as explicit matrices. Only the eigenvalues do not depend on `q.apply`."""
-    a, t, wide = widen(a), dense_tridiagonal(d, e), widen(q)
+    return similarity(a, dense_tridiagonal(d, e), q)
+
+
+def similarity(a: Array, t: Array, q: Array) -> Errors:
+    """A = Q T Qᴴ in the precision of Q, for scaled a and any Hermitian t in double precision."""
+    a, wide, w = widen(a), widen(q), _spectrum(t).astype(q.real.dtype)
     return {
-        "residual": block_error(a @ wide - wide @ t, a, eps_of(d)),
+        "residual": block_error(a @ wide - wide @ t, a, eps_of(q)),
         "orthogonality": worst(ratios.orthogonality(q)),
-        "eigenvalues": worst(ratios.eigenvalue_error(_spectrum(t).astype(d.dtype), _spectrum(a))),
+        "eigenvalues": worst(ratios.eigenvalue_error(w, _spectrum(a))),
     }
 
 

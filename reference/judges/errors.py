@@ -41,6 +41,12 @@ def block_error(difference: Array, block: Array, eps: float) -> float:
     return worst(norm(difference) / np.maximum(norm(block), 1)) / (block.shape[-1] * eps)
 
 
+def hermitian(a: Array) -> Array:
+    """The Hermitian matrices that the lower triangles of a stand for."""
+    below = np.tril(a, -1)
+    return below + below.mT.conj() + np.triu(np.tril(a.real))
+
+
 def dense_tridiagonal(d: Array, e: Array) -> Array:
     """The float64 matrices with diagonals d (batch, n) and e (batch, n - 1)."""
     t, i = np.zeros((*d.shape, d.shape[1])), np.arange(d.shape[1])

@@ -1,5 +1,7 @@
 """Judges of the stages of a merge. They write out, in float64, the matrices that records imply."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stedc.records import Array, Columns, Deflation, Merge, RankOne, Roots, Secular, Spectrum, Torn
@@ -101,11 +103,26 @@ def combine(
 
 def vectors(merge: Merge, halves: Array, v: Array) -> Errors:
     """v beside diag(V_left, V_right), permuted, rotated and multiplied by the roots' vectors."""
+    return _product_error(v, _merged(merge, halves))
+
+
+def select(merges: Sequence[Merge], leaves_v: Array, columns: slice, v: Array) -> Errors:
+    """v beside those columns of all the vectors, formed from the leaves up."""
+    whole = leaves_v
+    for merge in merges:
+        whole = _merged(merge, whole)
+    return _product_error(v, whole[:, :, columns])
+
+
+def _merged(merge: Merge, halves: Array) -> Array:
     update, deflation, roots, weights, columns = merge
     u, lengths = _slot_vectors(deflation.equation, roots, weights, columns)
     u = deflation_basis(update, deflation) @ (u * (lengths / columns.norm)[:, None])
     u = np.take_along_axis(u, np.argsort(update.source)[:, :, None], axis=1)
-    expected = (halves @ u.reshape(len(halves), -1, v.shape[1])).reshape(v.shape)
+    return (halves @ u.reshape(len(halves), -1, u.shape[2])).reshape(u.shape)
+
+
+def _product_error(v: Array, expected: Array) -> Errors:
     return {"product": worst(norm(v - expected)) / (v.shape[1] * eps_of(v))}
 
 
