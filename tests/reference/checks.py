@@ -62,3 +62,19 @@ def assert_contract(a, w, v, labels=None):
     """The accuracy contract, for a with both triangles filled, where w and v live."""
     assert_ratios(labels, residual=ratios.residual(a, w, v), orthogonality=ratios.orthogonality(v))
     assert_spectrum(w, np.linalg.eigvalsh(ratios.widen(host(a))), labels)
+
+
+def assert_subset(a, w, v, low, high, labels=None):
+    """The accuracy contract for the eigenpairs low … high, in the units of the whole matrix."""
+    w, v, n = host(w), host(v), a.shape[-1]
+    assert (w.shape[-1], v.shape[-2:]) == (high - low + 1, (n, high - low + 1))
+    assert (w[..., :-1] <= w[..., 1:]).all(), "the eigenvalues do not ascend"
+    expected = np.linalg.eigvalsh(ratios.widen(a))
+    whole_w, whole_v = expected.astype(w.dtype), np.zeros(a.shape, v.dtype)
+    whole_w[..., low : high + 1], whole_v[..., low : high + 1] = w, v
+    assert_ratios(
+        labels,
+        residual=ratios.residual(a, whole_w, whole_v),
+        orthogonality=ratios.orthogonality(v),
+        eigenvalue_error=ratios.eigenvalue_error(whole_w, expected),
+    )

@@ -1,4 +1,5 @@
 from dataclasses import fields, replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from stedc.reference import check_stages, matrix
 from stedc.reference.ratios import LIMIT
 from stedc.reference.trace import trace_dense
 from stedc.stock import stock_stages
+from stedc.tridiag import two_stage
 from tests.reference.checks import DTYPES, assert_same_bits, gallery, with_leaves
 
 STOCK = stock_stages("cpu")
@@ -28,11 +30,19 @@ def test_stock_stages_and_lapack_pass(stages, dtype):
     assert {r.level for r in records} == {None, 0, 1, 2, 3, 4}
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_two_stage_reduction_passes(dtype):
+    a = gallery(45, dtype, ["gaussian", "eig7", "leaderboard_rankdef", "zero"])
+    stages = replace(STOCK, tridiagonalize=partial(two_stage.tridiagonalize, bandwidth=6))
+    assert flagged(check_stages(a, stages)) == []
+
+
 def test_every_stage_has_rows_and_lapack_stands_beside_those_it_has():
     records = check_stages(matrix("gaussian", 20))
     names = {field.name for field in fields(STOCK) if callable(getattr(STOCK, field.name))}
     assert {r.stage for r in records} == names | SUMMARIES | {"back_transform"}
-    beside = {"tridiagonalize", "leaves", "deflate", "secular", "back_transform"} | SUMMARIES
+    beside = {"tridiagonalize", "leaves", "deflate", "secular", "back_transform", "chase"}
+    beside |= SUMMARIES
     assert {r.stage for r in records if r.lapack is not None} == beside
     assert len({r[:3] for r in records}) == len(records)
 
@@ -67,6 +77,11 @@ FAULTS = [
     ("vectors", lambda v: v * OFF),
     ("vectors", lambda v: v * np.nan),
     ("finish", scaling("w")),
+    ("select", lambda v: v * OFF),
+    ("scale_band", scaling("a")),
+    ("scale_band", lambda scaled: scaled._replace(a=np.where(scaled.a == 0, 1e-30, scaled.a))),
+    ("chase", scaling("e")),
+    ("chase", lambda reduction: reduction._replace(q=scaling("tau")(reduction.q))),
 ]
 
 

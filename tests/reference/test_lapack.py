@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from stedc import syevd
+from stedc.drivers import sbevd
 from stedc.records import Secular
-from stedc.reference import NAMES, lapack, matrix
+from stedc.reference import NAMES, lapack, lapack_bands, matrix
 from stedc.reference.fortran import call
-from stedc.reference.judges import merges
+from stedc.reference.judges import bands, merges
 from stedc.stock import stock_stages
 from tests.reference.checks import DTYPES, REAL, assert_contract, assert_sound, gallery
 
@@ -25,6 +26,13 @@ def test_a_lapack_stage_fits_the_pipeline(stage, dtype, n):
     a, stages = gallery(n, dtype), replace(stock_stages("cpu"), **{stage: SWAPS[stage]})
     w, v, _ = syevd(a, stages=stages)
     assert_contract(a, w, v, NAMES)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_sbtrd_fits_the_pipeline(dtype):
+    band = lapack_bands.reduce_to_band(gallery(27, dtype, ["gaussian", "eig7"]), 4).band
+    w, v, _ = sbevd(band.mT, stages=replace(stock_stages("cpu"), chase=lapack_bands.chase))
+    assert_contract(bands.expand(band), w, v)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -5,17 +5,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 
 import stedc
 from stedc import syevd
-from stedc.arrays import device_of, move
-from stedc.reference import matrix
+from stedc.arrays import device_of, is_overwritable, move
+from stedc.reference import NAMES, matrix
 from stedc.stock import stock_stages
 from tests.reference.checks import (
     DTYPES,
     assert_contract,
     assert_same_bits,
     assert_spectrum,
+    gallery,
     host,
     with_leaves,
 )
@@ -111,6 +113,55 @@ def test_any_strides_and_the_input_is_unchanged(device, dtype, view):
     assert_same_solution(found, solve(VIEWS[view](original).copy(), device))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("lower", [True, False])
+@pytest.mark.parametrize("view", ["contiguous", "transposed", "reversed", "sliced"])
+def test_overwriting_gives_the_same_bits_and_stays_inside_the_view(stages, dtype, lower, view):
+    original = matrix("gaussian", 34, batch=3, dtype=dtype)
+    a, options = move(original.copy(), stages.device), {"lower": lower, "stages": replace(stages)}
+    found = solve(VIEWS[view](a), stages.device, overwrite_a=True, **options)
+    assert_same_solution(found, solve(VIEWS[view](original), stages.device, **options))
+    outside = np.ones(original.shape, bool)
+    VIEWS[view](outside)[...] = False
+    assert_same_bits(host(a)[outside], original[outside])
+
+
+def test_overwriting_uses_the_input_as_workspace():
+    a = matrix("gaussian", 9)
+    assert np.shares_memory(stock_stages("cpu").scale(a[None], True, True).a, a)
+    original = a.copy()
+    syevd(a, overwrite_a=True)
+    assert not np.array_equal(a, original)
+
+
+PROTECTED = {
+    "read-only": lambda x: as_strided(x, (2, 3, 3), (72, 24, 8), writeable=False),
+    "repeated matrix": lambda x: as_strided(x, (2, 3, 3), (0, 24, 8)),
+    "sliding window": lambda x: as_strided(x, (2, 3, 3), (64, 24, 8)),
+    "Hankel": lambda x: as_strided(x, (3, 3), (8, 8)),
+}
+
+
+@pytest.mark.parametrize("view", PROTECTED)
+def test_read_only_and_overlapping_arrays_are_never_overwritten(stages, view):
+    memory, told = np.arange(18.0), []
+
+    def scale(a, lower, overwrite):
+        told.append(overwrite)
+        return stages.scale(a, lower, overwrite)
+
+    a = PROTECTED[view](memory)
+    found = syevd(a, overwrite_a=True, stages=replace(stages, scale=scale))
+    assert told == [False]
+    assert_same_bits(memory, np.arange(18.0))
+    assert_same_solution(found, syevd(a.copy(), stages=replace(stages)))
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_ordinary_views_may_be_overwritten(device, view):
+    assert is_overwritable(VIEWS[view](move(np.zeros((4, 6, 6)), device))[:, None])
+
+
 def test_a_read_only_broadcast_input(device):
     a = np.broadcast_to(matrix("gaussian", 9), (3, 9, 9))
     assert_same_solution(syevd(a, device=device), solve(a.copy(), device))
@@ -146,6 +197,19 @@ def test_a_bad_matrix_fails_alone(device, dtype, entry, status):
     assert np.isnan(found.w[1]).all() and np.isnan(found.v[1]).all()
     assert_same_solution(found, healthy, [0, 2])
     assert solve(a, device, vectors=False).info.tolist() == [0, status, 0]
+
+
+@dtypes
+@pytest.mark.parametrize("subset", [None, (40, 70)])
+def test_a_nan_changes_no_bit_of_neighbours_that_deflate_differently(dtype, subset):
+    a = gallery(130, dtype)
+    healthy = syevd(a, subset_by_index=subset)
+    # The Gaussian matrix deflates least, so the longest secular equations leave the batch with it.
+    spoiled = [NAMES.index("gaussian"), NAMES.index("rotated_toeplitz")]
+    a[spoiled, 77, 3] = np.nan
+    found = syevd(a, subset_by_index=subset)
+    assert np.flatnonzero(found.info).tolist() == spoiled
+    assert_same_solution(found, healthy, found.info == 0)
 
 
 def test_an_exhausted_iteration_fails_its_matrix_alone(stages):

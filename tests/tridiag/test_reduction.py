@@ -6,7 +6,7 @@ from stedc.reference.judges import dense
 from stedc.reference.trace import run_stage
 from stedc.scaling import scale
 from stedc.tridiag.reduction import householder
-from tests.reference.checks import DTYPES, assert_sound, gallery
+from tests.reference.checks import DTYPES, assert_same_bits, assert_sound, gallery
 
 FAMILIES = ["gaussian", "eig7", "leaderboard_graded", "toeplitz", "zero"]
 
@@ -40,6 +40,14 @@ def test_the_tridiagonal_matrix_is_lapacks_up_to_signs(stages, dtype):
     tolerance = 1000 * np.finfo(dtype).eps  # T is unique, but not well conditioned
     np.testing.assert_allclose(ours[0], theirs[0], rtol=0, atol=tolerance)
     np.testing.assert_allclose(abs(ours[1]), abs(theirs[1]), rtol=0, atol=tolerance)
+
+
+def test_without_vectors_there_is_no_q(stages, dtype):
+    a = scale(matrix("gaussian", 40, batch=2, dtype=dtype), True).a
+    whole, bare = (run_stage(stages.tridiagonalize, stages.device, a, x) for x in (True, False))
+    assert bare.q is None
+    assert_same_bits(bare.d, whole.d)
+    assert_same_bits(bare.e, whole.e)
 
 
 def test_reflectors_with_tau_zero_among_others(stages, dtype):

@@ -1,0 +1,40 @@
+import pytest
+
+from stedc.reference.judges import merges
+from stedc.reference.trace import run_stage, trace_tree
+from stedc.stock import stock_stages
+from stedc.tree import select
+from tests.reference.checks import assert_sound
+from tests.tree.inputs import N, leaf_sizes, real_dtypes, tree, tridiagonals
+
+
+def assert_selects(stages, traced, columns):
+    problem = tuple(level.merge for level in traced.levels), traced.leaves_v, columns
+    v = run_stage(stages.select, stages.device, *problem)
+    batch = len(traced.torn.info)
+    assert v.shape == (batch, traced.torn.d.size // batch, columns.stop - columns.start)
+    assert v.dtype == traced.leaves_v.dtype
+    assert_sound(merges.select(*problem, v))
+
+
+@real_dtypes
+@leaf_sizes
+@pytest.mark.parametrize(("start", "stop"), [(0, 1), (N - 1, N), (20, 53), (0, N)])
+def test_columns_beside_those_of_all_the_vectors(stages, leaf_size, dtype, start, stop):
+    assert_selects(stages, tree(stages, leaf_size, dtype), slice(start, stop))
+
+
+@real_dtypes
+@pytest.mark.parametrize("levels", [0, 1])
+def test_the_lowest_trees(stages, dtype, levels):
+    traced = trace_tree(*tridiagonals(7 + levels * 2, dtype), stock_stages("cpu"))
+    assert len(traced.levels) == levels
+    assert_selects(stages, traced, slice(2, 5))
+
+
+@real_dtypes
+@pytest.mark.parametrize("columns", [slice(30, 32), slice(30, 43)], ids=["narrow", "wide"])
+def test_strips_that_do_not_divide_a_merge(monkeypatch, dtype, columns):
+    monkeypatch.setattr(select, "STRIP", 7)
+    stages = stock_stages("cpu")
+    assert_selects(stages, tree(stages, None, dtype), columns)
