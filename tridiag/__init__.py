@@ -1,1 +1,1 @@
-"""Householder reduction and back-transformation, in NumPy."""
+"""Householder reduction in one stage or two, and the back-transformations, in NumPy."""
