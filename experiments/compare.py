@@ -28,7 +28,7 @@ class Comparison(NamedTuple):
     floor_ms: float
     residual: float  # these three are the worst of the batch
     orthogonality: float
-    eigenvalue_error: float  # in units of √n eps max|w|, against cuSOLVER in double precision
+    eigenvalue_error: float  # in units of √n eps max|w|, against a double-precision solve
     stages: dict[str, float]
 
 
@@ -78,19 +78,20 @@ def _errors(a: Array, solution: Solution) -> tuple[float, float, float]:
     if not (w[:, 1:] >= w[:, :-1]).all():
         raise ArithmeticError("the eigenvalues do not ascend")
     n = a.shape[1]
-    route = (
-        cusolver.jacobi_batched
-        if n <= 32
-        else cusolver.batched
-        if len(a) > 1
-        else cusolver.one_by_one
-    )
-    expected = cupy.sort(route(ratios.widen(a), False)(), axis=1)
+    expected = _reference_eigenvalues(ratios.widen(a))
     eigenvalue_error = float(ratios.eigenvalue_error(w, expected).max() * np.sqrt(n))
     if v is None:
         return 0, 0, eigenvalue_error
     residual, orthogonality = ratios.residual(a, w, v), ratios.orthogonality(v)
     return float(residual.max()), float(orthogonality.max()), eigenvalue_error
+
+
+def _reference_eigenvalues(a: Array) -> Array:
+    """LAPACK's for small n. Beyond that it would take minutes, and cuSOLVER's syevd stands in."""
+    if a.shape[1] <= 32:
+        return np.linalg.eigvalsh(a.get())
+    route = cusolver.batched if len(a) > 16 else cusolver.one_by_one
+    return cupy.sort(route(a, False)(), axis=1)
 
 
 @cache

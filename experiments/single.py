@@ -21,7 +21,10 @@ def comparisons() -> Iterator[Comparison]:
             yield compare("gaussian", matrix("gaussian", n, batch=1, dtype=dtype, device="cuda"))
     folder = Path(os.environ.get("STEDC_DATA", "../shared/data"), "dense")
     for name in FILES:
-        yield compare(name, cupy.asarray(scipy.io.mmread(folder / f"{name}.mtx").toarray())[None])
+        yield compare(
+            name,
+            cupy.asarray(scipy.io.mmread(folder / f"{name}.mtx", spmatrix=False).toarray())[None],
+        )
 
 
 if __name__ == "__main__":

@@ -63,7 +63,8 @@ def stage_ms(a: Array, vectors: bool = True) -> dict[str, float]:
 
     def tridiagonalize(*arguments: Any) -> object:
         reduction = stock.tridiagonalize(*arguments)
-        return reduction._replace(q=SimpleNamespace(apply=marked("back", reduction.q.apply)))
+        q = reduction.q and SimpleNamespace(apply=marked("back", reduction.q.apply))
+        return reduction._replace(q=q)
 
     stock = stock_stages("cuda")
     names = {"scale": "scale", "finish": "scale", "tear": "leaves", "leaves": "leaves"}

@@ -94,6 +94,25 @@ __device__ __forceinline__ unsigned load_acquire(const unsigned* counter) {
 // The body of every loop that waits for another block.
 __device__ __forceinline__ void keep_waiting() {}
 
+// A warp adds the product of a 16 x 8 and an 8 x 8 matrix to c. With g = lane / 4 and t = lane % 4,
+// a lane holds a(g, t), a(g + 8, t), a(g, t + 4), a(g + 8, t + 4); b(t, g), b(t + 4, g); and
+// c(g, 2t), c(g, 2t + 1), c(g + 8, 2t), c(g + 8, 2t + 1).
+__device__ __forceinline__ void multiply_add_16x8x8(double (&c)[4], const double (&a)[4],
+                                                    const double (&b)[2]) {
+#if __CUDA_ARCH__ >= 900
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+#else
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+d"(c[i % 2 * 2]), "+d"(c[i % 2 * 2 + 1])
+        : "d"(a[i]), "d"(b[i / 2]));
+#endif
+}
+
 #if __CUDA_ARCH__ >= 900
 __device__ __forceinline__ void sync_cluster() {
   asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");

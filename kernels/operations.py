@@ -35,7 +35,8 @@ class Gemm(NamedTuple):
 
     dtype: np.dtype
     form: str
-    subtract: bool
+    alpha: float
+    beta: float
     shapes: tuple[tuple[int, int, int], ...]
     strides: tuple[tuple[int, int], ...]
 

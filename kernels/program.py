@@ -34,6 +34,7 @@ class Program:
     ) -> None:
         with queue.recording() as self.operations:
             self.results = solve(*inputs)
+        assert all(queue.is_whole(x) for x in self.results if x)
         given = {x.block: RESULTS + i for i, x in enumerate((*self.results, *inputs)) if x}
         lifetimes = _lifetimes(self.operations)
         host = self.results.v.block if self.results.v and aligned else None

@@ -53,6 +53,11 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     return x
 
 
+def is_whole(x: Array) -> bool:
+    """Whether x can stand as a result: contiguous and, if recorded, all of its allocation."""
+    return x.flags.c_contiguous and (not isinstance(x, Virtual) or x.nbytes == x.block.size)
+
+
 def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared: int = 0) -> None:
     """Arguments are arrays, None, integers, or tuples of those, which arrive as structs.
 
@@ -65,13 +70,15 @@ def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared
     _submit(Operation(partial(runtime.bind_launch, what), words, what))
 
 
-def gemm(a: Array, b: Array, out: Array, form: str = "NN", subtract: bool = False) -> None:
-    """out = op(a) op(b), or out -= op(a) op(b), for batches of matrices with contiguous rows.
+def gemm(
+    a: Array, b: Array, out: Array, form: str = "NN", alpha: float = 1, beta: float = 0
+) -> None:
+    """out = alpha op(a) op(b) + beta out, for batches of matrices with contiguous rows.
 
     The letters of `form` say what op does to a and to b: "N" nothing, "C" the conjugate transpose.
     """
     shapes = (a.shape, b.shape, out.shape)
-    what = Gemm(out.dtype, form, subtract, shapes, (_strides(a), _strides(b), _strides(out)))
+    what = Gemm(out.dtype, form, alpha, beta, shapes, (_strides(a), _strides(b), _strides(out)))
     _submit(Operation(partial(runtime.bind_gemm, what), [a, b, out], what))
 
 

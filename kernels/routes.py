@@ -14,7 +14,8 @@ from stedc.kernels.operations import ceil_div
 REFLECTOR_BLOCK = 128
 PORTABLE_CLUSTER = 8
 
-# By bytes per entry, ascending in size.
+# By bytes per entry. The lists ascend in size.
+ONE_STAGE_UP_TO = {4: 4096, 8: 3072, 16: 2048}
 WARP_GROUPS = {
     4: [Group(3, 1), Group(4, 1), Group(8, 2), Group(16, 4), Group(24, 8), Group(32, 8)],
     8: [Group(3, 1), Group(4, 1), Group(8, 2), Group(16, 4), Group(24, 8), Group(32, 16)],
@@ -101,6 +102,10 @@ def block_group(batch: int, n: int, itemsize: int, device: Device) -> Group | No
     if not 8 < n <= 64 or batch > most_per_multiprocessor * device.multiprocessors:
         return None
     return Group(32 if n <= 32 else 64, 2)
+
+
+def takes_two_stages(n: int, itemsize: int) -> bool:
+    return n > ONE_STAGE_UP_TO[itemsize]
 
 
 @lru_cache

@@ -95,8 +95,8 @@ def bind_launch(launch: Launch, words: np.ndarray) -> Call:
 
 
 def bind_gemm(gemm: Gemm, words: np.ndarray) -> Call:
-    routine, zero, one, minus_one = _gemm_routine(gemm.dtype.char)
-    alpha, beta = (minus_one, one) if gemm.subtract else (one, zero)
+    routine = _gemm_routine(gemm.dtype.char)
+    alpha, beta = (np.array(x, gemm.dtype).tobytes() for x in (gemm.alpha, gemm.beta))
     (_, *a_shape), _, (batch, rows, columns) = gemm.shapes
     of_a, of_b, of_out = ((row, matrix) for matrix, row in gemm.strides)
     # cuBLAS reads by columns, so it is asked for the transposed product.
@@ -158,8 +158,7 @@ def _blas_handle(stream: int) -> ctypes.c_void_p:
 
 
 @cache
-def _gemm_routine(char: str) -> tuple:
-    """The routine for a dtype, then the bytes of 0, 1 and -1 in that dtype."""
+def _gemm_routine(char: str) -> Callable[..., int]:
     routine = getattr(_blas(), f"cublas{'SDCZ'['fdFD'.index(char)]}gemmStridedBatched")
     pointer, integer = ctypes.c_void_p, ctypes.c_int
     matrix = (pointer, integer, ctypes.c_longlong)
@@ -173,7 +172,7 @@ def _gemm_routine(char: str) -> tuple:
         *matrix,
         integer,
     )
-    return routine, *(np.array(x, char).tobytes() for x in (0, 1, -1))
+    return routine
 
 
 def _check_blas(status: int) -> None:

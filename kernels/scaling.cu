@@ -21,13 +21,7 @@ __global__ void __launch_bounds__(THREADS)
   if (threadIdx.x == 0) largest[blockIdx.x] = found;
 }
 
-template <class T>
-struct Scaled {
-  T* a;
-  int *exponent, *info;
-};
-
-// A block scales one tile of the triangle, and writes it and its mirror image.
+// A block scales one tile of the triangle, and writes it and its mirror image, in place if need be.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     scale_and_mirror(Triangle<T> a, int n, int parts, const Magnitude<T>* largest, Scaled<T> out) {
@@ -71,18 +65,18 @@ struct Applied {
   const int *exponent, *info;
 };
 
-// A block scales one matrix's eigenvalues back, or fills its results with NaN.
+// A block scales one matrix's k eigenvalues back, or fills its results with NaN.
 template <class T>
 __global__ void finish(const RealOf<T>* w, int w_stride, const int* converged, Applied first,
-                       Applied second, int n, Solution<T> out) {
+                       Applied second, int n, int k, Solution<T> out) {
   const Offset matrix = blockIdx.x;
   const int exponent = first.exponent[matrix] + (second.info ? second.exponent[matrix] : 0);
   const bool finite = first.info[matrix] == SOLVED && !(second.info && second.info[matrix]);
   const int status =
-      out.store_eigenvalues(matrix, n, w + matrix * w_stride, exponent, finite, converged[matrix]);
+      out.store_eigenvalues(matrix, k, w + matrix * w_stride, exponent, finite, converged[matrix]);
   if (status == SOLVED || !out.v) return;
-  for (Offset i = threadIdx.x; i < Offset(n) * n; i += blockDim.x)
-    out.v[matrix * n * n + i] = not_a_number<T>();
+  for (Offset i = threadIdx.x; i < Offset(n) * k; i += blockDim.x)
+    out.v[matrix * n * k + i] = not_a_number<T>();
 }
 
 // A warp copies one row into a contiguous batch of matrices.

@@ -92,6 +92,12 @@ struct Solution {
   }
 };
 
+template <class T>
+struct Scaled {
+  T* a;
+  int *exponent, *info;
+};
+
 // Matrices with any strides, counted in entries.
 template <class T>
 struct Strided {

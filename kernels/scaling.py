@@ -35,8 +35,9 @@ def scale(a: Array, lower: bool, overwrite: bool = False) -> Scaled:
     kernel = Kernel("scaling.cu", "find_largest", (a.dtype,))
     queue.launch(kernel, batch * parts, THREADS, source, n, parts, largest)
 
+    stored = source[0][0]
     out = Scaled(
-        queue.empty(a.shape, a.dtype),
+        stored if overwrite and stored.flags.c_contiguous else queue.empty(a.shape, a.dtype),
         queue.empty(batch, np.int32),
         queue.empty(batch, np.int32),
     )
@@ -48,21 +49,22 @@ def scale(a: Array, lower: bool, overwrite: bool = False) -> Scaled:
 
 def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
     w, v, converged = solved
-    batch, n = w.shape
+    batch, k = w.shape
+    n = k if v is None else v.shape[1]
     v = None if v is None else contiguous(v, v.dtype)
     out = Solution(queue.empty(w.shape, w.dtype), v, queue.empty(batch, np.int32))
     first, second, *_ = *((x.exponent, x.info) for x in scalings), (None, None)
     kernel = Kernel("scaling.cu", "finish", (w.dtype if v is None else v.dtype,))
-    threads = min(THREADS, 32 * ceil_div(n, 32))
+    threads = min(THREADS, 32 * ceil_div(k, 32))
     queue.launch(
-        kernel, batch, threads, w, w.strides[0] // w.itemsize, converged, first, second, n, out
+        kernel, batch, threads, w, w.strides[0] // w.itemsize, converged, first, second, n, k, out
     )
     return out
 
 
 def contiguous(x: Array, dtype: np.dtype) -> Array:
     """x (batch, rows, columns) itself if it is contiguous and of that dtype; otherwise a copy."""
-    if x.flags.c_contiguous and x.dtype == dtype:
+    if queue.is_whole(x) and x.dtype == dtype:
         return x
     batch, rows, columns = x.shape
     out = queue.empty(x.shape, dtype)

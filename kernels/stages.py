@@ -1,6 +1,7 @@
 """The CUDA set of stages."""
 
-from stedc.kernels import scaling, whole
+from stedc.kernels import routes, scaling, whole
+from stedc.kernels.band import chase, storage, two_stage
 from stedc.kernels.tree import (
     combine,
     deflate,
@@ -8,20 +9,28 @@ from stedc.kernels.tree import (
     level,
     order,
     secular,
+    select,
     tear,
     vectors,
     weights,
 )
 from stedc.kernels.tridiag import reduction
+from stedc.records import Array, Reduction
 from stedc.stages import Fused, Stages
+
+
+def tridiagonalize(a: Array, vectors: bool = True) -> Reduction:
+    route = two_stage if routes.takes_two_stages(a.shape[1], a.itemsize) else reduction
+    return route.tridiagonalize(a, vectors)
+
 
 CUDA = Stages(
     device="cuda",
     leaf_size=16,
     scale=scaling.scale,
-    tridiagonalize=reduction.tridiagonalize,
-    scale_band=None,  # type: ignore[arg-type]
-    chase=None,  # type: ignore[arg-type]
+    tridiagonalize=tridiagonalize,
+    scale_band=storage.scale_band,
+    chase=chase.chase,
     tear=tear.tear,
     leaves=leaves.solve_leaves,
     order=order.order_poles,
@@ -30,6 +39,6 @@ CUDA = Stages(
     weights=weights.recompute_weights,
     combine=combine.combine,
     vectors=vectors.merge_vectors,
-    select=None,  # type: ignore[arg-type]
+    select=select.select_vectors,
     finish=scaling.finish,
 ).fusing(Fused(whole=whole.solve_whole, level=level.merge_in_blocks))

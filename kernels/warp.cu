@@ -93,7 +93,7 @@ struct SmallMatrix {
     Update<T> updates[OWN];
 #pragma unroll
     for (int m = 0; m < OWN; ++m) {
-      updates[m] = own(m) >= head ? h.update(v[m], products[m], vav) : Update<T>{0, 0};
+      updates[m] = own(m) >= head ? h.update(v[m], h.times_v(products[m]), vav) : Update<T>{0, 0};
       shared.update[wrapped(own(m) - head)] = updates[m];
       shared.tile[k][own(m)] = v[m];
     }

@@ -3,7 +3,6 @@
 from stedc.kernels import queue, routes, runtime
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.tree.records import new_spectrum
-from stedc.kernels.tree.vectors import multiply_halves
 from stedc.records import Array, Spectrum, Torn
 
 
@@ -20,4 +19,8 @@ def merge_in_blocks(
     threads = 32 * ceil_div(size * group.lanes, 32)
     shared = group.size * (17 * dtype.itemsize + 25) + 320  # at least the size of Level
     queue.launch(kernel, merges, threads, size, halves, torn.e, spectrum, u, shared=shared)
-    return spectrum, None if v is None else multiply_halves(v, u)
+    if v is None:
+        return spectrum, None
+    merged = queue.empty((merges, size, size), dtype)
+    queue.gemm(v, u, merged.reshape(2 * merges, size // 2, size))
+    return spectrum, merged

@@ -1,4 +1,5 @@
-// Writes U, with its rows in the halves' own order. A thread takes one column of a band of rows.
+// Writes `width` columns of U from `first` on, with the rows in the halves' own order. A thread
+// takes one column of a band of rows.
 #include "tree/vectors.cuh"
 
 constexpr int BAND = 64;
@@ -10,9 +11,9 @@ struct BandShared {
 };
 
 template <class Real>
-__global__ void update_vectors(int size, Merge<Real> merges, Real* u) {
+__global__ void update_vectors(int size, Merge<Real> merges, int first, int width, Real* u) {
   auto& shared = static_shared<BandShared<Real>>();
-  const int strips = ceil_div(size, blockDim.x), bands = ceil_div(size, BAND);
+  const int strips = ceil_div(width, blockDim.x), bands = ceil_div(size, BAND);
   const Offset index = blockIdx.x / (strips * bands);
   const int top = blockIdx.x / strips % bands * BAND, height = min(BAND, size - top);
   const int column = blockIdx.x % strips * blockDim.x + threadIdx.x;
@@ -21,10 +22,10 @@ __global__ void update_vectors(int size, Merge<Real> merges, Real* u) {
     shared.rows[i] = UpdateRow<Real>(merge, top + i);
     shared.source[i] = merge.update.source[top + i];
   }
-  const UpdateColumn<Real> own(merge, min(column, size - 1));
+  const UpdateColumn<Real> own(merge, first + min(column, width - 1));
   __syncthreads();
-  if (column >= size) return;
-  u += index * size * size + column;
+  if (column >= width) return;
+  u += index * size * width + column;
 #pragma unroll 4
-  for (int i = 0; i < height; ++i) u[Offset(shared.source[i]) * size] = own.entry(shared.rows[i]);
+  for (int i = 0; i < height; ++i) u[Offset(shared.source[i]) * width] = own.entry(shared.rows[i]);
 }

@@ -5,20 +5,30 @@ from stedc.kernels.operations import Kernel, ceil_div
 from stedc.records import Array, Merge
 
 BAND = 64
+WHOLE_UP_TO, STRIP = 2048, 1024  # a larger U is formed in strips of columns
 
 
 def merge_vectors(merge: Merge, halves: Array) -> Array:
-    (merges, size), dtype = merge.weights.shape, halves.dtype
-    u = queue.empty((2 * merges, size // 2, size), dtype)
-    threads = min(128, 32 * ceil_div(size, 32))
-    blocks = merges * ceil_div(size, BAND) * ceil_div(size, threads)
-    kernel = Kernel("tree/vectors.cu", "update_vectors", (dtype,))
-    queue.launch(kernel, blocks, threads, size, merge, u)
-    return multiply_halves(halves, u)
-
-
-def multiply_halves(halves: Array, u: Array) -> Array:
     """Each half meets only its own rows of U, so the zero blocks are never multiplied."""
-    v = queue.empty(u.shape, u.dtype)
-    queue.gemm(halves, u, v)
-    return v.reshape(-1, u.shape[2], u.shape[2])
+    merges, size = merge.weights.shape
+    v = queue.empty((2 * merges, size // 2, size), halves.dtype)
+    for columns in strips(size, size if size <= WHOLE_UP_TO else STRIP):
+        u = update_vectors(merge, columns)
+        queue.gemm(halves, u.reshape(2 * merges, size // 2, -1), v[:, :, columns])
+    return v.reshape(merges, size, size)
+
+
+def update_vectors(merge: Merge, columns: slice) -> Array:
+    """Those columns of each merge's U."""
+    (merges, size), dtype = merge.weights.shape, merge.weights.dtype
+    width = columns.stop - columns.start
+    u = queue.empty((merges, size, width), dtype)
+    threads = min(128, 32 * ceil_div(width, 32))
+    blocks = merges * ceil_div(size, BAND) * ceil_div(width, threads)
+    kernel = Kernel("tree/vectors.cu", "update_vectors", (dtype,))
+    queue.launch(kernel, blocks, threads, size, merge, columns.start, width, u)
+    return u
+
+
+def strips(size: int, width: int) -> list[slice]:
+    return [slice(start, min(start + width, size)) for start in range(0, size, width)]

@@ -6,13 +6,14 @@
 
 // gram and t are (matrices, blocks, BLOCK, BLOCK). The last block may hold fewer reflectors.
 template <class T, int BLOCK>
-__global__ void triangular_factors(const T* gram, const T* tau, int n, T* t) {
+__global__ void triangular_factors(const T* gram, const T* tau, int tau_stride, int reflectors,
+                                   T* t) {
   constexpr int OWN = BLOCK / 32;
   const Offset row = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index(), block = row / BLOCK;
-  const int blocks = ceil_div(n - 1, BLOCK), first = block % blocks * BLOCK;
-  const int count = min(BLOCK, n - 1 - first), i = row % BLOCK, lane = lane_index();
+  const int blocks = ceil_div(reflectors, BLOCK), first = block % blocks * BLOCK;
+  const int count = min(BLOCK, reflectors - first), i = row % BLOCK, lane = lane_index();
   gram += block * BLOCK * BLOCK;
-  tau += block / blocks * n + first;
+  tau += block / blocks * tau_stride + first;
 
   T sums[OWN];
 #pragma unroll

@@ -4,13 +4,11 @@
 // the products of rows t, t + THREADS, ... of the whole matrix. Two buffers take turns: a block can
 // only send a round once it has received the one before, which every other block sent after it had
 // read the round before that.
+#include "letters.cuh"
 #include "tridiag/householder.cuh"
 
 template <class T>
-struct Message {
-  static constexpr int WORDS = sizeof(Products<T>) / sizeof(Word);
-  Word words[WORDS];
-};
+using Message = Letter<T, Products<T>>;
 
 // One block holds the matrix.
 template <class T, class Layout>
@@ -27,57 +25,27 @@ struct NoExchange {
   }
 };
 
-// Any blocks that are resident together, through global memory, which starts as zeros.
-//
-// A barrier would cost a fence and a second trip to L2. Here each word is its own flag: products
-// are scaled below 2, which frees the top bit of the exponent to tell a buffer's rounds apart.
+// Any blocks that are resident together, through global memory.
 template <class T, class Layout>
 struct GridExchange {
-  using Real = RealOf<T>;
-  static constexpr int WORDS = Message<T>::WORDS;
-  static constexpr Word FLAG = Word(1) << 62;
-  static constexpr Real HEADROOM = 0x1p40;  // above 3 n^2, the largest product
   struct Shared {};
 
   Message<T>* mailbox;  // [2][Layout::ALL_ROWS]
   unsigned round = 0;
 
   INLINE Message<T>* buffer() const { return mailbox + round % 2 * Layout::ALL_ROWS; }
-  INLINE Word flag() const { return round & 2 ? 0 : FLAG; }
 
   template <class Own>
   INLINE void send(Own own) {
-    for (int i = threadIdx.x; i < Layout::HEIGHT; i += Layout::THREADS) {
-      const Products<T> p = own(i);
-      auto message = bit_cast<Message<T>>(Products<T>{1 / HEADROOM * p.y, 1 / HEADROOM * p.c});
-#pragma unroll
-      for (Word& word : message.words) word = (word & ~FLAG) | flag();
-      store_relaxed<WORDS>(buffer()[Layout::first_row() + i].words, message.words);
-    }
+    for (int i = threadIdx.x; i < Layout::HEIGHT; i += Layout::THREADS)
+      buffer()[Layout::first_row() + i].post(own(i), round / 2);
   }
 
   template <class Own>
   INLINE void receive(Own, Products<T>* products) {
-    Message<T> messages[Layout::ENTRIES];
-    while (!try_receive(messages)) keep_waiting();
-#pragma unroll
-    for (int m = 0; m < Layout::ENTRIES; ++m) {
-      const auto p = bit_cast<Products<T>>(messages[m]);
-      products[m] = {HEADROOM * p.y, HEADROOM * p.c};
-    }
+    const auto at = [&](int m) { return buffer() + Layout::clamped_entry(m); };
+    Message<T>::template await_all<Layout::ENTRIES>(at, round / 2, products);
     ++round;
-  }
-
-  INLINE bool try_receive(Message<T>* messages) const {
-#pragma unroll
-    for (int m = 0; m < Layout::ENTRIES; ++m)
-      load_relaxed<WORDS>(messages[m].words, buffer()[Layout::clamped_entry(m)].words);
-    Word stale = 0;
-#pragma unroll
-    for (int m = 0; m < Layout::ENTRIES; ++m)
-#pragma unroll
-      for (Word& word : messages[m].words) stale |= word ^= flag();
-    return !(stale & FLAG);
   }
 };
 

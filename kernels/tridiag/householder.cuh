@@ -44,8 +44,8 @@ struct Reflector {
   INLINE T times_v(Products<T> row) const { return fma(scale, row.y, row.c); }
 
   // w = tau A v - |tau|^2 (v^H A v) v / 2.
-  INLINE Update<T> update(T v, Products<T> row, Real vav) const {
-    return {v, fma(inner(tau, tau) * Real(-0.5) * vav, v, tau * times_v(row))};
+  INLINE Update<T> update(T v, T av, Real vav) const {
+    return {v, fma(inner(tau, tau) * Real(-0.5) * vav, v, tau * av)};
   }
 };
 
@@ -60,11 +60,12 @@ struct Step {
   INLINE Step(Reflector<T> h, Products<T> head, Real xy)
       : reflector(h),
         vav(real(head.c) + 2 * real(h.scale * head.y) + inner(h.scale, h.scale) * xy),
-        head_w(h.update(1, head, vav).w) {}
+        head_w(h.update(1, h.times_v(head), vav).w) {}
 
   // For the row that lies `depth` rows below the head. x is 0 unless that is positive.
   INLINE Update<T> update(int depth, T x, Products<T> row) const {
-    const Update<T> u = reflector.update(depth == 0 ? T(1) : reflector.scale * x, row, vav);
+    const Update<T> u =
+        reflector.update(depth == 0 ? T(1) : reflector.scale * x, reflector.times_v(row), vav);
     return {u.v, depth < 0 ? T(0) : u.w};
   }
 

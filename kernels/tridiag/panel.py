@@ -29,4 +29,4 @@ def reduce_panel(work: Work, start: int) -> None:
 
     trailing = work.a[:, start + PANEL :, start + PANEL :]
     vw, wv = panels[:, : 2 * PANEL, PANEL:], panels[:, PANEL:, PANEL:]
-    queue.gemm(vw, wv, trailing, "CN", subtract=True)
+    queue.gemm(vw, wv, trailing, "CN", -1, 1)

@@ -28,6 +28,9 @@ def reachable(card):
             pipeline.solve_dense(a, True, True, stock)
             pipeline.solve_dense(a, True, False, stock)
             pipeline.solve_dense(a, True, True, replace(stock, leaf_size=32))
+        for dtype in DTYPES:
+            pipeline.solve_dense(Virtual.new((1, 5000, 5000), dtype), True, True, stock)
+            pipeline.solve_band(Virtual.new((1, 100, 3), dtype), True, stock)
     return list(dict.fromkeys(launched))
 
 

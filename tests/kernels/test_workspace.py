@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from stedc import pipeline, syevd
+from stedc import eigh_tridiagonal, pipeline, syevd
 from stedc.kernels import pieces, runtime
 from stedc.kernels.virtual import Virtual
 from stedc.reference import matrix, ratios
@@ -32,6 +32,12 @@ def test_pieces_keep_each_matrix_and_its_status_in_place(launched, monkeypatch):
     assert launched.count("finish") == 3
     assert info.tolist() == [0, 0, 0, -1, 0]
     assert_contract(a[info == 0], w[info == 0], v[info == 0])
+
+
+def test_a_subset_of_one_padded_matrix_stays_inside_its_result(cuda):
+    d, e = np.full(35, 2.0), np.ones(34)
+    w, v = eigh_tridiagonal(d, e, select="i", select_range=(3, 9), device=cuda)
+    assert_ratios(residual=ratios.tridiagonal_residual(d, e, w, v))
 
 
 def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda):

@@ -50,6 +50,20 @@ inline void increment_release(unsigned* counter) { ++*counter; }
 inline unsigned load_acquire(const unsigned* counter) { return *counter; }
 inline void keep_waiting() { poll_again(); }
 
+inline void multiply_add_16x8x8(double (&c)[4], const double (&a)[4], const double (&b)[2]) {
+  const int g = fiber->index % 32 / 4, t = fiber->index % 4;
+  for (int half = 0; half < 2; ++half) {
+    double right[32];
+    memcpy(right, show_to_warp(b[half]), sizeof right);
+    for (int row = 0; row < 2; ++row) {
+      const Word* left = show_to_warp(a[2 * half + row]);
+      for (int k = 0; k < 4; ++k)
+        for (int j = 0; j < 2; ++j)
+          c[2 * row + j] += reinterpret<double>(left[4 * g + k]) * right[4 * (2 * t + j) + k];
+    }
+  }
+}
+
 inline void sync_cluster() { arrive_and_wait(gang_barrier); }
 
 struct Doorbell {

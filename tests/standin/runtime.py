@@ -91,7 +91,7 @@ def bind_gemm(gemm, words):
         a, b = (
             view(i) if letter == "N" else view(i).mT.conj() for i, letter in enumerate(gemm.form)
         )
-        view(2)[...] = view(2) - a @ b if gemm.subtract else a @ b
+        view(2)[...] = gemm.alpha * (a @ b) + (gemm.beta * view(2) if gemm.beta else 0)
 
     return call
 

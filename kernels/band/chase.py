@@ -1,0 +1,32 @@
+"""Launches chase.cu."""
+
+from stedc.kernels import queue, runtime
+from stedc.kernels.band.sweeps import Sweeps, factor_sweeps, new_sweep_blocks
+from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.scaling import real_dtype
+from stedc.records import MAX_BANDWIDTH, Array, Reduction
+
+THREADS = 256
+WINDOW, SCRATCH = 2 * MAX_BANDWIDTH**2, 14 * MAX_BANDWIDTH  # entries of Window and of ChaseShared
+
+
+def chase(band: Array, vectors: bool = True) -> Reduction:
+    (batch, n, width), dtype, device = band.shape, band.dtype, runtime.device()
+    d, e = (queue.empty((batch, length), real_dtype(dtype)) for length in (n, n - 1))
+    kept = new_sweep_blocks(batch, n, dtype) if vectors else None
+    positions = max(1, ceil_div(n - 1, MAX_BANDWIDTH))
+    # With an odd number of blocks, a block's positions take turns.
+    blocks = positions if positions <= device.multiprocessors else (device.multiprocessors - 1) | 1
+    each = ceil_div(positions, blocks)
+    on_chip = min(each, (device.shared_bytes // dtype.itemsize - SCRATCH) // WINDOW)
+    shared = (SCRATCH + on_chip * WINDOW) * dtype.itemsize
+    kernel = Kernel("band/chase.cu", "chase", (dtype,), cooperative=blocks > 1)
+    teams = min(batch, device.multiprocessors // blocks) if blocks > 1 else batch
+    for first in range(0, batch, teams):
+        some, count = slice(first, first + teams), min(teams, batch - first)
+        spilled = queue.empty((count, positions, WINDOW), dtype) if on_chip < each else None
+        inboxes = queue.zeros((count, positions, 2, MAX_BANDWIDTH, 2), dtype)
+        out = d[some], e[some], None if kept is None else kept[some]
+        arguments = band[some], n, width, blocks, on_chip, spilled, inboxes, out
+        queue.launch(kernel, count * blocks, THREADS, *arguments, shared=shared)
+    return Reduction(d, e, None if kept is None else Sweeps(factor_sweeps(kept)))

@@ -1,0 +1,30 @@
+"""Launches factor.cu."""
+
+import numpy as np
+
+from stedc.kernels import queue, runtime
+from stedc.kernels.operations import Kernel, ceil_div
+from stedc.records import MAX_BANDWIDTH, Array
+
+THREADS, MOST_BLOCKS, SHORTEST_RUN = 512, 160, 96
+
+
+def new_mailboxes(dtype: np.dtype) -> Array:
+    """They serve all panels of a matrix: every panel but the last takes an even number of rounds."""
+    return queue.zeros((MAX_BANDWIDTH, MOST_BLOCKS + 1, 2), dtype)
+
+
+def factor_panel(
+    panel: Array, v: Array, v_again: Array, gram: Array, tau: Array, mail: Array
+) -> None:
+    """For one matrix: the first three are (MAX_BANDWIDTH, columns), with one stride between rows."""
+    columns, itemsize, device = panel.shape[1], panel.itemsize, runtime.device()
+    run = max(SHORTEST_RUN, 32 * ceil_div(columns, 32 * min(MOST_BLOCKS, device.multiprocessors)))
+    on_chip = MAX_BANDWIDTH * (run + 2) * itemsize <= device.shared_bytes
+    queue.launch(
+        Kernel("band/factor.cu", "factor_panel", (panel.dtype,), cooperative=True),
+        ceil_div(columns, run),
+        THREADS,
+        *(panel, panel.strides[0] // itemsize, columns, run, on_chip, v, v_again, gram, tau, mail),
+        shared=MAX_BANDWIDTH * (on_chip * run + 2) * itemsize,
+    )

@@ -1,0 +1,105 @@
+"""The two-stage kernels, forced on small matrices, and at their own sizes on a GPU."""
+
+import numpy as np
+import pytest
+
+from stedc import pipeline, syevd
+from stedc.arrays import move, namespace
+from stedc.kernels import pieces, routes, runtime
+from stedc.kernels.tree import vectors
+from stedc.kernels.virtual import Virtual
+from stedc.reference import check_stages, matrix, ratios
+from stedc.stock import stock_stages
+from tests.kernels.offline import H100
+from tests.reference.checks import (
+    DTYPES,
+    assert_contract,
+    assert_ratios,
+    assert_same_bits,
+    assert_spectrum,
+    gallery,
+    host,
+)
+
+
+@pytest.fixture
+def two_stages(monkeypatch):
+    monkeypatch.setattr(routes, "takes_two_stages", lambda *_: True)
+
+
+def solve_and_check(n, dtype, families):
+    a = move(gallery(n, dtype, families), "cuda")
+    w, v, _ = syevd(a, device="cuda").check()
+    assert_contract(a, w, v, families)
+    return a, w
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [65, 128, 131])
+def test_whole_and_ragged_panels(two_stages, either_order, launched, n, dtype):
+    a, w = solve_and_check(n, dtype, ["gaussian", "identity" if n % 2 else "planted_clustered"])
+    assert {"factor_panel", "chase", "reflect_sweeps"} <= set(launched)
+    assert_spectrum(syevd(a, vectors=False, device="cuda").w, host(w))
+
+
+@pytest.mark.parametrize("shared_bytes", [60 << 10, 227 << 10], ids=["spilled", "on chip"])
+def test_more_positions_than_blocks(two_stages, either_order, monkeypatch, shared_bytes):
+    """Five panels also outlast one group of held updates, and U comes in strips."""
+    limits = runtime.device()._replace(multiprocessors=3, shared_bytes=shared_bytes)
+    monkeypatch.setattr(runtime, "device", lambda: limits)
+    monkeypatch.setattr(vectors, "WHOLE_UP_TO", 64)
+    monkeypatch.setattr(vectors, "STRIP", 100)
+    solve_and_check(330, "float64", ["gaussian"])
+
+
+def test_each_stage_beside_lapack(two_stages, cuda):
+    rows = check_stages(matrix("eig7", 100, dtype="complex128"), stock_stages(cuda))
+    assert max(row.ours for row in rows if "share" not in row.measure) <= ratios.LIMIT
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", ["gaussian", "eig7", "planted_clustered", "leaderboard_rankdef"])
+def test_at_full_size(gpu, launched, name, dtype):
+    a = matrix(name, 4231, dtype=dtype, device=gpu)
+    w, v, _ = syevd(a).check()
+    assert "chase" in launched
+    assert_ratios(residual=ratios.residual(a, w, v), orthogonality=ratios.orthogonality(v))
+    assert_same_bits(syevd(a).v, v)
+    assert_spectrum(syevd(a, vectors=False).w, host(w))
+    some = syevd(a, subset_by_index=(1000, 1422))
+    assert_spectrum(some.w, host(w)[1000:1423])
+    assert_ratios(
+        residual=ratios.residual(a, some.w, some.v), orthogonality=ratios.orthogonality(some.v)
+    )
+
+
+def workspace_entries(monkeypatch, n, vectors, subset=None):
+    monkeypatch.setattr(runtime, "device", lambda: H100)
+    a = Virtual.new((1, n, n), "float64")
+    options = (True, vectors, stock_stages("cuda"), subset, True)
+    found = pieces.schedule(pipeline.solve_dense, ((a.shape, a.dtype, a.strides),), options, H100)
+    return found.workspace_bytes / a.itemsize
+
+
+def test_in_place_memory_with_vectors(monkeypatch):
+    n = 16384
+    assert 2 * n**2 + workspace_entries(monkeypatch, n, True) <= 3.5 * n**2
+
+
+def test_eigenvalues_alone_take_linear_workspace(monkeypatch):
+    for n in 8192, 16384:
+        assert workspace_entries(monkeypatch, n, False) <= 1200 * n
+
+
+def test_a_subset_takes_little_beyond_the_reflectors(monkeypatch):
+    n, k = 16384, 100
+    assert workspace_entries(monkeypatch, n, True, (0, k - 1)) <= 0.67 * n**2 + 1200 * n
+
+
+def test_a_problem_that_cannot_fit_is_refused_before_any_work(launched):
+    one = move(np.eye(100), "cuda")
+    a = namespace(one).broadcast_to(one, (10**7, 100, 100))
+    with pytest.raises(MemoryError, match=r"need [\d,]{15,} bytes .* and [\d,]+ are free"):
+        pieces.solve_recorded(pipeline.solve_dense, [a], True, True, stock_stages("cuda"))
+    assert not launched
+    assert_same_bits(one, np.eye(100))
