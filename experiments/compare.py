@@ -9,7 +9,7 @@ import numpy as np
 import stedc
 from experiments import cusolver
 from experiments.timing import GRAPH_BELOW_MS, median_ms, replayed_ms, stage_ms
-from stedc.records import Array
+from stedc.records import Array, Subset
 from stedc.reference import ratios
 from stedc.status import Solution
 
@@ -32,17 +32,20 @@ class Comparison(NamedTuple):
     stages: dict[str, float]
 
 
-def compare(case: str, a: Array, vectors: bool = True) -> Comparison:
-    """For a (batch, n, n) with both triangles filled. Raises if the result is not accurate."""
+def compare(case: str, a: Array, vectors: bool = True, subset: Subset | None = None) -> Comparison:
+    """For a (batch, n, n) with both triangles filled. Raises if the result is not accurate.
+
+    A subset is compared with cuSOLVER's full solve.
+    """
     cupy.cuda.Device().synchronize()
     with _stream():
-        ours = partial(stedc.syevd, a, vectors=vectors)
+        ours = partial(stedc.syevd, a, vectors=vectors, subset_by_index=subset)
         ms, solution = median_ms(ours)
-        stages = stage_ms(a, vectors)
+        stages = stage_ms(ours)
         replayed = sum(stages.values()) < GRAPH_BELOW_MS
         if replayed:
             ms, solution = replayed_ms(ours)
-        errors = _errors(a, solution.check())
+        errors = _errors(a, solution.check(), subset)
         del solution
         peer_ms, peer = min((_peer_ms(name, a, vectors), name) for name in cusolver.peers(a))
         floor = floor_ms(a, vectors)
@@ -73,13 +76,16 @@ def _peer_ms(name: str, a: Array, vectors: bool) -> float:
     return ms
 
 
-def _errors(a: Array, solution: Solution) -> tuple[float, float, float]:
+def _errors(a: Array, solution: Solution, subset: Subset | None) -> tuple[float, float, float]:
     w, v, _ = solution
     if not (w[:, 1:] >= w[:, :-1]).all():
         raise ArithmeticError("the eigenvalues do not ascend")
     n = a.shape[1]
     expected = _reference_eigenvalues(ratios.widen(a))
-    eigenvalue_error = float(ratios.eigenvalue_error(w, expected).max() * np.sqrt(n))
+    # The eigenvalues outside a subset are taken as they are, since they set the scale.
+    found = cupy.array(expected, w.dtype)
+    found[:, slice(None) if subset is None else slice(subset[0], subset[1] + 1)] = w
+    eigenvalue_error = float(ratios.eigenvalue_error(found, expected).max() * np.sqrt(n))
     if v is None:
         return 0, 0, eigenvalue_error
     residual, orthogonality = ratios.residual(a, w, v), ratios.orthogonality(v)

@@ -9,9 +9,8 @@ from typing import Any
 
 import cupy
 
-import stedc
-from stedc.records import Array
 from stedc.stages import Fused
+from stedc.status import Solution
 from stedc.stock import stock_stages
 
 GRAPH_BELOW_MS = 0.1
@@ -48,8 +47,8 @@ def replayed_ms(call: Callable[[], Any]) -> tuple[float, Any]:
     return median_ms(graph.launch)[0], result
 
 
-def stage_ms(a: Array, vectors: bool = True) -> dict[str, float]:
-    """Device time by stage. The GPU is held back until all is queued, so no host time shows."""
+def stage_ms(solve: Callable[..., Solution]) -> dict[str, float]:
+    """Device time of solve(stages=...) by stage. The GPU starts late, to hide the host's time."""
     marks = []
 
     def marked(name: str, stage: Callable) -> Callable:
@@ -77,7 +76,7 @@ def stage_ms(a: Array, vectors: bool = True) -> dict[str, float]:
     fused = Fused(marked("fused", stock.fused.whole), marked("merges", stock.fused.level))
     _DELAY((1,), (1,), (10**7,))
     previous = cupy.cuda.get_current_stream().record()
-    stedc.syevd(a, vectors=vectors, stages=replace(stock, **swaps).fusing(fused)).check()
+    solve(stages=replace(stock, **swaps).fusing(fused)).check()
     totals: dict[str, float] = defaultdict(float)
     for name, event in marks:
         totals[name] += cupy.cuda.get_elapsed_time(previous, event)

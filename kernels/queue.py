@@ -79,7 +79,9 @@ def gemm(
     """
     shapes = (a.shape, b.shape, out.shape)
     what = Gemm(out.dtype, form, alpha, beta, shapes, (_strides(a), _strides(b), _strides(out)))
-    _submit(Operation(partial(runtime.bind_gemm, what), [a, b, out], what))
+    # With scratch of its own, cuBLAS shares nothing between streams and allocates nothing.
+    scratch = empty(runtime.BLAS_WORKSPACE, np.uint8)
+    _submit(Operation(partial(runtime.bind_gemm, what), [a, b, out, scratch], what))
 
 
 def _submit(operation: Operation) -> None:

@@ -15,7 +15,7 @@ REFLECTOR_BLOCK = 128
 PORTABLE_CLUSTER = 8
 
 # By bytes per entry. The lists ascend in size.
-ONE_STAGE_UP_TO = {4: 4096, 8: 3072, 16: 2048}
+ONE_STAGE_UP_TO = {4: 4608, 8: 3328, 16: 2816}
 WARP_GROUPS = {
     4: [Group(3, 1), Group(4, 1), Group(8, 2), Group(16, 4), Group(24, 8), Group(32, 8)],
     8: [Group(3, 1), Group(4, 1), Group(8, 2), Group(16, 4), Group(24, 8), Group(32, 16)],

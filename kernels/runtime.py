@@ -24,6 +24,8 @@ except ImportError as error:
 
 Call = Callable[[int], None]
 
+BLAS_WORKSPACE = 32 << 20  # what cuBLAS recommends for Hopper
+
 empty = cupy.empty
 
 _NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
@@ -104,8 +106,8 @@ def bind_gemm(gemm: Gemm, words: np.ndarray) -> Call:
     head = (*forms, columns, rows, a_shape[gemm.form[0] == "N"], alpha)
 
     def call(stream: int) -> None:
-        a, b, out = words.tolist()
-        handle = _blas_handle(stream)
+        a, b, out, scratch = words.tolist()
+        handle = _blas_handle(stream, scratch)
         _check_blas(routine(handle, *head, b, *of_b, a, *of_a, beta, out, *of_out, batch))
 
     return call
@@ -146,14 +148,16 @@ def _blas() -> ctypes.CDLL:
     return ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
 
 
-def _blas_handle(stream: int) -> ctypes.c_void_p:
-    """This thread's handle for the current device, set to the stream."""
+def _blas_handle(stream: int, scratch: int) -> ctypes.c_void_p:
+    """This thread's handle for the current device, set to the stream and the scratch memory."""
     handles, key = vars(_per_thread), str(cupy.cuda.runtime.getDevice())
     if key not in handles:
         handle = ctypes.c_void_p()
         _check_blas(_blas().cublasCreate_v2(ctypes.byref(handle)))
         handles[key] = handle
     _check_blas(_blas().cublasSetStream_v2(handles[key], ctypes.c_void_p(stream)))
+    workspace = ctypes.c_void_p(scratch), ctypes.c_size_t(BLAS_WORKSPACE)
+    _check_blas(_blas().cublasSetWorkspace_v2(handles[key], *workspace))
     return handles[key]
 
 

@@ -1,7 +1,7 @@
 """The first stage: dense to band, nearly all of it in GEMMs (LAPACK: sy2sb).
 
 Each panel gives an update A -= V Wᴴ + W Vᴴ. GEMMs of one panel's width are bound by memory, so the
-updates of several are held back, as the rows of [Vᴴ; Wᴴ; …] and of [Wᴴ; Vᴴ; …], and applied together.
+updates of several are held back, as rows [Vᴴ; Wᴴ; …] and [Wᴴ; Vᴴ; …], and applied together.
 """
 
 from stedc.kernels import queue

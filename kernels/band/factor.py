@@ -10,14 +10,14 @@ THREADS, MOST_BLOCKS, SHORTEST_RUN = 512, 160, 96
 
 
 def new_mailboxes(dtype: np.dtype) -> Array:
-    """They serve all panels of a matrix: every panel but the last takes an even number of rounds."""
+    """They serve all panels of a matrix: each but the last takes an even number of rounds."""
     return queue.zeros((MAX_BANDWIDTH, MOST_BLOCKS + 1, 2), dtype)
 
 
 def factor_panel(
     panel: Array, v: Array, v_again: Array, gram: Array, tau: Array, mail: Array
 ) -> None:
-    """For one matrix: the first three are (MAX_BANDWIDTH, columns), with one stride between rows."""
+    """For one matrix: the first three are (MAX_BANDWIDTH, columns), with one row stride."""
     columns, itemsize, device = panel.shape[1], panel.itemsize, runtime.device()
     run = max(SHORTEST_RUN, 32 * ceil_div(columns, 32 * min(MOST_BLOCKS, device.multiprocessors)))
     on_chip = MAX_BANDWIDTH * (run + 2) * itemsize <= device.shared_bytes

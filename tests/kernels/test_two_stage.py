@@ -60,7 +60,7 @@ def test_each_stage_beside_lapack(two_stages, cuda):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", ["gaussian", "eig7", "planted_clustered", "leaderboard_rankdef"])
 def test_at_full_size(gpu, launched, name, dtype):
-    a = matrix(name, 4231, dtype=dtype, device=gpu)
+    a = matrix(name, 4631, dtype=dtype, device=gpu)
     w, v, _ = syevd(a).check()
     assert "chase" in launched
     assert_ratios(residual=ratios.residual(a, w, v), orthogonality=ratios.orthogonality(v))
@@ -88,12 +88,15 @@ def test_in_place_memory_with_vectors(monkeypatch):
 
 def test_eigenvalues_alone_take_linear_workspace(monkeypatch):
     for n in 8192, 16384:
-        assert workspace_entries(monkeypatch, n, False) <= 1200 * n
+        assert workspace_entries(monkeypatch, n, False) <= 1200 * n + runtime.BLAS_WORKSPACE / 8
 
 
 def test_a_subset_takes_little_beyond_the_reflectors(monkeypatch):
     n, k = 16384, 100
-    assert workspace_entries(monkeypatch, n, True, (0, k - 1)) <= 0.67 * n**2 + 1200 * n
+    assert (
+        workspace_entries(monkeypatch, n, True, (0, k - 1))
+        <= 0.67 * n**2 + 1200 * n + runtime.BLAS_WORKSPACE / 8
+    )
 
 
 def test_a_problem_that_cannot_fit_is_refused_before_any_work(launched):

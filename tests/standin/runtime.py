@@ -25,7 +25,7 @@ REVERSED = False  # run blocks, warps and lanes from the last to the first
 HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / ".pytest_cache" / "standin"
 COMPILE = ["g++", "-std=c++17", "-O1", "-march=native", "-shared", "-fPIC", "-fno-strict-aliasing"]
-GUARD = 256
+GUARD = BLAS_WORKSPACE = 256
 MEMORY_BYTES = 1 << 30
 FAILURES = {
     1: "deadlock",
