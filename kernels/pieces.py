@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from stedc.kernels.operations import ceil_div
 from stedc.kernels.program import Program
 from stedc.kernels.virtual import Virtual
 from stedc.records import Array
-from stedc.status import Solution
 
 # The workspace is at most this many times the matrices, plus this many bytes.
 WORKSPACE_FACTOR, WORKSPACE_ALLOWANCE = 3, 64_000_000
@@ -25,9 +24,7 @@ class Schedule(NamedTuple):
     workspace_bytes: int
 
 
-def solve_recorded(
-    solve: Callable[..., Solution], inputs: Sequence[Array], *options: Hashable
-) -> Solution:
+def solve_recorded(solve: Callable[..., Any], inputs: Sequence[Array], *options: Hashable) -> Any:
     """`solve(*inputs, *options)`. All memory is allocated before any work is queued."""
     layouts = tuple([(x.shape, x.dtype, x.strides) for x in inputs])
     pieces, workspace_bytes = schedule(solve, layouts, options, runtime.device())
@@ -48,12 +45,12 @@ def solve_recorded(
             [_address(x, first) for x in results],
             [_address(x, first) for x in inputs],
         )
-    return Solution(*results)
+    return like._make(results)
 
 
 @lru_cache(maxsize=256)
 def schedule(
-    solve: Callable[..., Solution], layouts: tuple[Layout, ...], options: tuple, device: Device
+    solve: Callable[..., Any], layouts: tuple[Layout, ...], options: tuple, device: Device
 ) -> Schedule:
     def record(length: int) -> Program:
         inputs = [Virtual.new((length, *shape[1:]), t, strides) for shape, t, strides in layouts]

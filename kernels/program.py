@@ -9,13 +9,13 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 
 from stedc.kernels import queue, runtime
 from stedc.kernels.operations import ceil_div
 from stedc.kernels.virtual import Block, Virtual
-from stedc.status import Solution
 
 ALIGNMENT = 512
 NOWHERE, WORKSPACE, RESULTS = 0, 1, 2  # bases of addresses; the results', then the inputs', follow
@@ -24,20 +24,18 @@ Place = tuple[int, int]  # (base, offset)
 
 
 class Program:
-    """`solve(*inputs)`, whose results must each be the whole of an array that it allocated.
+    """`solve(*inputs)`, which returns a named tuple of Nones and whole arrays that it allocated.
 
     `aligned` promises that the results will lie at the start of allocations of their own.
     """
 
-    def __init__(
-        self, solve: Callable[..., Solution], inputs: Sequence[Virtual], aligned: bool
-    ) -> None:
+    def __init__(self, solve: Callable[..., Any], inputs: Sequence[Virtual], aligned: bool) -> None:
         with queue.recording() as self.operations:
             self.results = solve(*inputs)
         assert all(queue.is_whole(x) for x in self.results if x)
         given = {x.block: RESULTS + i for i, x in enumerate((*self.results, *inputs)) if x}
         lifetimes = _lifetimes(self.operations)
-        host = self.results.v.block if self.results.v and aligned else None
+        host = max((x.block for x in self.results if x), key=lambda b: b.size) if aligned else None
         places, self.workspace_bytes = _pack(lifetimes, given, host)
 
         def locate(word: queue.Word) -> Place:
