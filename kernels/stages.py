@@ -41,4 +41,11 @@ CUDA = Stages(
     vectors=vectors.merge_vectors,
     select=select.select_vectors,
     finish=scaling.finish,
+    cholesky=None,  # type: ignore
+    standardize=None,  # type: ignore
+    recover=None,  # type: ignore
+    finish_pencil=None,  # type: ignore
+    check_symmetry=None,  # type: ignore
+    reject=None,  # type: ignore
+    solve_definite=None,  # type: ignore
 ).fusing(Fused(whole=whole.solve_whole, level=level.merge_in_blocks))

@@ -3,9 +3,9 @@
 Arrays are only sliced here, so that a solve can be recorded on arrays that have no entries yet.
 """
 
-from stedc.records import Array, Merge, Reduction, Scaled, Solved, Spectrum, Subset, Torn
+from stedc.records import Array, Merge, Reduction, Scaled, Solved, Spectrum, Subset, Tolerance, Torn
 from stedc.stages import Stages
-from stedc.status import Solution
+from stedc.status import LinearSolution, Result, Solution
 
 
 def solve_dense(
@@ -15,12 +15,71 @@ def solve_dense(
     stages: Stages,
     subset: Subset | None = None,
     overwrite: bool = False,
+    tolerance: Tolerance | None = None,
 ) -> Solution:
     """Eigenpairs of a (batch, n, n), read from one triangle (LAPACK: syevd, heevd)."""
+    if tolerance is not None:
+        verdicts = _check_symmetry([a], tolerance, stages)
+        return _reject(solve_dense(a, lower, vectors, stages, subset, overwrite), verdicts, stages)
     if subset is None and (solution := stages.fused.whole(a, lower, vectors)):
         return solution
     scaled = stages.scale(a, lower, overwrite)
     return _solve_reduced(scaled, stages.tridiagonalize(scaled.a, vectors), vectors, stages, subset)
+
+
+def solve_pencil(
+    a: Array,
+    b: Array,
+    lower: bool,
+    vectors: bool,
+    type: int,
+    stages: Stages,
+    subset: Subset | None = None,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    tolerance: Tolerance | None = None,
+) -> Solution:
+    """Eigenpairs of the pencils of a and b (batch, n, n), b definite (LAPACK: sygvd, hegvd).
+
+    A b with a batch stride of 0 is one matrix, and is factored once.
+    """
+    if b.strides[0] == 0:
+        b = b[:1]
+    verdicts = _check_symmetry([a, b], tolerance, stages)
+    scaled_a, scaled_b = stages.scale(a, lower, overwrite_a), stages.scale(b, lower, overwrite_b)
+    factor = stages.cholesky(scaled_b.a)
+    c = stages.standardize(scaled_a.a, factor.u, type)
+    solution = solve_dense(c, True, vectors, stages, subset, overwrite=True)
+    if vectors:
+        solution = solution._replace(v=stages.recover(solution.v, factor.u, type))
+    solution = stages.finish_pencil(solution, scaled_a, scaled_b, factor, type)
+    return _reject(solution, verdicts, stages)
+
+
+def solve_linear(
+    a: Array,
+    b: Array,
+    lower: bool,
+    shift: float,
+    stages: Stages,
+    tolerance: Tolerance | None = None,
+) -> LinearSolution:
+    """The x with (A + shift I) x = b, for a (batch, n, n) and b (batch, n, k) (LAPACK: posv)."""
+    verdicts = _check_symmetry([a], tolerance, stages)
+    return _reject(stages.solve_definite(a, b, lower, shift), verdicts, stages)
+
+
+def _check_symmetry(
+    inputs: list[Array], tolerance: Tolerance | None, stages: Stages
+) -> list[Array]:
+    """An `info` for each input. This comes first, since a solve may overwrite them."""
+    return [] if tolerance is None else [stages.check_symmetry(x, *tolerance) for x in inputs]
+
+
+def _reject(result: Result, verdicts: list[Array], stages: Stages) -> Result:
+    for info in verdicts:
+        result = stages.reject(result, info)
+    return result
 
 
 def solve_band(

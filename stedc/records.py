@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
 Subset: TypeAlias = tuple[int, int]  # the indices of the first and the last eigenpair wanted
+Tolerance: TypeAlias = tuple[float, float]  # (atol, rtol) of a symmetry check
 
 # A band with b subdiagonals is stored as (batch, n, b + 1), with band[:, i, k] = A[i + k, i].
 MAX_BANDWIDTH = 64  # the largest b that the chase takes
@@ -20,6 +21,13 @@ class Scaled(NamedTuple):
     a: Array  # (batch, n, n) with both triangles, or a band; zero where the input is not finite
     exponent: Array  # (batch,)
     info: Array  # (batch,)
+
+
+class Cholesky(NamedTuple):
+    """B = Uᴴ U. The u of a failed matrix is finite and nonsingular, but means nothing."""
+
+    u: Array  # (batch, n, n), upper triangular with explicit zeros
+    info: Array  # (batch,): 0, or the order of the first leading minor that is not positive
 
 
 class Unitary(Protocol):

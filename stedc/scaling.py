@@ -31,13 +31,32 @@ def normalize(x: Array) -> tuple[Array, Array, Array]:
 
 def scale(a: Array, lower: bool, overwrite: bool = False) -> Scaled:
     """The Hermitian matrices that one triangle of a (batch, n, n) stands for, scaled."""
+    return _scale_in_place(hermitian(a, lower, overwrite))
+
+
+def hermitian(a: Array, lower: bool, overwrite: bool = False) -> Array:
+    """The matrices that one triangle of a (batch, n, n) stands for, contiguous."""
     n = a.shape[1]
     read = np.tri(n, dtype=bool) if lower else np.tri(n, dtype=bool).T
     full = a if overwrite and a.flags.c_contiguous else a.copy()
     np.copyto(full, a.mT.conj(), where=~read)
     diagonal = np.arange(n)
     full[:, diagonal, diagonal] = full[:, diagonal, diagonal].real
-    return _scale_in_place(full)
+    return full
+
+
+def times_power_of_two(x: Array, exponent: Array) -> Array:
+    """x * 2**exponent, real or complex, also where the power itself would overflow."""
+    if x.dtype.kind != "c":
+        return np.ldexp(x, exponent)
+    result = np.ldexp(x.real, exponent).astype(x.dtype)
+    result.imag = np.ldexp(x.imag, exponent)
+    return result
+
+
+def largest_part(x: Array) -> Array:
+    """max(|re|, |im|) of each entry: a modulus could overflow."""
+    return np.maximum(abs(x.real), abs(x.imag))
 
 
 def scale_band(band: Array) -> Scaled:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from stedc.records import (
     Array,
+    Cholesky,
     Columns,
     Deflation,
     Merge,
@@ -18,7 +19,7 @@ from stedc.records import (
     Spectrum,
     Torn,
 )
-from stedc.status import Solution
+from stedc.status import LinearSolution, Result, Solution
 
 
 class Fused(NamedTuple):
@@ -31,12 +32,17 @@ class Fused(NamedTuple):
 NOTHING_FUSED = Fused(whole=lambda *_: None, level=lambda *_: None)
 
 
+class Reject(Protocol):
+    def __call__(self, result: Result, info: Array, /) -> Result: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Stages:
     """One function a stage, each over a whole batch. Swap one with `dataclasses.replace`.
 
     Only `tridiagonalize`, `chase`, `finish` and a reduction's `q.apply` may overwrite their
-    arguments, and `scale` where it is told so.
+    arguments, and `scale` where it is told so. `cholesky`, `standardize`, `recover`,
+    `finish_pencil` and `reject` may overwrite their first.
     """
 
     device: Literal["cpu", "cuda"]
@@ -55,6 +61,14 @@ class Stages:
     vectors: Callable[[Merge, Array], Array]
     select: Callable[[Sequence[Merge], Array, slice], Array]  # (merges, leaves_v, columns)
     finish: Callable[[Solved, Sequence[Scaled | Torn]], Solution]
+    # Pencils. Whatever comes from B has a batch of 1, for one B with many A, or else A's batch.
+    cholesky: Callable[[Array], Cholesky]
+    standardize: Callable[[Array, Array, int], Array]  # (a, u, type); the lower triangle counts
+    recover: Callable[[Array, Array, int], Array]  # (v, u, type)
+    finish_pencil: Callable[[Solution, Scaled, Scaled, Cholesky, int], Solution]
+    check_symmetry: Callable[[Array, float, float], Array]  # (a, atol, rtol)
+    reject: Reject
+    solve_definite: Callable[[Array, Array, bool, float], LinearSolution]  # (a, b, lower, shift)
     # `replace` does not copy this field, so no fused kernel can pass by a swapped stage.
     fused: Fused = field(default=NOTHING_FUSED, init=False)
 

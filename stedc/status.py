@@ -1,19 +1,20 @@
-"""The values of `info`, and the result that carries them."""
+"""The values of `info`, and the results that carry them."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from stedc.records import Array
 
-SOLVED = 0
+SOLVED = 0  # and k > 0: the leading minor of order k is not positive definite
 NOT_FINITE = -1
+NOT_HERMITIAN = -2
 OVERFLOW = -3
 NO_CONVERGENCE = -4
 
 _CAUSES = {
     NOT_FINITE: "contains NaN or infinity",
-    OVERFLOW: "has an eigenvalue that overflows its dtype",
+    NOT_HERMITIAN: "is not Hermitian within the tolerance",
     NO_CONVERGENCE: "did not converge",
 }
 
@@ -30,11 +31,42 @@ class Solution(NamedTuple):
 
     def check(self) -> "Solution":
         """Wait for the device, and raise `numpy.linalg.LinAlgError` if any matrix failed."""
-        if not self.info.any():
-            return self
-        info = np.array(self.info.tolist())
-        failed = np.argwhere(info)
-        index = tuple(failed[0].tolist())
-        name = f"matrix {index[0] if len(index) == 1 else index}" if index else "the matrix"
-        others = f" ({len(failed)} of {info.size} matrices failed)" if len(failed) > 1 else ""
-        raise np.linalg.LinAlgError(f"{name} {_CAUSES[int(info[index])]}{others}")
+        if self.info.any():
+            raise _failure(self.info, "an eigenvalue", "has a B that is not positive definite")
+        return self
+
+
+class LinearSolution(NamedTuple):
+    """The solutions `x` of linear systems, and a status per matrix.
+
+    Where `info` is not 0, that matrix's `x` is NaN.
+    """
+
+    x: Array
+    info: Array
+
+    def check(self) -> "LinearSolution":
+        """Wait for the device, and raise `numpy.linalg.LinAlgError` if any matrix failed."""
+        if self.info.any():
+            raise _failure(self.info, "a solution", "is not positive definite")
+        return self
+
+
+Result = TypeVar("Result", Solution, LinearSolution)
+
+
+def _failure(info: Array, result: str, indefinite: str) -> np.linalg.LinAlgError:
+    """The error that names the first failed matrix, and the cause."""
+    info = np.array(info.tolist())
+    failed = np.argwhere(info)
+    index = tuple(failed[0].tolist())
+    code = int(info[index])
+    if code > 0:
+        cause = f"{indefinite}: the leading minor of order {code} fails"
+    elif code == OVERFLOW:
+        cause = f"has {result} that overflows its dtype"
+    else:
+        cause = _CAUSES[code]
+    name = f"matrix {index[0] if len(index) == 1 else index}" if index else "the matrix"
+    others = f" ({len(failed)} of {info.size} matrices failed)" if len(failed) > 1 else ""
+    return np.linalg.LinAlgError(f"{name} {cause}{others}")

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from stedc import scaling
+from stedc import definite, pencil, scaling, symmetry
 from stedc.stages import Stages
 from stedc.tree import combine, deflate, leaves, order, secular, select, tear, vectors, weights
 from stedc.tridiag import chase, reduction
@@ -32,4 +32,11 @@ def stock_stages(device: str) -> Stages:
         vectors=vectors.merge_vectors,
         select=select.select_vectors,
         finish=scaling.finish,
+        cholesky=definite.cholesky,
+        standardize=pencil.standardize,
+        recover=pencil.recover,
+        finish_pencil=pencil.finish_pencil,
+        check_symmetry=symmetry.check_symmetry,
+        reject=symmetry.reject,
+        solve_definite=definite.solve_definite,
     )
