@@ -7,6 +7,7 @@ addresses from `words` anew each time, so that a recorded solve can be replayed 
 import ctypes
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import numpy as np
@@ -30,6 +31,7 @@ empty = cupy.empty
 
 _NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
 _OPERATIONS = {"N": 0, "C": 2}
+_UNCHANGED = nullcontext()
 _per_thread = threading.local()
 
 
@@ -45,10 +47,24 @@ def device() -> Device:
     return _describe(cupy.cuda.runtime.getDevice())
 
 
+def ordinal(x: object) -> int:
+    """Of the GPU that holds x; -1 for anything but a CuPy array."""
+    return x.data.device_id if isinstance(x, cupy.ndarray) else -1
+
+
+def on_device(index: int) -> AbstractContextManager:
+    """A context in which that GPU is the current one."""
+    if cupy.cuda.runtime.getDevice() != index:
+        return cupy.cuda.Device(index)
+    cupy.cuda.runtime.setDevice(index)  # see current_stream
+    return _UNCHANGED
+
+
 def current_stream() -> int:
     # A new thread has no context for the driver's calls until it has chosen a device.
-    cupy.cuda.runtime.setDevice(cupy.cuda.runtime.getDevice())
-    return cupy.cuda.get_current_stream().ptr
+    index = cupy.cuda.runtime.getDevice()
+    cupy.cuda.runtime.setDevice(index)
+    return cupy.cuda.get_current_stream(index).ptr
 
 
 def synchronize() -> None:

@@ -10,6 +10,7 @@ import os
 import subprocess
 import tempfile
 import weakref
+from contextlib import nullcontext
 from functools import cache
 from math import prod
 from pathlib import Path
@@ -51,6 +52,14 @@ def synchronize():
 
 def device():
     return LIMITS
+
+
+def ordinal(x):
+    return LIMITS.ordinal if isinstance(x, np.ndarray) else -1
+
+
+def on_device(index):
+    return nullcontext()
 
 
 def current_stream():

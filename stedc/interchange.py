@@ -1,0 +1,152 @@
+"""Lets a function of NumPy and CuPy arrays take and return the arrays of other libraries."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, partial, wraps
+from inspect import signature
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from stedc.arrays import namespace
+from stedc.records import Array
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Place = tuple[int, str]  # a parameter's position and name
+
+_DLPACK_CUDA = (2, 13)  # device memory and managed memory
+
+
+def any_array(*names: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Decorate a function whose parameters `names` are arrays, or None.
+
+    It sees torch tensors and other DLPack arrays as NumPy or CuPy views, and runs on their device
+    and stream. The arrays that it returns, alone or in tuples, become that library's again.
+    `overwrite_<name>` is honoured for tensors only: other libraries' arrays may be immutable.
+    """
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        order = list(signature(function).parameters)
+        places = [(order.index(name), name) for name in names]
+        flags = {x: (order.index(f), f) for x in names if (f := f"overwrite_{x}") in order}
+
+        @wraps(function)
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            for position, name in places:
+                if _is_foreign(type(args[position] if position < len(args) else kwargs.get(name))):
+                    return _call_on_views(function, _Arguments(args, kwargs), places, flags)
+            return function(*args, **kwargs)
+
+        return call
+
+    return decorate
+
+
+def is_tensor(x: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(x, torch.Tensor)
+
+
+class _Arguments:
+    """Those of one call, whether given by position or by name."""
+
+    def __init__(self, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+        self.args, self.kwargs = list(args), kwargs
+
+    def __getitem__(self, place: Place) -> Any:
+        return self.args[place[0]] if place[0] < len(self.args) else self.kwargs.get(place[1])
+
+    def __setitem__(self, place: Place, value: object) -> None:
+        if place[0] < len(self.args):
+            self.args[place[0]] = value
+        else:
+            self.kwargs[place[1]] = value
+
+
+@lru_cache(maxsize=64)
+def _is_foreign(kind: Any) -> bool:
+    native = np.ndarray, getattr(sys.modules.get("cupy"), "ndarray", np.ndarray)
+    return hasattr(kind, "__dlpack__") and not issubclass(kind, native)
+
+
+def _call_on_views(
+    function: Callable[..., R], given: _Arguments, places: list[Place], flags: dict[str, Place]
+) -> R:
+    foreign = {place: given[place] for place in places if _is_foreign(type(given[place]))}
+    like = next(iter(foreign.values()))
+    if len(places) > 1:
+        _check_together(like, [given[place] for place in places])
+    if tensor := is_tensor(like):
+        import stedc.tensors as tensors
+
+        context, view, restore = tensors.ordered(like), tensors.view, tensors.restore
+    else:
+        context, view, restore = _ordered(like), _view, partial(_restore, like)
+    with context:
+        for place, x in foreign.items():
+            given[place] = view(x)
+            if (flag := flags.get(place[1])) and given[flag]:
+                given[flag] = tensor
+                if tensor:
+                    tensors.mark_changed([x])
+        return _map_arrays(restore, function(*given.args, **given.kwargs))
+
+
+def _check_together(like: Any, arrays: list[Any]) -> None:
+    """NumPy arrays and lists go with anything. Two other libraries would mean two streams."""
+    for x in arrays:
+        if namespace(x) is np and not _is_foreign(type(x)):
+            continue
+        if type(x) is not type(like) and not (is_tensor(x) and is_tensor(like)):
+            kinds = " and ".join(f"{type(y).__module__}.{type(y).__name__}" for y in (like, x))
+            raise TypeError(f"the arrays must come from one library, got {kinds}")
+        here, there = (y.device if is_tensor(y) else y.__dlpack_device__() for y in (like, x))
+        if here != there:
+            raise ValueError(f"the arrays must be on one device, got {here} and {there}")
+
+
+def _map_arrays(convert: Callable[[Array], Array], result: Any) -> Any:
+    if isinstance(result, tuple):
+        fields = [_map_arrays(convert, field) for field in result]
+        return getattr(result, "_make", tuple)(fields)
+    return convert(result) if isinstance(result, np.ndarray | namespace(result).ndarray) else result
+
+
+@contextmanager
+def _ordered(like: Any) -> Iterator[None]:
+    """DLPack orders our work after the producer's, but the producer may reuse the memory of an
+    input as soon as the caller drops it. So the call ends by waiting for the GPU."""
+    kind, ordinal = like.__dlpack_device__()
+    if kind not in _DLPACK_CUDA:
+        yield
+        return
+    from stedc.kernels import runtime
+
+    with runtime.on_device(ordinal):
+        try:
+            yield
+        finally:
+            runtime.synchronize()
+
+
+def _view(x: Any) -> Array:
+    if "bfloat16" in str(getattr(x, "dtype", "")) and (library := _library(x)):
+        x = library.astype(x, library.float32)
+    on_gpu = x.__dlpack_device__()[0] in _DLPACK_CUDA
+    return (sys.modules["cupy"] if on_gpu else np).from_dlpack(x)
+
+
+def _restore(like: Any, x: Array) -> Array:
+    """x as an array of the library of `like`, if that can import one."""
+    library = _library(like)
+    return library.from_dlpack(namespace(x).asarray(x, order="C")) if library else x
+
+
+def _library(x: Any) -> Any:
+    if hasattr(x, "__array_namespace__"):
+        return x.__array_namespace__()
+    package = sys.modules.get(type(x).__module__.partition(".")[0])
+    return package if hasattr(package, "from_dlpack") else None
