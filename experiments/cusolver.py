@@ -66,6 +66,27 @@ def jacobi_batched(a: Array, vectors: bool) -> Peer:
     return solve
 
 
+def pencils_one_by_one(a: Array, b: Array) -> Peer:
+    """A loop of Dsygvd, type 1, with vectors. cuSOLVER has no batched form of it."""
+    (v, w, info), u, n = _results(a), cupy.empty(b.shape, b.dtype), a.shape[1]
+    problems = [
+        (1, 1, _LOWER, n, _pointer(v[i]), n, _pointer(u[i]), n, _pointer(w[i]))
+        for i in range(len(a))
+    ]
+    size = c_int()
+    _call("Dsygvd_bufferSize", _handle(), *problems[0], byref(size))
+    work = cupy.empty(size.value, a.dtype)
+
+    def solve() -> Array:
+        v[...], u[...] = a, b
+        handle, buffers = _handle(), (_pointer(work), size, _pointer(info))
+        for problem in problems:
+            _call("Dsygvd", handle, *problem, *buffers)
+        return w
+
+    return solve
+
+
 def _generic(name: str, a: Array, vectors: bool, stride: int, *tail: object) -> Peer:
     (v, w, info), n, kind = _results(a), c_int64(a.shape[1]), _DATA_TYPES[a.dtype.char]
     head = (_created("CreateParams"), int(vectors), _LOWER, n, kind)

@@ -59,9 +59,9 @@ def is_whole(x: Array) -> bool:
 
 
 def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared: int = 0) -> None:
-    """Arguments are arrays, None, integers, or tuples of those, which arrive as structs.
+    """Arguments are arrays, None, integers, doubles, or tuples of those, which arrive as structs.
 
-    Every field of such a struct is a pointer or a 64-bit integer.
+    Every field of such a struct takes 64 bits.
     """
     parameters = [list(_flatten(argument)) for argument in arguments]
     bounds = tuple(accumulate(map(len, parameters), initial=0))
@@ -96,10 +96,13 @@ def _flatten(argument: object) -> Iterator[Word]:
     if isinstance(argument, tuple):
         for field in argument:
             yield from _flatten(field)
+    elif isinstance(argument, float):
+        yield int(np.float64(argument).view(np.int64))
     else:
         yield int(argument) if isinstance(argument, np.integer) else argument
 
 
 def _strides(x: Array) -> tuple[int, int]:
-    """Between matrices and between rows, in entries. An axis of length 1 may have any stride."""
-    return x.strides[0] // x.itemsize, max(x.strides[1] // x.itemsize, x.shape[2])
+    """Between matrices and between rows, in entries. A single matrix serves a whole batch."""
+    matrix, row, _ = (stride // x.itemsize for stride in x.strides)
+    return matrix * (len(x) > 1), max(row, x.shape[2])  # a single row may have any stride

@@ -24,7 +24,8 @@ __global__ void __launch_bounds__(THREADS)
 // A block scales one tile of the triangle, and writes it and its mirror image, in place if need be.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
-    scale_and_mirror(Triangle<T> a, int n, int parts, const Magnitude<T>* largest, Scaled<T> out) {
+    scale_and_mirror(Triangle<T> a, int n, int parts, const Magnitude<T>* largest, int even,
+                     Scaled<T> out) {
   auto& tile = static_shared<T[TILE][TILE + 1]>();
   const int side = ceil_div(n, TILE), tiles = side * (side + 1) / 2, lane = lane_index();
   const Offset matrix = blockIdx.x / tiles;
@@ -43,7 +44,7 @@ __global__ void __launch_bounds__(THREADS)
   Magnitude<T> found = 0;
   for (int part = lane; part < parts; part += 32)
     found = max(found, largest[matrix * parts + part]);
-  const Scaling<T> scaled(group_max<32>(found));
+  const Scaling<T> scaled(group_max<32>(found), even);
   if (pair.high == 0 && threadIdx.x == 0) {
     out.exponent[matrix] = scaled.exponent;
     out.info[matrix] = scaled.info();
@@ -80,11 +81,13 @@ __global__ void finish(const RealOf<T>* w, int w_stride, const int* converged, A
 }
 
 // A warp copies one row into a contiguous batch of matrices.
-template <class From, class To>
+template <class From, class To, bool CONJUGATE>
 __global__ void copy_rows(Strided<From> from, Offset total_rows, int rows, int columns, To* to) {
   const Offset row = Offset(blockIdx.x) * WARPS + warp_index();
   if (row >= total_rows) return;
 #pragma unroll 4
-  for (int column = lane_index(); column < columns; column += 32)
-    to[row * columns + column] = from(row / rows, row % rows, column);
+  for (int column = lane_index(); column < columns; column += 32) {
+    const From x = from(row / rows, row % rows, column);
+    to[row * columns + column] = CONJUGATE ? conj(x) : x;
+  }
 }

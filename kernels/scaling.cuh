@@ -2,7 +2,13 @@
 #include "scalar.cuh"
 
 // As in stedc/status.py.
-enum Status { SOLVED = 0, NOT_FINITE = -1, OVERFLOWED = -3, NO_CONVERGENCE = -4 };
+enum Status {
+  SOLVED = 0,
+  NOT_FINITE = -1,
+  NOT_HERMITIAN = -2,
+  OVERFLOWED = -3,
+  NO_CONVERGENCE = -4
+};
 
 // The bits of |x|. As integers they are ordered like the numbers, with NaN above infinity.
 template <class T>
@@ -59,8 +65,9 @@ struct Scaling {
   bool finite;
   int exponent;
 
-  INLINE explicit Scaling(Magnitude<T> largest)
-      : finite(is_finite<T>(largest)), exponent(exponent_of<T>(largest)) {}
+  // An even exponent leaves the rounding of square roots as it would be without scaling.
+  INLINE explicit Scaling(Magnitude<T> largest, bool even = false)
+      : finite(is_finite<T>(largest)), exponent((exponent_of<T>(largest) + even) & ~int(even)) {}
   INLINE T operator()(T x) const { return finite ? times_power_of_two(x, -exponent) : T(0); }
   INLINE int info() const { return finite ? SOLVED : NOT_FINITE; }
 };

@@ -27,10 +27,15 @@ def triangle(a: Array, lower: bool) -> tuple:
     return strided(a.swapaxes(1, 2) if transposed else a), lower != transposed, transposed
 
 
-def scale(a: Array, lower: bool, overwrite: bool = False) -> Scaled:
+def parts_per_matrix(batch: int, n: int) -> int:
+    """How many blocks share a matrix's rows, so that a search through them fills the card."""
+    return min(ceil_div(n, WARPS), ceil_div(4 * runtime.device().multiprocessors, batch))
+
+
+def scale(a: Array, lower: bool, overwrite: bool = False, even: bool = False) -> Scaled:
     batch, n, _ = a.shape
     source = triangle(a, lower)
-    parts = min(ceil_div(n, WARPS), ceil_div(4 * runtime.device().multiprocessors, batch))
+    parts = parts_per_matrix(batch, n)
     largest = queue.empty((batch, parts), real_dtype(a.dtype))
     kernel = Kernel("scaling.cu", "find_largest", (a.dtype,))
     queue.launch(kernel, batch * parts, THREADS, source, n, parts, largest)
@@ -43,7 +48,9 @@ def scale(a: Array, lower: bool, overwrite: bool = False) -> Scaled:
     )
     side = ceil_div(n, TILE)
     kernel = Kernel("scaling.cu", "scale_and_mirror", (a.dtype,))
-    queue.launch(kernel, batch * side * (side + 1) // 2, THREADS, source, n, parts, largest, out)
+    queue.launch(
+        kernel, batch * side * (side + 1) // 2, THREADS, source, n, parts, largest, even, out
+    )
     return out
 
 
@@ -64,11 +71,13 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
 
 def contiguous(x: Array, dtype: np.dtype) -> Array:
     """x (batch, rows, columns) itself if it is contiguous and of that dtype; otherwise a copy."""
-    if queue.is_whole(x) and x.dtype == dtype:
-        return x
+    return x if queue.is_whole(x) and x.dtype == dtype else copy_rows(x, dtype)
+
+
+def copy_rows(x: Array, dtype: np.dtype, conjugate: bool = False) -> Array:
     batch, rows, columns = x.shape
     out = queue.empty(x.shape, dtype)
-    kernel = Kernel("scaling.cu", "copy_rows", (x.dtype, dtype))
+    kernel = Kernel("scaling.cu", "copy_rows", (x.dtype, dtype, conjugate))
     blocks = ceil_div(batch * rows, WARPS)
     queue.launch(kernel, blocks, THREADS, strided(x), batch * rows, rows, columns, out)
     return out

@@ -1,7 +1,8 @@
 """The CUDA set of stages."""
 
-from stedc.kernels import routes, scaling, whole
+from stedc.kernels import routes, scaling, symmetry, verdicts, whole
 from stedc.kernels.band import chase, storage, two_stage
+from stedc.kernels.definite import cholesky, linear, pencil
 from stedc.kernels.tree import (
     combine,
     deflate,
@@ -41,11 +42,11 @@ CUDA = Stages(
     vectors=vectors.merge_vectors,
     select=select.select_vectors,
     finish=scaling.finish,
-    cholesky=None,  # type: ignore
-    standardize=None,  # type: ignore
-    recover=None,  # type: ignore
-    finish_pencil=None,  # type: ignore
-    check_symmetry=None,  # type: ignore
-    reject=None,  # type: ignore
-    solve_definite=None,  # type: ignore
+    cholesky=cholesky.cholesky,
+    standardize=pencil.standardize,
+    recover=pencil.recover,
+    finish_pencil=pencil.finish_pencil,
+    check_symmetry=symmetry.check_symmetry,
+    reject=verdicts.reject,
+    solve_definite=linear.solve_definite,
 ).fusing(Fused(whole=whole.solve_whole, level=level.merge_in_blocks))

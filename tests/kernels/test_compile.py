@@ -31,6 +31,10 @@ def reachable(card):
         for dtype in DTYPES:
             pipeline.solve_dense(Virtual.new((1, 5000, 5000), dtype), True, True, stock)
             pipeline.solve_band(Virtual.new((1, 100, 3), dtype), True, stock)
+            for n in 8, 40:
+                a = Virtual.new((2, n, n), dtype)
+                pipeline.solve_pencil(a, a, True, True, 1, stock, tolerance=(0.0, 0.0))
+                pipeline.solve_linear(a, a, True, 0, stock)
     return list(dict.fromkeys(launched))
 
 

@@ -1,0 +1,1 @@
+"""Positive definite matrices on the GPU: Cholesky, linear systems and pencils."""

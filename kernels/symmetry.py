@@ -1,0 +1,20 @@
+"""Launches symmetry.cu."""
+
+import numpy as np
+
+from stedc.kernels import queue
+from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.scaling import THREADS, parts_per_matrix, strided
+from stedc.records import Array
+
+
+def check_symmetry(a: Array, atol: float, rtol: float) -> Array:
+    batch, n, _ = a.shape
+    parts = parts_per_matrix(batch, n)
+    found, info = queue.empty((batch, parts, 2), np.float64), queue.empty(batch, np.int32)
+    kernel = Kernel("symmetry.cu", "find_asymmetry", (a.dtype,))
+    queue.launch(kernel, batch * parts, THREADS, strided(a), n, parts, found)
+    kernel = Kernel("symmetry.cu", "judge_symmetry", (found.dtype,))
+    arguments = found, batch, parts, float(atol), float(rtol), info
+    queue.launch(kernel, ceil_div(batch, THREADS), THREADS, *arguments)
+    return info

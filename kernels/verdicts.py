@@ -1,0 +1,64 @@
+"""Launches verdicts.cu."""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from stedc.kernels import queue
+from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.scaling import real_dtype, strided
+from stedc.records import Array
+from stedc.status import NOT_FINITE, LinearSolution, Solution
+
+THREADS, WARPS, VERDICTS = 128, 4, 6
+
+Result = TypeVar("Result", Solution, LinearSolution)
+Power = tuple[Array | None, int]  # 2 ** (exponents * halves / 2), as (exponents, halves)
+
+
+class Verdict(NamedTuple):
+    found: Array | None
+    only: int = 0
+    code: int = 0
+
+
+class NotFinite(NamedTuple):
+    """Not 0 for each matrix that had such an entry."""
+
+    before: Array
+    after: Array
+
+
+def rescale(x: Array, out: Array, first: Power = (None, 0), second: Power = (None, 0)) -> NotFinite:
+    """Contiguous out = x (batch, rows, columns) times both powers."""
+    batch, rows, columns = x.shape
+    flags = queue.zeros((2, batch), np.int32)
+    powers = ((_per_matrix(exponents), halves) for exponents, halves in (first, second))
+    arguments = strided(x), batch * rows, rows, columns, *powers, out, flags[0], flags[1]
+    kernel = Kernel("verdicts.cu", "rescale", (x.dtype,))
+    queue.launch(kernel, ceil_div(batch * rows, WARPS), THREADS, *arguments)
+    return NotFinite(flags[0], flags[1])
+
+
+def settle(result: Result, *verdicts: Verdict) -> Result:
+    """Set `info` by the first verdict that speaks, and fill the failed matrices with NaN."""
+    *arrays, info = result
+    real, batch = real_dtype(arrays[0].dtype), len(info)
+    numbers = [(x, x.nbytes // real.itemsize // batch) for x in arrays if x is not None]
+    ranked = (*verdicts, *[Verdict(None)] * (VERDICTS - len(verdicts)))
+    packed = tuple((_per_matrix(found), only, code) for found, only, code in ranked)
+    first, second, *_ = *numbers, (None, 0)
+    queue.launch(
+        Kernel("verdicts.cu", "settle", (real,)), batch, THREADS, packed, first, second, info
+    )
+    return result
+
+
+def reject(result: Result, info: Array) -> Result:
+    return settle(
+        result, Verdict(result.info, only=NOT_FINITE), Verdict(info), Verdict(result.info)
+    )
+
+
+def _per_matrix(values: Array | None) -> tuple:
+    return values, values is not None and len(values) > 1
