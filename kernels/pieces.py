@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,30 +23,50 @@ Layout = tuple[tuple[int, ...], np.dtype, tuple[int, ...]]  # shape, dtype, stri
 class Schedule(NamedTuple):
     pieces: list[tuple[int, Program]]  # each with its first matrix
     workspace_bytes: int
+    results: list[tuple[tuple[int, ...], np.dtype] | None]  # shapes and dtypes, for the whole batch
+    input_steps: list[int]  # bytes from one matrix to the next
+    result_steps: list[int]
+
+    def allocate(self) -> tuple[Array | None, list[Array | None]]:
+        """The workspace and the results."""
+        try:
+            results = [x and runtime.empty(*x) for x in self.results]
+            size = self.workspace_bytes
+            return runtime.empty(size, np.uint8) if size else None, results
+        except MemoryError:
+            results = []
+            needed = self.workspace_bytes + sum(
+                prod(shape) * dtype.itemsize for shape, dtype in filter(None, self.results)
+            )
+            raise MemoryError(
+                f"the results and the workspace need {needed:,} bytes of device memory, "
+                f"and {runtime.free_bytes():,} are free"
+            ) from None
+
+    def run(
+        self, workspace: int, results: list[int], inputs: list[int], stream: int | None = None
+    ) -> None:
+        """Queue every piece, given the addresses of the whole batch, on the current device."""
+        for first, program in self.pieces:
+            program.run(
+                workspace,
+                _advance(results, self.result_steps, first) if first else results,
+                _advance(inputs, self.input_steps, first) if first else inputs,
+                stream,
+            )
 
 
 def solve_recorded(solve: Callable[..., Any], inputs: Sequence[Array], *options: Hashable) -> Any:
     """`solve(*inputs, *options)`. All memory is allocated before any work is queued."""
     layouts = tuple([(x.shape, x.dtype, x.strides) for x in inputs])
-    pieces, workspace_bytes = schedule(solve, layouts, options, runtime.device())
-    batch, like = len(inputs[0]), pieces[0][1].results
-    try:
-        results = [x and runtime.empty((batch, *x.shape[1:]), x.dtype) for x in like]
-        workspace = runtime.empty(workspace_bytes, np.uint8) if workspace_bytes else None
-    except MemoryError:
-        results = []
-        needed = workspace_bytes + sum(x.nbytes // len(x) * batch for x in like if x)
-        raise MemoryError(
-            f"the results and the workspace need {needed:,} bytes of device memory, "
-            f"and {runtime.free_bytes():,} are free"
-        ) from None
-    for first, program in pieces:
-        program.run(
-            _address(workspace, 0),
-            [_address(x, first) for x in results],
-            [_address(x, first) for x in inputs],
-        )
-    return like._make(results)
+    scheduled, address = schedule(solve, layouts, options, runtime.device()), runtime.address
+    workspace, results = scheduled.allocate()
+    scheduled.run(
+        0 if workspace is None else address(workspace),
+        [0 if x is None else address(x) for x in results],
+        list(map(address, inputs)),
+    )
+    return scheduled.pieces[0][1].results._make(results)
 
 
 @lru_cache(maxsize=256)
@@ -65,9 +86,17 @@ def schedule(
         programs = {size: record(size) for size in {length, batch - starts[-1]}}
         needed = max(program.workspace_bytes for program in programs.values())
         if needed <= allowed or length == 1:
-            return Schedule([(i, programs[min(length, batch - i)]) for i in starts], needed)
+            break
         count += 1
+    like = programs[length].results
+    return Schedule(
+        pieces=[(i, programs[min(length, batch - i)]) for i in starts],
+        workspace_bytes=needed,
+        results=[x and ((batch, *x.shape[1:]), x.dtype) for x in like],
+        input_steps=[strides[0] for _, _, strides in layouts],
+        result_steps=[x.nbytes // len(x) if x else 0 for x in like],
+    )
 
 
-def _address(x: Array | None, first: int) -> int:
-    return 0 if x is None else runtime.address(x) + first * x.strides[0]
+def _advance(addresses: list[int], steps: list[int], matrices: int) -> list[int]:
+    return [address + matrices * step for address, step in zip(addresses, steps, strict=True)]

@@ -49,11 +49,18 @@ class Program:
         self._words = np.empty_like(self._offsets)
         self._lock = threading.Lock()
 
-    def run(self, workspace: int, results: Sequence[int], inputs: Sequence[int]) -> None:
+    def run(
+        self,
+        workspace: int,
+        results: Sequence[int],
+        inputs: Sequence[int],
+        stream: int | None = None,
+    ) -> None:
         """Queue the solve, given the addresses of its arrays (0 for a result that is None)."""
-        bases, stream = np.array([0, workspace, *results, *inputs]), runtime.current_stream()
+        bases = np.array([0, workspace, *results, *inputs], np.int64)
+        stream = runtime.current_stream() if stream is None else stream
         with self._lock:
-            np.add(bases[self._bases], self._offsets, out=self._words)
+            np.add(bases[self._bases], self._offsets, self._words)
             for call in self._calls:
                 call(stream)
 

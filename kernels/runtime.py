@@ -5,7 +5,7 @@ addresses from `words` anew each time, so that a recorded solve can be replayed 
 """
 
 import ctypes
-import threading
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -27,12 +27,12 @@ Call = Callable[[int], None]
 
 BLAS_WORKSPACE = 32 << 20  # what cuBLAS recommends for Hopper
 
-empty = cupy.empty
+empty = cupy.ndarray
 
 _NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
 _OPERATIONS = {"N": 0, "C": 2}
 _UNCHANGED = nullcontext()
-_per_thread = threading.local()
+_idle_handles: defaultdict[int, list[ctypes.c_void_p]] = defaultdict(list)  # by device
 
 
 def require_device() -> None:
@@ -120,11 +120,14 @@ def bind_gemm(gemm: Gemm, words: np.ndarray) -> Call:
     # cuBLAS reads by columns, so it is asked for the transposed product.
     forms = _OPERATIONS[gemm.form[1]], _OPERATIONS[gemm.form[0]]
     head = (*forms, columns, rows, a_shape[gemm.form[0] == "N"], alpha)
+    idle = _idle_handles[cupy.cuda.runtime.getDevice()]
 
     def call(stream: int) -> None:
         a, b, out, scratch = words.tolist()
-        handle = _blas_handle(stream, scratch)
-        _check_blas(routine(handle, *head, b, *of_b, a, *of_a, beta, out, *of_out, batch))
+        handle = _take_blas_handle(idle, stream, scratch)
+        status = routine(handle, *head, b, *of_b, a, *of_a, beta, out, *of_out, batch)
+        idle.append(handle)
+        _check_blas(status)
 
     return call
 
@@ -164,17 +167,20 @@ def _blas() -> ctypes.CDLL:
     return ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
 
 
-def _blas_handle(stream: int, scratch: int) -> ctypes.c_void_p:
-    """This thread's handle for the current device, set to the stream and the scratch memory."""
-    handles, key = vars(_per_thread), str(cupy.cuda.runtime.getDevice())
-    if key not in handles:
+def _take_blas_handle(idle: list[ctypes.c_void_p], stream: int, scratch: int) -> ctypes.c_void_p:
+    """A handle that no other thread is using, set to the stream and the scratch memory.
+
+    Handles are pooled, so one that was made before a capture serves the thread that captures.
+    """
+    try:
+        handle = idle.pop()
+    except IndexError:
         handle = ctypes.c_void_p()
         _check_blas(_blas().cublasCreate_v2(ctypes.byref(handle)))
-        handles[key] = handle
-    _check_blas(_blas().cublasSetStream_v2(handles[key], ctypes.c_void_p(stream)))
+    _check_blas(_blas().cublasSetStream_v2(handle, ctypes.c_void_p(stream)))
     workspace = ctypes.c_void_p(scratch), ctypes.c_size_t(BLAS_WORKSPACE)
-    _check_blas(_blas().cublasSetWorkspace_v2(handles[key], *workspace))
-    return handles[key]
+    _check_blas(_blas().cublasSetWorkspace_v2(handle, *workspace))
+    return handle
 
 
 @cache

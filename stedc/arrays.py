@@ -8,6 +8,8 @@ from numpy.typing import DTypeLike
 
 from stedc.records import Array
 
+_SOLVING_DTYPES = frozenset(map(np.dtype, "fdFD"))
+
 
 def namespace(x: object) -> ModuleType:
     """CuPy for a CuPy array, and NumPy for anything else."""
@@ -19,11 +21,18 @@ def device_of(x: object) -> str:
     return "cpu" if namespace(x) is np else "cuda"
 
 
+def check_square(shape: tuple[int, ...]) -> None:
+    if len(shape) < 2 or shape[-1] != shape[-2]:
+        raise np.linalg.LinAlgError(f"expected square matrices (..., n, n), got shape {shape}")
+
+
 def solving_dtype(dtype: DTypeLike) -> np.dtype:
     """The floating-point type in which entries of `dtype` are solved."""
     dtype = np.dtype(dtype)
     if dtype.kind in "biu":
         return np.dtype(np.float64)
+    if dtype.kind == "V" and dtype.name == "bfloat16":  # of the package ml_dtypes
+        return np.dtype(np.float32)
     if dtype.char not in "efdFD":
         raise TypeError(
             f"cannot solve a matrix of dtype {dtype}: use float32, float64, complex64 or complex128"
@@ -33,7 +42,10 @@ def solving_dtype(dtype: DTypeLike) -> np.dtype:
 
 def as_floating(x: object) -> Array:
     """x as an array of its solving dtype, where it lives; a copy only if the dtype changes."""
-    array = namespace(x).asarray(x)
+    xp = namespace(x)
+    array: Array = x if type(x) is xp.ndarray else xp.asarray(x)
+    if array.dtype in _SOLVING_DTYPES:
+        return array
     return array.astype(solving_dtype(array.dtype), copy=False)
 
 

@@ -1,7 +1,10 @@
 """What the drivers share: which stages run, how they are run, and how results come back."""
 
 from collections.abc import Callable, Hashable
-from math import prod
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +13,8 @@ from stedc.records import Array, Subset
 from stedc.stages import Stages
 from stedc.status import Solution
 from stedc.stock import stock_stages
+
+Result = TypeVar("Result")
 
 
 def choose_stages(x: Array, stages: Stages | None, device: str | None) -> Stages:
@@ -23,17 +28,21 @@ def choose_stages(x: Array, stages: Stages | None, device: str | None) -> Stages
 
 
 def run(
-    stages: Stages, solve: Callable[..., Solution], inputs: list[Array], *options: Hashable
-) -> Solution:
+    stages: Stages, solve: Callable[..., Result], inputs: list[Array], *options: Hashable
+) -> Result:
     """`solve(*inputs, *options)`, where `stages` are among the options.
 
     The stock CUDA stages are recorded and replayed. Any others may need to see real arrays.
     """
     if stages.device == "cuda" and stages is stock_stages("cuda"):
-        from stedc.kernels.pieces import solve_recorded
-
-        return solve_recorded(solve, inputs, *options)
+        return _kernels("pieces").solve_recorded(solve, inputs, *options)
     return solve(*inputs, *options)
+
+
+@cache
+def _kernels(module: str) -> ModuleType:
+    """Loads CuPy on first use. An import statement would cost every call a microsecond."""
+    return import_module(f"stedc.kernels.{module}")
 
 
 def deliver(
@@ -44,15 +53,23 @@ def deliver(
     subset: Subset | None,
 ) -> Solution:
     """The flat result of `solve`, for whole spectra of `shape` (..., n), where `like` lives."""
-    xp, (*batch, n) = namespace(like), shape
-    k = n if subset is None else subset[1] - subset[0] + 1
-    if prod(shape) == 0:
+    xp, batch, n = namespace(like), shape[:-1], shape[-1]
+    if 0 in shape:
         w, v = xp.empty(0, like.dtype.char.lower()), xp.empty(0, like.dtype)
-        info = xp.zeros(shape[:-1], np.int32)
+        flat = Solution(w, v if vectors else None, xp.zeros(batch, np.int32))
     elif xp is np:
-        w, v, info = (move(x, "cpu") for x in solve())
+        flat = _moved(solve(), "cpu")
     else:
-        with like.device:
-            w, v, info = (move(x, "cuda") for x in solve())
-    v = v.reshape(*batch, n, k) if vectors else None
-    return Solution(w.reshape(*batch, k), v, info.reshape(shape[:-1]))
+        with _kernels("runtime").on_device(like.data.device_id):
+            flat = _moved(solve(), "cuda")
+    if len(batch) == 1 and 0 not in shape:
+        return flat
+    (w, v, info), k = flat, n if subset is None else subset[1] - subset[0] + 1
+    v = None if v is None else v.reshape(*batch, n, k)
+    return Solution(w.reshape(*batch, k), v, info.reshape(batch))
+
+
+def _moved(solution: Solution, device: str) -> Solution:
+    if device_of(solution.w) == device:
+        return solution
+    return Solution(*(move(x, device) for x in solution))

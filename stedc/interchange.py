@@ -66,10 +66,12 @@ class _Arguments:
             self.kwargs[place[1]] = value
 
 
-@lru_cache(maxsize=64)
-def _is_foreign(kind: Any) -> bool:
+def _needs_a_view(kind: type) -> bool:
     native = np.ndarray, getattr(sys.modules.get("cupy"), "ndarray", np.ndarray)
     return hasattr(kind, "__dlpack__") and not issubclass(kind, native)
+
+
+_is_foreign: Callable[[Any], bool] = lru_cache(maxsize=64)(_needs_a_view)
 
 
 def _call_on_views(
