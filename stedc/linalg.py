@@ -1,8 +1,9 @@
-"""The spelling of `numpy.linalg` and `cupy.linalg`."""
+"""The spelling of `numpy.linalg`, `cupy.linalg` and `torch.linalg`."""
 
 from typing import NamedTuple
 
 from stedc.drivers import syevd
+from stedc.interchange import any_array, is_tensor
 from stedc.records import Array
 
 __all__ = ["EighResult", "eigh", "eigvalsh"]
@@ -18,14 +19,30 @@ def eigh(a: Array, UPLO: str = "L", *, device: str | None = None) -> EighResult:
 
     `UPLO` names the triangle that is read. `device` is "cpu" or "cuda"; by default, where `a`
     lives. Raises `numpy.linalg.LinAlgError` if a matrix is not square or cannot be solved.
+    With a torch tensor it is differentiable, and works under `torch.compile` and `torch.vmap`.
     """
-    w, v, _ = syevd(a, lower=_is_lower(UPLO), device=device).check()
+    w, v = _solve(a, _is_lower(UPLO), True, device)
     return EighResult(w, v)
 
 
 def eigvalsh(a: Array, UPLO: str = "L", *, device: str | None = None) -> Array:
     """The eigenvalues of `eigh` alone."""
-    return syevd(a, lower=_is_lower(UPLO), vectors=False, device=device).check().w
+    return _solve(a, _is_lower(UPLO), False, device)[0]
+
+
+@any_array("a")
+def solve_checked(a: Array, lower: bool, vectors: bool, device: str | None) -> tuple[Array, Array]:
+    """(w, v) without gradients."""
+    w, v, _ = syevd(a, lower=lower, vectors=vectors, device=device).check()
+    return w, v
+
+
+def _solve(a: Array, lower: bool, vectors: bool, device: str | None) -> tuple[Array, Array]:
+    if not is_tensor(a):
+        return solve_checked(a, lower, vectors, device)
+    import stedc.autograd as autograd
+
+    return autograd.eigh(a, lower, vectors, device)
 
 
 def _is_lower(uplo: str) -> bool:
