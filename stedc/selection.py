@@ -1,4 +1,4 @@
-"""Which eigenpairs a caller wants: a range of indices, or SciPy's `select` and `select_range`."""
+"""Which eigenpairs a caller wants: a range of indices, or a range of values."""
 
 from operator import index
 from typing import Any, NamedTuple
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stedc.arrays import namespace
 from stedc.records import Array, Subset
 
 _KINDS = {"a": "a", "all": "a", 0: "a", "v": "v", "value": "v", 1: "v"}
@@ -54,9 +55,32 @@ def checked_selection(select: str, select_range: ArrayLike | None) -> Selection:
     return Selection(indices=(low, high)) if kind == "i" else Selection(values=(low, high))
 
 
-def between(w: Array, low: float, high: float) -> slice:
-    """The indices with low < w <= high, which all spectra w (..., n) must share."""
-    starts, stops = (set((w <= bound).sum(-1).ravel().tolist()) for bound in (low, high))
-    if len(starts) > 1 or len(stops) > 1:
-        raise ValueError("select='v' picks different eigenvalue indices across the batch")
-    return slice(min(starts, default=0), min(stops, default=0))
+def checked_subsets(subset_by_index: Any, subset_by_value: Any) -> Selection:
+    """The selection of SciPy's `eigh`, which truncates indices to integers."""
+    if subset_by_value is None:
+        if subset_by_index is None:
+            return Selection()
+        low, high = map(int, subset_by_index)
+        return Selection(indices=(low, high))
+    if subset_by_index is not None:
+        raise ValueError("give subset_by_index or subset_by_value, not both")
+    above, up_to = map(float, subset_by_value)
+    if not above < up_to:
+        raise ValueError(f"subset_by_value must have low < high, got ({above}, {up_to})")
+    return Selection(values=(above, up_to))
+
+
+def between(w: Array, v: Array | None, low: float, high: float) -> tuple[Array, Array | None]:
+    """The pairs with low < w <= high, of which all spectra w (..., n) must have equally many."""
+    xp = namespace(w)
+    with np.errstate(over="ignore"):  # a bound beyond the dtype's range becomes infinite
+        start, stop = ((w <= bound).sum(-1, keepdims=True) for bound in (low, high))
+    counts = set((stop - start).ravel().tolist())
+    if len(counts) > 1:
+        raise ValueError(
+            f"the range of values holds from {min(counts)} to {max(counts)} eigenvalues across "
+            "the batch, and one array cannot hold them: select by index, or one matrix at a time"
+        )
+    wanted = start + xp.arange(max(counts, default=0))
+    w = xp.take_along_axis(w, wanted, -1)
+    return w, None if v is None else xp.take_along_axis(v, wanted[..., None, :], -1)
