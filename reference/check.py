@@ -8,13 +8,15 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from stedc.arrays import as_floating, device_of, move
-from stedc.records import Array, Banded, Torn
-from stedc.reference import lapack, lapack_bands
-from stedc.reference.judges import bands, blocks, dense, merges
+from stedc.records import Array, Banded, Scaled, Torn
+from stedc.reference import lapack, lapack_bands, lapack_pencils
+from stedc.reference.judges import bands, blocks, dense, merges, pencils
 from stedc.reference.judges.errors import Errors, dense_tridiagonal, hermitian
+from stedc.reference.ratios import norm
 from stedc.reference.trace import Level, Trace, Tree, explicit, run_stage, trace_dense
 from stedc.scaling import scale
 from stedc.stages import Stages
+from stedc.status import Solution
 from stedc.stock import stock_stages
 from stedc.tridiag.band import reduce_to_band
 
@@ -39,15 +41,14 @@ def check_stages(a: Array, stages: Stages | None = None) -> list[StageCheck]:
 
     `stages` are by default the stock ones of the device where `a` lives. The records come in the
     order in which the stages run. Those of "merge", "tree" and "syevd" sum up the stages before.
-    Last come the stages that only a subset or band input runs, on problems derived from `a`.
+    Last come those of subsets, bands, pencils and linear systems, on problems derived from `a`.
     """
     stages, a = stages or stock_stages(device_of(a)), _checked(a)
     if a.size == 0:
         return []
     trace = trace_dense(a, stages)
-    return _rows(
-        chain(_judge(a, trace), _judge_select(trace.tree, stages), _judge_band(trace, stages))
-    )
+    derived = (judge(trace, stages) for judge in (_judge_band, _judge_definite, _judge_symmetry))
+    return _rows(chain(_judge(a, trace), _judge_select(trace.tree, stages), *derived))
 
 
 def check_to_band(
@@ -162,3 +163,53 @@ def _judge_band(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
         d, e, q = run_stage(chase, device, scaled.a, True)
         errors.append(bands.chase(scaled.a, d, e, explicit(q, device, d)))
     yield "chase", None, errors[0], errors[1]
+
+
+def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
+    """On the scaled input A, and a B = (I + 63 A² / ‖A²‖) / 256, of condition at most 64."""
+    a, device, identity = trace.scaled.a, stages.device, np.eye(trace.d.shape[1])
+    square = a @ a
+    b = hermitian(identity + 63 * (square / np.maximum(norm(square), 0.25)[:, None, None]))
+    b = (b / 256).astype(a.dtype)
+    factor = run_stage(stages.cholesky, device, b)
+    theirs = pencils.cholesky(b, lapack_pencils.cholesky(b))
+    yield "cholesky", None, pencils.cholesky(b, factor), theirs
+
+    u, y = factor.u, np.ascontiguousarray(trace.q)
+    ours: Errors = {}
+    recovered: Errors = {}
+    theirs = {}
+    for type in 1, 2, 3:
+        ours |= pencils.standardize(a, u, type, run_stage(stages.standardize, device, a, u, type))
+        theirs |= pencils.standardize(a, u, type, lapack_pencils.standardize(a, u, type))
+        recovered |= pencils.recover(y, u, type, run_stage(stages.recover, device, y, u, type))
+    yield "standardize", None, ours, theirs
+    yield "recover", None, recovered, {}
+
+    solved = np.zeros(len(a), np.int32)
+    finished: Errors = {}
+    inner = (
+        Solution(trace.d, y, solved),
+        Scaled(a, solved + 2, solved),
+        Scaled(b, solved + 5, solved),
+    )
+    for type in 1, 2, 3:
+        solution = run_stage(stages.finish_pencil, device, *inner, factor, type)
+        finished |= pencils.finish_pencil(*inner, type, solution)
+    yield "finish_pencil", None, finished, {}
+
+    right = y[:, :, :3]
+    x = run_stage(stages.solve_definite, device, b, right, True, 0.0)
+    theirs = pencils.solve_definite(b, right, lapack_pencils.solve_definite(b, right))
+    yield "solve_definite", None, pencils.solve_definite(b, right, x), theirs
+
+
+def _judge_symmetry(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
+    """On the scaled input, with the corner of every other matrix moved by 1."""
+    a = trace.scaled.a.copy()
+    a[::2, 0, -1] += 1
+    info = run_stage(stages.check_symmetry, stages.device, a, 0.25, 0.125)
+    yield "check_symmetry", None, pencils.check_symmetry(a, 0.25, 0.125, info), {}
+
+    after = run_stage(stages.reject, stages.device, trace.solution, info)
+    yield "reject", None, pencils.reject(trace.solution, info, after), {}

@@ -43,6 +43,25 @@ def tridiagonal_residual(d: Array, e: Array, w: Array, v: Array) -> Array:
 
 
 @np.errstate(all="ignore")
+def pencil_residual(a: Array, b: Array, w: Array, v: Array, type: int = 1) -> Array:
+    """‖A V - B V diag(w)‖ / (n eps ‖A‖ ‖V‖), for a and b (..., n, n) with both triangles filled.
+
+    For type 2 it is ‖A B V - V diag(w)‖ / (n eps ‖A‖ ‖B‖ ‖V‖), and for type 3 the same with B A.
+    v is (..., n, k). It grows with the condition of B, so compare it with LAPACK's.
+    """
+    if w.size == 0:
+        return namespace(w).zeros(w.shape[:-1])
+    unit = v.shape[-2] * float(np.finfo(w.dtype).eps)
+    (a, a_exponent), (b, b_exponent), (v, _) = map(_normalized, (a, b, v))
+    w = _shrink(widen(w), a_exponent - b_exponent if type == 1 else a_exponent + b_exponent)
+    stretched = v * w[..., None, :]
+    if type == 1:
+        return _ratio(norm(a @ v - b @ stretched), unit * norm(a) * norm(v))
+    product = a @ (b @ v) if type == 2 else b @ (a @ v)
+    return _ratio(norm(product - stretched), unit * norm(a) * norm(b) * norm(v))
+
+
+@np.errstate(all="ignore")
 def orthogonality(v: Array) -> Array:
     """‖Vᴴ V - I‖ / (n eps), for v (..., n, k)."""
     xp = namespace(v)
@@ -99,6 +118,13 @@ def _parts(wide: Array) -> Array:
 
 def _exponent(sizes: Array) -> Array:
     return namespace(sizes).frexp(sizes.max(axis=-1, keepdims=True))[1]
+
+
+def _normalized(a: Array) -> tuple[Array, Array]:
+    """Matrices as (wide, exponent (..., 1)), with a = wide * 2**exponent and parts below 1."""
+    a = widen(a)
+    exponent = _exponent(abs(_parts(a)).max(axis=-1))
+    return _shrink(a, exponent[..., None]), exponent
 
 
 def _shrink(wide: Array, exponent: Array) -> Array:

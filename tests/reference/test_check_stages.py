@@ -42,7 +42,7 @@ def test_every_stage_has_rows_and_lapack_stands_beside_those_it_has():
     names = {field.name for field in fields(STOCK) if callable(getattr(STOCK, field.name))}
     assert {r.stage for r in records} == names | SUMMARIES | {"back_transform"}
     beside = {"tridiagonalize", "leaves", "deflate", "secular", "back_transform", "chase"}
-    beside |= SUMMARIES
+    beside |= SUMMARIES | {"cholesky", "standardize", "solve_definite"}
     assert {r.stage for r in records if r.lapack is not None} == beside
     assert len({r[:3] for r in records}) == len(records)
 
@@ -82,6 +82,14 @@ FAULTS = [
     ("scale_band", lambda scaled: scaled._replace(a=np.where(scaled.a == 0, 1e-30, scaled.a))),
     ("chase", scaling("e")),
     ("chase", lambda reduction: reduction._replace(q=scaling("tau")(reduction.q))),
+    ("cholesky", scaling("u")),
+    ("standardize", lambda c: c * OFF),
+    ("recover", lambda v: v * OFF),
+    ("finish_pencil", scaling("w")),
+    ("finish_pencil", scaling("v")),
+    ("solve_definite", scaling("x")),
+    ("check_symmetry", lambda info: info * 0),
+    ("reject", scaling("info", 0)),
 ]
 
 

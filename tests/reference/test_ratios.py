@@ -77,3 +77,15 @@ def test_subnormals_survive_widening(device, dtype):
     flushed = np.where(abs(wide.view(np.float64)) < 1e-38, 0, wide.view(np.float64))
     assert_same_bits(ratios.restore_subnormals(flushed.view(wide.dtype), x), wide)
     assert_same_bits(ratios.widen(move(x, device)), wide)
+
+
+@pytest.mark.parametrize(("type", "w"), [(1, [0.5, 2.0]), (2, [2.0, 8.0]), (3, [2.0, 8.0])])
+@pytest.mark.parametrize("factor", [1.0, 2.0**500, 2.0**-500])
+def test_the_pencil_residual_counts_in_its_units(type, w, factor):
+    a, b, v = np.diag([1.0, 4]) * factor, 2 * np.eye(2) * factor, 8 * np.eye(2)
+    w = np.array(w) * (1 if type == 1 else factor**2)
+    assert ratios.pencil_residual(a, b, w, v, type) == 0
+    off = w * (1 + 16 * np.finfo(float).eps)
+    assert ratios.pencil_residual(a, b, off, v, type) == 8
+    assert ratios.pencil_residual(a, b, off[1:], v[:, 1:], type) == 8
+    assert ratios.pencil_residual(a, b, w, v * np.nan, type) == np.inf
