@@ -62,7 +62,7 @@ def deliver(
     else:
         with _kernels("runtime").on_device(like.data.device_id):
             flat = _moved(solve(), "cuda")
-    if len(batch) == 1 and 0 not in shape:
+    if len(batch) == 1 and 0 not in shape:  # each reshape would cost CuPy microseconds
         return flat
     (w, v, info), k = flat, n if subset is None else subset[1] - subset[0] + 1
     v = None if v is None else v.reshape(*batch, n, k)
