@@ -42,15 +42,13 @@ def rescale(x: Array, out: Array, first: Power = (None, 0), second: Power = (Non
 
 def settle(result: Result, *verdicts: Verdict) -> Result:
     """Set `info` by the first verdict that speaks, and fill the failed matrices with NaN."""
-    *arrays, info = result
-    real, batch = real_dtype(arrays[0].dtype), len(info)
-    numbers = [(x, x.nbytes // real.itemsize // batch) for x in arrays if x is not None]
+    arrays: list[Array] = [x for x in result[:-1] if x is not None]
+    real, batch = real_dtype(arrays[0].dtype), len(result.info)
+    numbers = [(x, x.nbytes // real.itemsize // batch) for x in arrays] + [(None, 0)]
     ranked = (*verdicts, *[Verdict(None)] * (VERDICTS - len(verdicts)))
     packed = tuple((_per_matrix(found), only, code) for found, only, code in ranked)
-    first, second, *_ = *numbers, (None, 0)
-    queue.launch(
-        Kernel("verdicts.cu", "settle", (real,)), batch, THREADS, packed, first, second, info
-    )
+    kernel = Kernel("verdicts.cu", "settle", (real,))
+    queue.launch(kernel, batch, THREADS, packed, *numbers[:2], result.info)
     return result
 
 

@@ -150,9 +150,10 @@ struct Deflator {
     }
   }
 
-  INLINE void deflate() {
+  // `units` is the tolerance in eps of the merge's norm.
+  INLINE void deflate(Real units = 4) {
     const Real largest = norm();
-    tolerance = 4 * Traits<Real>::EPS * largest;
+    tolerance = units * Traits<Real>::EPS * largest;
     mark_coupled();
     const int count = assign_slots();
     sort_deflated(count);

@@ -2,7 +2,9 @@
 #include "tree/secular.cuh"
 
 template <class Real, int LANES>
-__global__ void solve_secular(int merges, int size, Secular<Real> equations, Roots<Real> out) {
+__global__ void solve_secular(int merges, int size, Secular<Real> equations, int max_iterations,
+                              Roots<Real> out) {
   const Item<LANES> item(merges, size);
-  find_root<LANES>(equations.at(item.merge, size), size, item.index, out.at(item.merge, size));
+  find_root<LANES>(equations.at(item.merge, size), size, item.index, out.at(item.merge, size),
+                   max_iterations);
 }

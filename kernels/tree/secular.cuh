@@ -55,7 +55,7 @@ INLINE Real model_root(Terms<Real> rest, Real weight, Real offset) {
 
 template <class Real>
 struct Bracket {
-  static constexpr int MAX_ITERATIONS = 160, PATIENCE = 16;
+  static constexpr int PATIENCE = 16;
   Real low, high;
 
   // Moves `offset` towards the root, and returns whether it is there.
@@ -77,7 +77,8 @@ struct Bracket {
 
 // All lanes of a warp must call this. An index of `size` or more stands for no root at all.
 template <int LANES, class Real>
-INLINE void find_root(Secular<Real> equation, int size, int index, Roots<Real> out) {
+INLINE void find_root(Secular<Real> equation, int size, int index, Roots<Real> out,
+                      int max_iterations = 160) {
   const int count = *equation.count;
   bool done = index >= count;
   const int i = done ? 0 : index;
@@ -104,7 +105,7 @@ INLINE void find_root(Secular<Real> equation, int size, int index, Roots<Real> o
       const Terms<Real> rest =
           last ? outer : outer.with(equation.z[other], x.distance_to(equation.poles[other]));
       done = bracket.step(rest, weight, ++iterations, x.offset);
-      if (!done && iterations == bracket.MAX_ITERATIONS) done = true, iterations = -1;
+      if (!done && iterations == max_iterations) done = true, iterations = -1;
     }
     if (!__any_sync(ALL_LANES, !done)) break;
     outer = outer_terms<LANES>(equation, done ? 0 : i, upper, done ? 0 : count, x);

@@ -5,12 +5,13 @@ from stedc.kernels.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.kernels.tree.records import new_roots
 from stedc.records import Roots, Secular
+from stedc.tree.secular import MAX_ITERATIONS
 
 
-def solve_secular(equation: Secular) -> Roots:
+def solve_secular(equation: Secular, max_iterations: int = MAX_ITERATIONS) -> Roots:
     (merges, size), dtype = equation.z.shape, equation.z.dtype
     lanes = routes.lanes_per_root(merges * size, runtime.device())
     out = new_roots(merges, size, dtype)
     kernel = Kernel("tree/secular.cu", "solve_secular", (dtype, lanes))
-    launch_items(kernel, merges, size, lanes, equation, out)
+    launch_items(kernel, merges, size, lanes, equation, max_iterations, out)
     return out

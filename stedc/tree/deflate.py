@@ -24,13 +24,13 @@ class _Rotated(NamedTuple):
     gathered: Array
 
 
-def deflate(update: RankOne) -> Deflation:
+def deflate(update: RankOne, tolerance: float = TOLERANCE) -> Deflation:
     poles, z, rho = update.poles, update.z, update.rho
     # Poles with z = 0 belong to blocks that have split off, whatever their size.
     norm = np.maximum(np.abs(np.where(z != 0, poles, 0)).max(axis=1), rho)
-    tolerance = TOLERANCE * np.finfo(z.dtype).eps * norm
-    coupled = rho[:, None] * np.abs(z) > tolerance[:, None]
-    rotated = _rotate_chains(update, coupled, tolerance)
+    threshold = float(tolerance) * np.finfo(z.dtype).eps * norm
+    coupled = rho[:, None] * np.abs(z) > threshold[:, None]
+    rotated = _rotate_chains(update, coupled, threshold)
 
     survives = coupled & (rotated.gathered == 0)
     # A rotation moves both of its poles, so the deflated values need sorting again.
@@ -54,7 +54,7 @@ def deflate(update: RankOne) -> Deflation:
     )
 
 
-def _rotate_chains(update: RankOne, coupled: Array, tolerance: Array) -> _Rotated:
+def _rotate_chains(update: RankOne, coupled: Array, threshold: Array) -> _Rotated:
     """Walk up the positions of all merges, rotating each close pole into the survivor before it."""
     poles, z = update.poles.copy(), np.abs(update.z)
     ends = update.ends * np.where(coupled, np.sign(update.z), 1)[:, None]
@@ -67,7 +67,7 @@ def _rotate_chains(update: RankOne, coupled: Array, tolerance: Array) -> _Rotate
         length = np.hypot(z[m, h], z[m, p])
         c, s = update.z[m, p] / length, z[m, h] / length
         gap = poles[m, p] - poles[m, h]
-        close = np.abs(gap * c * s) <= tolerance[m]  # the entry that the rotation would drop
+        close = np.abs(gap * c * s) <= threshold[m]  # the entry that the rotation would drop
         if not close.any():
             continue
         m, h, c, s, gap, length = (x[close] for x in (m, h, c, s, gap, length))

@@ -37,12 +37,12 @@ class _Rest(NamedTuple):
     bend: Array  # half the second derivative
 
 
-def solve_secular(equation: Secular) -> Roots:
+def solve_secular(equation: Secular, max_iterations: int = MAX_ITERATIONS) -> Roots:
     shape = equation.z.shape
     roots = Roots(np.zeros(shape, np.int32), np.zeros_like(equation.z), np.zeros(shape, np.int32))
     search = _start(equation)
     roots.origin[search.merge, search.root] = search.origin
-    for iteration in range(1, MAX_ITERATIONS + 1):
+    for iteration in range(1, max_iterations + 1):
         if len(search.root) == 0:
             break
         search, done = _step(equation, search, iteration >= PATIENCE and iteration % 2 == 0)

@@ -5,7 +5,6 @@ from stedc.records import Secular
 from stedc.reference import lapack
 from stedc.reference.judges import merges
 from stedc.reference.trace import run_stage
-from stedc.tree import secular
 from tests import data
 from tests.reference.checks import assert_sound
 from tests.tree.inputs import leaf_sizes, live, real_dtypes, tree
@@ -64,8 +63,9 @@ def test_the_equation_that_stalls_laed4(stages):
     assert_sound({i: offset_error(equation, *root) for i, root in enumerate(found)})
 
 
-def test_running_out_of_iterations_is_reported(monkeypatch):
+def test_running_out_of_iterations_is_reported(stages):
     z, count = np.full((1, 9), 1 / 3), np.array([9], np.int32)
-    monkeypatch.setattr(secular, "MAX_ITERATIONS", 1)
-    roots = secular.solve_secular(Secular(np.linspace(0, 1, 9)[None], z, np.ones(1), count))
+    roots = run_stage(
+        stages.secular, stages.device, Secular(np.linspace(0, 1, 9)[None], z, np.ones(1), count), 1
+    )
     assert -1 in roots.iterations
