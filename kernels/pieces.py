@@ -56,6 +56,11 @@ class Schedule(NamedTuple):
             )
 
 
+def contiguous_layout(batch: int, n: int, dtype: np.dtype) -> Layout:
+    size = dtype.itemsize
+    return (batch, n, n), dtype, (n * n * size, n * size, size)
+
+
 def solve_recorded(solve: Callable[..., Any], inputs: Sequence[Array], *options: Hashable) -> Any:
     """`solve(*inputs, *options)`. All memory is allocated before any work is queued."""
     layouts = tuple([(x.shape, x.dtype, x.strides) for x in inputs])

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from stedc.kernels import queue, runtime
-from stedc.kernels.operations import ceil_div
+from stedc.kernels.operations import Launch, ceil_div
 from stedc.kernels.virtual import Block, Virtual
 
 ALIGNMENT = 512
@@ -66,6 +66,7 @@ class Program:
 
     @cached_property
     def _calls(self) -> list[Callable[[int], None]]:
+        runtime.load_all({op.what.kernel for op in self.operations if isinstance(op.what, Launch)})
         bounds = pairwise(accumulate((len(op.words) for op in self.operations), initial=0))
         return [
             operation.bind(self._words[start:stop])

@@ -6,7 +6,8 @@ addresses from `words` anew each time, so that a recorded solve can be replayed 
 
 import ctypes
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
@@ -30,6 +31,7 @@ BLAS_WORKSPACE = 32 << 20  # what cuBLAS recommends for Hopper
 empty = cupy.ndarray
 
 _NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
+_COMPILING_THREADS = 8
 _OPERATIONS = {"N": 0, "C": 2}
 _UNCHANGED = nullcontext()
 _idle_handles: defaultdict[int, list[ctypes.c_void_p]] = defaultdict(list)  # by device
@@ -90,6 +92,18 @@ def to_device(x: np.ndarray) -> Array:
 def to_host(x: Array) -> np.ndarray:
     """Waits for x."""
     return x.get()
+
+
+def load_all(kernels: Iterable[Kernel]) -> None:
+    """Compile, side by side, those that are in no cache."""
+    index = cupy.cuda.runtime.getDevice()
+
+    def load(kernel: Kernel) -> None:
+        cupy.cuda.runtime.setDevice(index)
+        _load(kernel, index)
+
+    with ThreadPoolExecutor(_COMPILING_THREADS) as threads:
+        list(threads.map(load, kernels))
 
 
 def bind_clear(words: np.ndarray) -> Call:

@@ -17,7 +17,7 @@ from stedc.stages import Stages
 from stedc.status import LinearSolution, Solution
 
 
-@any_array("a")
+@any_array("a", shortcut="stedc.tensor_syevd")
 def syevd(
     a: Array,
     *,

@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache, partial, wraps
+from functools import cache, lru_cache, partial, wraps
+from importlib import import_module
 from inspect import signature
 from typing import Any, ParamSpec, TypeVar
 
@@ -20,12 +21,15 @@ Place = tuple[int, str]  # a parameter's position and name
 _DLPACK_CUDA = (2, 13)  # device memory and managed memory
 
 
-def any_array(*names: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def any_array(
+    *names: str, shortcut: str | None = None
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Decorate a function whose parameters `names` are arrays, or None.
 
     It sees torch tensors and other DLPack arrays as NumPy or CuPy views, and runs on their device
     and stream. The arrays that it returns, alone or in tuples, become that library's again.
     `overwrite_<name>` is honoured for tensors only: other libraries' arrays may be immutable.
+    `shortcut` names a module whose `solve` gets the first try at a call on one CUDA tensor.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
@@ -37,6 +41,8 @@ def any_array(*names: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
             for position, name in places:
                 if _is_foreign(type(args[position] if position < len(args) else kwargs.get(name))):
+                    if shortcut and (result := _try_shortcut(shortcut, args, kwargs)):
+                        return result
                     return _call_on_views(function, _Arguments(args, kwargs), places, flags)
             return function(*args, **kwargs)
 
@@ -72,6 +78,15 @@ def _needs_a_view(kind: type) -> bool:
 
 
 _is_foreign: Callable[[Any], bool] = lru_cache(maxsize=64)(_needs_a_view)
+
+
+def _try_shortcut(module: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    if len(args) == 1 and is_tensor(args[0]) and args[0].is_cuda:
+        return _import(module).solve(args[0], **kwargs)
+    return None
+
+
+_import = cache(import_module)
 
 
 def _call_on_views(

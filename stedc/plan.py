@@ -42,11 +42,11 @@ class Plan:
         check_square(self._shape)
         if min(self._shape) < 1:
             raise ValueError(f"a plan needs at least one entry, got shape {self._shape}")
-        batch, n, size = prod(self._shape[:-2]), self._shape[-1], self._dtype.itemsize
+        batch, n = prod(self._shape[:-2]), self._shape[-1]
         subset = checked_subset(subset_by_index, n)
         runtime.require_device()
         device = runtime.device()
-        layout = (batch, n, n), self._dtype, (n * n * size, n * size, size)
+        layout = pieces.contiguous_layout(batch, n, self._dtype)
         options = bool(lower), bool(vectors), stock_stages("cuda"), subset
         self._schedule = pieces.schedule(pipeline.solve_dense, (layout,), options, device)
         self._runtime, self._ordinal = runtime, device.ordinal

@@ -86,6 +86,10 @@ def empty(shape, dtype):
 to_device = to_host = np.array
 
 
+def load_all(kernels):
+    pass
+
+
 def bind_clear(words):
     return lambda _: ctypes.memset(int(words[0]), 0, int(words[1]))
 
