@@ -2,5 +2,6 @@
 
 from stedc.reference.check import check_stages
 from stedc.reference.gallery import NAMES, matrix
+from stedc.reference.lapack_stages import with_lapack
 
-__all__ = ["NAMES", "check_stages", "matrix"]
+__all__ = ["NAMES", "check_stages", "matrix", "with_lapack"]

@@ -52,6 +52,12 @@ def solve_leaves(torn: Torn, vectors: bool) -> tuple[Spectrum, Array | None]:
     return Spectrum(w, ends, converged), v if vectors else None
 
 
+def solve_whole_leaves(torn: Torn, vectors: bool) -> tuple[Spectrum, Array | None]:
+    """stedc on each leaf, which is the whole tree where a matrix is one leaf."""
+    w, v, converged = solve_tree(torn.d, torn.e[:, :-1])
+    return Spectrum(w, np.ascontiguousarray(v[:, [0, -1]]), converged), v if vectors else None
+
+
 def merge_order(w: Array) -> Array:
     """lamrg: the order that sorts each pair of ascending rows of w (2 * merges, half)."""
     half = w.shape[1]

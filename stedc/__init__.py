@@ -1,6 +1,6 @@
 """A divide-and-conquer symmetric eigensolver for the GPU."""
 
-from stedc import linalg, tree
+from stedc import linalg, records, tree
 from stedc.drivers import posv, syevd, sygvd
 from stedc.plan import Plan
 from stedc.scipy_style import (
@@ -11,9 +11,13 @@ from stedc.scipy_style import (
     eigvalsh,
     eigvalsh_tridiagonal,
 )
+from stedc.stages import Stages
+from stedc.stock import stock_stages
+from stedc.swapping import on_host, watch
 
 __all__ = [
     "Plan",
+    "Stages",
     "eig_banded",
     "eigh",
     "eigh_tridiagonal",
@@ -21,8 +25,12 @@ __all__ = [
     "eigvalsh",
     "eigvalsh_tridiagonal",
     "linalg",
+    "on_host",
     "posv",
+    "records",
+    "stock_stages",
     "syevd",
     "sygvd",
     "tree",
+    "watch",
 ]

@@ -1,9 +1,10 @@
 """The shape of a whole set of stages."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Protocol
 
+from stedc.contracts import CONTRACTS, Checked
 from stedc.records import (
     Array,
     Cholesky,
@@ -40,6 +41,8 @@ class Reject(Protocol):
 class Stages:
     """One function a stage, each over a whole batch. Swap one with `dataclasses.replace`.
 
+    What a swapped stage returns is checked for its type, shape, dtype, layout and device.
+
     Only `tridiagonalize`, `chase`, `finish` and a reduction's `q.apply` may overwrite their
     arguments, and `scale` where it is told so. `cholesky`, `standardize`, `recover`,
     `finish_pencil` and `reject` may overwrite their first.
@@ -71,6 +74,21 @@ class Stages:
     solve_definite: Callable[[Array, Array, bool, float], LinearSolution]  # (a, b, lower, shift)
     # `replace` does not copy this field, so no fused kernel can pass by a swapped stage.
     fused: Fused = field(default=NOTHING_FUSED, init=False)
+    # The stages that need no check. `replace` copies this field; None stands for all given here.
+    trusted: Mapping[str, object] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        given = {name: getattr(self, name) for name in CONTRACTS}
+        if self.trusted is None:
+            object.__setattr__(self, "trusted", given)
+            return
+        for name, stage in given.items():
+            if stage is self.trusted[name]:
+                continue
+            if not callable(stage):
+                raise TypeError(f"stage {name!r} must be a function, got {stage!r}")
+            function = stage.function if isinstance(stage, Checked) else stage
+            object.__setattr__(self, name, Checked(name, self.device, function, CONTRACTS[name]))
 
     def fusing(self, fused: Fused) -> "Stages":
         stages = replace(self)

@@ -1,0 +1,55 @@
+"""LAPACK's routines as stages of a run on either device."""
+
+from dataclasses import replace
+from typing import Any
+
+from stedc.arrays import move
+from stedc.contracts import Applied, Checked
+from stedc.records import Array, Reduction
+from stedc.reference import lapack, lapack_bands
+from stedc.stages import Stages
+from stedc.swapping import Stage, on_host
+
+_ONE_LEAF = 2**31 - 1  # a leaf size at which no matrix is torn
+
+_SWAPS: dict[str, dict[str, Any]] = {
+    "tridiagonalize": {"tridiagonalize": on_host(lapack.tridiagonalize)},
+    "chase": {"chase": on_host(lapack_bands.chase)},
+    "leaves": {"leaves": on_host(lapack.solve_leaves)},
+    "secular": {"secular": on_host(lapack.solve_secular)},
+    "tree": {"leaves": on_host(lapack.solve_whole_leaves), "leaf_size": _ONE_LEAF},
+}
+NAMES = (*_SWAPS, "back_transform")
+
+
+def with_lapack(stages: Stages, *names: str) -> Stages:
+    """`stages` with LAPACK's routines, run on the host, in place of the named ones.
+
+    The names are "tridiagonalize" (sytrd, with ormtr for its Q), "chase" (sbtrd), "leaves" (steqr),
+    "secular" (laed4), "tree" (stedc) and "back_transform" (ormtr on the reflectors of the stock
+    one-stage reduction).
+    """
+    if not names or not set(names) <= set(NAMES):
+        raise ValueError(f"name one or more of LAPACK's stages {NAMES}, got {names}")
+    changes = {key: x for name in _SWAPS if name in names for key, x in _SWAPS[name].items()}
+    if "back_transform" in names and "tridiagonalize" not in names:
+        changes["tridiagonalize"] = _with_ormtr(stages.tridiagonalize)
+    return replace(stages, **changes)
+
+
+def _with_ormtr(reduce: Stage) -> Stage:
+    reduce = reduce.function if isinstance(reduce, Checked) else reduce
+
+    def tridiagonalize(a: Array, vectors: bool) -> Reduction:
+        d, e, q = reduce(a, vectors)
+        if q is None:
+            return Reduction(d, e, q)
+        if not hasattr(q, "rows"):
+            raise ValueError(
+                "ormtr applies only the reflectors of the stock one-stage reduction: "
+                'name "tridiagonalize" too'
+            )
+        packed = lapack.PackedReflectors(move(q.rows, "cpu").conj(), move(q.tau, "cpu"))
+        return Reduction(d, e, Applied(on_host(packed.apply)))
+
+    return tridiagonalize
