@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from stedc.records import Array, Banded, Scaled, Torn
 from stedc.reference import lapack, lapack_bands, lapack_pencils
 from stedc.reference.judges import bands, blocks, dense, merges, pencils
 from stedc.reference.judges.errors import Errors, dense_tridiagonal, hermitian
+from stedc.reference.judges.truth import Truth, choose_truth
 from stedc.reference.ratios import norm
+from stedc.reference.timing import Seconds, time_call, time_stages
 from stedc.reference.trace import Level, Trace, Tree, explicit, run_stage, trace_dense
 from stedc.scaling import scale
 from stedc.stages import Stages
@@ -22,33 +24,64 @@ from stedc.tridiag.band import reduce_to_band
 
 BANDWIDTH = 32
 
-# (stage, level, our errors, LAPACK's)
-_Verdict: TypeAlias = tuple[str, int | None, Errors, Errors]
-
 
 class StageCheck(NamedTuple):
-    """One measure of one stage. An error is the worst of the batch, and at most 10 if sound."""
+    """One measure of one stage: an error, or a share of deflated eigenvalues.
+
+    An error is the worst of the batch, and at most 10 if sound. The fields from `seconds` on
+    describe the stage at that level, and are the same in all its rows.
+    """
 
     stage: str
     level: int | None  # 0 at the leaves, k at the k-th level of merges, None elsewhere
     measure: str
     ours: float
     lapack: float | None  # None where LAPACK has no such stage
+    seconds: float | None = None  # None for the stages that get derived problems
+    mean_iterations: float | None = None  # of the secular roots that converged
+    most_iterations: int | None = None
+    lapack_failure: str | None = None  # what LAPACK reported, if it failed on this input
 
 
-def check_stages(a: Array, stages: Stages | None = None) -> list[StageCheck]:
-    """Solve a (..., n, n) from its lower triangle, and judge each stage on its own input.
+class _Verdict(NamedTuple):
+    stage: str
+    level: int | None
+    ours: Errors
+    theirs: Errors
+    lapack_failure: str | None = None
+    iterations: tuple[float, int] | tuple[None, None] = None, None
 
-    `stages` are by default the stock ones of the device where `a` lives. The records come in the
-    order in which the stages run. Those of "merge", "tree" and "syevd" sum up the stages before.
-    Last come those of subsets, bands, pencils and linear systems, on problems derived from `a`.
+
+def check_stages(
+    a: Array, stages: Stages | None = None, *, judge: str = "lapack"
+) -> list[StageCheck]:
+    """Solve a (..., n, n) from its lower triangle, and judge and time each stage on its own input.
+
+    `stages` are by default the stock ones of the device where `a` lives. `judge` supplies the true
+    eigenvalues and roots: "lapack" in double precision or, up to n = 64, "mpmath".
+
+    The records come in the order in which the stages run; "merge" and "tree" sum up those before.
+    Then come those of subsets, bands, pencils and linear systems, on problems derived from `a`.
+    The last, "syevd", are of a whole solve by the route that an ordinary call takes.
     """
     stages, a = stages or stock_stages(device_of(a)), _checked(a)
+    truth = choose_truth(judge, a.shape[1])
     if a.size == 0:
         return []
-    trace = trace_dense(a, stages)
-    derived = (judge(trace, stages) for judge in (_judge_band, _judge_definite, _judge_symmetry))
-    return _rows(chain(_judge(a, trace), _judge_select(trace.tree, stages), *derived))
+    with np.errstate(all="ignore"):  # a faulty stage may hand the next one anything
+        # Timing comes first: BLAS threads keep spinning for a while after the judges' products.
+        solution, whole = time_call(a, stages)
+        seconds = time_stages(a, stages) | {("syevd", None): whole}
+        trace = trace_dense(a, stages)
+    verdicts = chain(
+        _judge(a, trace, truth),
+        _judge_select(trace.tree, stages),
+        _judge_band(trace, stages, truth),
+        _judge_definite(trace, stages),
+        _judge_symmetry(trace, stages),
+        _judge_call(a, solution, truth),
+    )
+    return _rows(verdicts, seconds)
 
 
 def check_to_band(
@@ -68,7 +101,7 @@ def check_to_band(
     for function, place in (reduce, device), (lapack_bands.reduce_to_band, "cpu"):
         band, q = run_stage(function, place, a, bandwidth, True)
         errors.append(bands.to_band(a, band, explicit(q, place, band)))
-    return _rows([("to_band", None, errors[0], errors[1])])
+    return _rows([_Verdict("to_band", None, errors[0], errors[1])], {})
 
 
 def _checked(a: Array) -> Array:
@@ -83,65 +116,91 @@ def _checked(a: Array) -> Array:
 
 
 @np.errstate(all="ignore")  # a faulty stage may hand its judge anything
-def _rows(verdicts: Iterable[_Verdict]) -> list[StageCheck]:
-    return [
-        StageCheck(stage, level, measure, error, theirs.get(measure))
-        for stage, level, ours, theirs in verdicts
-        for measure, error in ours.items()
-    ]
+def _rows(verdicts: Iterable[_Verdict], seconds: Seconds) -> list[StageCheck]:
+    rows = []
+    for stage, level, ours, theirs, failure, (mean, most) in verdicts:
+        shared = seconds.get((stage, level)), mean, most, failure
+        rows += [StageCheck(stage, level, x, ours[x], theirs.get(x), *shared) for x in ours]
+    return rows
 
 
-def _judge(a: Array, trace: Trace) -> Iterator[_Verdict]:
+def _failure(routine: str, converged: Array, things: str) -> str | None:
+    failed = converged.size - np.count_nonzero(converged)
+    return (
+        f"{routine} did not converge for {failed} of {converged.size} {things}" if failed else None
+    )
+
+
+def _judge(a: Array, trace: Trace, truth: Truth) -> Iterator[_Verdict]:
     scaled, d, e, q, tree, transformed, solution = trace
     torn, z = tree.torn, tree.solved.v
-    yield "scale", None, dense.scale(a, scaled), {}
+    yield _Verdict("scale", None, dense.scale(a, scaled), {})
 
     reduction = lapack.tridiagonalize(scaled.a)
     assert reduction.q is not None
     their_q = explicit(reduction.q, "cpu", reduction.d)
-    theirs = dense.tridiagonalize(scaled.a, reduction.d, reduction.e, their_q)
-    yield "tridiagonalize", None, dense.tridiagonalize(scaled.a, d, e, q), theirs
-    yield "tear", None, blocks.tear(d, e, torn), {}
+    theirs = dense.tridiagonalize(scaled.a, reduction.d, reduction.e, their_q, truth)
+    yield _Verdict("tridiagonalize", None, dense.tridiagonalize(scaled.a, d, e, q, truth), theirs)
+    yield _Verdict("tear", None, blocks.tear(d, e, torn), {})
 
-    theirs = blocks.leaves(torn, *lapack.solve_leaves(torn, True))
-    yield "leaves", 0, blocks.leaves(torn, tree.leaves, tree.leaves_v), theirs
+    spectrum, v = lapack.solve_leaves(torn, True)
+    ours, theirs = blocks.leaves(torn, tree.leaves, tree.leaves_v), blocks.leaves(torn, spectrum, v)
+    yield _Verdict("leaves", 0, ours, theirs, _failure("steqr", spectrum.converged, "leaves"))
     for number, level in enumerate(tree.levels, start=1):
-        for stage, ours, theirs in _judge_level(level, torn):
-            yield stage, number, ours, theirs
+        yield from _judge_level(number, level, torn, d.size, truth)
 
     d, e = (np.ldexp(x, -torn.exponent[:, None]) for x in (d, e))
-    t, (w, v, _) = dense_tridiagonal(d, e), lapack.solve_tree(d, e)
-    yield "tree", None, dense.eigenpairs(t, tree.solved.w, z), dense.eigenpairs(t, w, v)
+    t, (w, v, converged) = dense_tridiagonal(d, e), lapack.solve_tree(d, e)
+    ours, theirs = dense.eigenpairs(t, tree.solved.w, z, truth), dense.eigenpairs(t, w, v, truth)
+    yield _Verdict("tree", None, ours, theirs, _failure("stedc", converged, "matrices"))
 
     theirs = dense.back_transform(their_q, z, reduction.q.apply(z))
-    yield "back_transform", None, dense.back_transform(q, z, transformed.v), theirs
-    yield "finish", None, dense.finish(transformed, (scaled, torn), solution), {}
-
-    w, v, _ = lapack.solve_dense(a)
-    yield "syevd", None, dense.eigenpairs(a, solution.w, solution.v), dense.eigenpairs(a, w, v)
+    yield _Verdict("back_transform", None, dense.back_transform(q, z, transformed.v), theirs)
+    yield _Verdict("finish", None, dense.finish(transformed, (scaled, torn), solution), {})
 
 
-def _judge_level(level: Level, torn: Torn) -> Iterator[tuple[str, Errors, Errors]]:
+def _judge_call(a: Array, solution: Solution, truth: Truth) -> Iterator[_Verdict]:
+    w, v, converged = lapack.solve_dense(a)
+    ours, theirs = (
+        dense.eigenpairs(a, solution.w, solution.v, truth),
+        dense.eigenpairs(a, w, v, truth),
+    )
+    yield _Verdict("syevd", None, ours, theirs, _failure("syevd", converged, "matrices"))
+
+
+def _judge_level(
+    number: int, level: Level, torn: Torn, eigenvalues: int, truth: Truth
+) -> Iterator[_Verdict]:
+    """`eigenvalues` counts those of the whole batch, without the padding."""
     halves, halves_v, merge, spectrum, v = level
     update, deflation, roots, weights, columns = merge
     equation = deflation.equation
-    yield "order", merges.order(halves, torn, update), {}
+    yield _Verdict("order", number, merges.order(halves, torn, update), {})
 
-    ours, theirs = (
-        {"share deflated": 1 - float(count.sum()) / update.z.size}
-        for count in (equation.count, lapack.count_survivors(update))
-    )
-    yield "deflate", merges.deflate(update, deflation) | ours, theirs
+    # The padding has no z, so it is among neither of these.
+    coupled, survivors = int((deflation.survivor >= 0).sum()), int(equation.count.sum())
+    ours = merges.deflate(update, deflation) | {
+        "share deflated": 1 - survivors / eigenvalues,
+        "share small z": 1 - coupled / eigenvalues,
+        "share rotated": (coupled - survivors) / eigenvalues,
+    }
+    theirs = {"share deflated": 1 - int(lapack.count_survivors(update).sum()) / eigenvalues}
+    yield _Verdict("deflate", number, ours, theirs)
 
-    theirs = merges.secular(equation, lapack.solve_secular(equation))
-    yield "secular", merges.secular(equation, roots), theirs
-    yield "weights", merges.weights(equation, roots, weights), {}
-    yield "combine", merges.combine(deflation, roots, weights, spectrum, columns), {}
-    yield "vectors", merges.vectors(merge, halves_v, v), {}
+    their_roots, steps = lapack.solve_secular(equation), roots.iterations[roots.iterations > 0]
+    ours, theirs = (merges.secular(equation, x, truth) for x in (roots, their_roots))
+    failure = _failure("laed4", their_roots.iterations[their_roots.iterations != 0] > 0, "roots")
+    iterations = float(steps.sum() / max(steps.size, 1)), int(steps.max(initial=0))
+    yield _Verdict("secular", number, ours, theirs, failure, iterations)
+    yield _Verdict("weights", number, merges.weights(equation, roots, weights), {})
+    ours = merges.combine(deflation, roots, weights, spectrum, columns)
+    yield _Verdict("combine", number, ours, {})
+    yield _Verdict("vectors", number, merges.vectors(merge, halves_v, v), {})
 
     problem = halves.w, halves_v, blocks.couplings(torn, halves.w.shape[1])
-    theirs = blocks.merge(*problem, *lapack.merge(*problem)[:2])
-    yield "merge", blocks.merge(*problem, spectrum.w, v), theirs
+    their_w, their_v, converged = lapack.merge(*problem)
+    ours, theirs = blocks.merge(*problem, spectrum.w, v), blocks.merge(*problem, their_w, their_v)
+    yield _Verdict("merge", number, ours, theirs, _failure("laed1", converged, "merges"))
 
 
 def _judge_select(tree: Tree, stages: Stages) -> Iterator[_Verdict]:
@@ -149,20 +208,20 @@ def _judge_select(tree: Tree, stages: Stages) -> Iterator[_Verdict]:
     n = tree.solved.w.shape[1]
     problem = tuple(level.merge for level in tree.levels), tree.leaves_v, slice(n // 3, n - n // 3)
     v = run_stage(stages.select, stages.device, *problem)
-    yield "select", None, merges.select(*problem, v), {}
+    yield _Verdict("select", None, merges.select(*problem, v), {})
 
 
-def _judge_band(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
+def _judge_band(trace: Trace, stages: Stages, truth: Truth) -> Iterator[_Verdict]:
     """On the band to which LAPACK reduces the scaled input."""
     band = lapack_bands.reduce_to_band(trace.scaled.a, BANDWIDTH, vectors=False).band
     scaled = run_stage(stages.scale_band, stages.device, band)
-    yield "scale_band", None, bands.scale_band(band, scaled), {}
+    yield _Verdict("scale_band", None, bands.scale_band(band, scaled), {})
 
     errors = []
     for chase, device in (stages.chase, stages.device), (lapack_bands.chase, "cpu"):
         d, e, q = run_stage(chase, device, scaled.a, True)
-        errors.append(bands.chase(scaled.a, d, e, explicit(q, device, d)))
-    yield "chase", None, errors[0], errors[1]
+        errors.append(bands.chase(scaled.a, d, e, explicit(q, device, d), truth))
+    yield _Verdict("chase", None, errors[0], errors[1])
 
 
 def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
@@ -173,7 +232,7 @@ def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
     b = (b / 256).astype(a.dtype)
     factor = run_stage(stages.cholesky, device, b)
     theirs = pencils.cholesky(b, lapack_pencils.cholesky(b))
-    yield "cholesky", None, pencils.cholesky(b, factor), theirs
+    yield _Verdict("cholesky", None, pencils.cholesky(b, factor), theirs)
 
     u, y = factor.u, np.ascontiguousarray(trace.q)
     ours: Errors = {}
@@ -183,8 +242,8 @@ def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
         ours |= pencils.standardize(a, u, type, run_stage(stages.standardize, device, a, u, type))
         theirs |= pencils.standardize(a, u, type, lapack_pencils.standardize(a, u, type))
         recovered |= pencils.recover(y, u, type, run_stage(stages.recover, device, y, u, type))
-    yield "standardize", None, ours, theirs
-    yield "recover", None, recovered, {}
+    yield _Verdict("standardize", None, ours, theirs)
+    yield _Verdict("recover", None, recovered, {})
 
     solved = np.zeros(len(a), np.int32)
     finished: Errors = {}
@@ -196,12 +255,12 @@ def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
     for type in 1, 2, 3:
         solution = run_stage(stages.finish_pencil, device, *inner, factor, type)
         finished |= pencils.finish_pencil(*inner, type, solution)
-    yield "finish_pencil", None, finished, {}
+    yield _Verdict("finish_pencil", None, finished, {})
 
     right = y[:, :, :3]
     x = run_stage(stages.solve_definite, device, b, right, True, 0.0)
     theirs = pencils.solve_definite(b, right, lapack_pencils.solve_definite(b, right))
-    yield "solve_definite", None, pencils.solve_definite(b, right, x), theirs
+    yield _Verdict("solve_definite", None, pencils.solve_definite(b, right, x), theirs)
 
 
 def _judge_symmetry(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
@@ -209,7 +268,7 @@ def _judge_symmetry(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
     a = trace.scaled.a.copy()
     a[::2, 0, -1] += 1
     info = run_stage(stages.check_symmetry, stages.device, a, 0.25, 0.125)
-    yield "check_symmetry", None, pencils.check_symmetry(a, 0.25, 0.125, info), {}
+    yield _Verdict("check_symmetry", None, pencils.check_symmetry(a, 0.25, 0.125, info), {})
 
     after = run_stage(stages.reject, stages.device, trace.solution, info)
-    yield "reject", None, pencils.reject(trace.solution, info, after), {}
+    yield _Verdict("reject", None, pencils.reject(trace.solution, info, after), {})

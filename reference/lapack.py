@@ -55,6 +55,7 @@ def solve_leaves(torn: Torn, vectors: bool) -> tuple[Spectrum, Array | None]:
 def solve_whole_leaves(torn: Torn, vectors: bool) -> tuple[Spectrum, Array | None]:
     """stedc on each leaf, which is the whole tree where a matrix is one leaf."""
     w, v, converged = solve_tree(torn.d, torn.e[:, :-1])
+    assert v is not None
     return Spectrum(w, np.ascontiguousarray(v[:, [0, -1]]), converged), v if vectors else None
 
 

@@ -9,6 +9,7 @@ from stedc.records import Array, Reduction
 from stedc.reference import lapack, lapack_bands
 from stedc.stages import Stages
 from stedc.swapping import Stage, on_host
+from stedc.tridiag.reflectors import Reflectors
 
 _ONE_LEAF = 2**31 - 1  # a leaf size at which no matrix is torn
 
@@ -44,12 +45,15 @@ def _with_ormtr(reduce: Stage) -> Stage:
         d, e, q = reduce(a, vectors)
         if q is None:
             return Reduction(d, e, q)
-        if not hasattr(q, "rows"):
+        if isinstance(q, Reflectors) and q.offset == 1:
+            v, tau = q.v, q.tau
+        elif hasattr(q, "rows") and hasattr(q, "tau"):  # the kernels keep the conjugates
+            v, tau = move(q.rows, "cpu").conj(), move(q.tau, "cpu")
+        else:
             raise ValueError(
                 "ormtr applies only the reflectors of the stock one-stage reduction: "
                 'name "tridiagonalize" too'
             )
-        packed = lapack.PackedReflectors(move(q.rows, "cpu").conj(), move(q.tau, "cpu"))
-        return Reduction(d, e, Applied(on_host(packed.apply)))
+        return Reduction(d, e, Applied(on_host(lapack.PackedReflectors(v, tau).apply)))
 
     return tridiagonalize

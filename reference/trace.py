@@ -7,9 +7,10 @@ import numpy as np
 
 from stedc.arrays import move
 from stedc.pipeline import merge_level
-from stedc.records import Array, Banded, Merge, Reduction, Scaled, Solved, Spectrum, Torn, Unitary
+from stedc.records import Array, Merge, Scaled, Solved, Spectrum, Torn, Unitary
 from stedc.stages import Stages
 from stedc.status import Solution
+from stedc.swapping import map_arrays
 
 
 class Level(NamedTuple):
@@ -78,17 +79,5 @@ def run_stage(stage: Callable[..., Any], device: str, *arguments: object) -> Any
 
     A reduction's `q` stays where it is.
     """
-    sent = _map_arrays(lambda x: move(x.copy(), device), arguments)
-    result = stage(*sent)
-    if isinstance(result, Reduction):
-        return result._replace(d=move(result.d, "cpu"), e=move(result.e, "cpu"))
-    if isinstance(result, Banded):
-        return result._replace(band=move(result.band, "cpu"))
-    return _map_arrays(lambda x: move(x, "cpu"), result)
-
-
-def _map_arrays(function: Callable[[Array], Array], value: Any) -> Any:
-    if isinstance(value, tuple):
-        fields = [_map_arrays(function, field) for field in value]
-        return type(value)(*fields) if hasattr(value, "_fields") else tuple(fields)
-    return function(value) if hasattr(value, "shape") else value
+    result = stage(*map_arrays(lambda x: move(x.copy(), device), arguments))
+    return map_arrays(lambda x: move(x, "cpu"), result)

@@ -37,7 +37,7 @@ def on_host(stage: Stage) -> Stage:
         device, real = device_of(first), np.dtype(first.dtype.char.lower())
         output = stage(*map_arrays(lambda x: move(x, "cpu"), inputs))
         output = map_arrays(lambda x: move(_conforming(x, real), device), output)
-        return _with_apply(output, on_host)
+        return wrap_back_transform(output, on_host)
 
     return hosted
 
@@ -57,7 +57,7 @@ def watch(stages: Stages, callback: Callback) -> Stages:
             overwrites = name in _OVERWRITING or (name == "scale" and any(rest[1:]))
             output = stage(map_arrays(lambda x: x.copy(), first) if overwrites else first, *rest)
             callback(name, (first, *rest), output)
-            return _with_apply(output, partial(watched, "back_transform"))
+            return wrap_back_transform(output, partial(watched, "back_transform"))
 
         return call
 
@@ -66,7 +66,7 @@ def watch(stages: Stages, callback: Callback) -> Stages:
 
 
 def map_arrays(function: Callable[[Array], Array], value: Any) -> Any:
-    """`value` with `function` applied to the arrays of its records and sequences, but not of a q."""
+    """`function` on each array in records and sequences. A reduction's q is left as it is."""
     if isinstance(value, tuple | list) and not hasattr(value, "apply"):
         parts = [map_arrays(function, part) for part in value]
         return type(value)(*parts) if hasattr(value, "_fields") else type(value)(parts)
@@ -90,7 +90,7 @@ def _conforming(x: Array, real: np.dtype) -> Array:
     return x.astype(kinds.get(x.dtype.kind, x.dtype), order="C", copy=False)
 
 
-def _with_apply(output: Any, wrap: Callable[[Stage], Stage]) -> Any:
+def wrap_back_transform(output: Any, wrap: Callable[[Stage], Stage]) -> Any:
     """`output`, with its back-transformation wrapped if it has one."""
     if isinstance(output, Reduction) and output.q is not None:
         return output._replace(q=Applied(wrap(output.q.apply)))

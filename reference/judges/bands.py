@@ -6,6 +6,7 @@ from stedc.bands import lower_triangles
 from stedc.records import Array, Scaled
 from stedc.reference.judges import dense
 from stedc.reference.judges.errors import Errors, hermitian, holds
+from stedc.reference.judges.truth import LAPACK, Truth
 from stedc.reference.ratios import widen
 
 
@@ -26,9 +27,9 @@ def to_band(a: Array, band: Array, q: Array) -> Errors:
     return dense.similarity(a, widen(expand(band)), q) | {"invariants": holds(_is_clean(band))}
 
 
-def chase(band: Array, d: Array, e: Array, q: Array) -> Errors:
+def chase(band: Array, d: Array, e: Array, q: Array, truth: Truth = LAPACK) -> Errors:
     """For a scaled band, and Q as explicit matrices."""
-    return dense.tridiagonalize(expand(band), d, e, q)
+    return dense.tridiagonalize(expand(band), d, e, q, truth)
 
 
 def _is_clean(band: Array) -> bool:

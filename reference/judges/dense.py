@@ -15,6 +15,7 @@ from stedc.reference.judges.errors import (
     holds,
     worst,
 )
+from stedc.reference.judges.truth import LAPACK, Truth
 from stedc.reference.ratios import widen
 from stedc.status import Solution
 
@@ -29,18 +30,18 @@ def scale(a: Array, scaled: Scaled) -> Errors:
     }
 
 
-def tridiagonalize(a: Array, d: Array, e: Array, q: Array) -> Errors:
+def tridiagonalize(a: Array, d: Array, e: Array, q: Array, truth: Truth = LAPACK) -> Errors:
     """For scaled a, and Q as explicit matrices. Only the eigenvalues do not depend on `q.apply`."""
-    return similarity(a, dense_tridiagonal(d, e), q)
+    return similarity(a, dense_tridiagonal(d, e), q, truth)
 
 
-def similarity(a: Array, t: Array, q: Array) -> Errors:
+def similarity(a: Array, t: Array, q: Array, truth: Truth = LAPACK) -> Errors:
     """A = Q T Qᴴ in the precision of Q, for scaled a and any Hermitian t in double precision."""
-    a, wide, w = widen(a), widen(q), _spectrum(t).astype(q.real.dtype)
+    a, wide, w = widen(a), widen(q), truth.spectrum(t).astype(q.real.dtype)
     return {
         "residual": block_error(a @ wide - wide @ t, a, eps_of(q)),
         "orthogonality": worst(ratios.orthogonality(q)),
-        "eigenvalues": worst(ratios.eigenvalue_error(w, _spectrum(a))),
+        "eigenvalues": worst(ratios.eigenvalue_error(w, truth.spectrum(a))),
     }
 
 
@@ -59,15 +60,11 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn], solution: Solution
     }
 
 
-def eigenpairs(a: Array, w: Array, v: Array) -> Errors:
+def eigenpairs(a: Array, w: Array, v: Array, truth: Truth = LAPACK) -> Errors:
     """The accuracy contract, for a with both triangles filled."""
     return {
         "residual": worst(ratios.residual(a, w, v)),
         "orthogonality": worst(ratios.orthogonality(v)),
-        "eigenvalues": worst(ratios.eigenvalue_error(w, _spectrum(widen(a)))),
+        "eigenvalues": worst(ratios.eigenvalue_error(w, truth.spectrum(widen(a)))),
         "invariants": holds(ascends(w)),
     }
-
-
-def _spectrum(a: Array) -> Array:
-    return np.linalg.eigvalsh(a) if np.isfinite(a).all() else np.full(a.shape[:-1], np.nan)

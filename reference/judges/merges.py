@@ -16,6 +16,7 @@ from stedc.reference.judges.errors import (
     is_permutation,
     worst,
 )
+from stedc.reference.judges.truth import LAPACK, Truth
 from stedc.reference.ratios import norm, widen
 
 
@@ -60,17 +61,16 @@ def deflate(update: RankOne, deflation: Deflation) -> Errors:
     }
 
 
-def secular(equation: Secular, roots: Roots) -> Errors:
-    """How far f is from 0 at the roots, and how far they are from laed4's in float64."""
+def secular(equation: Secular, roots: Roots, truth: Truth = LAPACK) -> Errors:
+    """How far f is from 0 at the roots, and how far they are from the true ones that are known."""
     live, unit = _live(equation), _unit(equation)
-    poles, z, rho, count = equation
-    exact = lapack.solve_secular(Secular(widen(poles), widen(z), widen(rho), count))
-    error = (root_values(equation, roots) - root_values(equation, exact)) / unit
+    exact = truth.roots(equation)
+    error = (root_values(equation, roots) - exact) / unit
     beyond = np.arange(live.shape[1]) > np.arange(live.shape[1])[:, None]
     between_poles = np.where(beyond, 1, -1) * _distances(equation, roots) > 0
     return {
         "backward error": _backward_error(equation, equation.z, roots),
-        "roots": worst(error[exact.iterations > 0]),
+        "roots": worst(error[~np.isnan(exact)]),
         "invariants": holds(between_poles[_pairs(live)], roots.iterations >= 0),
     }
 

@@ -2,10 +2,11 @@
 
 import typer
 
-from stedc.cli import solve
+from stedc.cli import solve, stages
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(solve.solve)
+app.command()(stages.stages)
 
 
 @app.callback()

@@ -6,6 +6,7 @@ from stedc.arrays import move
 from stedc.drivers import stevd, syevd
 from stedc.records import Array
 from stedc.reference import ratios
+from stedc.reference.judges.errors import dense_tridiagonal
 from stedc.status import Solution
 
 
@@ -21,6 +22,9 @@ class Dense(NamedTuple):
     def residual(self, w: Array, v: Array) -> Array:
         return ratios.residual(self.a, w, v)
 
+    def dense(self) -> Array:
+        return self.a
+
 
 class Tridiagonal(NamedTuple):
     d: Array  # (n,)
@@ -34,6 +38,9 @@ class Tridiagonal(NamedTuple):
 
     def residual(self, w: Array, v: Array) -> Array:
         return ratios.tridiagonal_residual(self.d, self.e, w, v)
+
+    def dense(self) -> Array:
+        return dense_tridiagonal(self.d[None], self.e[None])[0]
 
 
 Problem: TypeAlias = Dense | Tridiagonal

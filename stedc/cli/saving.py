@@ -1,27 +1,27 @@
-"""Writing `--out`: the whole file or nothing, and never over the input."""
+"""Writing a result: the whole file or nothing, and never over the input."""
 
 import os
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 from uuid import uuid4
-
-import numpy as np
 
 from stedc.cli.errors import CommandError, about
 
 
-def check_destination(out: Path, source: Path | None) -> None:
+def check_destination(option: str, out: Path, suffix: str, source: Path | None) -> None:
     """Refuse now, before a long solve, a path that `save` could not or should not write."""
-    with about(f"--out {out}"):
+    with about(f"{option} {out}"):
         with suppress(FileNotFoundError):  # a new file, or an input that will be reported missing
             out.stat()  # raises for a name that is too long, or a loop of links
             if source is not None and out.samefile(source):
                 raise CommandError("is the input file, which is never overwritten")
         if out.exists() and not out.is_file():
             raise CommandError("is a directory" if out.is_dir() else "is not a regular file")
-        if out.suffix.lower() != ".npz":
-            raise CommandError("the name must end in .npz")
+        if out.suffix.lower() != suffix:
+            raise CommandError(f"the name must end in {suffix}")
         if out.exists() and not os.access(out, os.W_OK):
             raise CommandError("is read-only")
         folder = out.resolve().parent
@@ -30,13 +30,13 @@ def check_destination(out: Path, source: Path | None) -> None:
         tempfile.TemporaryFile(dir=folder).close()
 
 
-def save(out: Path, w: np.ndarray, v: np.ndarray) -> None:
-    with about(f"--out {out}"):
+def save(option: str, out: Path, write: Callable[[BinaryIO], None]) -> None:
+    with about(f"{option} {out}"):
         target = out.resolve()  # write through a link, rather than replace it
         partial = target.with_name(f".stedc-{uuid4().hex}.partial")
         try:
             with partial.open("xb") as file:
-                np.savez(file, w=w, v=v)
+                write(file)
                 file.flush()
                 os.fsync(file.fileno())
             with suppress(FileNotFoundError):

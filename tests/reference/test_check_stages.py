@@ -4,9 +4,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from stedc import syevd
+from stedc import on_host, syevd
 from stedc.arrays import move
-from stedc.reference import check_stages, matrix
+from stedc.reference import StageCheck, check_stages, lapack, matrix, ratios
+from stedc.reference.judges.truth import choose_truth
 from stedc.reference.ratios import LIMIT
 from stedc.reference.trace import trace_dense
 from stedc.stock import stock_stages
@@ -113,7 +114,8 @@ def test_stages_that_solve_a_wrong_problem_well_are_not_blamed():
 
 def test_only_the_lower_triangle_counts():
     a = matrix("gaussian", 9, dtype="complex64")
-    assert check_stages(np.where(np.tri(9, dtype=bool), a, np.nan)) == check_stages(a)
+    lower = np.where(np.tri(9, dtype=bool), a, np.nan)
+    assert [r[:5] for r in check_stages(lower)] == [r[:5] for r in check_stages(a)]
 
 
 def test_smallest_inputs():
@@ -126,3 +128,123 @@ def test_bad_inputs():
         check_stages(np.zeros((2, 3)))
     with pytest.raises(ValueError, match="NaN"):
         check_stages(np.full((2, 2), np.nan))
+
+
+def first_flagged(stages, name, n=32):
+    return next((r.stage, r.level) for r in check_stages(matrix(name, n), stages) if r.ours > LIMIT)
+
+
+def test_one_root_off_by_1000_n_ulp(stages):
+    def secular(equation):
+        roots = STOCK.secular(equation)
+        if len(equation.count) == 1:
+            last = 0, equation.count[0] - 1
+            roots.offset[last] += 1000 * 32 * np.spacing(equation.poles[last] + roots.offset[last])
+        return roots
+
+    faulty = replace(stages, leaf_size=8, secular=on_host(secular))
+    assert first_flagged(faulty, "gaussian") == ("secular", 2)
+
+
+def test_one_rotation_missed_in_the_end_rows(stages):
+    def deflate(update):
+        deflation = STOCK.deflate(update)
+        if len(update.rho) == 1:
+            position = np.flatnonzero(deflation.gathered[0])[0]
+            (slot,) = np.flatnonzero(deflation.position[0] == position)
+            deflation.ends[0, :, slot] = update.ends[0, :, position]
+        return deflation
+
+    faulty = replace(stages, leaf_size=8, deflate=on_host(deflate))
+    assert first_flagged(faulty, "toeplitz") == ("deflate", 2)
+
+
+def test_one_reflector_not_normalised(stages):
+    def tridiagonalize(a, vectors):
+        reduction = stages.tridiagonalize(a, vectors)
+        reduction.q.tau[0, 3] *= OFF
+        return reduction
+
+    faulty = replace(stages, tridiagonalize=tridiagonalize)
+    assert first_flagged(faulty, "gaussian") == ("tridiagonalize", None)
+
+
+def test_the_last_rows_are_those_of_an_ordinary_call(stages):
+    a = matrix("gaussian", 20, dtype="float32")
+    last = {r.measure: r for r in check_stages(a, stages)[-4:]}
+    assert {r.stage for r in last.values()} == {"syevd"}
+    v = syevd(a, device=stages.device).v
+    assert last["orthogonality"].ours == pytest.approx(ratios.orthogonality(v), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "small", "rotated"), [("identity", 13, 1, 0), ("toeplitz", 16, 0, 0.5)]
+)
+def test_shares_by_rule_leave_out_the_padding(stages, name, n, small, rotated):
+    records = check_stages(matrix(name, n), replace(stages, leaf_size=8, deflate=loose(stages)))
+    shares = {r.measure: r.ours for r in records if "share" in r.measure}
+    expected = {"deflated": small + rotated, "small z": small, "rotated": rotated}
+    assert shares == {f"share {rule}": share for rule, share in expected.items()}
+
+
+def loose(stages):
+    """Deflation that is sure to pair the poles of mirrored halves, whatever their rounding."""
+    return stock_stages(stages.device, deflation_tolerance=100).deflate
+
+
+def test_padding_does_not_count_as_deflated():
+    records = check_stages(matrix("toeplitz", 9))
+    assert {r.ours for r in records if "share" in r.measure} == {0}
+
+
+def test_records_load_into_pandas():
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame(check_stages(matrix("gaussian", 20)))
+    assert tuple(table.columns) == StageCheck._fields
+    secular = table[table.stage == "secular"]
+    assert secular.mean_iterations.between(1, secular.most_iterations).all()
+    assert table.mean_iterations.count() == len(secular)
+    timed = set(table.stage[table.seconds.notna()])
+    assert timed == {*table.stage[: table.stage.tolist().index("select")], "syevd"}
+    assert table.lapack_failure.isna().all()
+
+
+@pytest.mark.parametrize(
+    ("routine", "stage"),
+    {
+        "steqr": "leaves",
+        "laed4": "secular",
+        "laed1": "merge",
+        "stedc": "tree",
+        "syevd": "syevd",
+    }.items(),
+)
+def test_a_failure_of_lapack_is_reported_and_not_held_against_us(monkeypatch, routine, stage):
+    call = lapack.call
+    monkeypatch.setattr(lapack, "call", lambda name, *x: call(name, *x) or name == routine)
+    records = check_stages(matrix("gaussian", 12))
+    failures = {(r.stage, r.lapack_failure.split()[0]) for r in records if r.lapack_failure}
+    assert failures == {(stage, routine)}
+    assert flagged(records) == []
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_mpmath_judges_both(monkeypatch, dtype):
+    monkeypatch.delattr(np.linalg, "eigvalsh")
+    records = check_stages(matrix("gaussian", 10, dtype=dtype), judge="mpmath")
+    assert max(max(r.ours, r.lapack or 0) for r in records) <= LIMIT
+    (roots,) = (r for r in records if r.measure == "roots")
+    assert 0 < roots.ours + roots.lapack < 2
+
+
+def test_mpmath_knows_a_spectrum_to_the_last_bit():
+    t = np.diag([2.0, 2, 2]) + np.diag([1.0, 1], 1) + np.diag([1.0, 1], -1)
+    found = choose_truth("mpmath", 3).spectrum(t[None])
+    assert found.tolist() == [[0.585786437626904951198, 2, 3.414213562373095048802]]
+
+
+def test_bad_judges():
+    with pytest.raises(ValueError, match="up to n = 64"):
+        check_stages(np.eye(65), judge="mpmath")
+    with pytest.raises(ValueError, match="judge must be"):
+        check_stages(np.eye(2), judge="numpy")

@@ -134,7 +134,7 @@ def test_a_wrong_back_transformation_is_refused(stages):
             syevd(A, stages=faulty)
 
 
-def test_arrays_of_the_other_device_are_refused(gpu):
+def test_gpu_and_host_arrays_are_not_mixed(gpu):
     stock = stock_stages(gpu)
     down = replace(stock, weights=lambda *inputs: host(stock.weights(*inputs)))
     with pytest.raises(TypeError, match=r"CuPy array.*on_host"):

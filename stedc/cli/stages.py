@@ -1,0 +1,72 @@
+"""`stedc stages`."""
+
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from stedc.cli import inputs, stage_report
+from stedc.cli.devices import choose_device
+from stedc.cli.errors import CommandError, about, one_line_errors
+from stedc.cli.saving import check_destination, save
+from stedc.reference import check_stages
+from stedc.reference.judges.truth import MPMATH_LARGEST, choose_truth
+from stedc.stock import stock_stages
+
+
+class Judge(StrEnum):
+    lapack = "lapack"
+    mpmath = "mpmath"
+
+
+def stages(
+    file: inputs.FileArgument = None,
+    matrix: inputs.MatrixOption = None,
+    n: inputs.OrderOption = None,
+    dtype: inputs.DtypeOption = None,
+    seed: inputs.SeedOption = None,
+    device: inputs.DeviceOption = None,
+    judge: Annotated[
+        Judge,
+        Option(help=f"Who knows the true eigenvalues and roots; mpmath to n = {MPMATH_LARGEST}."),
+    ] = Judge.lapack,
+    plot: Annotated[
+        Path | None, Option(metavar="X.png", help="Save a figure.", readable=False)
+    ] = None,
+    as_json: inputs.JsonOption = False,
+) -> None:
+    """Report each stage's error beside LAPACK's, its deflation, iterations and time."""
+    source = inputs.Source(file, matrix, n, dtype, seed)
+    with one_line_errors():
+        source.check()
+        if plot is not None:
+            check_destination("--plot", plot, ".png", file)
+            _require_matplotlib()
+        chosen = choose_device(device and device.value)
+
+        problem = source.load(chosen.kind)
+        with about(source.name):
+            a = problem.dense()
+            try:
+                choose_truth(judge.value, a.shape[-1])
+            except (ImportError, ValueError) as error:
+                raise CommandError(str(error)) from error
+            rows = check_stages(a, stock_stages(chosen.kind), judge=judge.value)
+        report = stage_report.Report(source.name, a.shape, a.dtype.name, chosen, judge.value, rows)
+        if plot is not None:
+            from stedc.cli.stage_figure import draw
+
+            save("--plot", plot, lambda stream: draw(report).savefig(stream, format="png"))
+    if as_json:
+        stage_report.print_json(report)
+    else:
+        stage_report.print_table(report)
+
+
+def _require_matplotlib() -> None:
+    try:
+        import_module("matplotlib")
+    except ImportError as error:
+        raise CommandError("--plot needs matplotlib: install stedc's extra `plot`") from error
