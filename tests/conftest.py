@@ -55,3 +55,13 @@ def device(request):
 @pytest.fixture
 def stages(device):
     return stock_stages(device)
+
+
+@pytest.fixture(autouse=True)
+def memory_for_other_workers():
+    """Parallel workers share one GPU, so none may keep the memory of a large test."""
+    yield
+    if HAS_GPU:
+        pool = sys.modules["cupy"].get_default_memory_pool()
+        if pool.free_bytes() > 1 << 29:
+            pool.free_all_blocks()
