@@ -1,15 +1,14 @@
 """A benchmark's table, figure and figures in full, under $STEDC_RESULTS (default: results/)."""
 
 import json
-import os
 from collections.abc import Iterable
-from pathlib import Path
 
 import cupy
 import matplotlib.pyplot as plt
 
 from experiments import cusolver
 from experiments.compare import Comparison
+from experiments.results import result_path
 from stedc.kernels import runtime
 
 HEADER = (
@@ -24,12 +23,6 @@ def setting() -> str:
         f"{runtime.device().name}, CUDA {driver // 1000}.{driver % 1000 // 10}, "
         f"cuSOLVER {cusolver.version()}, CuPy {cupy.__version__}"
     )
-
-
-def result_path(name: str) -> Path:
-    folder = Path(os.environ.get("STEDC_RESULTS", "results"))
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder / name
 
 
 def tabulate(name: str, comparisons: Iterable[Comparison]) -> list[Comparison]:

@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.colors import LogNorm
 
 from experiments.compare import Comparison, compare
-from experiments.report import result_path, setting, tabulate
+from experiments.report import setting, tabulate
+from experiments.results import result_path
 from stedc.reference import matrix
 
 THRESHOLDS = (4, 8, 12, 16, 24, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536)

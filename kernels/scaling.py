@@ -4,16 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stedc.arrays import real_dtype
 from stedc.kernels import queue, runtime
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.records import Array, Scaled, Solved, Torn
 from stedc.status import Solution
 
 THREADS, WARPS, TILE = 256, 8, 32
-
-
-def real_dtype(dtype: np.dtype) -> np.dtype:
-    return np.dtype(dtype.char.lower())
 
 
 def strided(a: Array) -> tuple:

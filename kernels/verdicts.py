@@ -4,9 +4,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from stedc.arrays import real_dtype
 from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
-from stedc.kernels.scaling import real_dtype, strided
+from stedc.kernels.scaling import strided
 from stedc.records import Array
 from stedc.status import NOT_FINITE, LinearSolution, Solution
 

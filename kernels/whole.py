@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from stedc.arrays import real_dtype
 from stedc.kernels import queue, routes, runtime
 from stedc.kernels.operations import Kernel, ceil_div
-from stedc.kernels.scaling import real_dtype, triangle
+from stedc.kernels.scaling import triangle
 from stedc.records import Array
 from stedc.status import Solution
 

@@ -40,6 +40,10 @@ def solving_dtype(dtype: DTypeLike) -> np.dtype:
     return np.promote_types(dtype.char, np.float32)
 
 
+def real_dtype(dtype: np.dtype) -> np.dtype:
+    return np.dtype(dtype.char.lower())
+
+
 def as_floating(x: object) -> Array:
     """x as an array of its solving dtype, where it lives; a copy only if the dtype changes."""
     xp = namespace(x)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stedc.arrays import real_dtype
 from stedc.records import (
     Array,
     Cholesky,
@@ -46,7 +47,7 @@ def _like(x: Array | None) -> Any:
 
 
 def _reals(x: Array, *shape: int) -> _Slot:
-    return _Slot(shape, np.dtype(x.dtype.char.lower()))
+    return _Slot(shape, real_dtype(x.dtype))
 
 
 def _integers(*shape: int) -> _Slot:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from stedc.arrays import device_of, move, namespace
+from stedc.arrays import device_of, move, namespace, real_dtype
 from stedc.records import Array, Subset
 from stedc.stages import Stages
 from stedc.status import Solution
@@ -55,7 +55,7 @@ def deliver(
     """The flat result of `solve`, for whole spectra of `shape` (..., n), where `like` lives."""
     xp, batch, n = namespace(like), shape[:-1], shape[-1]
     if 0 in shape:
-        w, v = xp.empty(0, like.dtype.char.lower()), xp.empty(0, like.dtype)
+        w, v = xp.empty(0, real_dtype(like.dtype)), xp.empty(0, like.dtype)
         flat = Solution(w, v if vectors else None, xp.zeros(batch, np.int32))
     elif xp is np:
         flat = _moved(solve(), "cpu")

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from stedc.arrays import device_of, move
+from stedc.arrays import device_of, move, real_dtype
 from stedc.contracts import CONTRACTS, Applied
 from stedc.records import Array, Reduction
 from stedc.stages import Stages
@@ -34,7 +34,7 @@ def on_host(stage: Stage) -> Stage:
 
     def hosted(*inputs: Any) -> Any:
         first = next(_arrays(inputs))  # of every stage, this one is real or complex
-        device, real = device_of(first), np.dtype(first.dtype.char.lower())
+        device, real = device_of(first), real_dtype(first.dtype)
         output = stage(*map_arrays(lambda x: move(x, "cpu"), inputs))
         output = map_arrays(lambda x: move(_conforming(x, real), device), output)
         return wrap_back_transform(output, on_host)

@@ -3,14 +3,12 @@
 Results go to $STEDC_RESULTS (default: results/), as NAME.md and NAME.png.
 """
 
-import os
 import platform
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import inf
-from pathlib import Path
 from time import perf_counter
 from timeit import repeat
 from typing import Any, TypeVar
@@ -18,6 +16,8 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy
 from matplotlib.figure import Figure
+
+from experiments.results import result_path
 
 Item = TypeVar("Item")
 
@@ -91,13 +91,11 @@ class Study:
 
     def save(self, title: str, figure: Figure, *sections: str, appendix: str = "") -> None:
         """Write the page and the figure, and print the page without its appendix."""
-        folder = Path(os.environ.get("STEDC_RESULTS", "results"))
-        folder.mkdir(parents=True, exist_ok=True)
         setting = self.setting()
         if self.skipped:
             setting += f"; {self.skipped} cases not run within {self.seconds:g} s"
         page = "\n\n".join([f"# {title}", setting, *sections]) + "\n"
-        path = folder / f"{self.name}.md"
+        path = result_path(f"{self.name}.md")
         path.write_text(page + (appendix and f"\n{appendix}\n"), encoding="utf-8")
         figure.suptitle(title, fontweight="bold")
         figure.supxlabel(setting, fontsize="small", color="dimgray")

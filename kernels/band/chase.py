@@ -1,9 +1,9 @@
 """Launches chase.cu."""
 
+from stedc.arrays import real_dtype
 from stedc.kernels import queue, runtime
 from stedc.kernels.band.sweeps import Sweeps, factor_sweeps, new_sweep_blocks
 from stedc.kernels.operations import Kernel, ceil_div
-from stedc.kernels.scaling import real_dtype
 from stedc.records import MAX_BANDWIDTH, Array, Reduction
 
 THREADS = 256

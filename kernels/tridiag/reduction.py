@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from stedc.arrays import real_dtype
 from stedc.kernels import queue, routes, runtime
-from stedc.kernels.scaling import real_dtype
 from stedc.kernels.tridiag import blocked, direct, panel, resident
 from stedc.kernels.tridiag.work import Work
 from stedc.records import Array, Reduction
