@@ -127,6 +127,9 @@ struct Doorbell {
                      shared_address(this))
                  : "memory");
   }
+  __device__ void retire() {
+    asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(shared_address(this)) : "memory");
+  }
   __device__ void expect(int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)),
                  "r"(bytes)

@@ -25,8 +25,17 @@ from stedc.tridiag.sweeps import Sweeps
 
 def chase(band: Array, vectors: bool = True) -> Reduction:
     """A = Q T Qᴴ for a scaled band (batch, n, b + 1). Without `vectors`, memory is O(n b)."""
+    _, n, width = band.shape
+    return chase_sweeps(band, width - 1, n - 1, vectors)[0]
+
+
+def chase_sweeps(band: Array, b: int, sweeps: int, vectors: bool) -> tuple[Reduction, Array]:
+    """The first `sweeps` sweeps: their Q, as many entries of e, and one more of d.
+
+    Also returns the band from row `sweeps` on, bulges included, which a later call can go on with.
+    """
     batch, n, width = band.shape
-    b = max(1, min(width, n) - 1)
+    b = max(1, min(b, n - 1))
     rows = np.zeros((batch, n + b, 2 * b), band.dtype)  # rows[:, i, k] = A[i, i - k]
     for k in range(min(width, n)):
         rows[:, k:n, k] = band[:, : n - k, k]
@@ -35,21 +44,26 @@ def chase(band: Array, vectors: bool = True) -> Reduction:
     # Entry j is the reflector that position j - 1 made last. Entry 0 stays the identity.
     v = np.zeros((batch, positions + 1, b), band.dtype)
     tau = np.zeros((batch, positions + 1), band.dtype)
-    q = Sweeps.identity(batch, n - 1, positions, b, band.dtype) if vectors else None
-    for step in range(2 * n - 3):
-        s, j = _tasks(step, n, b)
+    q = Sweeps.identity(batch, sweeps, positions, b, band.dtype) if vectors else None
+    for step in range(2 * (sweeps - 1) + positions):
+        s, j = _tasks(step, sweeps, n, b)
         if len(s) == 0:
             continue
         made = _run_tasks(rows, s + 1 + j * b, j == 0, v.take(j, axis=1), tau.take(j, axis=1))
         v[:, j + 1], tau[:, j + 1] = made
         if q is not None:
             q.v[:, s, j], q.tau[:, s, j] = made
-    return Reduction(rows[:, :n, 0].real.copy(), rows[:, 1:n, 1].real.copy(), q)
+
+    rest = np.zeros((batch, n - sweeps, min(2 * b, n - sweeps)), band.dtype)
+    for k in range(rest.shape[2]):
+        rest[:, : n - sweeps - k, k] = rows[:, sweeps + k : n, k]
+    d, e = rows[:, : sweeps + 1, 0], rows[:, 1 : sweeps + 1, 1]
+    return Reduction(d.real.copy(), e.real.copy(), q), rest
 
 
-def _tasks(step: int, n: int, b: int) -> tuple[Array, Array]:
+def _tasks(step: int, sweeps: int, n: int, b: int) -> tuple[Array, Array]:
     """(s, j) with 2 s + j = step, whose rows start inside the matrix."""
-    s = np.arange(step // 2 + 1)
+    s = np.arange(min(step // 2 + 1, sweeps))
     j = step - 2 * s
     inside = s + 1 + j * b < n
     return s[inside], j[inside]

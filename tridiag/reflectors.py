@@ -10,15 +10,15 @@ BLOCK = 96
 
 
 class Reflectors(NamedTuple):
-    """Q = H₀ H₁ …, with Hₖ = I - tau[k] v[k] v[k]ᴴ for k < n - offset."""
+    """Q = H₀ H₁ …, with Hₖ = I - tau[k] v[k] v[k]ᴴ for k < min(rows, n - offset)."""
 
-    v: Array  # (batch, n, n): row k is 1 at entry k + offset, and 0 before it
-    tau: Array  # (batch, n)
+    v: Array  # (batch, rows, n): row k is 1 at entry k + offset, and 0 before it
+    tau: Array  # (batch, rows)
     offset: int = 1  # the subdiagonals that the reduction left
 
     def apply(self, z: Array) -> Array:
         """Q z, one block of reflectors at a time, from the last."""
-        count = self.tau.shape[1] - self.offset
+        count = min(self.v.shape[1], self.v.shape[2] - self.offset)
         z = z.astype(self.v.dtype, order="C", copy=False)
         for start in reversed(range(0, count, BLOCK)):
             block, top = slice(start, min(start + BLOCK, count)), start + self.offset

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.records import Array
+from stedc.tridiag.reflectors import triangular_factor
 
 
 class Sweeps(NamedTuple):
-    """Q = S₀ S₁ … Sₙ₋₂, where S_s is the product of the reflectors I - tau v vᴴ of sweep s.
+    """Q = S₀ S₁ …, where S_s is the product of the reflectors I - tau v vᴴ of sweep s.
 
     That of position j acts on the b rows from s + 1 + j b on, so those of one sweep commute.
     """
@@ -22,13 +23,28 @@ class Sweeps(NamedTuple):
         return cls(np.zeros((*shape, b), dtype), np.zeros(shape, dtype))
 
     def apply(self, z: Array) -> Array:
-        """Q z, one sweep at a time, from the last."""
-        (batch, n, k), b = z.shape, self.v.shape[3]
-        padded = np.zeros((batch, n + b, k), self.v.dtype)
+        """Q z, b sweeps at a time, from the last.
+
+        Among those, a reflector overlaps only later ones of its own position and the one before.
+        So each position's can be applied together, as I - V T Vᴴ, from the first position on.
+        """
+        (batch, n, k), (_, sweeps, _, b) = z.shape, self.v.shape
+        padded = np.zeros((batch, n + 2 * b, k), self.v.dtype)
         padded[:, :n] = z
-        for s in reversed(range(n - 1)):
-            count = -(-(n - 1 - s) // b)
-            v, tau = self.v[:, s, :count, :, None], self.tau[:, s, :count, None, None]
-            rows = padded[:, s + 1 : s + 1 + count * b].reshape(batch, count, b, k, copy=False)
-            rows -= (tau * v) * (v.mT.conj() @ rows)
+        for first in reversed(range(0, sweeps, b)):
+            tops = range(first + 1, n, b)
+            v, t = self._blocks(slice(first, first + b), len(tops))
+            for j, top in enumerate(tops):
+                rows = padded[:, top : top + v.shape[3]]
+                rows -= v[:, j].mT @ (t[:, j] @ (v[:, j].conj() @ rows))
         return np.ascontiguousarray(padded[:, :n])
+
+    def _blocks(self, sweeps: slice, positions: int) -> tuple[Array, Array]:
+        """Vᵀ and T for each position. Each sweep's reflector starts one row below the last's."""
+        own, tau = (x[:, sweeps, :positions].swapaxes(1, 2) for x in self)
+        batch, _, count, b = own.shape
+        v = np.zeros((batch, positions, count, b + count - 1), own.dtype)
+        for s in range(count):
+            v[:, :, s, s : s + b] = own[:, :, s]
+        t = triangular_factor(v.reshape(-1, *v.shape[2:]), tau.reshape(-1, count))
+        return v, t.reshape(batch, positions, count, count)

@@ -13,11 +13,13 @@ struct alignas(16) SweepBlock {
   T v[SWEEPS][ROWS + 4];  // padded against bank conflicts
   T t[SWEEPS][SWEEPS];
 
-  // Blocks are stored in the order that they are applied in: passes of BANDWIDTH sweeps from the
-  // last, in each the positions from the first, and at each the sweeps from the last.
+  // Blocks are stored by passes of BANDWIDTH sweeps. In a pass they come as they are applied: the
+  // positions from the first, and at each the sweeps from the last.
+  static INLINE Offset before_pass(int n, Offset pass) {
+    return (pass * ceil_div(n - 1, BANDWIDTH) - pass * (pass - 1) / 2) * PER_PASS;
+  }
   static INLINE Offset index(int n, int sweep, int position) {
-    const Offset positions = ceil_div(n - 1, BANDWIDTH) - sweep / BANDWIDTH;
-    return (positions * (positions - 1) / 2 + position + 1) * PER_PASS - 1 -
+    return before_pass(n, sweep / BANDWIDTH) + (position + 1) * PER_PASS - 1 -
            sweep % BANDWIDTH / SWEEPS;
   }
 };

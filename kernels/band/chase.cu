@@ -46,6 +46,7 @@ template <class T>
 struct Chased {
   RealOf<T>*d, *e;
   SweepBlock<T>* reflectors;  // may be null
+  T* rest;                    // zeros, for the band that is left, 2 BANDWIDTH wide; may be null
 };
 
 template <class T>
@@ -57,6 +58,7 @@ struct ChaseTask {
   Inbox<T>* const inbox;  // this position's, between those of its neighbours
   const Chased<T> out;
   const int n, sweep, position;
+  const bool leaves_rest;
   T b[OWN][OWN], d[OWN][OWN], row_v[OWN], column_v[OWN];
 
   static INLINE int row(int r) { return r * SIDE + threadIdx.x / SIDE; }
@@ -189,6 +191,23 @@ struct ChaseTask {
       inbox[-1].from_below[column(c)].post({column(c) == 0 ? T(beta) : b[0][c], d[0][c]}, sweep);
   }
 
+  // Rows are counted from the first of position 0. Of B's first column, only beta is left.
+  INLINE void store_rest(Real beta) {
+    const auto store = [&](int i, int j, T entry) {
+      if (0 <= j && j <= i && sweep + 1 + i < n)
+        out.rest[Offset(j) * 2 * BANDWIDTH + i - j] = i == j ? T(real(entry)) : entry;
+    };
+    const int top = position * BANDWIDTH;
+#pragma unroll
+    for (int r = 0; r < OWN; ++r)
+#pragma unroll
+      for (int c = 0; c < OWN; ++c) {
+        const T in_b = column(c) > 0 ? b[r][c] : T(row(r) == 0 ? beta : 0);
+        store(top + row(r), top - BANDWIDTH + column(c), in_b);
+        store(top + row(r), top + column(c), d[r][c]);
+      }
+  }
+
   INLINE void store_moved() {
 #pragma unroll
     for (int r = 0; r < OWN; ++r) {
@@ -211,6 +230,7 @@ struct ChaseTask {
     multiply();
     apply_own(h);
     pass_first_row(h.beta);
+    if (leaves_rest) store_rest(h.beta);
     store_moved();
   }
 };
@@ -229,18 +249,20 @@ INLINE void fill_window(Window<T>& window, const T* band, int n, int width, int 
 
 // A team of `blocks` takes a matrix, and block t of it the positions t, t + blocks, ... The first
 // `on_chip` windows of a block are in shared memory; the others are in `spilled`, by position.
+// It stops after `sweeps` sweeps. The band may be the rest that an earlier launch left.
 template <class T>
 __global__ void __launch_bounds__(THREADS, 1)
-    chase(const T* band, int n, int width, int blocks, int on_chip, Window<T>* spilled,
+    chase(const T* band, int n, int width, int sweeps, int blocks, int on_chip, Window<T>* spilled,
           Inbox<T>* inboxes, Chased<T> out) {
   auto& shared = *reinterpret_cast<ChaseShared<T>*>(
       dynamic_shared<char>(sizeof(ChaseShared<T>) + on_chip * sizeof(Window<T>)));
   const int positions = ceil_div(n - 1, BANDWIDTH), block = blockIdx.x % blocks;
   const Offset matrix = blockIdx.x / blocks;
   band += matrix * n * width, inboxes += matrix * positions;
-  out.d += matrix * n, out.e += matrix * (n - 1);
+  out.d += matrix * (sweeps + 1), out.e += matrix * sweeps;
   if (out.reflectors)
-    out.reflectors += matrix * positions * (positions + 1) / 2 * SweepBlock<T>::PER_PASS;
+    out.reflectors += matrix * SweepBlock<T>::before_pass(n, ceil_div(sweeps, BANDWIDTH));
+  if (out.rest) out.rest += matrix * (n - sweeps) * 2 * BANDWIDTH;
   const auto window = [&](int m, int position) -> Window<T>& {
     return m < on_chip ? reinterpret_cast<Window<T>*>(&shared + 1)[m]
                        : spilled[matrix * positions + position];
@@ -252,12 +274,15 @@ __global__ void __launch_bounds__(THREADS, 1)
   __syncthreads();
 
   // A task waits only for tasks of an earlier time 2 sweep + position, so this order cannot jam.
-  for (int time = block; time < 2 * (n - 1); ++time)
+  for (int time = block; time < 2 * (sweeps - 1) + positions; ++time)
     for (int m = 0, position = block; position <= time && position < positions;
          ++m, position += blocks) {
       const int sweep = (time - position) / 2;
-      if ((time - position) % 2 == 0 && sweep + 1 + position * BANDWIDTH < n)
-        ChaseTask<T>{shared, window(m, position), inboxes + position, out, n, sweep, position}
-            .run();
+      if ((time - position) % 2 || sweep >= sweeps || sweep + 1 + position * BANDWIDTH >= n)
+        continue;
+      const bool leaves_rest = out.rest && sweep == sweeps - 1;
+      ChaseTask<T>{shared,   window(m, position), inboxes + position, out, n, sweep,
+                   position, leaves_rest}
+          .run();
     }
 }

@@ -11,9 +11,15 @@ WINDOW, SCRATCH = 2 * MAX_BANDWIDTH**2, 14 * MAX_BANDWIDTH  # entries of Window 
 
 
 def chase(band: Array, vectors: bool = True) -> Reduction:
+    return chase_sweeps(band, band.shape[1] - 1, vectors)[0]
+
+
+def chase_sweeps(band: Array, sweeps: int, vectors: bool) -> tuple[Reduction, Array | None]:
+    """The first `sweeps` sweeps and, unless those are all, the band that they leave."""
     (batch, n, width), dtype, device = band.shape, band.dtype, runtime.device()
-    d, e = (queue.empty((batch, length), real_dtype(dtype)) for length in (n, n - 1))
-    kept = new_sweep_blocks(batch, n, dtype) if vectors else None
+    d, e = (queue.empty((batch, length), real_dtype(dtype)) for length in (sweeps + 1, sweeps))
+    kept = new_sweep_blocks(batch, n, sweeps, dtype) if vectors else None
+    rest = queue.zeros((batch, n - sweeps, 2 * MAX_BANDWIDTH), dtype) if sweeps < n - 1 else None
     positions = max(1, ceil_div(n - 1, MAX_BANDWIDTH))
     # With an odd number of blocks, a block's positions take turns.
     blocks = positions if positions <= device.multiprocessors else (device.multiprocessors - 1) | 1
@@ -26,7 +32,7 @@ def chase(band: Array, vectors: bool = True) -> Reduction:
         some, count = slice(first, first + teams), min(teams, batch - first)
         spilled = queue.empty((count, positions, WINDOW), dtype) if on_chip < each else None
         inboxes = queue.zeros((count, positions, 2, MAX_BANDWIDTH, 2), dtype)
-        out = d[some], e[some], None if kept is None else kept[some]
-        arguments = band[some], n, width, blocks, on_chip, spilled, inboxes, out
+        out = tuple(None if x is None else x[some] for x in (d, e, kept, rest))
+        arguments = band[some], n, width, sweeps, blocks, on_chip, spilled, inboxes, out
         queue.launch(kernel, count * blocks, THREADS, *arguments, shared=shared)
-    return Reduction(d, e, None if kept is None else Sweeps(factor_sweeps(kept)))
+    return Reduction(d, e, None if kept is None else Sweeps(factor_sweeps(kept), sweeps)), rest

@@ -143,42 +143,71 @@ struct BlockStream {
   }
 };
 
+// A pass follows the one before it down the same columns, a few positions behind.
+struct Progress {
+  const unsigned* ahead;  // the positions that the pass before has stored; null for the first
+  unsigned* own;
+  unsigned known = 0;
+
+  INLINE void await(int positions) {
+    while (ahead && int(known) < positions)
+      if (int(known = load_acquire(ahead)) < positions) keep_waiting();
+  }
+  // Every thread's stores must lie before a barrier.
+  INLINE void advance() const {
+    if (threadIdx.x == 0) increment_release(own);
+  }
+};
+
+// A block takes one pass over one slab of columns. Blocks draw tickets, so the one that a block
+// waits for is already running, however few of them the card holds at once.
 template <class T>
 __global__ void __launch_bounds__(THREADS, 2)
-    reflect_sweeps(const SweepBlock<T>* blocks, int n, int columns, T* z) {
+    reflect_sweeps(const SweepBlock<T>* blocks, int passes, int n, int columns, T* z,
+                   unsigned* tickets, unsigned* stored) {
   constexpr int GROUPS = BANDWIDTH / 8, BATCH = BlockStream<T>::BATCH;
-  const int slabs = ceil_div(columns, WARPS * LaneColumns<T>::PER_WARP),
-            passes = ceil_div(n - 1, BANDWIDTH);
-  const Offset matrix = blockIdx.x / slabs, count = Offset(passes) * (passes + 1) / 2 * GROUPS;
+  auto* shared = dynamic_shared<SweepBlock<T>>(2 * BATCH);
+  unsigned& drawn = *reinterpret_cast<unsigned*>(shared + BATCH);  // free until the first take
+  if (threadIdx.x == 0) drawn = atomicAdd(tickets, 1u);
+  __syncthreads();
+  const int ticket = drawn, per_pass = gridDim.x / passes, pass = passes - 1 - ticket / per_pass;
+  const int slabs = ceil_div(columns, WARPS * LaneColumns<T>::PER_WARP);
+  const Offset matrix = ticket % per_pass / slabs;
   const LaneColumns<T> own(z + matrix * n * columns, n, columns,
-                           blockIdx.x % slabs * WARPS + warp_index());
-  BlockStream<T> stream = {dynamic_shared<SweepBlock<T>>(2 * BATCH), blocks + matrix * count,
-                           blocks + (matrix + 1) * count};
+                           ticket % slabs * WARPS + warp_index());
+  blocks += matrix * SweepBlock<T>::before_pass(n, passes);
+  BlockStream<T> stream = {shared, blocks + SweepBlock<T>::before_pass(n, pass),
+                           blocks + SweepBlock<T>::before_pass(n, pass + 1)};
   stream.fetch(0);
 
+  const int start = 1 + pass * BANDWIDTH, positions = ceil_div(n - start, BANDWIDTH);
+  Progress progress = {ticket < per_pass ? nullptr : stored + ticket - per_pass, stored + ticket};
   Rows<double> window[2 * GROUPS];
   Rows<RealOf<T>> ahead[GROUPS];
-  const auto slide = [&](int next_top) {
+  const auto slide = [&](int next_position) {
 #pragma unroll
     for (int g = 0; g < GROUPS; ++g) {
       window[g] = window[GROUPS + g];
 #pragma unroll
       for (int i = 0; i < 4; ++i) window[GROUPS + g].entries[i] = ahead[g].entries[i];
     }
-    own.load(next_top, ahead);
+    progress.await(min(next_position, positions - 1));  // the pass before starts a position lower
+    own.load(start + next_position * BANDWIDTH, ahead);
   };
-  for (int start = 1 + (passes - 1) * BANDWIDTH; start > 0; start -= BANDWIDTH) {
-    own.load(start, ahead);
-    slide(start + BANDWIDTH);
-    for (int top = start; top < n; top += BANDWIDTH) {
-      slide(top + 2 * BANDWIDTH);
+  own.load(start, ahead);
+  slide(1);
+  for (int position = 0; position < positions; ++position) {
+    slide(position + 2);
 #pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const SweepBlock<T>* batch = stream.take(half);
+    for (int half = 0; half < 2; ++half) {
+      const SweepBlock<T>* batch = stream.take(half);
+      if (half == 1 && position > 0) progress.advance();  // late, when the stores have landed
 #pragma unroll
-        for (int i = 0; i < BATCH; ++i) reflect(window + GROUPS - 1 - half * BATCH - i, batch[i]);
-      }
-      own.for_each(top, [&](int g, int i, RealOf<T>& entry) { entry = window[g].entries[i]; });
+      for (int i = 0; i < BATCH; ++i) reflect(window + GROUPS - 1 - half * BATCH - i, batch[i]);
     }
+    own.for_each(start + position * BANDWIDTH,
+                 [&](int g, int i, RealOf<T>& entry) { entry = window[g].entries[i]; });
   }
+  __syncthreads();
+  progress.advance();
 }

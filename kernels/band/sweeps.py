@@ -17,20 +17,25 @@ class Sweeps(NamedTuple):
     """The Q of the chase."""
 
     blocks: Array  # (batch, blocks, BLOCK_ENTRIES)
+    sweeps: int
 
     def apply(self, z: Array) -> Array:
         (batch, n, columns), dtype = z.shape, self.blocks.dtype
         z = contiguous(z, dtype)
         slabs = ceil_div(columns, WARPS * (8 if dtype.kind == "c" else 16))
+        passes = _passes(self.sweeps)
+        blocks = passes * batch * slabs
+        counters = queue.zeros(1 + blocks, np.uint32)
         kernel = Kernel("band/sweeps.cu", "reflect_sweeps", (dtype,))
         shared = PER_PASS * BLOCK_ENTRIES * dtype.itemsize
-        queue.launch(kernel, batch * slabs, THREADS, self.blocks, n, columns, z, shared=shared)
+        arguments = self.blocks, passes, n, columns, z, counters, counters[1:]
+        queue.launch(kernel, blocks, THREADS, *arguments, shared=shared)
         return z
 
 
-def new_sweep_blocks(batch: int, n: int, dtype: np.dtype) -> Array:
-    passes = max(1, ceil_div(n - 1, MAX_BANDWIDTH))
-    return queue.zeros((batch, passes * (passes + 1) // 2 * PER_PASS, BLOCK_ENTRIES), dtype)
+def new_sweep_blocks(batch: int, n: int, sweeps: int, dtype: np.dtype) -> Array:
+    positions = sum(_passes(n - 1) - done for done in range(_passes(sweeps)))
+    return queue.zeros((batch, positions * PER_PASS, BLOCK_ENTRIES), dtype)
 
 
 def factor_sweeps(blocks: Array) -> Array:
@@ -38,3 +43,7 @@ def factor_sweeps(blocks: Array) -> Array:
     kernel = Kernel("band/sweeps.cu", "factor_sweeps", (blocks.dtype,))
     queue.launch(kernel, ceil_div(count, WARPS), THREADS, blocks, count)
     return blocks
+
+
+def _passes(sweeps: int) -> int:
+    return max(1, ceil_div(sweeps, MAX_BANDWIDTH))

@@ -17,7 +17,7 @@ def reflect_blocks(
     """
     batch, n, columns = z.shape
     z = contiguous(z, reflectors.dtype)
-    total = n - bandwidth
+    total = min(reflectors.shape[1], n - bandwidth)
     # Starting at the diagonal multiplies a few zeros, but keeps the rows aligned.
     starts = range(0, total, block)
     vs = [reflectors[:, start : min(start + block, total), start:] for start in starts]

@@ -67,6 +67,12 @@ struct ClusterExchange {
     sync_cluster();
   }
 
+  // No block may leave while a store of its own is under way.
+  INLINE void close() {
+    sync_cluster();
+    if (threadIdx.x < 2) shared.doorbells[threadIdx.x].retire();
+  }
+
   template <class Own>
   INLINE void send(Own own) {
     Doorbell& doorbell = shared.doorbells[round % 2];

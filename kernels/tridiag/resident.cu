@@ -43,6 +43,6 @@ __global__ void __cluster_dims__((TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>::BLOCK
   auto& shared = *dynamic_shared<TeamShared<T, Layout, ClusterExchange<T, Layout>>>();
   ClusterExchange<T, Layout> exchange(shared.exchange);
   reduce_matrix(shared, exchange, batch, blockIdx.x / Layout::BLOCKS, start, steps);
-  sync_cluster();  // no block may leave while a store of its own is under way
+  exchange.close();
 }
 #endif

@@ -71,6 +71,7 @@ struct Doorbell {
   short armed, phase;
 
   void initialize() { *this = {}; }
+  void retire() {}
   void expect(int bytes) { armed = true, count(bytes); }
   void wait(int parity) {
     while (phase == parity) poll_again();
