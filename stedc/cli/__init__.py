@@ -1,4 +1,8 @@
-"""The `stedc` command."""
+"""The `stedc` command.
+
+SciPy, Rich and `stedc.reference` take most of a second to import, so they are imported only once
+the input has passed its checks.
+"""
 
 import typer
 

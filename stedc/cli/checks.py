@@ -9,26 +9,48 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from stedc.arrays import solving_dtype
 from stedc.cli.errors import CommandError
 
 # Double-precision arrays the size of the matrix: solving and checking a large one peaks near 6.
 _COPIES = 8
 
 
-def check_shape(shape: tuple[int, ...], dtype: DTypeLike) -> None:
+def entry_type(stored: np.dtype) -> np.dtype:
+    """The type in which stored entries are solved."""
+    if stored.hasobject:
+        raise CommandError(
+            "the array has dtype object, and nothing is unpickled: save it with a numeric dtype, "
+            "or a sparse matrix with scipy.sparse.save_npz"
+        )
+    try:
+        return solving_dtype(stored)
+    except TypeError as error:
+        raise CommandError(str(error)) from error
+
+
+def size_of(shape: tuple[int, ...]) -> str:
+    return " x ".join(map(str, shape))
+
+
+def check_shape(shape: tuple[int, ...], dtype: DTypeLike, matrices: int = 1) -> None:
     """Refuse a shape that is not square, is empty, or does not fit, before it is allocated."""
     if len(shape) < 2:
         raise CommandError(f"not a square matrix: the array has shape {shape}")
-    size = " x ".join(map(str, shape))
+    size = size_of(shape)
     if shape[-1] != shape[-2]:
         raise CommandError(f"the matrix is not square: it is {size}")
     if min(shape) < 1:
         raise CommandError(f"the matrix is empty: it is {size}")
-    needed = _COPIES * prod(shape) * np.promote_types(dtype, np.float64).itemsize
-    memory = _memory_bytes()
+    itemsize = np.promote_types(dtype, np.float64).itemsize
+    check_memory(f"a {size} matrix", matrices * prod(shape) * itemsize)
+
+
+def check_memory(subject: str, nbytes: int) -> None:
+    needed, memory = _COPIES * nbytes, memory_bytes()
     if needed > memory:
         raise CommandError(
-            f"a {size} matrix is too big for memory: solving and checking it takes about "
+            f"{subject} is too big for memory: solving and checking it takes about "
             f"{_gibibytes(needed)}, and this machine has {_gibibytes(memory)}"
         )
 
@@ -66,7 +88,7 @@ def _entry(a: np.ndarray, index: tuple[np.intp, ...]) -> str:
     return f"row {index[-2] + 1}, column {index[-1] + 1} is {a[index]!s}"
 
 
-def _memory_bytes() -> int:
+def memory_bytes() -> int:
     """The machine's memory, or its container's limit; the address space if neither is known."""
     limits = [2**48]
     with suppress(AttributeError, ValueError):  # Windows has no sysconf

@@ -16,6 +16,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def quoted(text: str) -> str:
+    """A piece of a file, short enough for a message."""
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
 @contextmanager
 def about(subject: object) -> Iterator[None]:
     """Name `subject`, usually a file, in the errors raised within."""

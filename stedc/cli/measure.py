@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stedc.arrays import move
+from stedc.arrays import move, namespace
 from stedc.cli.devices import Device
-from stedc.cli.problems import Problem
+from stedc.cli.problems import Dense, Pencil, Problem, Tridiagonal
+from stedc.records import Array
 from stedc.reference import ratios
 
 
@@ -32,6 +33,23 @@ def measure(problem: Problem, device: Device) -> Outcome:
     seconds = perf_counter() - start
 
     w, v, _ = solution.check()
-    residual = float(problem.residual(w, v).max())
-    orthogonality = float(ratios.orthogonality(v).max())
+    residual, orthogonality = (float(ratio.max()) for ratio in _ratios(problem, w, v))
     return Outcome(move(w, "cpu"), move(v, "cpu"), device, seconds, residual, orthogonality)
+
+
+def _ratios(problem: Problem, w: Array, v: Array) -> tuple[Array, Array]:
+    match problem:
+        case Dense(a):
+            return ratios.residual(a, w, v), ratios.orthogonality(v)
+        case Tridiagonal(d, e):
+            return ratios.tridiagonal_residual(d, e, w, v), ratios.orthogonality(v)
+        case Pencil(a, b):
+            return ratios.pencil_residual(a, b, w, v), _b_orthogonality(b, v)
+
+
+@np.errstate(all="ignore")
+def _b_orthogonality(b: Array, v: Array) -> Array:
+    """‖Vᴴ B V - I‖ / (n eps)."""
+    n, wide = v.shape[-1], ratios.widen(v)
+    gram = wide.conj().swapaxes(-1, -2) @ (ratios.widen(b) @ wide)
+    return ratios.norm(gram - namespace(v).eye(n)) / (n * float(np.finfo(v.dtype).eps))

@@ -7,6 +7,7 @@ import numpy as np
 from rich.console import Console
 from rich.text import Text
 
+from stedc.cli.checks import size_of
 from stedc.cli.errors import printable
 from stedc.cli.measure import Outcome
 from stedc.reference.ratios import LIMIT
@@ -14,12 +15,13 @@ from stedc.reference.ratios import LIMIT
 _ENDS = 3  # eigenvalues shown from each end of the spectrum
 
 
-def print_summary(source: str, outcome: Outcome) -> None:
+def print_summary(source: str, outcome: Outcome, pencil: bool) -> None:
     w, v, device = outcome.w, outcome.v, outcome.device
     worst = "worst of the batch; " if w.ndim > 1 else ""
-    note = f"({worst}in units of n eps; at most {LIMIT} is accurate)"
+    scale = "both grow with the condition of B" if pencil else f"at most {LIMIT} is accurate"
+    note = f"({worst}in units of n eps; {scale})"
     lines = {
-        "matrix": f"{printable(source)}: {' x '.join(map(str, v.shape))}, {v.dtype}",
+        "matrix": f"{printable(source)}: {size_of(v.shape)}, {v.dtype}",
         "device": f"{device.kind} ({device.name})",
         "time": _duration(outcome.seconds),
         **_spectrum(w),

@@ -1,4 +1,4 @@
-"""Writing a result: the whole file or nothing, and never over the input."""
+"""Writing a result: the whole file or nothing, and never over an input."""
 
 import os
 import tempfile
@@ -9,22 +9,26 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from stedc.cli.errors import CommandError, about
+from stedc.cli.readers.npz import split_member
 
 
-def check_destination(option: str, out: Path, suffix: str, source: Path | None) -> None:
+def check_destination(option: str, out: Path, suffix: str, *inputs: Path | None) -> None:
     """Refuse now, before a long solve, a path that `save` could not or should not write."""
     with about(f"{option} {out}"):
-        with suppress(FileNotFoundError):  # a new file, or an input that will be reported missing
+        with suppress(FileNotFoundError):
             out.stat()  # raises for a name that is too long, or a loop of links
-            if source is not None and out.samefile(source):
-                raise CommandError("is the input file, which is never overwritten")
-        if out.exists() and not out.is_file():
-            raise CommandError("is a directory" if out.is_dir() else "is not a regular file")
+        target = out.resolve()  # what `save` replaces: missing/../x.npz is x.npz
+        for source, _ in map(split_member, filter(None, inputs)):
+            with suppress(FileNotFoundError):  # a new file, or an input to be reported missing
+                if target.samefile(source):
+                    raise CommandError("is the input file, which is never overwritten")
+        if target.exists() and not target.is_file():
+            raise CommandError("is a directory" if target.is_dir() else "is not a regular file")
         if out.suffix.lower() != suffix:
             raise CommandError(f"the name must end in {suffix}")
-        if out.exists() and not os.access(out, os.W_OK):
+        if target.exists() and not os.access(target, os.W_OK):
             raise CommandError("is read-only")
-        folder = out.resolve().parent
+        folder = target.parent
         if not folder.is_dir():
             raise CommandError(f"the directory {folder} does not exist")
         tempfile.TemporaryFile(dir=folder).close()

@@ -7,12 +7,9 @@ from typing import Annotated
 
 from typer import Option
 
-from stedc.cli import inputs, stage_report
-from stedc.cli.devices import choose_device
+from stedc.cli import inputs
 from stedc.cli.errors import CommandError, about, one_line_errors
 from stedc.cli.saving import check_destination, save
-from stedc.reference import check_stages
-from stedc.reference.judges.truth import MPMATH_LARGEST, choose_truth
 from stedc.stock import stock_stages
 
 
@@ -27,10 +24,12 @@ def stages(
     n: inputs.OrderOption = None,
     dtype: inputs.DtypeOption = None,
     seed: inputs.SeedOption = None,
+    labels: inputs.LabelsOption = None,
+    decimal: inputs.DecimalOption = None,
     device: inputs.DeviceOption = None,
     judge: Annotated[
         Judge,
-        Option(help=f"Who knows the true eigenvalues and roots; mpmath to n = {MPMATH_LARGEST}."),
+        Option(help="Who knows the true eigenvalues and roots; mpmath for small n."),
     ] = Judge.lapack,
     plot: Annotated[
         Path | None, Option(metavar="X.png", help="Save a figure.", readable=False)
@@ -38,17 +37,20 @@ def stages(
     as_json: inputs.JsonOption = False,
 ) -> None:
     """Report each stage's error beside LAPACK's, its deflation, iterations and time."""
-    source = inputs.Source(file, matrix, n, dtype, seed)
+    source = inputs.Source(file, matrix, n, dtype, seed, labels, decimal)
     with one_line_errors():
         source.check()
         if plot is not None:
             check_destination("--plot", plot, ".png", file)
             _require_matplotlib()
-        chosen = choose_device(device and device.value)
+        problem, chosen = source.load(device)
 
-        problem = source.load(chosen.kind)
+        from stedc.cli import stage_report
+        from stedc.reference import check_stages
+        from stedc.reference.judges.truth import choose_truth
+
         with about(source.name):
-            a = problem.dense()
+            a = problem.dense().a
             try:
                 choose_truth(judge.value, a.shape[-1])
             except (ImportError, ValueError) as error:

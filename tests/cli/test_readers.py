@@ -1,5 +1,7 @@
 """A file gives the matrix that it holds, or an error that names the cause."""
 
+import gzip
+
 import numpy as np
 import pytest
 import scipy.io
@@ -7,7 +9,6 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from stedc.cli.errors import CommandError
-from stedc.cli.problems import Dense
 from stedc.cli.readers import read
 
 BANNER = "%%MatrixMarket matrix "
@@ -27,6 +28,7 @@ WAYS_OF_SAVING = {
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n\n"),
     "padded": lambda text: text.replace("\n", " \n  "),
     "tabs": lambda text: text.replace(" ", "\t"),
+    "no final line break": str.rstrip,
     "upper case": str.upper,
     "lower case": str.lower,
     "D exponents": lambda text: text.replace("e+", "D+").replace("e-", "d-"),
@@ -43,10 +45,7 @@ def load(tmp_path):
             np.save(path, content)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        problem = read(path)
-        if isinstance(problem, Dense):
-            return problem.a
-        return np.diag(problem.d) + np.diag(problem.e, 1) + np.diag(problem.e, -1)
+        return read(path).dense().a
 
     return load
 
@@ -63,10 +62,61 @@ def test_suffix_in_upper_case(load, name):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_text_cut_anywhere_is_refused(load, name):
+def test_gzipped(load, name):
+    packed = gzip.compress(SAMPLES[name].replace("\n", "\r\n").encode("utf-8-sig"))
+    assert_array_equal(load(f"{name}.GZ", packed), MATRIX)
+    for damaged in (packed[:-1], packed[:30], packed[:-8] + bytes(8), SAMPLES[name]):
+        with pytest.raises(CommandError, match="gzip file is truncated or damaged"):
+            load(f"{name}.gz", damaged)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "filling", "cause"),
+    [
+        ("a.mtx", BANNER + "array real general\n900000 900000\n", "0\n", "900000 x 900000 .*GiB"),
+        ("a.mtx", BANNER + "array real general\n2 2\n", "0\n", "too big: it runs past 4 MiB"),
+        ("a.dat", "900000\n", "1 0 0\n", "900000 x 900000 .*GiB"),
+        ("a.csv", "", "0," * 900000 + "\n", "line . has 900000 cells: .*too big.*GiB"),
+        ("a.csv", "", "0" * 99 + "\n", "too big: it runs past 4 MiB"),
+    ],
+    ids=["declared", "undeclared", "tridiagonal", "wide", "long"],
+)
+def test_gzip_is_not_unpacked_beyond_need(load, name, start, filling, cause):
+    text = start + filling * (5_000_000 // len(filling) + 1)
+    with pytest.raises(CommandError, match=cause):
+        load(f"{name}.gz", gzip.compress(text.encode())[:-8])  # reaching the end would be an error
+
+
+def test_text_longer_than_its_head(load):
+    text = SAMPLES["array.mtx"].replace("\n2\n", "\n2\n%" + "x" * 5_000_000 + "\n")
+    assert_array_equal(load("a.mtx", text), MATRIX)
+
+
+@pytest.mark.parametrize("name", ["a.mm", "a.txt", "a.dat"])
+def test_matrix_market_under_another_suffix(load, name):
+    assert_array_equal(load(name, SAMPLES["coordinate.mtx"]), MATRIX)
+
+
+def test_a_title_or_comment_in_a_legacy_encoding(load):
+    titled = "Vömel's matrix, n = 3\n\n# 2024\n" + SAMPLES["tridiagonal.dat"]
+    assert_array_equal(load("a.dat", titled.encode("cp1252")), MATRIX)
+    commented = SAMPLES["coordinate.mtx"].replace("note", "Vömel")
+    assert_array_equal(load("a.mtx", commented.encode("cp1252")), MATRIX)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [("a.xlsx", "as CSV"), ("a.ODS", "as CSV"), ("a.mat", "writematrix"), ("a.pkl", "unpickled")],
+)
+def test_other_formats_are_told_what_to_save(load, name, advice):
+    with pytest.raises(CommandError, match=advice):
+        load(name, b"PK")
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_text_cut_before_its_last_number_is_refused(load, name):
     text = SAMPLES[name]
-    needed = len(text) - name.endswith(".dat")  # its last number is unused, so needs no line break
-    for length in range(needed):
+    for length in range(text.rindex(text.split()[-1]) + 1):
         with pytest.raises(CommandError):
             load(name, text[:length])
 
@@ -125,6 +175,9 @@ def test_every_kind_of_matrix_market(tmp_path, layout, a, symmetry):
     [
         ("coordinate pattern symmetric\n2 2 1\n2 1\n", [[0, 1], [1, 0]]),
         ("coordinate real symmetric\n2 2 1\n1 2 3\n", [[0, 3], [3, 0]]),
+        ("coordinate complex hermitian\n2 2 1\n1 2 3 4\n", [[0, 3 + 4j], [3 - 4j, 0]]),
+        ("coordinate double hermitian\n2 2 1\n2 1 1D3\n", [[0, 1000], [1000, 0]]),
+        ("coordinate pattern general\n2 2 1\n2 2", [[0, 0], [0, 1]]),
         ("coordinate real general\n1 1 1\n% late comment\n1 1 3\n", [[3]]),
         ("coordinate integer general\n1 1 1\n1 1 1.5\n", [[1.5]]),
         ("array integer general\n1 1\n100000000000000000000\n", [[1e20]]),
@@ -168,7 +221,8 @@ def test_bad_matrix_market(load, text, cause):
         ("9000000\n1 1 1\n", "9000000 x 9000000 .*too big"),
         ("2\n2 5 1\n1 4 0\n", "row 1 is numbered 2"),
         ("2\n1 5 nan\n2 4 0\n", "e in row 1 is nan"),
-        ("1 2\n2 1\n", r"line 1: expected the size \(n\)"),
+        ("1 4 1\n2 5 1\n3 6 1\n4 7 0\n", "not square"),
+        ("1 4 1\n2 5 1\n3 6 0\n", "not symmetric"),
     ],
 )
 def test_bad_stcollection(load, text, cause):

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 from typer.testing import CliRunner
 
 from stedc import reference
-from stedc.cli import app, report, solve
+from stedc.cli import app, measure, report
 from stedc.cli.devices import choose_device
 from stedc.cli.measure import Outcome
 
@@ -90,6 +91,58 @@ def test_batch_is_printed_and_saved_in_its_shape_and_precision(folder, device):
     assert sorted(path.name for path in folder.iterdir()) == ["a.npy", "x.npz"]
 
 
+@pytest.mark.parametrize(
+    ("name", "text"), [("b.csv", "4,1\n1,3\n"), ("b.dat", "2\n1 4 1\n2 3 0\n")], ids=["csv", "dat"]
+)
+def test_pencil(name, text, device):
+    Path(name).write_text(text)
+    a, b = np.array([[2, 1j], [-1j, 2]], np.complex64), np.array([[4.0, 1], [1, 3]])
+    np.save("a.npy", np.stack([a, -a]))
+    result = record("a.npy", "--b", name, "--out", "x.npz", device=device)
+    w = scipy.linalg.eigvalsh(a.astype(complex), b)
+    assert_allclose(result["eigenvalues"], [w, -w[::-1]], rtol=1e-14)
+    assert result["dtype"] == "complex128"
+    assert result["residual"] <= 10
+    assert result["orthogonality"] <= 10
+    with np.load("x.npz") as saved:
+        assert_allclose(saved["v"][0].conj().T @ b @ saved["v"][0], np.eye(2), atol=1e-14)
+
+
+def test_pencil_from_one_archive():
+    np.savez("p.npz", K=A, M=2 * np.eye(2))
+    lines = run("p.npz:K", "--b", "p.npz:M").stdout.splitlines()
+    assert "p.npz:K with --b p.npz:M: 2 x 2" in lines[0]
+    assert lines[3].split() == ["eigenvalues", "0.5", "1.5"]
+
+
+def test_pencil_matches_rows_by_their_labels():
+    Path("a.csv").write_text(",x,y\nx,2,0\ny,0,30\n")
+    Path("b.csv").write_text("Y,X\n10,0\n0,1\n")
+    assert_allclose(record("a.csv", "--b", "b.csv")["eigenvalues"], [2, 3])
+
+
+@pytest.mark.parametrize(
+    ("b", "cause"),
+    [
+        (np.eye(3), "sizes differ: A is 2 x 2 x 2, but B is 3 x 3"),
+        (np.stack([A, A, A]), "batches differ"),
+        (np.diag([1, -1]), "B that is not positive definite: the leading minor of order 2"),
+        (np.triu(A), "error: b.npy: the matrix is not symmetric"),
+    ],
+)
+def test_bad_pencil(b, cause):
+    np.save("a.npy", np.stack([A, A]))
+    np.save("b.npy", b)
+    assert cause in refusal("a.npy", "--b", "b.npy")
+
+
+def test_table_options():
+    Path("a.csv").write_text("0;0,5;1,5\n0,5;2,000;1,000\n1,5;1,000;2,000\n")
+    assert "--decimal" in refusal("a.csv", "--labels", "both")
+    assert_allclose(record("a.csv", "--labels=both", "--decimal=comma")["eigenvalues"], [1, 3])
+    assert_allclose(record("a.csv", "--labels=both", "--decimal=point")["eigenvalues"], [1e3, 3e3])
+
+
 def test_gallery(device, request):
     if device == "cuda":
         request.getfixturevalue("gpu")  # CuPy builds the matrix
@@ -144,7 +197,7 @@ def test_bad_matrix(a, cause):
     assert not Path("x.npz").exists()
 
 
-@pytest.mark.parametrize("name", ["b.mtx", "b.npy", "b.dat"])
+@pytest.mark.parametrize("name", ["b.mtx", "b.mtx.gz", "b.npy", "b.npz", "b.dat", "b.csv"])
 def test_missing_or_empty_file(name):
     assert refusal(name) == f"error: {name}: No such file or directory"
     Path(name).touch()
@@ -158,7 +211,7 @@ def test_missing_or_empty_file(name):
         ("a.npy --matrix eig7", "either a FILE or --matrix"),
         ("a.npy --seed 0", "go with --matrix"),
         (".", "is a directory"),
-        ("a.txt", ".mtx, .npy, .dat"),
+        ("a.bin", ".npy or .npz, or in one of .mtx"),
         ("--matrix eig8 -n 4", "eig7"),
         ("--matrix eig7", "with -n"),
         ("--matrix eig7 -n 0", "1 or more"),
@@ -167,7 +220,7 @@ def test_missing_or_empty_file(name):
     ],
 )
 def test_bad_arguments(arguments, cause):
-    Path("a.txt").touch()
+    Path("a.bin").write_text("1")
     assert cause in refusal(*arguments.split())
 
 
@@ -186,9 +239,30 @@ def test_bad_arguments(arguments, cause):
 def test_bad_out_is_refused_before_solving(out, cause, monkeypatch):
     Path("link.npz").symlink_to("a.npy")
     Path("folder.npz").mkdir()
-    monkeypatch.delattr(solve, "measure")
+    monkeypatch.delattr(measure, "measure")
     assert cause in refusal("a.npy", "--out", out)
     assert_array_equal(np.load("a.npy"), A)
+
+
+@pytest.mark.parametrize("inputs", ["p.npz", "p.npz:K", "a.npy --b p.npz", "a.npy --b p.npz:K"])
+@pytest.mark.parametrize("out", ["p.npz", "soft.npz", "hard.npz", "nowhere/../p.npz"])
+def test_out_is_never_an_input(inputs, out):
+    np.savez("p.npz", K=A)
+    Path("soft.npz").symlink_to("p.npz")
+    Path("hard.npz").hardlink_to("p.npz")
+    before = Path("p.npz").read_bytes()
+    assert "is the input" in refusal(*inputs.split(), "--out", out)
+    assert Path("p.npz").read_bytes() == before
+
+
+def test_an_interrupted_save_leaves_nothing(folder, monkeypatch):
+    def interrupt(file, **arrays):
+        file.write(b"half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(np, "savez", interrupt)
+    assert run("a.npy", "--out", "x.npz").exit_code == 130
+    assert [path.name for path in folder.iterdir()] == ["a.npy"]
 
 
 def test_out_is_replaced_whole_or_not_at_all(folder, monkeypatch):
@@ -215,8 +289,15 @@ def test_running_out_of_memory(monkeypatch):
     def exhaust(problem, device):
         raise MemoryError("Unable to allocate 3 GiB")
 
-    monkeypatch.setattr(solve, "measure", exhaust)
+    monkeypatch.setattr(measure, "measure", exhaust)
     assert refusal("a.npy") == "error: a.npy: out of memory. Unable to allocate 3 GiB"
+
+
+def test_a_size_is_refused_before_the_slow_imports():
+    Path("a.mtx").write_text("%%MatrixMarket matrix array real general\n9000000 9000000\n")
+    blocked = "import sys; sys.modules['scipy'] = None; from stedc.cli import main; main()"
+    (line,) = python("-c", blocked, "solve", "a.mtx").stderr.splitlines()
+    assert "9000000 x 9000000 matrix is too big" in line
 
 
 def test_without_cupy_the_default_is_the_cpu():

@@ -7,23 +7,15 @@ short symmetric array with zeros, adds up repeated entries, and crashes on a las
 
 import io
 import re
-from pathlib import Path
+from typing import Any
 
 import numpy as np
-import scipy.io
-import scipy.sparse
 
 from stedc.cli.checks import check_shape, hermitian
 from stedc.cli.errors import CommandError
 from stedc.cli.problems import Dense
-from stedc.cli.readers.text import (
-    INDEX,
-    NUMBER,
-    check_rows,
-    plain_numbers,
-    read_sizes,
-    read_text,
-)
+from stedc.cli.readers.lines import INDEX, NUMBER, check_rows, plain_numbers, read_sizes
+from stedc.cli.readers.text import TextFile
 
 _POSITION = {"row": INDEX, "column": INDEX}
 _VALUES = {
@@ -42,34 +34,36 @@ _BANNER = {
 }
 
 
-def read_matrix_market(path: Path) -> Dense:
-    text = read_text(path)
-    layout, field, symmetry = _read_banner(text)
-    sparse = layout == "coordinate"
-    text = re.sub(r"(?m)^[ \t]*%.*", "", text)  # comments become blank lines, and keep the count
+def has_banner(file: TextFile) -> bool:
+    return bool(re.match(r"\s*%%?matrixmarket", file.head, re.IGNORECASE))
 
-    sizes, start = read_sizes(text, ["rows", "columns", "entries"][: 3 if sparse else 2])
+
+def read_matrix_market(file: TextFile) -> Dense:
+    layout, field, symmetry = _read_banner(file.head)
+    sparse = layout == "coordinate"
+    names = ["rows", "columns", "entries"][: 3 if sparse else 2]
+    sizes, start = read_sizes(_without_comments(file.head), names)
     n = sizes[0]
     check_shape((n, sizes[1]), complex if field == "complex" else float)
-    if sparse:
-        check_rows(text, start, _POSITION | _VALUES[field], sizes[2])
-    else:
-        check_rows(text, start, _VALUES[field], _stored_entries(n, symmetry))
-    if field != "pattern" and not text[-1].isspace():
-        raise CommandError(
-            "the last line has no line break, so its last number may be truncated: "
-            "if the file is whole, add one"
-        )
+    count = sizes[2] if sparse else _stored_entries(n, symmetry)
+    text = _without_comments(file.whole(min(count, n * n)))
+    check_rows(text, start, (_POSITION if sparse else {}) | _VALUES[field], count)
+
+    from scipy.io import mmread  # slow to import, so only once the size has passed
 
     field = field if field in ("complex", "pattern") else "real"
     banner = f"%%MatrixMarket matrix {layout} {field} {symmetry}"
     padding = "\n%" * (text.count("\n", 0, start) - 1)  # so that SciPy's line numbers are right
     plain = f"{banner}{padding}\n{' '.join(map(str, sizes))}{plain_numbers(text[start:])}\n"
     try:
-        a = scipy.io.mmread(io.BytesIO(plain.encode()), spmatrix=False)
+        a = mmread(io.BytesIO(plain.encode()), spmatrix=False)
     except (ValueError, OverflowError) as error:
         raise CommandError(str(error)) from error
     return Dense(hermitian(_fill(a, symmetry) if sparse else a))
+
+
+def _without_comments(text: str) -> str:
+    return re.sub(r"(?m)^[ \t]*%.*", "", text)  # they become blank lines, and keep the count
 
 
 def _read_banner(text: str) -> list[str]:
@@ -94,8 +88,8 @@ def _stored_entries(n: int, symmetry: str) -> int:
     return n * (n - 1) // 2 if symmetry == "skew-symmetric" else n * (n + 1) // 2
 
 
-def _fill(entries: scipy.sparse.coo_array, symmetry: str) -> np.ndarray:
-    """The dense matrix, if no entry is given twice: writers differ on what that would mean."""
+def _fill(entries: Any, symmetry: str) -> np.ndarray:
+    """A COO array made dense, if no entry is given twice: writers differ on what that means."""
     positions = np.sort(np.ravel_multi_index(entries.coords, entries.shape))
     repeated = positions[1:][np.diff(positions) == 0]
     if repeated.size:

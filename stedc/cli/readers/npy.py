@@ -3,40 +3,38 @@
 from math import prod
 from pathlib import Path
 from tokenize import TokenError
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
 
-from stedc.arrays import solving_dtype
-from stedc.cli.checks import check_shape, hermitian
+from stedc.cli.checks import check_shape, entry_type, hermitian
 from stedc.cli.errors import CommandError
 from stedc.cli.problems import Dense
 
 
 def read_npy(path: Path) -> Dense:
-    size = path.stat().st_size
-    if size == 0:
-        raise CommandError("the file is empty")
     with path.open("rb") as file:
-        shape, stored = _read_header(file)
-        try:
-            dtype = solving_dtype(stored)
-        except TypeError as error:
-            raise CommandError(str(error)) from error
-        check_shape(shape, dtype)
-        declared, found = prod(shape) * stored.itemsize, size - file.tell()
-        if found != declared:
-            cause = "is truncated" if found < declared else "goes on after its array"
-            raise CommandError(
-                f"the file {cause}: shape {shape} calls for {declared} bytes, and there are {found}"
-            )
-        file.seek(0)
-        a = npy.read_array(file, allow_pickle=False)
+        return read_matrix(file, path.stat().st_size)
+
+
+def read_matrix(file: IO[bytes], size: int) -> Dense:
+    """The array in a file, or a member of an archive, of `size` bytes."""
+    shape, stored = read_header(file)
+    dtype = entry_type(stored)
+    check_shape(shape, dtype)
+    declared, found = prod(shape) * stored.itemsize, size - file.tell()
+    if found != declared:
+        cause = "is truncated" if found < declared else "goes on after its array"
+        raise CommandError(
+            f"the file {cause}: shape {shape} calls for {declared} bytes, and there are {found}"
+        )
+    file.seek(0)
+    a = npy.read_array(file, allow_pickle=False)
     return Dense(hermitian(a.astype(dtype, copy=False)))
 
 
-def _read_header(file: BinaryIO) -> tuple[tuple[int, ...], np.dtype]:
+def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
     try:
         version = npy.read_magic(file)
         if version not in ((1, 0), (2, 0), (3, 0)):

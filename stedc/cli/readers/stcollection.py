@@ -1,26 +1,27 @@
 """STCollection's `.dat` files: n, then n rows `i d_i e_i`. The last e is unused."""
 
-from pathlib import Path
+import re
 
 import numpy as np
 
 from stedc.cli.checks import check_shape
 from stedc.cli.errors import CommandError
 from stedc.cli.problems import Tridiagonal
-from stedc.cli.readers.text import (
-    INDEX,
-    NUMBER,
-    check_rows,
-    plain_numbers,
-    read_sizes,
-    read_text,
-)
+from stedc.cli.readers.lines import INDEX, NUMBER, check_rows, plain_numbers, read_sizes
+from stedc.cli.readers.text import TextFile
+
+_TITLE = re.compile(r"(?:[ \t]*+(?![+-]?\.?[0-9]).*\n)*+")  # lines that start with no number
 
 
-def read_stcollection(path: Path) -> Tridiagonal:
-    text = read_text(path)
-    (n,), start = read_sizes(text, ["n"])
+def has_order(file: TextFile) -> bool:
+    """Whether the first line of numbers is one integer, as that of a table of several is not."""
+    return bool(re.match(rf"\s*{INDEX}[ \t]*(\n|$)", _without_title(file.head)))
+
+
+def read_stcollection(file: TextFile) -> Tridiagonal:
+    (n,), start = read_sizes(_without_title(file.head), ["n"])
     check_shape((n, n), float)
+    text = _without_title(file.whole(n))
     check_rows(text, start, {"i": INDEX, "d_i": NUMBER, "e_i": NUMBER}, n)
     labels, d, e = np.loadtxt(plain_numbers(text[start:]).splitlines(), ndmin=2).T
     e = e[:-1]
@@ -36,3 +37,7 @@ def read_stcollection(path: Path) -> Tridiagonal:
                 f"the matrix is not finite: {name} in row {bad[0] + 1} is {values[bad[0]]}"
             )
     return Tridiagonal(d, e)
+
+
+def _without_title(text: str) -> str:
+    return _TITLE.sub(lambda title: "\n" * title[0].count("\n"), text, count=1)

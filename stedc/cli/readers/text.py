@@ -1,66 +1,46 @@
-"""Lines of numbers, checked strictly, so that no parser reads half of one and carries on."""
+"""A text file, read in two steps so that a small gzip file cannot fill the memory."""
 
-import re
+import gzip
+import zlib
 from pathlib import Path
 
+from stedc.cli.checks import memory_bytes
 from stedc.cli.errors import CommandError
 
-INDEX = r"[0-9]{1,18}"
-# Fortran writes D for E, and drops the letter from an exponent of three digits: 1.0-101.
-NUMBER = (
-    r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[ed][+-]?[0-9]+|[+-][0-9]{3})?|nan|inf(?:inity)?)"
-)
-
-_FILLED_LINE = re.compile(r"^[ \t]*[^ \t\n].*", re.MULTILINE)
+_HEAD = 2**22  # characters: room for comments, and for a row of any table that fits in memory
 
 
-def read_text(path: Path) -> str:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise CommandError("the file is not UTF-8 text: save it as UTF-8 or ASCII") from error
-    if not text.strip():
-        raise CommandError("the file is empty")
-    return text
+class TextFile:
+    """`head` is the start of the text, from which a reader learns the size of the matrix."""
 
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.head = self._read(_HEAD)
+        if "\0" in self.head:
+            raise CommandError(
+                "the file is not UTF-8 text (it may be UTF-16, or binary): save it as UTF-8"
+            )
+        if not self.head.strip():
+            raise CommandError("the file is empty")
 
-def read_sizes(text: str, names: list[str]) -> tuple[list[int], int]:
-    """The named integers on the first line that is not blank, and the offset of its end."""
-    line = _FILLED_LINE.search(text)
-    if line is None:
-        raise CommandError("the file is truncated: it ends before the size of the matrix")
-    if not re.fullmatch(_line_of([INDEX] * len(names)), line[0]):
-        raise unexpected(line, f"the size ({', '.join(names)})")
-    return [int(size) for size in line[0].split()], line.end()
+    def whole(self, entries: int) -> str:
+        """All the text, unless it is out of proportion both to the file and to its `entries`."""
+        if len(self.head) < _HEAD:
+            return self.head
+        limit = min(_HEAD + 20 * self.path.stat().st_size + 256 * entries, memory_bytes() // 8)
+        text = self._read(limit)
+        if len(text) == limit:
+            raise CommandError(
+                f"the text is too big: it runs past {limit / 2**20:,.0f} MiB, "
+                f"for a matrix of {entries:,} entries"
+            )
+        return text
 
-
-def check_rows(text: str, start: int, columns: dict[str, str], count: int) -> None:
-    """Require `count` rows after `start`, blank lines aside; `columns` maps names to patterns."""
-    row = _line_of(list(columns.values()))
-    bad = re.compile(rf"^(?!{row}$|[ \t]*$).+", re.MULTILINE | re.IGNORECASE | re.ASCII)
-    if line := bad.search(text, start):
-        raise unexpected(line, ", ".join(columns))
-    found = sum(1 for _ in _FILLED_LINE.finditer(text, start))
-    if found != count:
-        cause = "is truncated" if found < count else "is too long"
-        raise CommandError(
-            f"the file {cause}, or its declared size is wrong: "
-            f"the size calls for {count} lines of numbers, and there are {found}"
-        )
-
-
-def plain_numbers(rows: str) -> str:
-    """Checked rows, with their numbers spelt the one way that every parser takes."""
-    rows = re.sub(r"(?<=[0-9.])(?=[+-])", "e", rows.lower().replace("d", "e"))
-    return rows.replace("+", "")
-
-
-def unexpected(line: re.Match[str], wanted: str) -> CommandError:
-    number = line.string.count("\n", 0, line.start()) + 1
-    found = re.sub(r"[ \t]+", " ", line[0]).strip(" ")
-    shown = found if len(found) <= 80 else found[:77] + "..."
-    return CommandError(f"line {number}: expected {wanted}, found {shown!r}")
-
-
-def _line_of(fields: list[str]) -> str:
-    return r"[ \t]*" + r"[ \t]+".join(fields) + r"[ \t]*"
+    def _read(self, length: int) -> str:
+        opener = gzip.open if self.path.suffix.lower() == ".gz" else open
+        try:
+            # Only labels and comments go beyond ASCII, so their encoding does not matter.
+            with opener(self.path, "rt", encoding="utf-8-sig", errors="backslashreplace") as file:
+                return file.read(length)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise CommandError(f"the gzip file is truncated or damaged: {error}") from error

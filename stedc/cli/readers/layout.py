@@ -1,0 +1,121 @@
+"""Where the matrix lies in a table, among titles, labels and notes.
+
+Words are labels wherever they stand in for a row or column of them. Numbers are labels only if the
+table is no square matrix with them, and they look like labels; otherwise the user is asked.
+"""
+
+import re
+from enum import StrEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+from stedc.cli.errors import CommandError, quoted
+from stedc.cli.readers.cells import is_name, is_number
+from stedc.cli.readers.rows import Row, holds_data
+
+_TOTAL = re.compile(r"(grand )?totals?|sum|all", re.IGNORECASE)
+
+
+class Labels(StrEnum):
+    none = "none"
+    rows = "rows"
+    columns = "columns"
+    both = "both"
+
+
+class Layout(NamedTuple):
+    rows: list[Row]  # the matrix alone, padded with empty cells to one width
+    start: int  # the cells of a line that come before it
+    row_labels: list[str]  # either list may be empty
+    column_labels: list[str]
+
+
+def find_layout(rows: list[Row], labels: Labels | None, separator: str) -> Layout:
+    data = [k for k, row in enumerate(rows) if holds_data(row)]
+    left = min(next(j for j, cell in enumerate(rows[k].cells) if cell) for k in data)
+    width = max(len(rows[k].cells) for k in data) - left
+    first, end = data[0], data[-1] + 1
+    while end - first >= width and _is_title(rows[first], width):
+        first += 1
+    above = rows[:first]
+    block = [Row(line, cells[left:]) for line, cells in rows[first:end]]
+
+    guess = labels or _guess_labels([row.cells or [""] for row in block], width, above)
+    labelled = guess in (Labels.rows, Labels.both)
+    n = width - labelled
+    headers = [row.cells[-n:] for row in above if _is_header(row, n, labelled)]
+    if guess in (Labels.columns, Labels.both) and (len(block) > n or not headers):
+        headers = [block.pop(0).cells[-n:]]
+    _check_no_column_is_empty(above, left + labelled, n, labelled, separator)
+
+    padded = [Row(line, cells + [""] * (width - len(cells))) for line, cells in block]
+    names = [row.cells[0] for row in padded] if labelled else []
+    if names and _TOTAL.fullmatch(names[-1]):
+        raise CommandError(
+            f"line {block[-1].line}: {quoted(names[-1])} looks like a row of totals: "
+            "delete the totals, or rename the row if it belongs to the matrix"
+        )
+    # Of several header rows, such as groups, names and units, the names are those of the rows.
+    header = max(headers, key=lambda cells: len(set(cells) & set(names)), default=[])
+    body = [Row(line, cells[labelled:]) for line, cells in padded]
+    return Layout(body, left + labelled, names, header)
+
+
+def _guess_labels(block: list[list[str]], width: int, above: list[Row]) -> Labels:
+    """Which of the first row and first column of the block of data hold labels."""
+    top, side = block[0], [cells[0] for cells in block]
+    corner, spare = top[0], len(block) - width
+    cornerless = len(top) == width - 1 and is_number(corner)  # as R and DataFrame.to_string write
+    if sum(map(is_name, side[-width:])) > sum(map(is_number, side[-width:])):
+        header = spare == 0 and (cornerless or not corner or _counts(top[1:], 0))
+        return Labels.both if header else Labels.rows
+    if spare == 1 and len(top) == width and (_counts(top, 0) or _counts(top, 1)):
+        return Labels.columns
+    if spare == -1:
+        headers = [row.cells for row in above if _is_header(row, width - 1, True)]
+        if any(not cells[0] or _ascends(side) for cells in headers):
+            return Labels.rows
+        if _counts(side, 0) or _counts(side, 1):
+            return Labels.rows
+    if spare == 0 and width > 1:
+        if cornerless and sorted(top) == sorted(side[1:]) and _ascends(side[1:]):
+            return Labels.both
+        if (not corner or is_name(corner)) and (_ascends(top[1:]) or _ascends(side[1:])):
+            return Labels.both
+    return Labels.none
+
+
+def _counts(cells: list[str], start: int) -> bool:
+    return _ascends(cells) and (int(cells[0]), int(cells[-1])) == (start, start + len(cells) - 1)
+
+
+def _ascends(cells: list[str]) -> bool:
+    """Whether the cells are rising whole numbers, as years are. Alone, only pandas' 0 is."""
+    whole = all(cell.isdecimal() and len(cell) < 20 for cell in cells)
+    rising = whole and all(int(a) < int(b) for a, b in pairwise(cells))
+    return rising and (len(cells) > 1 or cells == ["0"])
+
+
+def _is_title(row: Row, width: int) -> bool:
+    """Whether a row above the matrix is words, or a detail such as `Year,2024`."""
+    return not holds_data(row) or (is_name(row.cells[0]) and len(row.cells) < width)
+
+
+def _is_header(row: Row, n: int, corner: bool) -> bool:
+    return n <= sum(map(bool, row.cells)) <= n + corner and all(row.cells[-n:])
+
+
+def _check_no_column_is_empty(
+    above: list[Row], start: int, n: int, corner: bool, separator: str
+) -> None:
+    """A first or last row and column of empty cells would leave a smaller matrix, unnoticed."""
+    for line, cells in above:
+        if separator == " ":  # a title is as wide as its words, so look for a label left alone
+            beyond = len(cells) > n and above[-1].cells == cells[:1]
+        else:
+            beyond = len(cells) > start + n or sum(map(bool, cells)) > n + corner
+        if beyond and sum(map(bool, cells[start : start + n])) == n:
+            raise CommandError(
+                f"line {line} labels more columns than the {n} that hold numbers: "
+                "fill the empty column, or delete it or that line"
+            )

@@ -1,0 +1,92 @@
+"""Tables of numbers, from a spreadsheet, pandas or `numpy.savetxt`."""
+
+from itertools import islice
+
+import numpy as np
+
+from stedc.cli.checks import check_shape, hermitian
+from stedc.cli.errors import CommandError, about, quoted
+from stedc.cli.problems import Dense, label_order
+from stedc.cli.readers.cells import DecimalMark, decimal_mark, is_name, is_number, read_numbers
+from stedc.cli.readers.layout import Labels, Layout, find_layout
+from stedc.cli.readers.rows import SAMPLE, find_separator, holds_data, split_rows
+from stedc.cli.readers.text import TextFile
+
+_HINT = "if its first row or column holds labels, add --labels columns, rows or both"
+
+
+def read_table(file: TextFile, labels: Labels | None, decimal: DecimalMark | None) -> Dense:
+    separator = find_separator(file.head)
+    sample = filter(holds_data, islice(split_rows(file.head, separator), SAMPLE))
+    width, line = max(((len(row.cells), row.line) for row in sample), default=(0, 0))
+    if not width:
+        raise CommandError("found no row of numbers between commas, semicolons, tabs or spaces")
+    with about(f"line {line} has {width} cells"):
+        check_shape((width, width), float)
+
+    layout = find_layout(list(split_rows(file.whole(width**2), separator)), labels, separator)
+    a = _read_entries(layout, decimal, separator)
+    filled = np.array([list(map(bool, row.cells)) for row in layout.rows])
+    a = a[:, _column_order(layout)] if filled.all() else _mirror(a, filled, layout, labels)
+    return Dense(hermitian(a), tuple(layout.row_labels or layout.column_labels))
+
+
+def _read_entries(layout: Layout, decimal: DecimalMark | None, separator: str) -> np.ndarray:
+    rows = layout.rows
+    if not rows or not rows[0].cells:
+        raise CommandError("the table has labels, but no numbers")
+    (line, (corner, *_)), n = rows[0], len(rows[0].cells)
+    if not layout.row_labels and not is_number(corner) and corner not in ("i", "j"):
+        raise CommandError(
+            f"line {line}: the table starts with {quoted(corner) if corner else 'an empty cell'}, "
+            f"which is not a finite number; {_HINT}"
+        )
+    mark = decimal or decimal_mark(rows, separator)
+    a = np.array([read_numbers(line, layout.start, cells, mark) for line, cells in rows])
+    if len(rows) != n:
+        short = next((f"line {k} has fewer numbers" for k, cells in rows if not all(cells)), None)
+        raise CommandError(
+            f"the table is not square: lines {line} to {rows[-1].line} have {len(rows)} rows of "
+            f"{n} numbers; {short or _HINT}"
+        )
+    check_shape(a.shape, a.dtype)
+    return a
+
+
+def _column_order(layout: Layout) -> list[int] | slice:
+    """The columns in the order of the rows, if the two have the same labels."""
+    rows, columns = layout.row_labels, layout.column_labels
+    if order := label_order(columns, rows):
+        return order
+    for k, (row, column) in enumerate(zip(rows, columns, strict=False), 1):
+        if row != column and row in columns and is_name(row):
+            raise CommandError(
+                f"the rows and columns have different labels, in a different order: {quoted(row)} "
+                f"is row {k}, but column {columns.index(row) + 1}"
+            )
+    return slice(None)
+
+
+def _mirror(a: np.ndarray, filled: np.ndarray, layout: Layout, labels: Labels | None) -> np.ndarray:
+    """The whole matrix, if the cells that are filled are one triangle and the diagonal."""
+    lower = np.tri(len(a), dtype=bool)
+    whole = np.ones_like(lower)
+    wanted = min(whole, lower, lower.T, key=lambda shape: (shape != filled).sum())
+    if (wanted != filled).any():
+        row, column = np.argwhere(~filled & (wanted if (wanted > filled).any() else whole))[0]
+        raise CommandError(
+            f"line {layout.rows[row].line}, cell {layout.start + column + 1} is empty: "
+            "fill every cell, or just one triangle and the diagonal"
+        )
+    # Without its diagonal, a triangle looks like that of a smaller matrix.
+    rows, columns = layout.row_labels, layout.column_labels
+    if rows and columns and label_order(columns, rows) != list(range(len(a))):
+        raise CommandError(
+            "only one triangle is filled, so the rows and columns need the same labels in one order"
+        )
+    if not columns and labels is None:
+        raise CommandError(
+            "only one triangle is filled, and no column labels show that it includes the diagonal: "
+            f"if it does, add --labels {Labels.rows if rows else Labels.none}"
+        )
+    return np.where(filled, a, a.conj().T)
