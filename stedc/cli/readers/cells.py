@@ -22,10 +22,11 @@ _SPELLING = {
     DecimalMark.point: str.maketrans(_SIGNS),
     DecimalMark.comma: str.maketrans(_SIGNS | {",": ".", ".": ","}),
 }
-_SIZE = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[ed][+-]?\d{1,4})?"
-_REAL = re.compile(rf"[+-]?{_SIZE}(?: ?%)?", re.IGNORECASE)
-_COMPLEX = re.compile(rf"\(?(?:[+-]?{_SIZE} ?(?=[+-]))?\+?-? ?(?:{_SIZE})?[ij]\)?", re.IGNORECASE)
-_MISSING = re.compile(r"|[+-]?(?:nan|inf(?:inity)?)|n/?a|null|none|[-?.]|#n/a|#.*[!?]", re.I)
+_FLAGS = re.IGNORECASE | re.ASCII
+_SIZE = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?|(?:\d+(?:\.\d*)?|\.\d+)(?:[ed][+-]?\d{1,4})?)"
+_REAL = re.compile(rf"[+-]?{_SIZE}(?: ?%)?", _FLAGS)
+_COMPLEX = re.compile(rf"\(?(?:[+-]?{_SIZE} ?(?=[+-]))?\+?-? ?(?:{_SIZE})?[ij]\)?", _FLAGS)
+_MISSING = re.compile(r"|[+-]?(?:nan|inf(?:inity)?)|n/?a|null|none|[-?.]|#n/a|#.*[!?]", _FLAGS)
 
 
 def is_number(cell: str) -> bool:
@@ -59,8 +60,9 @@ def decimal_mark(rows: Iterable[tuple[int, list[str]]], separator: str) -> Decim
 
 def read_numbers(line: int, start: int, cells: list[str], mark: DecimalMark) -> np.ndarray:
     """The values of the cells, 0 for an empty one. `start` cells come before them in their line."""
+    plain = cells if mark is DecimalMark.point else (c.translate(_SPELLING[mark]) for c in cells)
     with suppress(ValueError):  # most rows need nothing more than float()
-        return np.array([float(cell.translate(_SPELLING[mark]) or 0) for cell in cells])
+        return np.array([float(cell or 0) for cell in plain])
     values = [_parse(cell or "0", mark) for cell in cells]
     if None in values:
         k = values.index(None)

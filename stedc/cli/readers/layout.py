@@ -1,7 +1,7 @@
 """Where the matrix lies in a table, among titles, labels and notes.
 
-Words are labels wherever they stand in for a row or column of them. Numbers are labels only if the
-table is no square matrix with them, and they look like labels; otherwise the user is asked.
+A first row or column of words holds labels. One of numbers does only if the table is no square
+matrix with it, and they look like labels; otherwise the user is asked.
 """
 
 import re
@@ -73,9 +73,10 @@ def _guess_labels(block: list[list[str]], width: int, above: list[Row]) -> Label
         return Labels.columns
     if spare == -1:
         headers = [row.cells for row in above if _is_header(row, width - 1, True)]
-        if any(not cells[0] or _ascends(side) for cells in headers):
+        if any(not cells[0] for cells in headers):
             return Labels.rows
-        if _counts(side, 0) or _counts(side, 1):
+        index = _ascends(side) if headers else _counts(side, 0) or _counts(side, 1)
+        if index and width > 2:  # 0,5 alone may be a half
             return Labels.rows
     if spare == 0 and width > 1:
         if cornerless and sorted(top) == sorted(side[1:]) and _ascends(side[1:]):

@@ -27,7 +27,12 @@ def read_table(file: TextFile, labels: Labels | None, decimal: DecimalMark | Non
     layout = find_layout(list(split_rows(file.whole(width**2), separator)), labels, separator)
     a = _read_entries(layout, decimal, separator)
     filled = np.array([list(map(bool, row.cells)) for row in layout.rows])
-    a = a[:, _column_order(layout)] if filled.all() else _mirror(a, filled, layout, labels)
+    if filled.all():
+        a = a[:, _column_order(layout)]
+    else:
+        _check_triangle(filled, layout)
+        _check_diagonal(layout, labels, separator)
+        a = np.where(filled, a, a.conj().T)
     return Dense(hermitian(a), tuple(layout.row_labels or layout.column_labels))
 
 
@@ -36,18 +41,22 @@ def _read_entries(layout: Layout, decimal: DecimalMark | None, separator: str) -
     if not rows or not rows[0].cells:
         raise CommandError("the table has labels, but no numbers")
     (line, (corner, *_)), n = rows[0], len(rows[0].cells)
-    if not layout.row_labels and not is_number(corner) and corner not in ("i", "j"):
-        raise CommandError(
-            f"line {line}: the table starts with {quoted(corner) if corner else 'an empty cell'}, "
-            f"which is not a finite number; {_HINT}"
-        )
     mark = decimal or decimal_mark(rows, separator)
-    a = np.array([read_numbers(line, layout.start, cells, mark) for line, cells in rows])
+    if not layout.row_labels and not is_number(corner) and corner not in ("i", "j"):
+        shape = "" if len(rows) == n else f"is not square ({len(rows)} x {n}), and "
+        cell = quoted(corner) if corner else "an empty cell"
+        raise CommandError(
+            f"line {line}: the table {shape}starts with {cell}, not a finite number; {_HINT}"
+        )
+    values = [read_numbers(line, layout.start, cells, mark) for line, cells in rows]
+    if odd := [row.line for row in rows if len(row.cells) != n]:
+        raise CommandError(f"lines {line} and {odd[0]} have different numbers of cells")
+    a = np.array(values)
     if len(rows) != n:
         short = next((f"line {k} has fewer numbers" for k, cells in rows if not all(cells)), None)
         raise CommandError(
-            f"the table is not square: lines {line} to {rows[-1].line} have {len(rows)} rows of "
-            f"{n} numbers; {short or _HINT}"
+            f"the table is not square: lines {line} to {rows[-1].line} hold {len(rows)} x {n} "
+            f"numbers; {short or _HINT}"
         )
     check_shape(a.shape, a.dtype)
     return a
@@ -67,9 +76,8 @@ def _column_order(layout: Layout) -> list[int] | slice:
     return slice(None)
 
 
-def _mirror(a: np.ndarray, filled: np.ndarray, layout: Layout, labels: Labels | None) -> np.ndarray:
-    """The whole matrix, if the cells that are filled are one triangle and the diagonal."""
-    lower = np.tri(len(a), dtype=bool)
+def _check_triangle(filled: np.ndarray, layout: Layout) -> None:
+    lower = np.tri(len(filled), dtype=bool)
     whole = np.ones_like(lower)
     wanted = min(whole, lower, lower.T, key=lambda shape: (shape != filled).sum())
     if (wanted != filled).any():
@@ -78,15 +86,18 @@ def _mirror(a: np.ndarray, filled: np.ndarray, layout: Layout, labels: Labels | 
             f"line {layout.rows[row].line}, cell {layout.start + column + 1} is empty: "
             "fill every cell, or just one triangle and the diagonal"
         )
-    # Without its diagonal, a triangle looks like that of a smaller matrix.
+
+
+def _check_diagonal(layout: Layout, labels: Labels | None, separator: str) -> None:
+    """Without its diagonal, a triangle looks like that of a smaller matrix."""
     rows, columns = layout.row_labels, layout.column_labels
-    if rows and columns and label_order(columns, rows) != list(range(len(a))):
+    if rows and columns and label_order(columns, rows) != list(range(len(rows))):
         raise CommandError(
             "only one triangle is filled, so the rows and columns need the same labels in one order"
         )
-    if not columns and labels is None:
+    sure = columns and (rows or separator != " ")  # between blanks, they may be a title's words
+    if not sure and labels is None:
         raise CommandError(
-            "only one triangle is filled, and no column labels show that it includes the diagonal: "
+            "only one triangle is filled, and no labels show that it includes the diagonal: "
             f"if it does, add --labels {Labels.rows if rows else Labels.none}"
         )
-    return np.where(filled, a, a.conj().T)

@@ -18,7 +18,7 @@ class TextFile:
         self.head = self._read(_HEAD)
         if "\0" in self.head:
             raise CommandError(
-                "the file is not UTF-8 text (it may be UTF-16, or binary): save it as UTF-8"
+                "the file is not UTF-8 text: it has zero bytes, as UTF-16 does; save it as UTF-8"
             )
         if not self.head.strip():
             raise CommandError("the file is empty")
