@@ -30,8 +30,7 @@ class Program:
     """
 
     def __init__(self, solve: Callable[..., Any], inputs: Sequence[Virtual], aligned: bool) -> None:
-        with queue.recording() as self.operations:
-            self.results = solve(*inputs)
+        self.results, self.operations = queue.record(solve, *inputs)
         assert all(queue.is_whole(x) for x in self.results if x)
         given = {x.block: RESULTS + i for i, x in enumerate((*self.results, *inputs)) if x}
         lifetimes = _lifetimes(self.operations)

@@ -4,11 +4,10 @@ Work is queued on the current stream, and nothing here waits for it.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -32,15 +31,15 @@ class Operation(NamedTuple):
 _recording: ContextVar[list[Operation] | None] = ContextVar("recording", default=None)
 
 
-@contextmanager
-def recording() -> Iterator[list[Operation]]:
-    """Collect operations in place of queueing them. New arrays are virtual meanwhile."""
+def record(function: Callable[..., Any], *arguments: object) -> tuple[Any, list[Operation]]:
+    """Its result, and the operations that it would have queued. New arrays are virtual meanwhile.
+
+    It runs in a context of its own, so Ctrl-C cannot leave the caller's thread recording.
+    """
     operations: list[Operation] = []
-    token = _recording.set(operations)
-    try:
-        yield operations
-    finally:
-        _recording.reset(token)
+    context = copy_context()
+    context.run(_recording.set, operations)
+    return context.run(function, *arguments), operations
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -51,6 +50,15 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     x = empty(shape, dtype)
     _submit(Operation(runtime.bind_clear, [x, x.nbytes], None))
     return x
+
+
+def permutation(shape: tuple[int, ...]) -> Array:
+    """Memory for int32 indices that a kernel scatters by the order of some numbers.
+
+    NaN from a swapped stage would leave gaps, where stale memory would send later kernels astray.
+    Only the stock stages are recorded, and those pass on no NaN.
+    """
+    return (zeros if _recording.get() is None else empty)(shape, np.int32)
 
 
 def is_whole(x: Array) -> bool:

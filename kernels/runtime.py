@@ -22,7 +22,10 @@ try:
     import cupy
     from cuda.pathfinder import load_nvidia_dynamic_lib
 except ImportError as error:
-    raise ImportError("running on a GPU needs CuPy: install stedc's extra `cuda13`") from error
+    raise ImportError(
+        f"running on a GPU needs CuPy ({error}): install stedc's extra `cuda13`, "
+        'or pip install "cupy-cuda13x[ctk]"'
+    ) from error
 
 Call = Callable[[int], None]
 
@@ -31,6 +34,7 @@ BLAS_WORKSPACE = 32 << 20  # what cuBLAS recommends for Hopper
 empty = cupy.ndarray
 
 _NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
+_BLAS_ALLOCATION_FAILED = 3
 _COMPILING_THREADS = 8
 _OPERATIONS = {"N": 0, "C": 2}
 _UNCHANGED = nullcontext()
@@ -42,7 +46,19 @@ def require_device() -> None:
     try:
         cupy.cuda.runtime.getDeviceCount()
     except cupy.cuda.runtime.CUDARuntimeError as error:
-        raise RuntimeError(f"no GPU with a CUDA 13 driver was found ({error})") from error
+        version = cupy.cuda.runtime.driverGetVersion()
+        advice = "install an NVIDIA driver of release 580 or later, for CUDA 13"
+        if version == 0:
+            cause = f"no NVIDIA driver was found: {advice}"
+        elif version < 13000:
+            cause = (
+                f"the NVIDIA driver is for CUDA {version // 1000}.{version % 1000 // 10}: {advice}"
+            )
+        else:
+            cause = (
+                f"the NVIDIA driver finds no GPU ({error}): see nvidia-smi and CUDA_VISIBLE_DEVICES"
+            )
+        raise RuntimeError(cause) from error
 
 
 def device() -> Device:
@@ -135,6 +151,8 @@ def bind_gemm(gemm: Gemm, words: np.ndarray) -> Call:
     forms = _OPERATIONS[gemm.form[1]], _OPERATIONS[gemm.form[0]]
     head = (*forms, columns, rows, a_shape[gemm.form[0] == "N"], alpha)
     idle = _idle_handles[cupy.cuda.runtime.getDevice()]
+    if not idle:  # a handle takes device memory, which must not run out once a solve has begun
+        idle.append(_new_blas_handle())
 
     def call(stream: int) -> None:
         a, b, out, scratch = words.tolist()
@@ -181,6 +199,12 @@ def _blas() -> ctypes.CDLL:
     return ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
 
 
+def _new_blas_handle() -> ctypes.c_void_p:
+    handle = ctypes.c_void_p()
+    _check_blas(_blas().cublasCreate_v2(ctypes.byref(handle)))
+    return handle
+
+
 def _take_blas_handle(idle: list[ctypes.c_void_p], stream: int, scratch: int) -> ctypes.c_void_p:
     """A handle that no other thread is using, set to the stream and the scratch memory.
 
@@ -189,8 +213,7 @@ def _take_blas_handle(idle: list[ctypes.c_void_p], stream: int, scratch: int) ->
     try:
         handle = idle.pop()
     except IndexError:
-        handle = ctypes.c_void_p()
-        _check_blas(_blas().cublasCreate_v2(ctypes.byref(handle)))
+        handle = _new_blas_handle()
     _check_blas(_blas().cublasSetStream_v2(handle, ctypes.c_void_p(stream)))
     workspace = ctypes.c_void_p(scratch), ctypes.c_size_t(BLAS_WORKSPACE)
     _check_blas(_blas().cublasSetWorkspace_v2(handle, *workspace))
@@ -216,5 +239,7 @@ def _gemm_routine(char: str) -> Callable[..., int]:
 
 
 def _check_blas(status: int) -> None:
+    if status == _BLAS_ALLOCATION_FAILED:
+        raise MemoryError(f"cuBLAS ran out of device memory, with {free_bytes():,} bytes free")
     if status != 0:
         raise RuntimeError(f"cuBLAS failed with status {status}")

@@ -134,8 +134,10 @@ struct Deflator {
     const auto key = [&](int slot) { return scratch.rotated[out.position[slot]].pole; };
     for (int run = 1;; run *= 2) {
       bool descends = false;
-      for (int slot = count + 1 + crew.thread; slot < size; slot += crew.threads)
-        descends |= key(slot) < key(slot - 1);
+      for (int slot = count + crew.thread; slot < size; slot += crew.threads) {
+        descends |= slot > count && key(slot) < key(slot - 1);
+        scratch.spare[slot] = 0;  // with NaN among the keys, the places below leave gaps
+      }
       if (!__syncthreads_or(descends) || run >= size) return;
       for (int slot = count + crew.thread; slot < size; slot += crew.threads) {
         const int begin = count + ((slot - count) & -2 * run);

@@ -22,7 +22,7 @@ def new_rank_one(merges: int, size: int, dtype: np.dtype) -> RankOne:
         z=queue.empty((merges, size), dtype),
         rho=queue.empty(merges, dtype),
         ends=queue.empty((merges, 2, size), dtype),
-        source=queue.empty((merges, size), INDEX),
+        source=queue.permutation((merges, size)),
     )
 
 
@@ -52,4 +52,4 @@ def new_roots(merges: int, size: int, dtype: np.dtype) -> Roots:
 
 
 def new_columns(merges: int, size: int, dtype: np.dtype) -> Columns:
-    return Columns(queue.empty((merges, size), INDEX), queue.empty((merges, size), dtype))
+    return Columns(queue.permutation((merges, size)), queue.empty((merges, size), dtype))

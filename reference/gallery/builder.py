@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import copy
-from importlib import import_module
 from operator import index
 from types import ModuleType
 from typing import TypeAlias
@@ -10,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from stedc.arrays import move, namespace
 from stedc.records import Array
 
 REFLECTORS_PER_BLOCK = 64
@@ -125,7 +125,4 @@ def build(
 def _array_module(device: str) -> ModuleType:
     if device not in ("cpu", "cuda"):
         raise ValueError(f'device must be "cpu" or "cuda", got {device!r}')
-    try:
-        return np if device == "cpu" else import_module("cupy")
-    except ImportError as error:
-        raise ImportError('device="cuda" needs CuPy: install the extra stedc[cuda13]') from error
+    return namespace(move(np.empty(0), device))

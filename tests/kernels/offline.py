@@ -2,6 +2,7 @@
 
 import re
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 from unittest import mock
 
@@ -24,8 +25,11 @@ class Compiled(NamedTuple):
 @contextmanager
 def dry_run(device):
     """Yields a list that ends up with the kernels launched on virtual arrays meanwhile."""
-    launched = []
-    with mock.patch.object(runtime, "device", lambda: device), queue.recording() as operations:
+    launched, operations = [], []
+    with (
+        mock.patch.object(runtime, "device", lambda: device),
+        mock.patch.object(queue, "_recording", ContextVar("recording", default=operations)),
+    ):
         yield launched
     launched += [op.what.kernel for op in operations if isinstance(op.what, Launch)]
 

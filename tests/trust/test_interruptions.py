@@ -1,0 +1,138 @@
+"""Ctrl-C or a failed allocation, at any point, leaves the input intact and the next call sound."""
+
+import _thread
+import sys
+import threading
+from contextlib import contextmanager
+from itertools import count
+
+import numpy as np
+import pytest
+
+import stedc
+from stedc.arrays import move
+from stedc.kernels import pieces, queue, runtime
+from stedc.reference import matrix
+from stedc.stock import stock_stages
+from tests.reference.checks import assert_same_bits
+from tests.trust.outcomes import assert_same_solution
+
+N, POINTS = 66, 25
+CALLS = {
+    "syevd": lambda a, b, **options: stedc.syevd(a, **options),
+    "sygvd": stedc.sygvd,
+    "subset": lambda a, b, **options: stedc.syevd(a, subset_by_index=(2, 9), **options),
+}
+each_call = pytest.mark.parametrize("solve", CALLS.values(), ids=CALLS)
+
+
+def operands(device, n=N):
+    a = matrix("gaussian", n)
+    return [move(x, device) for x in (a, a @ a + np.eye(n))]
+
+
+@contextmanager
+def interrupted(at, only=lambda frame: True):
+    """Raise KeyboardInterrupt at that one of the moments at which Python looks for signals.
+
+    Those are the start of a function and the return from C. Yields the list of moments so far.
+    """
+    moments = []
+
+    def look(frame, event, _):
+        if event in ("call", "c_return") and frame.f_code.co_filename != __file__ and only(frame):
+            moments.append(frame.f_code.co_name)
+            if len(moments) == at:
+                raise KeyboardInterrupt
+
+    sys.setprofile(look)
+    try:
+        yield moments
+    finally:
+        sys.setprofile(None)
+
+
+def in_the_solver(frame):
+    return frame.f_globals.get("__name__", "").startswith("stedc")
+
+
+def check_interruptions(call, arrays, points, only):
+    kept, expected = [x.copy() for x in arrays], call()
+    pieces.schedule.cache_clear()
+    with interrupted(None, only) as moments:
+        call()
+    assert moments
+    for at in np.unique(np.linspace(1, len(moments), points, dtype=int)):
+        pieces.schedule.cache_clear()
+        # The traceback is kept, as a notebook keeps it, and with it every frame.
+        with pytest.raises(KeyboardInterrupt) as _kept, interrupted(at, only):
+            call()
+        for x, y in zip(arrays, kept, strict=True):
+            assert_same_bits(x, y)
+        assert_same_solution(call(), expected)
+
+
+@each_call
+def test_ctrl_c_anywhere(device, solve):
+    arrays = operands(device, 34)
+    check_interruptions(lambda: solve(*arrays, device=device), arrays, POINTS, in_the_solver)
+
+
+def test_ctrl_c_as_a_recording_starts_or_ends(cuda):
+    def around_the_recording(frame):
+        return frame.f_code is queue.record.__code__
+
+    a, unrecorded = move(matrix("gaussian", 3), cuda), stock_stages(cuda, leaf_size=4)
+
+    def call():
+        return *stedc.syevd(a, device=cuda), *stedc.syevd(a, stages=unrecorded)
+
+    check_interruptions(call, [a], POINTS, around_the_recording)
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+@each_call
+def test_each_allocation_failing(cuda, monkeypatch, solve, recorded):
+    arrays, empty = operands(cuda, 34), runtime.empty
+    options = {"device": cuda} if recorded else {"stages": stock_stages(cuda, leaf_size=32)}
+    kept, expected = [x.copy() for x in arrays], solve(*arrays, **options)
+    for failing in count(step=1 if recorded else 5):
+        left = iter(range(failing))
+
+        def allocate(shape, dtype, left=left):
+            if next(left, None) is None:
+                raise MemoryError
+            return empty(shape, dtype)
+
+        monkeypatch.setattr(runtime, "empty", allocate)
+        try:
+            found = solve(*arrays, **options)
+            break
+        except MemoryError:
+            for x, y in zip(arrays, kept, strict=True):
+                assert_same_bits(x, y)
+    assert failing > 2
+    assert_same_solution(found, expected)
+
+
+def test_a_full_pool_spares_even_an_input_that_may_be_overwritten(cupy):
+    a = matrix("gaussian", 1000, device="cuda")
+    kept, expected, pool = a.copy(), stedc.syevd(a), cupy.cuda.MemoryPool()
+    pool.set_limit(size=a.nbytes * 3 // 2)
+    with cupy.cuda.using_allocator(pool.malloc):
+        with pytest.raises(MemoryError, match=r"need [\d,]+ bytes") as _kept:
+            stedc.syevd(a, overwrite_a=True)
+        assert pool.used_bytes() == 0
+    assert_same_bits(a, kept)
+    assert_same_solution(stedc.syevd(a), expected)
+
+
+def test_a_real_ctrl_c_while_the_gpu_is_busy(cupy):
+    a = matrix("gaussian", 3000, device="cuda")
+    kept, expected = a.copy(), stedc.syevd(a).check()
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.05, _thread.interrupt_main).start()
+        for _ in range(1000):
+            stedc.linalg.eigh(a)
+    assert_same_bits(a, kept)
+    assert_same_solution(stedc.syevd(a), expected)
