@@ -61,6 +61,12 @@ __global__ void __launch_bounds__(THREADS)
   }
 }
 
+template <class T>
+__global__ void scale_entries(const T* x, Offset count, int exponent, T* out) {
+  const Offset i = Offset(blockIdx.x) * THREADS + threadIdx.x;
+  if (i < count) out[i] = times_power_of_two(x[i], exponent);
+}
+
 // What one scaling left of each matrix; null if it did not take place.
 struct Applied {
   const int *exponent, *info;

@@ -51,6 +51,15 @@ def scale(a: Array, lower: bool, overwrite: bool = False, even: bool = False) ->
     return out
 
 
+def times_power_of_two(x: Array, exponent: int) -> Array:
+    """For a contiguous x. Unlike CuPy's arithmetic, this reads float32 subnormals."""
+    out = queue.empty(x.shape, x.dtype)
+    count = x.nbytes // x.itemsize
+    kernel = Kernel("scaling.cu", "scale_entries", (x.dtype,))
+    queue.launch(kernel, ceil_div(count, THREADS), THREADS, x, count, exponent, out)
+    return out
+
+
 def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
     w, v, converged = solved
     batch, k = w.shape

@@ -17,6 +17,10 @@ def namespace(x: object) -> ModuleType:
     return cupy if cupy is not None and isinstance(x, cupy.ndarray) else np
 
 
+def is_lazy(x: object) -> bool:
+    return isinstance(x, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
 def device_of(x: object) -> str:
     return "cpu" if namespace(x) is np else "cuda"
 

@@ -17,9 +17,13 @@ from stedc.stock import stock_stages
 Result = TypeVar("Result")
 
 
-def choose_stages(x: Array, stages: Stages | None, device: str | None) -> Stages:
+def check_device(device: str | None) -> None:
     if device not in (None, "cpu", "cuda"):
         raise ValueError(f'device must be "cpu", "cuda" or None, got {device!r}')
+
+
+def choose_stages(x: Array, stages: Stages | None, device: str | None) -> Stages:
+    check_device(device)
     if stages is None:
         return stock_stages(device or device_of(x))
     if device not in (None, stages.device):

@@ -17,7 +17,7 @@ from stedc.stages import Stages
 from stedc.status import LinearSolution, Solution
 
 
-@any_array("a", shortcut="stedc.tensor_syevd")
+@any_array("a", shortcut="stedc.tensor_syevd", lazy=True)
 def syevd(
     a: Array,
     *,
@@ -33,7 +33,7 @@ def syevd(
     """Eigenvalues and eigenvectors of real symmetric or complex Hermitian matrices.
 
     Args:
-        a: (..., n, n), a NumPy, CuPy, torch or other DLPack array of any strides.
+        a: (..., n, n), a NumPy, CuPy, torch, other DLPack or Dask array of any strides.
         lower: read the lower triangle; otherwise the upper. Only a tolerance reads the other.
         vectors: whether to compute `v`; otherwise it is None.
         subset_by_index: (lo, hi) for the k = hi - lo + 1 eigenpairs with lo <= index <= hi,
@@ -64,7 +64,7 @@ def syevd(
     return deliver(solve, a, a.shape[:-1], vectors, subset)
 
 
-@any_array("a", "b")
+@any_array("a", "b", lazy=True)
 def sygvd(
     a: Array,
     b: Array,

@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from stedc.arrays import namespace
+from stedc.arrays import is_lazy, namespace
 from stedc.records import Array
 
 P = ParamSpec("P")
@@ -22,7 +22,7 @@ _DLPACK_CUDA = (2, 13)  # device memory and managed memory
 
 
 def any_array(
-    *names: str, shortcut: str | None = None
+    *names: str, shortcut: str | None = None, lazy: bool = False
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Decorate a function whose parameters `names` are arrays, or None.
 
@@ -30,6 +30,7 @@ def any_array(
     and stream. The arrays that it returns, alone or in tuples, become that library's again.
     `overwrite_<name>` is honoured for tensors only: other libraries' arrays may be immutable.
     `shortcut` names a module whose `solve` gets the first try at a call on one CUDA tensor.
+    With `lazy`, a call on a Dask array goes to the function of the same name in `lazy/front.py`.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
@@ -40,7 +41,10 @@ def any_array(
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
             for position, name in places:
-                if _is_foreign(type(args[position] if position < len(args) else kwargs.get(name))):
+                x = args[position] if position < len(args) else kwargs.get(name)
+                if lazy and is_lazy(x):
+                    return getattr(_import("stedc.lazy.front"), function.__name__)(*args, **kwargs)
+                if _is_foreign(type(x)):
                     if shortcut and (result := _try_shortcut(shortcut, args, kwargs)):
                         return result
                     return _call_on_views(function, _Arguments(args, kwargs), places, flags)

@@ -20,6 +20,7 @@ def eigh(a: Array, UPLO: str = "L", *, device: str | None = None) -> EighResult:
     `UPLO` names the triangle that is read. `device` is "cpu" or "cuda"; by default, where `a`
     lives. Raises `numpy.linalg.LinAlgError` if a matrix is not square or cannot be solved.
     With a torch tensor it is differentiable, and works under `torch.compile` and `torch.vmap`.
+    With a Dask array it is lazy, and a matrix that cannot be solved raises when it is computed.
     """
     w, v = _solve(a, _is_lower(UPLO), True, device)
     return EighResult(w, v)
@@ -30,7 +31,7 @@ def eigvalsh(a: Array, UPLO: str = "L", *, device: str | None = None) -> Array:
     return _solve(a, _is_lower(UPLO), False, device)[0]
 
 
-@any_array("a")
+@any_array("a", lazy=True)
 def solve_checked(a: Array, lower: bool, vectors: bool, device: str | None) -> tuple[Array, Array]:
     """(w, v) without gradients."""
     w, v, _ = syevd(a, lower=lower, vectors=vectors, device=device).check()

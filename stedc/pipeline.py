@@ -117,8 +117,8 @@ def climb_tree(
     # The padding's eigenvalues are the largest, so its rows and columns both come last.
     columns = slice(0, n) if subset is None else slice(subset[0], subset[1] + 1)
     if vectors and subset is not None:
-        spectrum, v = _climb_and_select(torn, columns, stages)
-        v = v[:, :n]
+        spectrum, merges, leaves_v = record_tree(torn, stages)
+        v = stages.select(merges, leaves_v, columns)[:, :n]
     else:
         spectrum, v = _climb(torn, vectors, stages)
         v = None if v is None else v[:, :n, :n]
@@ -138,14 +138,14 @@ def _climb(torn: Torn, vectors: bool, stages: Stages) -> tuple[Spectrum, Array]:
     return spectrum, v
 
 
-def _climb_and_select(torn: Torn, columns: slice, stages: Stages) -> tuple[Spectrum, Array]:
-    """Some eigenvectors: the records of all levels are kept, which a fused level cannot do."""
+def record_tree(torn: Torn, stages: Stages) -> tuple[Spectrum, list[Merge], Array]:
+    """All that `select` needs for any eigenvectors. A fused level would not keep its records."""
     spectrum, leaves_v = stages.leaves(torn, True)
     merges = []
     while len(spectrum.w) > len(torn.info):
         spectrum, merge = merge_level(spectrum, torn, stages)
         merges.append(merge)
-    return spectrum, stages.select(merges, leaves_v, columns)
+    return spectrum, merges, leaves_v
 
 
 def merge_level(halves: Spectrum, torn: Torn, stages: Stages) -> tuple[Spectrum, Merge]:

@@ -22,7 +22,7 @@ _WITHOUT_SUBSETS = ("ev", "evd", "gv", "gvd", "sterf", "stev", "stevd")
 _SOLVED_AS = dict.fromkeys("?bBhH", "f") | {"g": "d", "G": "D"}
 
 
-@any_array("a", "b")
+@any_array("a", "b", lazy=True)
 def eigh(
     a: Array,
     b: Array | None = None,

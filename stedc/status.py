@@ -1,9 +1,11 @@
 """The values of `info`, and the results that carry them."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from stedc.arrays import is_lazy
 from stedc.records import Array
 
 SOLVED = 0  # and k > 0: the leading minor of order k is not positive definite
@@ -17,6 +19,7 @@ _CAUSES = {
     NOT_HERMITIAN: "is not Hermitian within the tolerance",
     NO_CONVERGENCE: "did not converge",
 }
+_OF_EIGENPAIRS = "an eigenvalue", "has a B that is not positive definite"
 
 
 class Solution(NamedTuple):
@@ -31,8 +34,9 @@ class Solution(NamedTuple):
 
     def check(self) -> "Solution":
         """Wait for the device, and raise `numpy.linalg.LinAlgError` if any matrix failed."""
-        if self.info.any():
-            raise _failure(self.info, "an eigenvalue", "has a B that is not positive definite")
+        info = self.info.compute() if is_lazy(self.info) else self.info
+        if info.any():
+            raise _failure(info, *_OF_EIGENPAIRS)
         return self
 
 
@@ -55,7 +59,20 @@ class LinearSolution(NamedTuple):
 Result = TypeVar("Result", Solution, LinearSolution)
 
 
-def _failure(info: Array, result: str, indefinite: str) -> np.linalg.LinAlgError:
+def check_chunk(info: Array, corner: tuple[int, ...]) -> None:
+    """`Solution.check` for the part of a batch whose first matrix has the index `corner`."""
+    if info.any():
+        raise _failure(info, *_OF_EIGENPAIRS, corner)
+
+
+def matrix_name(index: Iterable[int]) -> str:
+    index = tuple(map(int, index))
+    return f"matrix {index[0] if len(index) == 1 else index}" if index else "the matrix"
+
+
+def _failure(
+    info: Array, result: str, indefinite: str, corner: tuple[int, ...] = ()
+) -> np.linalg.LinAlgError:
     """The error that names the first failed matrix, and the cause."""
     info = np.array(info.tolist())
     failed = np.argwhere(info)
@@ -67,6 +84,6 @@ def _failure(info: Array, result: str, indefinite: str) -> np.linalg.LinAlgError
         cause = f"has {result} that overflows its dtype"
     else:
         cause = _CAUSES[code]
-    name = f"matrix {index[0] if len(index) == 1 else index}" if index else "the matrix"
-    others = f" ({len(failed)} of {info.size} matrices failed)" if len(failed) > 1 else ""
+    name, among = matrix_name(failed[0] + (corner or 0)), " in its chunk" if corner else ""
+    others = f" ({len(failed)} of {info.size} matrices{among} failed)" if len(failed) > 1 else ""
     return np.linalg.LinAlgError(f"{name} {cause}{others}")

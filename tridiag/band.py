@@ -29,6 +29,16 @@ def reduce_to_band(a: Array, b: int, vectors: bool = True) -> Banded:
     return Banded(band, Reflectors(a, tau, offset=b))
 
 
+def factor_rows(rows: Array) -> tuple[Array, Array, Array]:
+    """(Vᴴ, T, tau) of one panel, given as its b rows from the diagonal on, which take Rᴴ."""
+    batch, b, size = rows.shape
+    panel = np.conj(rows[:, :, b:]).mT
+    tau = np.zeros((batch, min(b, size - b)), rows.dtype)
+    v = _factor_panel(panel, tau)
+    rows[:, :, b:] = panel.mT.conj()
+    return v.conj(), triangular_factor(v, tau), tau
+
+
 def band_of(a: Array, b: int) -> Array:
     """The real diagonal and b subdiagonals of a (batch, n, n), as (batch, n, b + 1)."""
     batch, n, _ = a.shape

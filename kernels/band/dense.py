@@ -1,16 +1,16 @@
 """The first stage: dense to band, nearly all of it in GEMMs (LAPACK: sy2sb).
 
-Each panel gives an update A -= V Wᴴ + W Vᴴ. GEMMs of one panel's width are bound by memory, so the
-updates of several are held back, as rows [Vᴴ; Wᴴ; …] and [Wᴴ; Vᴴ; …], and applied together.
+The updates of several panels are held back and applied together: see `tridiag/updates.py`.
 """
 
 from stedc.kernels import queue
 from stedc.kernels.band.factor import factor_panel, new_mailboxes
 from stedc.kernels.tridiag.blocked import triangular_factors
 from stedc.records import MAX_BANDWIDTH, Array
+from stedc.tridiag.updates import HELD_PANELS, Algebra, complete_product, subtract
 
 B = MAX_BANDWIDTH
-HELD_PANELS = 4
+CUDA = Algebra(queue.empty, queue.gemm)
 
 
 def reduce_to_band(a: Array) -> Array:
@@ -23,37 +23,31 @@ def reduce_to_band(a: Array) -> Array:
     for start in range(0, n - B, B):
         rows, rest = slice(start, start + B), slice(start + B, n)
         if held:
-            _subtract_held(vw[:, :held], wv[:, :held], a, rows, slice(start, n))
+            subtract(CUDA, vw[:, :held, rows], wv[:, :held, start:], a[:, rows, start:])
         first, second = slice(held, held + B), slice(held + B, held + 2 * B)
-        v, gram = vw[:, first, rest], queue.empty((batch, 1, B, B), a.dtype)
-        for i, mail in enumerate(mailboxes):
-            factor_panel(a[i, rows, rest], v[i], wv[i, second, rest], gram[i], tau[i, rows], mail)
-        t = triangular_factors(gram, tau[:, rows], min(B, n - rest.start))[:, 0]
-        x = _product_with(v, t, a[:, rest, rest], vw[:, :held, rest], wv[:, :held, rest])
+        v = vw[:, first, rest]
+        t = _factor(a[:, rows, rest], v, wv[:, second, rest], tau[:, rows], mailboxes)
+        x = queue.empty(v.shape, v.dtype)
+        queue.gemm(v, a[:, rest, rest], x)
+        complete_product(CUDA, x, v, t, vw[:, :held, rest] if held else None, wv[:, :held, rest])
         for w in vw[:, second, rest], wv[:, first, rest]:
             queue.gemm(t, x, w, "CN")
         held += 2 * B
         if held == vw.shape[1] or n - rest.start <= B:
-            _subtract_held(vw[:, :held], wv[:, :held], a, rest, rest)
+            subtract(CUDA, vw[:, :held, rest], wv[:, :held, rest], a[:, rest, rest])
             held = 0
     return tau
 
 
-def _subtract_held(vw: Array, wv: Array, a: Array, rows: slice, columns: slice) -> None:
-    queue.gemm(vw[:, :, rows], wv[:, :, columns], a[:, rows, columns], "CN", -1, 1)
+def factor_rows(rows: Array) -> tuple[Array, Array, Array]:
+    """(Vᴴ, T, tau) of one panel, given as contiguous rows (batch, B, m) from the diagonal on."""
+    v, tau = queue.empty(rows.shape, rows.dtype)[:, :, B:], queue.zeros((len(rows), B), rows.dtype)
+    return v, _factor(rows[:, :, B:], v, v, tau, [new_mailboxes(rows.dtype) for _ in rows]), tau
 
 
-def _product_with(v: Array, t: Array, a: Array, vw: Array, wv: Array) -> Array:
-    """X with Wᴴ = Tᴴ X: Y - ½ (Y V) T Vᴴ, where Y = Vᴴ (a - vwᴴ wv). The rows of v are Vᴴ."""
-    batch, held, _ = vw.shape
-    x = queue.empty(v.shape, v.dtype)
-    queue.gemm(v, a, x)
-    if held:
-        overlap = queue.empty((batch, B, held), v.dtype)
-        queue.gemm(v, vw, overlap, "NC")
-        queue.gemm(overlap, wv, x, "NN", -1, 1)
-    yv, yvt = (queue.empty((batch, B, B), v.dtype) for _ in range(2))
-    queue.gemm(x, v, yv, "NC")
-    queue.gemm(yv, t, yvt)
-    queue.gemm(yvt, v, x, "NN", -0.5, 1)
-    return x
+def _factor(panel: Array, v: Array, v_again: Array, tau: Array, mailboxes: list[Array]) -> Array:
+    """Factor the panel in place, fill the next three arguments, and return T."""
+    gram = queue.empty((len(panel), 1, B, B), panel.dtype)
+    for i, mail in enumerate(mailboxes):
+        factor_panel(panel[i], v[i], v_again[i], gram[i], tau[i], mail)
+    return triangular_factors(gram, tau, min(B, panel.shape[2]))[:, 0]

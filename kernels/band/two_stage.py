@@ -6,18 +6,17 @@ from stedc.kernels.band.chase import chase
 from stedc.kernels.band.dense import reduce_to_band
 from stedc.kernels.band.storage import extract_band
 from stedc.kernels.tridiag.blocked import reflect_blocks
-from stedc.records import MAX_BANDWIDTH, Array, Reduction, Unitary
+from stedc.records import MAX_BANDWIDTH, Array, Reduction
+from stedc.tridiag.two_stage import Product
 
 REFLECTOR_BLOCK = 256
 
 
-class TwoStageQ(NamedTuple):
-    rows: Array  # (batch, n, n): row k is vᴴ, with its 1 in column k + MAX_BANDWIDTH
+class BandQ(NamedTuple):
+    rows: Array  # (batch, reflectors, n): row k is vᴴ, with its 1 in column k + MAX_BANDWIDTH
     tau: Array
-    of_chase: Unitary
 
     def apply(self, z: Array) -> Array:
-        z = self.of_chase.apply(z)
         return reflect_blocks(self.rows, self.tau, z, REFLECTOR_BLOCK, MAX_BANDWIDTH)
 
 
@@ -25,4 +24,4 @@ def tridiagonalize(a: Array, vectors: bool = True) -> Reduction:
     """For n > MAX_BANDWIDTH."""
     tau = reduce_to_band(a)
     d, e, q = chase(extract_band(a, vectors * REFLECTOR_BLOCK), vectors)
-    return Reduction(d, e, None if q is None else TwoStageQ(a, tau, q))
+    return Reduction(d, e, None if q is None else Product(BandQ(a, tau), q))

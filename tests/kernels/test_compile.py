@@ -8,6 +8,7 @@ from itertools import product
 import pytest
 
 from stedc import pipeline
+from stedc.kernels import scaling
 from stedc.kernels.source import ROOT
 from stedc.kernels.virtual import Virtual
 from stedc.stock import stock_stages
@@ -31,6 +32,7 @@ def reachable(card):
         for dtype in DTYPES:
             pipeline.solve_dense(Virtual.new((1, 5000, 5000), dtype), True, True, stock)
             pipeline.solve_band(Virtual.new((1, 100, 3), dtype), True, stock)
+            scaling.times_power_of_two(Virtual.new((1, 100, 3), dtype), 1)
             for n in 8, 40:
                 a = Virtual.new((2, n, n), dtype)
                 pipeline.solve_pencil(a, a, True, True, 1, stock, tolerance=(0.0, 0.0))

@@ -1,0 +1,1 @@
+"""The solvers on Dask arrays. This package builds graphs; Dask schedules, moves and spills."""
