@@ -1,13 +1,12 @@
 import pytest
 
-from stedc.kernels import pieces, runtime
+from stedc.kernels import runtime
+from tests.routes import fresh_programs, launched, route  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
-def no_programs_from_forced_routes():
-    pieces.schedule.cache_clear()
-    yield
-    pieces.schedule.cache_clear()
+def no_programs_from_forced_routes(request):
+    request.getfixturevalue("fresh_programs")
 
 
 @pytest.fixture(params=["forward", "reversed"])
@@ -17,16 +16,3 @@ def either_order(request, cuda, monkeypatch):
         monkeypatch.setattr(runtime, "REVERSED", request.param == "reversed")
     elif request.param == "reversed":
         pytest.skip("only the stand-in can reverse its threads")
-
-
-@pytest.fixture
-def launched(cuda, monkeypatch):
-    """The names of the kernels that have run."""
-    names, bind = [], runtime.bind_launch
-
-    def bind_noting(launch, words):
-        call = bind(launch, words)
-        return lambda stream: names.append(launch.kernel.name) or call(stream)
-
-    monkeypatch.setattr(runtime, "bind_launch", bind_noting)
-    return names

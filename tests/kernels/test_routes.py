@@ -1,15 +1,19 @@
 """Every layout that a route can pick, forced on matrices that deflate in different ways."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
 
-from stedc import syevd
+from stedc import pipeline, syevd
 from stedc.arrays import move
 from stedc.kernels import routes, runtime
 from stedc.kernels.layouts import Group, Slab
+from stedc.kernels.operations import Launch
+from stedc.kernels.program import Program
+from stedc.kernels.virtual import Virtual
 from stedc.stock import stock_stages
 from tests.kernels.offline import A100, H100
 from tests.reference.checks import (
@@ -21,6 +25,8 @@ from tests.reference.checks import (
     host,
     is_stand_in,
 )
+from tests.routes import A10, ROUTES, each_route, fits, force, force_card
+from tests.trust.outcomes import assert_solves
 
 FAMILIES = ["gaussian", "eig7", "rotated_glued_wilkinson", "identity", "planted_clustered"]
 TEAMS = [
@@ -30,11 +36,6 @@ TEAMS = [
         routes.FULL_TEAMS[np.dtype(dtype).itemsize] + routes.QUICK_TEAMS[np.dtype(dtype).itemsize]
     )
 ]
-
-
-def force(monkeypatch, **choices):
-    for route, choice in choices.items():
-        monkeypatch.setattr(routes, route, lambda *_, choice=choice: choice)
 
 
 def unfused():
@@ -60,6 +61,12 @@ def check_bad_neighbours(a, solution):
         assert_same_bits(w[::2], solution.w[::2])
     assert np.isnan(v[1::2]).all()
     assert_same_bits(v[::2], solution.v[::2])
+
+
+@each_route("complex128", "float32", "float64", "complex64", names=ROUTES)
+def test_each_named_route(route, dtype):
+    for n in route.orders(dtype, 150):
+        assert_solves(route, route.fit(gallery(n, dtype, FAMILIES[:2])))
 
 
 @pytest.mark.parametrize(
@@ -115,8 +122,7 @@ def test_panels(either_order, launched, monkeypatch, dtype, families):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_a_card_without_clusters(launched, monkeypatch, dtype):
-    limits = runtime.device()._replace(largest_cluster=1)
-    monkeypatch.setattr(runtime, "device", lambda: limits)
+    force_card(monkeypatch, A100)
     solve_and_check(200, dtype, FAMILIES[:1])
     assert "reduce_in_grid" in launched
     assert "reduce_in_cluster" not in launched
@@ -162,7 +168,7 @@ def test_a_swapped_stage_is_never_fused_away(cuda):
     assert calls == [1]
 
 
-@pytest.mark.parametrize("card", [H100, A100], ids=lambda card: card.name)
+@pytest.mark.parametrize("card", [H100, A100, A10], ids=lambda card: card.name)
 @pytest.mark.parametrize("itemsize", [4, 8, 16])
 @pytest.mark.parametrize("batch", [1, 7, 1000])
 def test_every_chain_fits_the_card_and_reduces_every_column(card, itemsize, batch):
@@ -174,3 +180,17 @@ def test_every_chain_fits_the_card_and_reduces_every_column(card, itemsize, batc
             assert team.shared_bytes(itemsize, clustered) <= card.shared_bytes
             left -= steps
         assert left == 1
+
+
+@pytest.mark.parametrize("card", [A100, A10], ids=lambda card: card.name)
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_launch_fits_the_card(request, monkeypatch, card, dtype):
+    if card is A10 and np.finfo(dtype).bits == 64:
+        reason = "block_group ignores the card's shared memory for 32 < n <= 64"
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+    monkeypatch.setattr(runtime, "device", lambda: card)
+    shapes = [*product((1, 1000), (3, 8, 16, 32, 64, 128, 256, 512, 1024)), (1, 2049), (1, 5000)]
+    solve = partial(pipeline.solve_dense, lower=True, vectors=True, stages=stock_stages("cuda"))
+    programs = [Program(solve, [Virtual.new((batch, n, n), dtype)], False) for batch, n in shapes]
+    launches = [x.what for p in programs for x in p.operations if isinstance(x.what, Launch)]
+    assert launches and not {x.kernel.expression for x in launches if not fits(x, card)}
