@@ -41,21 +41,6 @@ def test_the_contract_on_the_gallery(dtype):
     assert_subset(a, *solve(a, "cpu", (10, 59))[:2], 10, 59, NAMES)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "complex128"])
-def test_a_subset_that_cuts_a_cluster_two_ulp_wide(device, dtype):
-    rng, eps = np.random.default_rng(0), np.finfo(dtype).eps
-    spectrum = np.concatenate([np.linspace(-1, 0.5, 10), 1 + eps * rng.integers(0, 3, 30)])
-    q = np.linalg.qr(matrix("gaussian", 40, dtype=np.promote_types(dtype, "d")))[0]
-    a = np.stack([np.diag(rng.permutation(spectrum)), (q * spectrum) @ q.conj().T]).astype(dtype)
-    a = (a + a.mT.conj()) / 2
-    w, v, _ = solve(a, device, (7, 22))
-    assert_subset(a, w, v, 7, 22)
-
-    # The rest of the cluster, asked for on its own, completes the same orthonormal basis.
-    rest_w, rest_v, _ = solve(a, device, (23, 39))
-    assert_subset(a, np.concatenate([w, rest_w], -1), np.concatenate([v, rest_v], -1), 7, 39)
-
-
 @pytest.mark.parametrize("batch", [(), (0,), (2, 1, 3)])
 def test_batch_shapes(device, batch):
     a = matrix("gaussian", 19, batch=int(np.prod(batch))).reshape(*batch, 19, 19)

@@ -1,0 +1,136 @@
+"""Huge batches, more than 2³¹ entries, and both sides of every threshold between kernels."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+
+from stedc import pipeline, syevd
+from stedc.arrays import move, namespace
+from stedc.kernels import routes, runtime
+from stedc.kernels.virtual import Virtual
+from stedc.reference import matrix
+from stedc.stock import stock_stages
+from tests.kernels.offline import A100, dry_run
+from tests.reference.checks import DTYPES, assert_contract, assert_spectrum, host
+from tests.routes import STAND_IN, each_route, force_card
+from tests.trust.outcomes import assert_pairs, assert_solves, spectrum
+
+
+def assert_pairs_in_parts(a, w, v, part=2**15):
+    for start in range(0, len(a), part):
+        assert_pairs(*(x[start : start + part] for x in (a, w, v)))
+
+
+@each_route("float32", names=["cpu-one_stage", "cuda-warp_3"])
+def test_32768_matrices_of_order_3(route, dtype):
+    """mjlab 732"""
+    assert_solves(route, matrix("gaussian", 3, batch=32_768, dtype=dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("batch", [32_768, 65_536, 3_000_000])
+def test_gpu_batches_of_order_3_take_only_their_results(cupy, batch, dtype):
+    """cupy 7261"""
+    a, pool = matrix("gaussian", 3, batch=batch, dtype=dtype, device="cuda"), cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        solution = syevd(a)
+    assert pool.total_bytes() <= sum(x.nbytes + 512 for x in solution)
+    assert_pairs_in_parts(a, *solution.check()[:2])
+
+
+@each_route("float32", names=["cuda-subset", "cuda-tridiagonal", "cuda-band"])
+def test_65536_small_matrices_through_the_stages(gpu, route, dtype):
+    """More than a grid's second dimension could count, each with one merge."""
+    a = move(route.fit(matrix("gaussian", 17, batch=65_536, dtype=dtype)), gpu)
+    assert_pairs_in_parts(a, *route.solve(a).check()[:2])
+
+
+def test_gpu_inputs_of_more_than_2_to_the_31_entries(cupy):
+    """numpy 25564. Each case takes under 20 GB. A wrapped offset would meet another matrix."""
+    for n, vectors in (32, True), (64, False):
+        seven = matrix("gaussian", n, batch=7, dtype="float32")
+        a = cupy.empty((2**31 // seven.size + 2, 7, n, n), "float32")
+        a[...] = cupy.asarray(seven)
+        w, v, _ = syevd(a, vectors=vectors).check()
+        for i in *range(0, len(a), len(a) // 16), -2, -1:
+            assert_spectrum(w[i], spectrum(seven))
+            if vectors:
+                assert_contract(seven, host(w[i]), host(v[i]))
+        del a, w, v
+        cupy.get_default_memory_pool().free_all_blocks()
+
+
+@pytest.fixture
+def one_gigabyte(cuda, request, monkeypatch):
+    """Of device memory, as the stand-in has anyway. Broadcast inputs take none of it."""
+    if STAND_IN:
+        monkeypatch.setattr(runtime, "to_device", np.asarray)
+        return
+    pool = request.getfixturevalue("cupy").get_default_memory_pool()
+    before = pool.get_limit()
+    request.addfinalizer(lambda: pool.set_limit(size=before))
+    pool.free_all_blocks()
+    pool.set_limit(size=pool.total_bytes() + 2**30)
+
+
+@pytest.mark.parametrize("shape", [(1, 46_341, 46_341), (2**28, 3, 3)], ids=["one", "many"])
+def test_cuda_names_the_bytes_needed_and_free(one_gigabyte, launched, shape):
+    one = move(np.ones(1, np.float32), "cuda")
+    with pytest.raises(MemoryError, match=r"need .* bytes .* are free") as error:
+        syevd(namespace(one).broadcast_to(one, shape), device="cuda")
+    needed, free = map(int, re.findall(r"\d+", str(error.value).replace(",", "")))
+    assert needed > 4 * 2**31 > free
+    assert not launched
+
+
+def thresholds(shape_of, dtype, last):
+    """Each x < last where the shapes of x and x + 1 launch different kernels, by bisection."""
+
+    @cache
+    def kernels(x):
+        with dry_run(runtime.device()) as launched:
+            pipeline.solve_dense(Virtual.new(shape_of(x), dtype), True, True, stock_stages("cuda"))
+        return set(launched)
+
+    def between(low, high):
+        if kernels(low) == kernels(high):
+            return []
+        middle = (low + high) // 2
+        return [low] if middle == low else between(low, middle) + between(middle, high)
+
+    return between(1, last)
+
+
+def solve_both_sides(shape_of, dtype, last):
+    found = thresholds(shape_of, dtype, last)
+    for x in sorted({*found, *(x + 1 for x in found)}):
+        batch, n, _ = shape_of(x)
+        print(f"batch = {batch}, n = {n}")
+        a = matrix("gaussian", n, batch=batch, dtype=dtype, device="cuda")
+        assert_pairs(a, *syevd(a).check()[:2])
+    return found
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("card", [None, A100], ids=["own", "sm_80"])
+def test_gpu_orders_on_both_sides_of_every_threshold(gpu, launched, monkeypatch, card, dtype):
+    if card:
+        force_card(monkeypatch, card)
+    one_stage = routes.ONE_STAGE_UP_TO[np.dtype(dtype).itemsize]
+    assert one_stage in solve_both_sides(lambda n: (1, n, n), dtype, one_stage + 1)
+    assert {"reduce_in_grid", "reduce_panel", "chase"} <= set(launched)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_gpu_orders_of_full_batches_on_both_sides_of_every_threshold(gpu, dtype):
+    """Small matrices reach the warp kernel's widest groups only in batches of thousands."""
+    assert solve_both_sides(lambda n: (5000, n, n), dtype, 33)
+    assert solve_both_sides(lambda n: (24, n, n), dtype, 520)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_gpu_batches_on_both_sides_of_every_threshold(gpu, dtype):
+    for n, last in (12, 3000), (24, 3000), (48, 3000), (100, 600), (300, 40):
+        assert solve_both_sides(lambda batch, n=n: (batch, n, n), dtype, last)
