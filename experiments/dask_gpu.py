@@ -7,6 +7,7 @@ included, until the GPU is idle. The cluster needs dask-cuda.
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -23,20 +24,27 @@ from stedc.reference import matrix, ratios
 
 # The shape of the whole, the length of a chunk, and the dtype.
 CASES = [
-    ((5120, 512, 512), 640, "float32"),
-    ((1_048_576, 32, 32), 131_072, "float32"),
-    ((32_768, 128, 128), 4096, "float64"),
+    ((12_288, 512, 512), 2048, "float32"),
+    ((98_304, 128, 128), 16_384, "float64"),
+    ((1_048_576, 32, 32), 262_144, "float32"),
     ((16_384, 16_384), 4096, "float64"),
     ((16_384, 16_384), 2048, "float64"),
-    ((16_384, 16_384), 4096, "float32"),
 ]
 RUNS, SAMPLE = 3, 64
 
 Everywhere = Callable[[Callable[[], Any]], Any]  # calls a function wherever tasks run
 
 
-def gaussian(shape: tuple[int, ...], dtype: str) -> Array:
-    return matrix("gaussian", shape[-1], batch=(*shape[:-2], None)[0], dtype=dtype, device="cuda")
+def gaussian(shape: tuple[int, ...], chunk: int, dtype: str) -> da.Array:
+    build, meta = (
+        partial(matrix, "gaussian", shape[-1], dtype=dtype, device="cuda"),
+        cupy.empty(0, dtype),
+    )
+    if len(shape) == 2:
+        a = da.from_delayed(dask.delayed(build)(), shape, meta=meta).rechunk(chunk, method="tasks")
+        return a.map_blocks(cupy.ascontiguousarray, meta=a._meta)
+    chunks = (dask.delayed(build)(batch=chunk, seed=seed) for seed in range(shape[0] // chunk))
+    return da.concatenate([da.from_delayed(x, (chunk, *shape[1:]), meta=meta) for x in chunks])
 
 
 def seconds(solve: Callable[[], Any], idle: Callable[[], Any]) -> tuple[float, Any]:
@@ -62,24 +70,23 @@ def sample(x: Array, batched: bool) -> Array:
     return x[:: len(x) // SAMPLE] if batched else x
 
 
-def direct(shape: tuple[int, ...], dtype: str) -> tuple[float, np.ndarray]:
-    a = gaussian(shape, dtype)
+def direct(case: tuple) -> tuple[float, np.ndarray]:
+    _release()
+    a = gaussian(*case).compute(scheduler="synchronous")
+    _release()
     taken, (w, _) = seconds(lambda: stedc.linalg.eigh(a), runtime.synchronize)
     return taken, sample(w, a.ndim > 2).get()
 
 
 def on_dask(case: tuple, expected: np.ndarray, everywhere: Everywhere) -> float:
-    shape, chunk, dtype = case
-    batched = len(shape) > 2
+    batched = len(case[0]) > 2
 
     def persisted(*arrays: da.Array) -> tuple:
         arrays = dask.persist(*arrays)
         return arrays if everywhere is _here else (wait(arrays), arrays)[1]
 
-    whole = dask.delayed(gaussian)(shape, dtype)
-    a = da.from_delayed(whole, shape, meta=cupy.empty((0,) * len(shape), dtype))
-    a = a.rechunk({0: chunk} if batched else chunk, method="tasks")
-    (a,) = persisted(a.map_blocks(cupy.ascontiguousarray, meta=a._meta))
+    (a,) = persisted(gaussian(*case))
+    everywhere(_release)
     taken, (w, v) = seconds(
         lambda: persisted(*stedc.linalg.eigh(a)), lambda: everywhere(runtime.synchronize)
     )
@@ -114,7 +121,7 @@ def on_a_cluster() -> Iterator[Everywhere]:
 
 if __name__ == "__main__":
     print(f"{runtime.device().name}, CuPy {cupy.__version__}, Dask {dask.__version__}\n")
-    directly = {(shape, dtype): direct(shape, dtype) for shape, dtype in {x[::2] for x in CASES}}
+    directly = {case: direct(case) for case in CASES}
     print(
         "| scheduler | shape | chunk | dtype | direct s | Dask s | ratio |",
         "|---|---|--:|---|--:|--:|--:|",
@@ -125,7 +132,7 @@ if __name__ == "__main__":
         with scheduler() as everywhere:
             for case in CASES:
                 everywhere(_release)
-                base, expected = directly[case[::2]]
+                base, expected = directly[case]
                 taken = on_dask(case, expected, everywhere)
                 cells = name, *map(str, case), f"{base:.3f}", f"{taken:.3f}", f"{taken / base:.2f}"
                 print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,12 +1,18 @@
-"""Sends a solve down a route that its shape would not pick, and notes the kernels that run."""
+"""Finds where the routes part, and sends a solve down one that its shape would not pick."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 from unittest import mock
 
-from stedc.kernels import pieces, routes, runtime
+from numpy.typing import DTypeLike
+
+from stedc import pipeline
+from stedc.kernels import pieces, queue, routes, runtime
 from stedc.kernels.operations import Kernel, Launch
+from stedc.kernels.virtual import Virtual
+from stedc.stock import stock_stages
 
 NOT_IN_ONE_LAUNCH = {"block_group": None, "warp_group": None}
 
@@ -33,3 +39,21 @@ def forced(choices: dict[str, Any]) -> Iterator[set[Kernel]]:
         pieces.schedule.cache_clear()
         patches.callback(pieces.schedule.cache_clear)
         yield kernels
+
+
+def thresholds(shape_of: Callable[[int], tuple], dtype: DTypeLike, last: int) -> list[int]:
+    """Each x < last where the shapes of x and x + 1 launch different kernels, by bisection."""
+
+    @cache
+    def kernels(x: int) -> set[Kernel]:
+        a = Virtual.new(shape_of(x), dtype)
+        _, queued = queue.record(pipeline.solve_dense, a, True, True, stock_stages("cuda"))
+        return {what.kernel for _, _, what in queued if isinstance(what, Launch)}
+
+    def between(low: int, high: int) -> list[int]:
+        if kernels(low) == kernels(high):
+            return []
+        middle = (low + high) // 2
+        return [low] if middle == low else between(low, middle) + between(middle, high)
+
+    return between(1, last)

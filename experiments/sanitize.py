@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
@@ -30,15 +30,15 @@ from stedc.stock import stock_stages
 from stedc.tridiag.band import band_of
 
 TOOLS = {
+    "racecheck": [],  # by far the slowest
     "memcheck": [],
-    "racecheck": [],
     "initcheck": [],
     "synccheck": ["--num-cuda-barriers", "4096"],
 }
 FAMILIES = ("gaussian", "rotated_glued_wilkinson")  # little deflates, and much does
 ORDERS = (12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
 
-Case = tuple[dict[str, Any], Callable[[], Any]]  # what is forced, and a call
+Case = tuple[dict[str, Any], partial]  # what is forced, and a call
 
 
 def cases(dtype: np.dtype) -> Iterator[Case]:
@@ -96,7 +96,8 @@ def cases(dtype: np.dtype) -> Iterator[Case]:
 def run_share(share: int, shares: int) -> set[Kernel]:
     launched: set[Kernel] = set()
     every = [case for dtype in "fdFD" for case in cases(np.dtype(dtype))]
-    for choices, call in every[share::shares]:
+    for number, (choices, call) in list(enumerate(every))[share::shares]:
+        print(f"case {number}: {call.func.__name__}{call.args} {choices}", flush=True)
         with forced(choices) as kernels:
             call()
         runtime.synchronize()
@@ -130,11 +131,10 @@ if __name__ == "__main__":
         print(*(f"ran {kernel.expression}" for kernel in run_share(*options.share)), sep="\n")
         raise SystemExit
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    shares = max(1, processes // len(options.tools))
     with ThreadPoolExecutor(processes) as threads:
         list(threads.map(partial(sanitize, None, shares=processes), range(processes)))
         runs = {
-            x: [threads.submit(sanitize, x, i, shares) for i in range(shares)]
+            x: [threads.submit(sanitize, x, i, processes) for i in range(processes)]
             for x in options.tools
         }
     failed = False

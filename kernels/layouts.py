@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from stedc.arrays import real_dtype
 from stedc.kernels.operations import ceil_div
 
 
@@ -53,3 +56,7 @@ class Group(NamedTuple):
 
     size: int
     lanes: int
+
+    def block_bytes(self, dtype: np.dtype) -> int:
+        """An upper bound on the size of MatrixInBlock."""
+        return (self.size + 40) * self.size * (dtype.itemsize + real_dtype(dtype).itemsize)

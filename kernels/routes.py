@@ -7,6 +7,8 @@ and a smaller one gets the layout with the shortest wait.
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from stedc.kernels.layouts import Group, Slab, Team
 from stedc.kernels.limits import Device
 from stedc.kernels.operations import ceil_div
@@ -96,12 +98,13 @@ def warp_group(n: int, itemsize: int) -> Group | None:
     return next((group for group in WARP_GROUPS[itemsize] if n <= group.size), None)
 
 
-def block_group(batch: int, n: int, itemsize: int, device: Device) -> Group | None:
+def block_group(batch: int, n: int, dtype: np.dtype, device: Device) -> Group | None:
     """QL is one long recurrence, so a few matrices are done sooner by a tree in a block each."""
-    most_per_multiprocessor = 4 if n <= 16 else 16 if n <= 32 else 32 // itemsize
+    most_per_multiprocessor = 4 if n <= 16 else 16 if n <= 32 else 32 // dtype.itemsize
     if not 8 < n <= 64 or batch > most_per_multiprocessor * device.multiprocessors:
         return None
-    return Group(32 if n <= 32 else 64, 2)
+    group = Group(32 if n <= 32 else 64, 2)
+    return group if group.block_bytes(dtype) <= device.shared_bytes else None
 
 
 def takes_two_stages(n: int, itemsize: int) -> bool:
@@ -141,6 +144,11 @@ def column_slab(batch: int, n: int, columns: int, itemsize: int, device: Device)
     lanes = max(2, _power_of_two(ceil_div(n, rows)))
     slab = Slab(lanes, rows * 3 // 4 if 4 * n <= 3 * lanes * rows else rows, 4, 32)
     return slab._replace(threads=min(128, _power_of_two(ceil_div(columns, slab.width)) * 32))
+
+
+def sweep_leg(positions: int, blocks_per_pass: int, device: Device) -> int:
+    """Positions between a pass's reports: few enough for overlapping passes to fill the card."""
+    return _power_of_two(ceil_div(positions * blocks_per_pass, 16 * device.multiprocessors))
 
 
 def leaf_group(leaves: int, leaf: int, device: Device) -> Group:

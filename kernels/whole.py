@@ -12,12 +12,10 @@ from stedc.status import Solution
 
 def solve_whole(a: Array, lower: bool, vectors: bool) -> Solution | None:
     (batch, n, _), dtype, device = a.shape, a.dtype, runtime.device()
-    if group := routes.block_group(batch, n, dtype.itemsize, device):
+    if group := routes.block_group(batch, n, dtype, device):
         out = _new_solution(a, vectors)
         kernel = Kernel("block.cu", "solve_in_block", (dtype, *group))
-        # At least the size of MatrixInBlock.
-        shared = (group.size + 40) * group.size * (dtype.itemsize + out.w.itemsize)
-        threads = group.size * group.lanes
+        threads, shared = group.size * group.lanes, group.block_bytes(dtype)
         queue.launch(kernel, batch, threads, triangle(a, lower), n, out, shared=shared)
         return out
     if group := routes.warp_group(n, dtype.itemsize):

@@ -143,19 +143,23 @@ struct BlockStream {
   }
 };
 
-// A pass follows the one before it down the same columns, a few positions behind.
+// A pass follows the one before it down the same columns. Each report of progress costs a fence, so
+// a pass reports whole legs of 2^leg_bits positions, and then what is left.
 struct Progress {
-  const unsigned* ahead;  // the positions that the pass before has stored; null for the first
-  unsigned* own;
-  unsigned known = 0;
+  unsigned* legs;  // by ticket
+  int ticket, per_pass, leg_bits;
+  int known = ticket < per_pass ? 1 << 30 : 0;  // positions that the pass before has stored
 
   INLINE void await(int positions) {
-    while (ahead && int(known) < positions)
-      if (int(known = load_acquire(ahead)) < positions) keep_waiting();
+    while (known < positions)
+      if ((known = load_acquire(legs + ticket - per_pass) << leg_bits) < positions) keep_waiting();
+  }
+  INLINE bool ends_leg(int stored) const {
+    return stored > 0 && stored >> leg_bits << leg_bits == stored;
   }
   // Every thread's stores must lie before a barrier.
-  INLINE void advance() const {
-    if (threadIdx.x == 0) increment_release(own);
+  INLINE void report() const {
+    if (threadIdx.x == 0) increment_release(legs + ticket);
   }
 };
 
@@ -163,14 +167,14 @@ struct Progress {
 // waits for is already running, however few of them the card holds at once.
 template <class T>
 __global__ void __launch_bounds__(THREADS, 2)
-    reflect_sweeps(const SweepBlock<T>* blocks, int passes, int n, int columns, T* z,
-                   unsigned* tickets, unsigned* stored) {
+    reflect_sweeps(const SweepBlock<T>* blocks, int passes, int n, int columns, T* z, int per_pass,
+                   int leg_bits, unsigned* tickets, unsigned* legs) {
   constexpr int GROUPS = BANDWIDTH / 8, BATCH = BlockStream<T>::BATCH;
   auto* shared = dynamic_shared<SweepBlock<T>>(2 * BATCH);
   unsigned& drawn = *reinterpret_cast<unsigned*>(shared + BATCH);  // free until the first take
   if (threadIdx.x == 0) drawn = atomicAdd(tickets, 1u);
   __syncthreads();
-  const int ticket = drawn, per_pass = gridDim.x / passes, pass = passes - 1 - ticket / per_pass;
+  const int ticket = drawn, pass = passes - 1 - ticket / per_pass;
   const int slabs = ceil_div(columns, WARPS * LaneColumns<T>::PER_WARP);
   const Offset matrix = ticket % per_pass / slabs;
   const LaneColumns<T> own(z + matrix * n * columns, n, columns,
@@ -181,7 +185,7 @@ __global__ void __launch_bounds__(THREADS, 2)
   stream.fetch(0);
 
   const int start = 1 + pass * BANDWIDTH, positions = ceil_div(n - start, BANDWIDTH);
-  Progress progress = {ticket < per_pass ? nullptr : stored + ticket - per_pass, stored + ticket};
+  Progress progress = {legs, ticket, per_pass, leg_bits};
   Rows<double> window[2 * GROUPS];
   Rows<RealOf<T>> ahead[GROUPS];
   const auto slide = [&](int next_position) {
@@ -201,7 +205,7 @@ __global__ void __launch_bounds__(THREADS, 2)
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const SweepBlock<T>* batch = stream.take(half);
-      if (half == 1 && position > 0) progress.advance();  // late, when the stores have landed
+      if (half == 1 && progress.ends_leg(position)) progress.report();  // once stores have landed
 #pragma unroll
       for (int i = 0; i < BATCH; ++i) reflect(window + GROUPS - 1 - half * BATCH - i, batch[i]);
     }
@@ -209,5 +213,5 @@ __global__ void __launch_bounds__(THREADS, 2)
                  [&](int g, int i, RealOf<T>& entry) { entry = window[g].entries[i]; });
   }
   __syncthreads();
-  progress.advance();
+  progress.report();
 }

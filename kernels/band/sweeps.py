@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stedc.kernels import queue
+from stedc.kernels import queue, routes, runtime
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.scaling import contiguous
 from stedc.records import MAX_BANDWIDTH, Array
@@ -24,11 +24,13 @@ class Sweeps(NamedTuple):
         z = contiguous(z, dtype)
         slabs = ceil_div(columns, WARPS * (8 if dtype.kind == "c" else 16))
         passes = _passes(self.sweeps)
-        blocks = passes * batch * slabs
+        per_pass = batch * slabs
+        blocks = passes * per_pass
+        leg_bits = routes.sweep_leg(_passes(n - 1), per_pass, runtime.device()).bit_length() - 1
         counters = queue.zeros(1 + blocks, np.uint32)
         kernel = Kernel("band/sweeps.cu", "reflect_sweeps", (dtype,))
         shared = PER_PASS * BLOCK_ENTRIES * dtype.itemsize
-        arguments = self.blocks, passes, n, columns, z, counters, counters[1:]
+        arguments = self.blocks, passes, n, columns, z, per_pass, leg_bits, counters, counters[1:]
         queue.launch(kernel, blocks, THREADS, *arguments, shared=shared)
         return z
 

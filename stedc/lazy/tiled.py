@@ -12,11 +12,11 @@ from itertools import accumulate, pairwise
 from operator import getitem
 
 from stedc.arrays import device_of, real_dtype
-from stedc.lazy import columns, panels, strips
+from stedc.lazy import columns, strips
 from stedc.lazy.graph import Graph, Ref, block, chunk_type, da
 from stedc.lazy.request import Request
 from stedc.lazy.steps import BANDWIDTHS
-from stedc.tridiag.updates import HELD_PANELS
+from stedc.lazy.to_band import Layout, reduce_to_band
 
 
 def solve_tiled(
@@ -28,7 +28,7 @@ def solve_tiled(
     finite = [da.isfinite(a).all()] if request.check_finite else []
     solve = _Solve(Graph([a, *finite], (request, index)), a, request)
     scaled, exponent = solve.scale([block(x) for x in finite], index)
-    band, to_band = solve.reduce_to_band(scaled)
+    band, to_band = reduce_to_band(solve.call, solve.layout, solve.spans, scaled)
     diagonals, to_tridiagonal = solve.chase(band)
     return solve.eigenpairs(diagonals, exponent, to_band + to_tridiagonal, index)
 
@@ -38,9 +38,11 @@ class _Solve:
         self.graph, self.call, self.a, self.request = graph, graph.call, a, request
         self.home = device_of(chunk_type(a))
         self.device = request.options["device"] or self.home
-        self.n, self.tile, self.b = len(a), max(a.chunks[0]), BANDWIDTHS[self.device]
+        self.n, self.tile = len(a), max(a.chunks[0])
         self.spans = _spans(a.chunks[1])
-        self.group = max(1, self.tile // self.b)  # panels, or passes of b sweeps, to a task
+        self.layout = Layout(
+            self.n, self.tile, BANDWIDTHS[self.device], self.device, request.vectors
+        )
 
     def scale(self, finite: list[Ref], index: tuple[int, ...]) -> tuple[list[Ref], Ref]:
         """The strips of the scaled matrix, with both triangles, and its exponent."""
@@ -53,36 +55,9 @@ class _Solve:
         exponent = self.call(strips.exponent, largest, finite, index)
         return [self.call(strips.scale, x, exponent, self.device) for x in raw], exponent
 
-    def reduce_to_band(self, scaled: list[Ref]) -> tuple[Ref, list[Ref]]:
-        """The band, and its Q as a product of groups of reflectors."""
-        call, n, b, device = self.call, self.n, self.b, self.device
-        most_held = min(HELD_PANELS, max(1, self.group // 2))
-        live = list(zip(self.spans, scaled, strict=True))
-        products = [call(panels.first_rows, strip, b) for strip in scaled]
-        done: list[Ref] = []
-        held: list[Ref] = []
-        for rest in range(b, n + b, b):
-            done.append(panel := call(panels.reduce_panel, products, list(held), device))
-            held.append(panel)
-            live = [(range(max(x.start, rest), x.stop), y) for x, y in live if x.stop > rest]
-            if len(held) > most_held:
-                live = [
-                    (x, call(panels.update, y, list(held), n - x.stop, len(x), device))
-                    for x, y in live
-                ]
-                held = [panel]
-            products = [call(panels.multiply, y, panel, len(x), device) for x, y in live]
-
-        groups = [done[i : i + self.group] for i in range(0, len(done), self.group)]
-        band = call(panels.join, [call(panels.band_rows, group, b) for group in groups])
-        if not self.request.vectors:
-            return band, []
-        starts = range(0, n - b, self.group * b)
-        return band, [call(panels.reflectors, x, device) for x in groups[: len(starts)]]
-
     def chase(self, band: Ref) -> tuple[list[Ref], list[Ref]]:
         """The pieces of (d, e), and the chase's Q as a product of groups of sweeps."""
-        diagonals, groups, sweeps = [], [], self.group * self.b
+        diagonals, groups, sweeps = [], [], self.layout.group * self.layout.b
         for _ in range(0, max(1, self.n - 1), sweeps):
             chased = self.call(columns.chase, band, sweeps, self.request.vectors, self.device)
             piece, group, band = (self.call(getitem, chased, i) for i in range(3))

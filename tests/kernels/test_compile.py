@@ -5,8 +5,11 @@ from dataclasses import replace
 from functools import cache
 from itertools import product
 
+import numpy as np
 import pytest
 
+from experiments import sanitize
+from experiments.forcing import forced
 from stedc import pipeline
 from stedc.kernels import scaling
 from stedc.kernels.source import ROOT
@@ -56,3 +59,16 @@ def test_every_kernel_is_reached():
     unattributed = re.sub(r"__(launch_bounds|cluster_dims)__\((?:[^()]|\([^()]*\))*\)", "", sources)
     defined = set(re.findall(r"__global__\s+void\s+(\w+)\(", unattributed))
     assert defined == {kernel.name for kernel in reachable(H100)}
+
+
+def test_the_sanitizer_runs_every_kernel_in_every_layout(monkeypatch):
+    def without_values(x, _):
+        return Virtual.new(x.shape, x.dtype)
+
+    monkeypatch.setattr(sanitize, "move", without_values)
+    with dry_run(H100) as launched:
+        for dtype in DTYPES:
+            for choices, call in sanitize.cases(np.dtype(dtype)):
+                with forced(choices):
+                    call()
+    assert not {kernel.expression for kernel in set(reachable(H100)) - set(launched)}

@@ -184,10 +184,7 @@ def test_every_chain_fits_the_card_and_reduces_every_column(card, itemsize, batc
 
 @pytest.mark.parametrize("card", [A100, A10], ids=lambda card: card.name)
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_every_launch_fits_the_card(request, monkeypatch, card, dtype):
-    if card is A10 and np.finfo(dtype).bits == 64:
-        reason = "block_group ignores the card's shared memory for 32 < n <= 64"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+def test_every_launch_fits_the_card(monkeypatch, card, dtype):
     monkeypatch.setattr(runtime, "device", lambda: card)
     shapes = [*product((1, 1000), (3, 8, 16, 32, 64, 128, 256, 512, 1024)), (1, 2049), (1, 5000)]
     solve = partial(pipeline.solve_dense, lower=True, vectors=True, stages=stock_stages("cuda"))

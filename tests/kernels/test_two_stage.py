@@ -2,14 +2,18 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import eigh_tridiagonal
 
 from stedc import pipeline, syevd
 from stedc.arrays import move, namespace
 from stedc.kernels import pieces, routes, runtime
+from stedc.kernels.band.chase import chase
 from stedc.kernels.tree import vectors
 from stedc.kernels.virtual import Virtual
+from stedc.records import MAX_BANDWIDTH
 from stedc.reference import check_stages, matrix, ratios
 from stedc.stock import stock_stages
+from stedc.tridiag.band import band_of
 from tests.kernels.offline import H100
 from tests.reference.checks import (
     DTYPES,
@@ -20,6 +24,7 @@ from tests.reference.checks import (
     gallery,
     host,
 )
+from tests.routes import force
 
 
 @pytest.fixture
@@ -50,6 +55,18 @@ def test_more_positions_than_blocks(two_stages, either_order, monkeypatch, share
     monkeypatch.setattr(vectors, "WHOLE_UP_TO", 64)
     monkeypatch.setattr(vectors, "STRIP", 100)
     solve_and_check(330, "float64", ["gaussian"])
+
+
+@pytest.mark.parametrize("leg", [1, 2, 4])
+def test_passes_that_overlap(either_order, cuda, monkeypatch, leg):
+    """All blocks run at once, so a pass reads whatever the one before it has reported."""
+    force(monkeypatch, sweep_leg=leg)
+    monkeypatch.setattr(runtime, "OVERLAPPING", {"reflect_sweeps"}, raising=False)
+    n = 6 * MAX_BANDWIDTH + 9
+    a = np.triu(np.tril(matrix("uniform", n, batch=1), MAX_BANDWIDTH), -MAX_BANDWIDTH)
+    d, e, q = chase(move(band_of(a, MAX_BANDWIDTH), cuda), True)
+    w, z = eigh_tridiagonal(host(d)[0], host(e)[0], select="i", select_range=(0, 2))
+    assert_ratios(residual=ratios.residual(a, w[None], host(q.apply(move(z[None], cuda)))))
 
 
 def test_each_stage_beside_lapack(two_stages, cuda):

@@ -63,7 +63,7 @@ def test_several_panels_are_held_and_several_passes_make_a_task(device):
 @pytest.mark.parametrize("n", [2, 3, 31, 32, 33, 34, 64, 65, 66, 97])
 def test_every_way_that_the_last_panel_can_end(n):
     a = matrix("gaussian", n, dtype="complex128")
-    for chunks in (n // 2, n // 2), (n, 1 + n // 3), (1 + n // 4, n - 1):
+    for chunks in (n // 2, n // 2), (n, 1 + n // 3), (1 + n // 9, n - 1):
         assert_contract(a, *solve(a, chunks))
 
 
@@ -125,7 +125,7 @@ def test_no_task_changes_what_it_is_given(device):
 
     a = matrix("gaussian", 2 * BANDWIDTHS[device] + 7)
     with Callback(pretask=before, posttask=after):
-        assert_contract(a, *solve(a, 50, device=device))
+        assert_contract(a, *solve(a, len(a) // 6, device=device))
 
 
 def test_matrices_too_large_for_a_chunk_are_each_solved_in_tiles():

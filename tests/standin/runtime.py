@@ -1,7 +1,7 @@
 """A test double of `stedc.kernels.runtime` that runs the real kernel sources on the CPU.
 
 Device arrays are NumPy arrays. Fresh memory, shared memory too, is full of NaN bytes, and a write
-just outside an array fails the launch. Tests may set LIMITS and REVERSED.
+just outside an array fails the launch. Tests may set LIMITS, REVERSED and OVERLAPPING.
 """
 
 import ctypes
@@ -22,6 +22,7 @@ from stedc.kernels.source import assemble
 
 LIMITS = Device("CPU stand-in", multiprocessors=8, shared_bytes=227 << 10, largest_cluster=16)
 REVERSED = False  # run blocks, warps and lanes from the last to the first
+OVERLAPPING = set()  # kernels whose blocks all run at once, though their launch does not ask it
 
 HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / ".pytest_cache" / "standin"
@@ -116,7 +117,7 @@ def bind_launch(launch, words):
     assert kernel.cluster <= LIMITS.largest_cluster and blocks % kernel.cluster == 0
     assert not kernel.cooperative or blocks <= LIMITS.multiprocessors
     flush = any(isinstance(p, np.dtype) and p.char in "fF" for p in kernel.parameters)
-    together = blocks if kernel.cooperative else kernel.cluster
+    together = blocks if kernel.cooperative or kernel.name in OVERLAPPING else kernel.cluster
 
     def call(_):
         shape = (blocks, threads, together, shared, REVERSED, flush)

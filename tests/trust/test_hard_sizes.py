@@ -1,18 +1,16 @@
 """Huge batches, more than 2³¹ entries, and both sides of every threshold between kernels."""
 
 import re
-from functools import cache
 
 import numpy as np
 import pytest
 
-from stedc import pipeline, syevd
+from experiments.forcing import thresholds
+from stedc import syevd
 from stedc.arrays import move, namespace
 from stedc.kernels import routes, runtime
-from stedc.kernels.virtual import Virtual
 from stedc.reference import matrix
-from stedc.stock import stock_stages
-from tests.kernels.offline import A100, dry_run
+from tests.kernels.offline import A100
 from tests.reference.checks import DTYPES, assert_contract, assert_spectrum, host
 from tests.routes import STAND_IN, each_route, force_card
 from tests.trust.outcomes import assert_pairs, assert_solves, spectrum
@@ -83,24 +81,6 @@ def test_cuda_names_the_bytes_needed_and_free(one_gigabyte, launched, shape):
     needed, free = map(int, re.findall(r"\d+", str(error.value).replace(",", "")))
     assert needed > 4 * 2**31 > free
     assert not launched
-
-
-def thresholds(shape_of, dtype, last):
-    """Each x < last where the shapes of x and x + 1 launch different kernels, by bisection."""
-
-    @cache
-    def kernels(x):
-        with dry_run(runtime.device()) as launched:
-            pipeline.solve_dense(Virtual.new(shape_of(x), dtype), True, True, stock_stages("cuda"))
-        return set(launched)
-
-    def between(low, high):
-        if kernels(low) == kernels(high):
-            return []
-        middle = (low + high) // 2
-        return [low] if middle == low else between(low, middle) + between(middle, high)
-
-    return between(1, last)
 
 
 def solve_both_sides(shape_of, dtype, last):
