@@ -16,9 +16,11 @@ struct Letter {
   Word words[WORDS];
 
   static INLINE Word flag(unsigned round) { return round % 2 ? 0 : FLAG; }
+  // One block's share of a sum of squares can be subnormal in the letter, and still count.
   static INLINE Payload times(Real factor, Payload payload) {
+    const auto scaled = [=](Real part) { return gradual_product(part, factor); };
     const auto [first, second] = payload;
-    return {factor * first, factor * second};
+    return {each_part(first, scaled), each_part(second, scaled)};
   }
 
   // These two are called on the mailbox.

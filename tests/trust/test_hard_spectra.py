@@ -9,6 +9,7 @@ import pytest
 from stedc.arrays import move, namespace
 from stedc.reference import matrix
 from stedc.reference.trace import run_stage
+from stedc.scaling import negligible
 from stedc.stock import stock_stages
 from tests import data
 from tests.reference.checks import assert_sound, gallery, host
@@ -72,6 +73,15 @@ def test_zero_identity_and_nearly_diagonal(route, dtype):
         assert_solves(route, a, w)
         for i in 0, 2, 3:
             assert_solves(route, a[i : i + 1], w[i : i + 1])
+
+
+@each_route("float32", "complex64", "float64", where=dense)
+def test_columns_that_are_nearly_negligible(route, dtype):
+    """Their squares are summed in parts, and between blocks: no part may be flushed."""
+    # From n = 161 on, a panel of the first stage takes two blocks.
+    for n in {*route.orders(dtype, 700), *[161] * ("factor_panel" in route.kernels)}:
+        noise = gallery(n, dtype, ["uniform"]) * negligible(np.dtype(dtype)) / n**0.5
+        assert_solves(route, np.concatenate([np.eye(n, dtype=dtype) + x * noise for x in (5, 20)]))
 
 
 @each_route("float32", "float64", where=dense)
