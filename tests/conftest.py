@@ -40,6 +40,15 @@ def cuda():
     return "cuda"
 
 
+@pytest.fixture(params=["forward", "reversed"])
+def either_order(request, cuda, monkeypatch):
+    """The stand-in runs its threads both ways, which shows a missing barrier. A GPU runs once."""
+    if not HAS_GPU:
+        monkeypatch.setattr(runtime, "REVERSED", request.param == "reversed")
+    elif request.param == "reversed":
+        pytest.skip("only the stand-in can reverse its threads")
+
+
 @pytest.fixture
 def gpu():
     if not HAS_GPU:

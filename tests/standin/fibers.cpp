@@ -36,6 +36,17 @@ void (*kernel_body)(const void*);
 const void* kernel_context;
 Failure failure;
 
+struct Copy {
+  char* to;
+  const char* from;
+  int bytes;
+};
+std::vector<std::vector<Copy>> copies;  // under way, by thread of the gang
+
+std::vector<Copy>& own_copies() {
+  return copies[(fiber->block - gang) * launched.threads + fiber->index];
+}
+
 void suspend() { switch_stack(&fiber->stack, scheduler); }
 
 void release_if_complete(Barrier& barrier) {
@@ -60,7 +71,7 @@ int in_order(int i, int count) { return launched.reversed ? count - 1 - i : i; }
 bool run_warp(Fiber* lanes) {
   for (bool ever = false;; ever = true) {
     bool moved = false;
-    for (int i = 0; i < 32 && !failure; ++i) {
+    for (int i = 0; i < 32 && !failure && !lanes->block->resting; ++i) {
       fiber = lanes + in_order(i, 32);
       if (fiber->done || (fiber->waits_at && fiber->waits_at->generation == fiber->waits_in))
         continue;
@@ -88,10 +99,13 @@ void run_gang(int first_block, char* stacks, char* shared) {
     fibers[t] = {unsigned(t % threads), &blocks[t / threads], &warps[t / 32], top - 8};
   }
   gang = blocks.data();
+  copies.assign(count, {});
   gang_barrier = {count};
   for (int idle = 0; gang_barrier.members > 0 && !failure; ++idle) {
     for (int w = 0; w < count / 32; ++w)
       if (run_warp(&fibers[32 * in_order(w, count / 32)])) idle = 0;
+    if (idle > 0)
+      for (Block& block : blocks) block.resting = false;
     if (idle == IDLE_ROUNDS) failure = DEADLOCK;
   }
 }
@@ -109,6 +123,21 @@ void arrive_and_wait(Barrier& barrier) {
 void poll_again() {
   fiber->polling = true;
   suspend();
+}
+
+void rest_block() {
+  fiber->block->resting = true;
+  suspend();
+}
+
+void defer_copy(void* to, const void* from, int bytes) {
+  own_copies().push_back({static_cast<char*>(to), static_cast<const char*>(from), bytes});
+  std::fill_n(own_copies().back().to, bytes, -1);
+}
+
+void finish_copies() {
+  for (const Copy& copy : own_copies()) std::copy_n(copy.from, copy.bytes, copy.to);
+  own_copies().clear();
 }
 
 void fail(Failure cause) {

@@ -5,7 +5,7 @@ struct Shape {
   int blocks, threads, together, shared_bytes, reversed, flush_subnormals;
 };
 
-enum Failure { NONE, DEADLOCK, SHARED_TOO_SMALL, WRONG_ARGUMENTS };
+enum Failure { NONE, DEADLOCK, SHARED_TOO_SMALL, WRONG_ARGUMENTS, DEAD_DOORBELL };
 
 struct Barrier {
   int members, arrived;
@@ -22,6 +22,7 @@ struct Block {
   unsigned index;
   int votes[2];
   char* shared;
+  bool resting;  // until no other block can go on
 };
 
 struct Fiber {
@@ -41,5 +42,8 @@ extern Block* gang;
 
 void arrive_and_wait(Barrier& barrier);
 void poll_again();
+void rest_block();
+void defer_copy(void* to, const void* from, int bytes);
+void finish_copies();
 [[noreturn]] void fail(Failure failure);
 int run_grid(const Shape& shape, void (*body)(const void*), const void* context);

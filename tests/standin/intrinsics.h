@@ -31,12 +31,11 @@ Real gradual_product(Real a, Real b) {
   return product;
 }
 
-// The copy lands at once: the earliest moment, which shows a buffer that is still being read.
+// The destination is spoilt at once, and the copy lands only in finish_copies.
 template <class T>
 void start_copy(T* shared, const T* global) {
-  *shared = *global;
+  defer_copy(shared, global, sizeof(T));
 }
-inline void finish_copies() {}
 
 template <int WORDS>
 void load_relaxed(Word* words, const Word* global) {
@@ -46,7 +45,8 @@ template <int WORDS>
 void store_relaxed(Word* global, const Word* words) {
   memcpy(global, words, WORDS * sizeof(Word));
 }
-inline void increment_release(unsigned* counter) { ++*counter; }
+// The other blocks act on the news first, which shows a store that was yet to come.
+inline void increment_release(unsigned* counter) { ++*counter, rest_block(); }
 inline unsigned load_acquire(const unsigned* counter) { return *counter; }
 inline void keep_waiting() { poll_again(); }
 
@@ -68,15 +68,17 @@ inline void sync_cluster() { arrive_and_wait(gang_barrier); }
 
 struct Doorbell {
   int pending_bytes;
-  short armed, phase;
+  short armed;
+  char phase, dead;  // fresh memory is dead too
 
   void initialize() { *this = {}; }
-  void retire() {}
+  void retire() { dead = true; }
   void expect(int bytes) { armed = true, count(bytes); }
   void wait(int parity) {
     while (phase == parity) poll_again();
   }
   void count(int bytes) {
+    if (dead) fail(DEAD_DOORBELL);
     pending_bytes += bytes;
     if (armed && pending_bytes == 0) armed = false, phase ^= 1;
   }

@@ -33,6 +33,7 @@ FAILURES = {
     1: "deadlock",
     2: "too little shared memory",
     3: "the arguments do not match the kernel's parameters",
+    4: "a store rang a doorbell before its start or after its end",
 }
 
 

@@ -8,6 +8,7 @@ from stedc.reference import lapack_pencils
 from stedc.reference.judges import pencils as judges
 from stedc.reference.trace import run_stage
 from stedc.status import LinearSolution, Solution
+from stedc.stock import stock_stages
 from tests.reference.checks import DTYPES, assert_same_bits, assert_sound
 from tests.stedc.pencils import SHAPES, definite, gaussian, indefinite
 
@@ -24,6 +25,11 @@ def test_cholesky(stages, n, dtype):
     factor = run_stage(stages.cholesky, stages.device, b)
     assert (factor.u.dtype, factor.info.dtype) == (dtype, np.int32)
     assert_sound(judges.cholesky(b, factor), judges.cholesky(b, lapack_pencils.cholesky(b)))
+
+
+def test_cuda_cholesky_in_either_order(cuda, either_order):
+    b = definite(40, "float32") / 2
+    assert_sound(judges.cholesky(b, run_stage(stock_stages(cuda).cholesky, cuda, b)))
 
 
 @pytest.mark.parametrize(("n", "dtype"), [(5, "complex64"), (33, "float32"), (140, "float64")])

@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 
 from stedc.records import RankOne
 from stedc.reference import lapack
 from stedc.reference.judges import merges
 from stedc.reference.trace import run_stage
+from stedc.stock import stock_stages
 from tests.reference.checks import assert_sound
 from tests.tree.inputs import leaf_sizes, real_dtypes, tree
 
@@ -74,3 +76,21 @@ def test_a_rotation_reorders_the_deflated_values(stages, dtype):
     eps = np.finfo(dtype).eps
     deflation = deflate(stages, dtype, [0.5, 0.505, 0.51, 1], [50 * eps, 0, 1, 1])
     assert deflation.position[0, 2:].tolist() == [2, 1]
+
+
+@real_dtypes
+def test_close_poles_on_either_side_of_a_warps_edge(cuda, either_order, dtype):
+    poles, z = np.linspace(0, 1, 100), np.ones(100)
+    for edge in 32, 64, 96:
+        poles[edge + 1], z[edge] = poles[edge - 1], 0
+        poles[edge] = poles[edge - 1]
+    assert deflate(stock_stages(cuda), dtype, poles, z).equation.count == 94
+
+
+@real_dtypes
+@pytest.mark.parametrize("size", [36, 68, 100])
+def test_a_rotated_value_sinks_below_all_others(cuda, either_order, dtype, size):
+    poles = [*np.linspace(0.5, 0.51, size - 1), 1]
+    z = [50 * np.finfo(dtype).eps, *[0] * (size - 3), 1, 1]
+    deflation = deflate(stock_stages(cuda), dtype, poles, z)
+    assert deflation.position[0, 2:].tolist() == [size - 2, *range(1, size - 2)]

@@ -69,3 +69,11 @@ def test_running_out_of_iterations_is_reported(stages):
         stages.secular, stages.device, Secular(np.linspace(0, 1, 9)[None], z, np.ones(1), count), 1
     )
     assert -1 in roots.iterations
+    assert roots.iterations.max() <= 1
+
+
+@real_dtypes
+def test_the_model_is_exact_for_a_single_pole(stages, dtype):
+    poles, z, rho = (np.array(x, dtype) for x in ([[0.25, 0]], [[0.3, 0]], [0.7]))
+    roots = assert_solves(stages, Secular(poles, z, rho, np.ones(1, np.int32)))
+    assert roots.iterations[0, 0] <= 2
