@@ -50,9 +50,9 @@ def cases(dtype: np.dtype) -> Iterator[Case]:
     def build(n: int) -> Any:
         return move(np.stack([matrix(name, n, dtype=dtype) for name in FAMILIES]), "cuda")
 
-    def back(n: int) -> Any:
-        q = stages.tridiagonalize(stages.scale(build(n), True, False).a, True).q
-        return q.apply(move(np.ones((len(FAMILIES), n, 5), dtype.char.lower()), "cuda"))
+    def back(n: int, batch: int = 2) -> Any:
+        q = stages.tridiagonalize(stages.scale(build(n)[:batch], True, False).a, True).q
+        return q.apply(move(np.ones((batch, n, 5), dtype.char.lower()), "cuda"))
 
     def definite(n: int) -> Any:
         b = move(np.eye(n, dtype=dtype)[None] * n + matrix("uniform", n, dtype=dtype) / 2, "cuda")
@@ -71,7 +71,8 @@ def cases(dtype: np.dtype) -> Iterator[Case]:
     for team in dict.fromkeys(routes.FULL_TEAMS[size] + routes.QUICK_TEAMS[size]):
         for clustered in {False, 1 < team.blocks <= device.largest_cluster}:
             if team.blocks <= device.multiprocessors:
-                yield {"resident_chain": [routes.Link(team, clustered, 10)]}, partial(back, 11)
+                chain = [routes.Link(team, clustered, 4)]  # each of two buffers is used again
+                yield {"resident_chain": chain}, partial(back, 5, 1 if clustered else 2)
     slabs = (routes.column_slab(b, n, n, size, device) for b, n in product((1, 10_000), ORDERS))
     for slab in dict.fromkeys([None, *slabs]):
         yield {"column_slab": slab}, partial(back, 11)
@@ -85,9 +86,10 @@ def cases(dtype: np.dtype) -> Iterator[Case]:
                 partial(dense, min(group.size, 40) - 1),
             )
     yield {}, partial(dense, 37, subset=(3, 9))
-    yield {}, partial(dense, 140)
+    yield {"multiprocessors": 1}, partial(dense, 70)
     yield {"largest_resident": 32, "multiprocessors": 6}, partial(dense, 67)
-    yield {"takes_two_stages": True}, partial(dense, 165)
+    yield {"takes_two_stages": True}, partial(dense, 69)
+    yield {"takes_two_stages": True}, partial(back, 165, 1)  # two blocks share a panel
     yield {"multiprocessors": 1, "shared_bytes": 60 << 10}, partial(banded, 140)
     for n in 8, 40:
         yield {}, partial(definite, n)

@@ -18,11 +18,12 @@ PORTABLE_CLUSTER = 8
 
 # By bytes per entry. The lists ascend in size.
 ONE_STAGE_UP_TO = {4: 4608, 8: 3328, 16: 2816}
-WARP_GROUPS = {
-    4: [Group(3, 1), Group(4, 1), Group(8, 2), Group(16, 4), Group(24, 8), Group(32, 8)],
-    8: [Group(3, 1), Group(4, 1), Group(8, 2), Group(16, 4), Group(24, 8), Group(32, 16)],
-    16: [Group(3, 1), Group(4, 2), Group(8, 4), Group(16, 8), Group(32, 32)],
+_WARP_LANES = {  # by size
+    4: {3: 1, 4: 1, 6: 1, 8: 2, 12: 2, 16: 4, 20: 4, 24: 8, 32: 8},
+    8: {3: 1, 4: 1, 6: 1, 8: 2, 12: 4, 16: 4, 20: 8, 24: 8, 32: 16},
+    16: {3: 1, 4: 1, 6: 2, 8: 4, 12: 4, 16: 8, 20: 16, 32: 32},
 }
+WARP_GROUPS = {key: [*map(Group._make, lanes.items())] for key, lanes in _WARP_LANES.items()}
 FULL_TEAMS = {
     4: [
         Team(4, 8, 8, 4, 16),

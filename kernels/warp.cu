@@ -18,13 +18,14 @@ struct SmallShared {
 template <class T, int SIZE, int LANES>
 struct SmallMatrix {
   using Real = RealOf<T>;
-  static constexpr int OWN = SIZE / LANES, RUN = SIZE > 4 ? 4 : SIZE;  // columns skipped at a time
+  using Rows = VectorRows<T, SIZE, LANES>;
+  static constexpr int OWN = Rows::OWN, RUN = SIZE > 4 ? 4 : SIZE;  // columns skipped at a time
 
   SmallShared<T, SIZE, LANES>& shared;
   const int n;
   T a[OWN][SIZE];  // moves left with each step, since registers cannot be indexed
 
-  static INLINE int own(int m) { return m * LANES + threadIdx.x % LANES; }
+  static INLINE int own(int m) { return Rows::own(m); }
   static INLINE int wrapped(int i) { return i < 0 ? i + SIZE : i; }
 
   INLINE Scaling<T> load(bool exists, Triangle<T> input) {
@@ -33,9 +34,9 @@ struct SmallMatrix {
     for (int m = 0; m < OWN; ++m)
 #pragma unroll
       for (int j = 0; j < SIZE; ++j) {
-        const int i = own(m);
+        const int i = Rows::has_row(m) ? own(m) : 0;
         const T entry = input.holds(i, j) ? shared.tile[i][j] : gradual_conj(shared.tile[j][i]);
-        a[m][j] = exists && i < n && j < n ? input.entry(entry, i, j) : T(0);
+        a[m][j] = exists && own(m) < n && j < n ? input.entry(entry, i, j) : T(0);
         largest = max(largest, magnitude(a[m][j]));
       }
     const Scaling<T> scaled(group_max<LANES>(largest));
@@ -73,7 +74,7 @@ struct SmallMatrix {
     Real xx = 0;
 #pragma unroll
     for (int m = 0; m < OWN; ++m) {
-      shared.x[wrapped(own(m) - head)] = own(m) >= head ? a[m][0] : T(0);
+      if (Rows::has_row(m)) shared.x[wrapped(own(m) - head)] = own(m) >= head ? a[m][0] : T(0);
       if (own(m) > head) xx += inner(a[m][0], a[m][0]);
     }
     __syncwarp();
@@ -94,6 +95,7 @@ struct SmallMatrix {
 #pragma unroll
     for (int m = 0; m < OWN; ++m) {
       updates[m] = own(m) >= head ? h.update(v[m], h.times_v(products[m]), vav) : Update<T>{0, 0};
+      if (!Rows::has_row(m)) continue;
       shared.update[wrapped(own(m) - head)] = updates[m];
       shared.tile[k][own(m)] = v[m];
     }
@@ -110,7 +112,7 @@ struct SmallMatrix {
   }
 
   // Q = H_0 H_1 ..., by rows, which need nothing of each other.
-  INLINE void form_q(VectorRows<T, SIZE, LANES>& q) const {
+  INLINE void form_q(Rows& q) const {
     q.set_identity();
 #pragma unroll 1
     for (int k = 0; k < n - 1; ++k) {

@@ -16,9 +16,9 @@ INLINE bool splits(Real above, Real e, Real below, Real norm) {
 // For one group, in shared memory.
 template <class Real, int SIZE, int LANES>
 struct SmallTridiagonal {
-  static constexpr int SWEEPS_PER_EIGENVALUE = 30, OWN = SIZE / LANES;
+  static constexpr int SWEEPS_PER_EIGENVALUE = 30, OWN = ceil_div(SIZE, LANES);
   static constexpr Real BOOST = 0x1p36;  // keeps the square of the smallest bulge in range
-  static_assert(SIZE <= 32 && SIZE % LANES == 0);
+  static_assert(SIZE <= 32);
 
   struct alignas(2 * sizeof(Real)) Row {
     Real d, e;
@@ -117,10 +117,11 @@ struct SmallTridiagonal {
 // A lane's rows of the eigenvectors.
 template <class T, int SIZE, int LANES>
 struct VectorRows {
-  static constexpr int OWN = SIZE / LANES;
+  static constexpr int OWN = ceil_div(SIZE, LANES);
   T z[OWN][SIZE];
 
   static INLINE int own(int m) { return m * LANES + threadIdx.x % LANES; }
+  static INLINE bool has_row(int m) { return (m + 1) * LANES <= SIZE || own(m) < SIZE; }
 
   INLINE void set_identity() {
 #pragma unroll
@@ -143,7 +144,8 @@ struct VectorRows {
     for (int j = 0; j < SIZE; ++j) {
       if (j >= n) break;
 #pragma unroll
-      for (int m = 0; m < OWN; ++m) tile[own(m)][places[j]] = z[m][j];
+      for (int m = 0; m < OWN; ++m)
+        if (has_row(m)) tile[own(m)][places[j]] = z[m][j];
     }
   }
 };
