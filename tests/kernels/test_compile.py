@@ -11,7 +11,7 @@ import pytest
 from experiments import sanitize
 from experiments.forcing import forced
 from stedc import pipeline
-from stedc.kernels import scaling
+from stedc.kernels import routes, scaling
 from stedc.kernels.source import ROOT
 from stedc.kernels.virtual import Virtual
 from stedc.stock import stock_stages
@@ -19,7 +19,8 @@ from tests.kernels.offline import A100, H100, compile_kernel, dry_run
 from tests.reference.checks import DTYPES
 
 CARDS = {"sm_90": H100, "sm_80": A100}
-SIZES = [3, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 320, 384, 512, 1024, 2049]
+SIZES = sorted({group.size for groups in routes.WARP_GROUPS.values() for group in groups})
+SIZES += [48, 64, 96, 128, 192, 256, 320, 384, 512, 1024, 2049]
 SHARES = 8  # for parallel test runners
 
 
