@@ -65,7 +65,8 @@ def test_passes_that_overlap(either_order, cuda, monkeypatch, leg):
     n = 6 * MAX_BANDWIDTH + 9
     a = np.triu(np.tril(matrix("uniform", n, batch=1), MAX_BANDWIDTH), -MAX_BANDWIDTH)
     d, e, q = chase(move(band_of(a, MAX_BANDWIDTH), cuda), True)
-    w, z = eigh_tridiagonal(host(d)[0], host(e)[0], select="i", select_range=(0, 2))
+    middle = n // 2, n // 2 + 2  # the vectors of extreme eigenvalues vanish in the last rows
+    w, z = eigh_tridiagonal(host(d)[0], host(e)[0], select="i", select_range=middle)
     assert_ratios(residual=ratios.residual(a, w[None], host(q.apply(move(z[None], cuda)))))
 
 

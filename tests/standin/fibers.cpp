@@ -1,5 +1,5 @@
-// The scheduler. Each warp runs as far as it can before the next starts, which is the order that
-// best exposes a missing barrier. x86-64 only.
+// The scheduler. Each warp, and each block, runs as far as it can before the next starts, which is
+// the order that best exposes a missing barrier. x86-64 only.
 #include <sys/mman.h>
 #include <xmmintrin.h>
 
@@ -84,6 +84,15 @@ bool run_warp(Fiber* lanes) {
   }
 }
 
+bool run_block(Fiber* threads) {
+  const int warps = launched.threads / 32;
+  for (bool ever = false;; ever = true) {
+    bool moved = false;
+    for (int w = 0; w < warps; ++w) moved |= run_warp(threads + 32 * in_order(w, warps));
+    if (!moved) return ever;
+  }
+}
+
 void run_gang(int first_block, char* stacks, char* shared) {
   const int threads = launched.threads, count = launched.together * threads;
   std::vector<Block> blocks(launched.together);
@@ -102,8 +111,8 @@ void run_gang(int first_block, char* stacks, char* shared) {
   copies.assign(count, {});
   gang_barrier = {count};
   for (int idle = 0; gang_barrier.members > 0 && !failure; ++idle) {
-    for (int w = 0; w < count / 32; ++w)
-      if (run_warp(&fibers[32 * in_order(w, count / 32)])) idle = 0;
+    for (int b = 0; b < launched.together; ++b)
+      if (run_block(&fibers[threads * in_order(b, launched.together)])) idle = 0;
     if (idle > 0)
       for (Block& block : blocks) block.resting = false;
     if (idle == IDLE_ROUNDS) failure = DEADLOCK;
