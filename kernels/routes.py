@@ -19,9 +19,9 @@ PORTABLE_CLUSTER = 8
 # By bytes per entry. The lists ascend in size.
 ONE_STAGE_UP_TO = {4: 4608, 8: 3328, 16: 2816}
 _WARP_LANES = {  # by size
-    4: {3: 1, 4: 1, 6: 1, 8: 2, 12: 2, 16: 4, 20: 4, 24: 8, 32: 8},
-    8: {3: 1, 4: 1, 6: 1, 8: 2, 12: 4, 16: 4, 20: 8, 24: 8, 32: 16},
-    16: {3: 1, 4: 1, 6: 2, 8: 4, 12: 4, 16: 8, 20: 16, 32: 32},
+    4: {3: 1, 4: 1, 5: 1, 8: 1, 10: 2, 16: 4, 20: 4, 24: 4, 32: 8},
+    8: {3: 1, 4: 1, 5: 1, 8: 2, 10: 2, 16: 4, 18: 4, 24: 8, 32: 16},
+    16: {3: 1, 4: 2, 5: 1, 8: 4, 10: 4, 12: 4, 14: 8, 20: 16, 24: 16, 32: 32},
 }
 WARP_GROUPS = {key: [*map(Group._make, lanes.items())] for key, lanes in _WARP_LANES.items()}
 FULL_TEAMS = {
@@ -101,8 +101,8 @@ def warp_group(n: int, itemsize: int) -> Group | None:
 
 def block_group(batch: int, n: int, dtype: np.dtype, device: Device) -> Group | None:
     """QL is one long recurrence, so a few matrices are done sooner by a tree in a block each."""
-    most_per_multiprocessor = 4 if n <= 16 else 16 if n <= 32 else 32 // dtype.itemsize
-    if not 8 < n <= 64 or batch > most_per_multiprocessor * device.multiprocessors:
+    most_each = 4 if n <= 16 else 8 if n <= 20 else 16 if n <= 32 else 32 // dtype.itemsize
+    if not 8 < n <= 64 or batch > most_each * device.multiprocessors:
         return None
     group = Group(32 if n <= 32 else 64, 2)
     return group if group.block_bytes(dtype) <= device.shared_bytes else None
