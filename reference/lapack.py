@@ -148,8 +148,8 @@ def _poles_less_root(poles: Array, z: Array, rho: Array, i: int) -> tuple[Array,
 
 
 def _sorted_halves(n: int) -> Array:
-    """INDXQ for two halves that ascend already."""
-    return np.tile(np.arange(1, n // 2 + 1, dtype=np.int32), 2)
+    """INDXQ for two halves that ascend already. The second has the odd row."""
+    return np.concatenate([np.arange(1, m + 1, dtype=np.int32) for m in (n // 2, n - n // 2)])
 
 
 def _solved(w: Array, v: Array, info: list[int]) -> Solved:

@@ -5,7 +5,7 @@ import pytest
 
 from stedc import syevd
 from stedc.drivers import sbevd
-from stedc.records import Secular
+from stedc.records import RankOne, Secular
 from stedc.reference import NAMES, lapack, lapack_bands, matrix
 from stedc.reference.fortran import call
 from stedc.reference.judges import bands, merges
@@ -49,6 +49,13 @@ def test_offsets_of_one_and_two_roots_keep_their_digits(dtype):
     fields = (np.array(x, dtype) for x in (poles, z, [1e-6, 1, 1e-3, 1e-8]))
     equation = Secular(*fields, np.array([1, 2, 2, 2], np.int32))
     assert_sound(merges.secular(equation, lapack.solve_secular(equation)))
+
+
+@pytest.mark.parametrize("n", [2, 3, 5, 33])
+def test_laed2_gets_every_pole_of_an_even_or_odd_merge(n):
+    assert len(lapack._sorted_halves(n)) == n  # laed2 would read past a shorter one
+    poles, z = np.linspace(0, 1, n)[None], np.full((1, n), n**-0.5)
+    assert lapack.count_survivors(RankOne(poles, z, np.ones(1), None, None)).tolist() == [n]
 
 
 def test_a_wrong_argument_count_never_reaches_fortran():
