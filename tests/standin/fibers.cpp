@@ -57,6 +57,7 @@ void release_if_complete(Barrier& barrier) {
 
 void start_fiber() {
   kernel_body(kernel_context);
+  if (fiber->storing) fail(LEFT_EARLY);
   for (Barrier* barrier : {&fiber->warp->barrier, &fiber->block->barrier, &gang_barrier}) {
     --barrier->members;
     release_if_complete(*barrier);

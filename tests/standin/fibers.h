@@ -5,7 +5,7 @@ struct Shape {
   int blocks, threads, together, shared_bytes, reversed, flush_subnormals;
 };
 
-enum Failure { NONE, DEADLOCK, SHARED_TOO_SMALL, WRONG_ARGUMENTS, DEAD_DOORBELL };
+enum Failure { NONE, DEADLOCK, SHARED_TOO_SMALL, WRONG_ARGUMENTS, DEAD_DOORBELL, LEFT_EARLY };
 
 struct Barrier {
   int members, arrived;
@@ -33,6 +33,7 @@ struct Fiber {
   const Barrier* waits_at;
   unsigned waits_in;
   bool done, polling;
+  bool storing;  // to another block, since the cluster last met
 };
 
 extern Fiber* fiber;

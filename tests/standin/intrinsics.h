@@ -64,7 +64,7 @@ inline void multiply_add_16x8x8(double (&c)[4], const double (&a)[4], const doub
   }
 }
 
-inline void sync_cluster() { arrive_and_wait(gang_barrier); }
+inline void sync_cluster() { arrive_and_wait(gang_barrier), fiber->storing = false; }
 
 struct Doorbell {
   int pending_bytes;
@@ -92,6 +92,7 @@ T* in_block(int rank, T* shared) {
 
 template <int WORDS>
 void store_remote(int rank, void* shared, const Word* words, Doorbell& doorbell) {
+  fiber->storing = true;
   memcpy(in_block(rank, static_cast<char*>(shared)), words, WORDS * sizeof(Word));
   in_block(rank, &doorbell)->count(-WORDS * int(sizeof(Word)));
 }

@@ -88,6 +88,24 @@ def test_close_poles_on_either_side_of_a_warps_edge(cuda, either_order, dtype):
 
 
 @real_dtypes
+def test_a_chain_steps_over_a_negligible_z_in_the_next_warp(cuda, either_order, dtype):
+    # Pole 31 is close to 33, which has a large z, but not to 32, whose z is just negligible.
+    tolerance = 4 * np.finfo(dtype).eps
+    poles = [*np.linspace(-1, -0.5, 31), 0, 20 * tolerance, 20 * tolerance]
+    z = [*[0.1] * 31, 0.012, 0.008, 0.83]
+    deflation = deflate(stock_stages(cuda), dtype, poles, z, rho=100 * tolerance)
+    assert deflation.survivor[0, 31:].tolist() == [31, -1, 31]
+
+
+@real_dtypes
+def test_two_rotated_values_sink_below_one_that_stays(cuda, either_order, dtype):
+    # The deflated values start in the order 6, 3, 5 (in eps), which takes two passes to sort.
+    eps = np.finfo(dtype).eps
+    poles, z = [0, 6 * eps, 6 * eps, 6 * eps, 1], [1, 0, 1, 1, 1]
+    assert deflate(stock_stages(cuda), dtype, poles, z).position[0, 2:].tolist() == [2, 3, 1]
+
+
+@real_dtypes
 @pytest.mark.parametrize("size", [36, 68, 100])
 def test_a_rotated_value_sinks_below_all_others(cuda, either_order, dtype, size):
     poles = [*np.linspace(0.5, 0.51, size - 1), 1]

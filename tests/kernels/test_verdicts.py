@@ -1,0 +1,15 @@
+import numpy as np
+
+from stedc.arrays import move
+from stedc.kernels.verdicts import Verdict, settle
+from stedc.status import NOT_FINITE, OVERFLOW, Solution
+from tests.reference.checks import host
+
+
+def test_every_thread_reads_info_before_it_is_replaced(cuda, either_order):
+    w, info = np.ones((2, 200)), np.array([NOT_FINITE, 0], np.int32)
+    solution = Solution(move(w, cuda), None, move(info, cuda))
+    w, _, info = settle(solution, Verdict(solution.info, only=NOT_FINITE, code=OVERFLOW))
+    assert info.tolist() == [OVERFLOW, 0]
+    assert np.isnan(host(w[0])).all()
+    assert (w[1] == 1).all()
