@@ -16,19 +16,24 @@ from stedc.reference import matrix, ratios
 from tests.reference.checks import assert_contract, assert_ratios, assert_same_bits
 
 UNEVEN = (70, 41, 64, 25)
+START_SECONDS = 120
 
 
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
+    with (
+        # This long after a kill, the cluster drops that worker for good if it is down again.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as started,
+    ):
         yield started
 
 
 @pytest.fixture
 def client(cluster):
     with Client(cluster) as connected:
-        connected.wait_for_workers(2)
+        connected.wait_for_workers(2, timeout=START_SECONDS)
         yield connected
 
 
@@ -84,7 +89,7 @@ def test_a_worker_is_killed(client, tmp_path, build, task):
         found = dask.compute(*stedc.linalg.eigh(lazy * 1))  # no task of the first run is reused
         assert len(workers - set(client.nthreads())) == 1
     finally:
-        client.wait_for_workers(2)
+        client.wait_for_workers(2, timeout=START_SECONDS)
         client.unregister_worker_plugin("kill")
     assert_contract(a, *found)
     for x, y in zip(found, expected, strict=True):
