@@ -1,7 +1,9 @@
 """Where a caller's array lives, what it is solved as, and how it travels."""
 
 import sys
+from collections.abc import Callable
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -23,6 +25,18 @@ def is_lazy(x: object) -> bool:
 
 def device_of(x: object) -> str:
     return "cpu" if namespace(x) is np else "cuda"
+
+
+def is_array(x: object) -> bool:
+    return isinstance(x, np.ndarray) or device_of(x) == "cuda"
+
+
+def map_arrays(function: Callable[[Array], Array], value: Any, *, in_q: bool = False) -> Any:
+    """`function` on each array in records and sequences; in a reduction's q only if `in_q`."""
+    if isinstance(value, tuple | list) and (in_q or not hasattr(value, "apply")):
+        parts = [map_arrays(function, part, in_q=in_q) for part in value]
+        return type(value)(*parts) if hasattr(value, "_fields") else type(value)(parts)
+    return function(value) if is_array(value) else value
 
 
 def check_square(shape: tuple[int, ...]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from stedc.arrays import device_of, move, real_dtype
+from stedc.arrays import device_of, is_array, map_arrays, move, real_dtype
 from stedc.contracts import CONTRACTS, Applied
 from stedc.records import Array, Reduction
 from stedc.stages import Stages
@@ -65,24 +65,12 @@ def watch(stages: Stages, callback: Callback) -> Stages:
     return replace(stages, trusted=None, **swaps)
 
 
-def map_arrays(function: Callable[[Array], Array], value: Any) -> Any:
-    """`function` on each array in records and sequences. A reduction's q is left as it is."""
-    if isinstance(value, tuple | list) and not hasattr(value, "apply"):
-        parts = [map_arrays(function, part) for part in value]
-        return type(value)(*parts) if hasattr(value, "_fields") else type(value)(parts)
-    return function(value) if _is_array(value) else value
-
-
 def _arrays(value: Any) -> Iterator[Array]:
     if isinstance(value, tuple | list):
         for part in value:
             yield from _arrays(part)
-    elif _is_array(value):
+    elif is_array(value):
         yield value
-
-
-def _is_array(value: object) -> bool:
-    return isinstance(value, np.ndarray) or device_of(value) == "cuda"
 
 
 def _conforming(x: Array, real: np.dtype) -> Array:

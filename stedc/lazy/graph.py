@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from stedc.arrays import map_arrays
 from stedc.records import Array
 
 try:
@@ -31,7 +32,7 @@ class Graph:
         """Add a task. A `Ref` among the arguments, or in a list among them, becomes its value."""
         key = (f"{function.__name__.strip('_')}-{self._token}", len(self._tasks))
         given = (List(*x) if isinstance(x, list) else x for x in arguments)
-        self._tasks[key] = Task(key, function, *given)
+        self._tasks[key] = Task(key, _run, function, *given)
         return TaskRef(key)
 
     def array(self, name: str, blocks: list[Ref], chunks: Chunks, dtype: Any) -> da.Array:
@@ -45,6 +46,16 @@ class Graph:
         )
         meta = np.empty_like(chunk_type(self._inputs[0]), dtype, shape=(0,) * len(chunks))
         return da.Array(graph, name, chunks, meta=meta)
+
+
+def _run(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*map_arrays(_aligned, arguments, in_q=True))
+
+
+def _aligned(x: Array) -> Array:
+    """An array from another worker may start at any byte, and NumPy's products then round
+    differently. The result must not depend on where tasks ran."""
+    return x.copy(order="K") if isinstance(x, np.ndarray) and not x.flags.aligned else x
 
 
 def block(x: da.Array, *index: int) -> Ref:

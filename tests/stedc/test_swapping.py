@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 
 from stedc import on_host, stock_stages, syevd, sygvd, watch
-from stedc.arrays import device_of, move
+from stedc.arrays import device_of, map_arrays, move
 from stedc.contracts import CONTRACTS
 from stedc.reference import check_stages, matrix, with_lapack
 from stedc.reference.lapack_stages import NAMES
 from stedc.reference.ratios import LIMIT
 from stedc.stages import NOTHING_FUSED
 from stedc.status import NO_CONVERGENCE
-from stedc.swapping import map_arrays
 from stedc.tridiag import two_stage
 from tests.reference.checks import assert_contract, assert_same_bits, assert_subset, host
 

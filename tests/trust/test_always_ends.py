@@ -10,12 +10,11 @@ import numpy as np
 import pytest
 
 from stedc import syevd, watch
-from stedc.arrays import move
+from stedc.arrays import map_arrays, move
 from stedc.records import Columns, Deflation, RankOne, Roots
 from stedc.reference import matrix
 from stedc.status import NOT_FINITE
 from stedc.stock import stock_stages
-from stedc.swapping import map_arrays
 from tests.arrays.test_gpu_streams import each_route as each_full_size_route
 from tests.arrays.test_gpu_streams import inputs
 from tests.reference.checks import assert_contract, host
