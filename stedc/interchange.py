@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from stedc.arrays import is_lazy, namespace
+from stedc.arrays import is_lazy, map_arrays, namespace
 from stedc.records import Array
 
 P = ParamSpec("P")
@@ -113,7 +113,7 @@ def _call_on_views(
                 given[flag] = tensor
                 if tensor:
                     tensors.mark_changed([x])
-        return _map_arrays(restore, function(*given.args, **given.kwargs))
+        return map_arrays(restore, function(*given.args, **given.kwargs))
 
 
 def _check_together(like: Any, arrays: list[Any]) -> None:
@@ -127,13 +127,6 @@ def _check_together(like: Any, arrays: list[Any]) -> None:
         here, there = (y.device if is_tensor(y) else y.__dlpack_device__() for y in (like, x))
         if here != there:
             raise ValueError(f"the arrays must be on one device, got {here} and {there}")
-
-
-def _map_arrays(convert: Callable[[Array], Array], result: Any) -> Any:
-    if isinstance(result, tuple):
-        fields = [_map_arrays(convert, field) for field in result]
-        return getattr(result, "_make", tuple)(fields)
-    return convert(result) if isinstance(result, np.ndarray | namespace(result).ndarray) else result
 
 
 @contextmanager

@@ -21,8 +21,7 @@ def received(value):
 
 
 def send_result(key, result, graph, state, worker):
-    if key in state["cache"]:
-        state["cache"][key] = received(result)
+    state["cache"][key] = received(result)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
