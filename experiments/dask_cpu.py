@@ -16,8 +16,9 @@ import numpy as np
 from distributed import Client, LocalCluster, wait
 
 import stedc
+from experiments.accuracy import require_accurate, worst_ratios
 from experiments.task_sizes import TaskSizes
-from stedc.reference import matrix, ratios
+from stedc.reference import matrix
 
 WORKER_BYTES = 400_000_000
 
@@ -41,13 +42,11 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def check(a: da.Array, w: da.Array, v: da.Array) -> None:
-    def worst(a: np.ndarray, w: np.ndarray, v: np.ndarray) -> float:
-        error = ratios.eigenvalue_error(w, np.linalg.eigvalsh(a))
-        return np.max([ratios.residual(a, w, v), ratios.orthogonality(v), error], axis=0)
+    def worst(a: np.ndarray, w: np.ndarray, v: np.ndarray) -> np.ndarray:
+        return worst_ratios(a, w, v, np.linalg.eigvalsh(a))
 
     found = da.apply_gufunc(worst, "(i,j),(k),(i,k)->()", a, w, v, output_dtypes=float).max()
-    if not found.compute() <= ratios.LIMIT:
-        raise ArithmeticError("the result is not accurate")
+    require_accurate(found.compute(), a.shape)
 
 
 def batch_seconds(workers: int) -> float:

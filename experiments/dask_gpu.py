@@ -18,9 +18,10 @@ import numpy as np
 from distributed import Client, wait
 
 import stedc
+from experiments.accuracy import require_accurate, worst_ratios
 from stedc.kernels import runtime
 from stedc.records import Array
-from stedc.reference import matrix, ratios
+from stedc.reference import matrix
 
 # The shape of the whole, the length of a chunk, and the dtype.
 CASES = [
@@ -61,11 +62,6 @@ def seconds(solve: Callable[[], Any], idle: Callable[[], Any]) -> tuple[float, A
     return median(times[1:]), result
 
 
-def worst_ratio(a: Array, w: Array, v: Array, expected: np.ndarray) -> float:
-    errors = ratios.residual(a, w, v), ratios.orthogonality(v), ratios.eigenvalue_error(w, expected)
-    return max(float(x.max()) for x in errors)
-
-
 def sample(x: Array, batched: bool) -> Array:
     return x[:: len(x) // SAMPLE] if batched else x
 
@@ -91,8 +87,7 @@ def on_dask(case: tuple, expected: np.ndarray, everywhere: Everywhere) -> float:
         lambda: persisted(*stedc.linalg.eigh(a)), lambda: everywhere(runtime.synchronize)
     )
     parts = (sample(x, batched) for x in (a, w, v))
-    if not dask.delayed(worst_ratio)(*parts, expected).compute() <= ratios.LIMIT:
-        raise ArithmeticError(f"{case} is not solved accurately")
+    require_accurate(dask.delayed(worst_ratios)(*parts, expected).compute(), case)
     return taken
 
 

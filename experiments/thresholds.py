@@ -6,11 +6,12 @@ from functools import partial
 import cupy
 
 import stedc
+from experiments.accuracy import require_accurate, worst_ratios
 from experiments.forcing import thresholds
 from experiments.timing import GRAPH_BELOW_MS, median_ms, replayed_ms
 from stedc.kernels import runtime
 from stedc.records import Array
-from stedc.reference import matrix, ratios
+from stedc.reference import matrix
 
 LARGEST_ORDERS = {1: 4700, 32: 1100, 2048: 260, 131_072: 33}  # by batch
 
@@ -27,10 +28,7 @@ def rise(batch: int, n: int, dtype: str) -> float:
 def milliseconds(timer: Callable, a: Array) -> float:
     ms, solution = timer(partial(stedc.syevd, a))
     w, v, _ = solution.check()
-    if not all(
-        x.max() <= ratios.LIMIT for x in (ratios.residual(a, w, v), ratios.orthogonality(v))
-    ):
-        raise ArithmeticError(f"{a.shape} in {a.dtype} is not solved accurately")
+    require_accurate(worst_ratios(a, w, v), f"{a.shape} in {a.dtype}")
     return ms
 
 
