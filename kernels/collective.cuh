@@ -6,6 +6,18 @@ constexpr unsigned ALL_LANES = ~0u;
 INLINE int lane_index() { return threadIdx.x % 32; }
 INLINE int warp_index() { return threadIdx.x / 32; }
 
+// A warp splits into groups of LANES lanes. Any lanes left over join the last group as onlookers:
+// their rank is past every row, so they own nothing and add nothing to a sum.
+template <int LANES>
+struct LaneGroup {
+  static constexpr int COUNT = 32 / LANES;
+  static constexpr bool HAS_ONLOOKERS = COUNT * LANES < 32;
+
+  static INLINE bool looks_on() { return HAS_ONLOOKERS && lane_index() >= COUNT * LANES; }
+  static INLINE int index() { return looks_on() ? COUNT - 1 : lane_index() / LANES; }
+  static INLINE int rank() { return looks_on() ? 32 : lane_index() % LANES; }
+};
+
 template <class T>
 INLINE T from_partner(T x, int flip) {
   return __shfl_xor_sync(ALL_LANES, x, flip);
@@ -20,12 +32,22 @@ INLINE T from_lane(T x, int lane) {
   return each_part(x, [=](RealOf<T> part) { return __shfl_sync(ALL_LANES, part, lane); });
 }
 
-// Over each aligned group of LANES lanes. All of them get the same bits.
+// Over each LaneGroup. All its lanes get the same bits.
 template <int LANES, class T, class Operation>
 INLINE T group_reduce(T x, Operation operation) {
+  using Lanes = LaneGroup<LANES>;
+  if constexpr (Lanes::HAS_ONLOOKERS) {
 #pragma unroll
-  for (int flip = LANES / 2; flip > 0; flip /= 2) x = operation(x, from_partner(x, flip));
-  return x;
+    for (int step = 1; step < LANES; step *= 2) {
+      const T other = __shfl_sync(ALL_LANES, x, lane_index() + step);
+      if (Lanes::rank() + step < LANES) x = operation(x, other);
+    }
+    return __shfl_sync(ALL_LANES, x, Lanes::index() * LANES);
+  } else {
+#pragma unroll
+    for (int flip = LANES / 2; flip > 0; flip /= 2) x = operation(x, from_partner(x, flip));
+    return x;
+  }
 }
 
 template <int LANES, class T>
@@ -42,6 +64,7 @@ INLINE T group_max(T x) {
 // While the count is even, partners share the values out, so this takes about COUNT shuffles.
 template <int LANES, int COUNT, class T, class Emit>
 INLINE void group_sums(T* values, Emit emit, int first = 0, bool chosen = true) {
+  static_assert(!LaneGroup<LANES>::HAS_ONLOOKERS);
   constexpr int FLIP = LANES / 2, HALF = COUNT / 2;
   const bool upper = threadIdx.x & FLIP;
   if constexpr (LANES == 1) {

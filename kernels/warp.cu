@@ -34,7 +34,8 @@ struct SmallMatrix {
     for (int m = 0; m < OWN; ++m)
 #pragma unroll
       for (int j = 0; j < SIZE; ++j) {
-        const int i = Rows::has_row(m) ? own(m) : 0;
+        // own(m) if that is a row. Its known range lets the compiler settle most of these tests.
+        const int i = min(m * LANES + lane_index() % LANES, SIZE - 1);
         const T entry = input.holds(i, j) ? shared.tile[i][j] : gradual_conj(shared.tile[j][i]);
         a[m][j] = exists && own(m) < n && j < n ? input.entry(entry, i, j) : T(0);
         largest = max(largest, magnitude(a[m][j]));
@@ -143,13 +144,14 @@ template <class T, int SIZE, int LANES, bool VECTORS>
 __global__ void __launch_bounds__(32)
     solve_in_warp(Triangle<T> input, Offset batch, int n, Solution<T> out) {
   using Real = RealOf<T>;
-  constexpr int GROUPS = 32 / LANES;
+  using Lanes = LaneGroup<LANES>;
+  constexpr int GROUPS = Lanes::COUNT;
   auto& all = static_shared<OddSized<SmallShared<T, SIZE, LANES>>[GROUPS]>();
-  auto& shared = all[threadIdx.x / LANES].group;
-  const Offset first = Offset(blockIdx.x) * GROUPS, matrix = first + threadIdx.x / LANES;
-  const int groups = min(batch - first, Offset(GROUPS)), lane = threadIdx.x % LANES;
+  auto& shared = all[Lanes::index()].group;
+  const Offset first = Offset(blockIdx.x) * GROUPS, matrix = first + Lanes::index();
+  const int groups = min(batch - first, Offset(GROUPS)), lane = Lanes::rank();
 
-  for_each_entry<GROUPS, SIZE>(groups, n, [&](int group, int row, int column) {
+  for_each_entry<SIZE>(groups, n, [&](int group, int row, int column) {
     if (input.holds(row, column))
       start_copy(&all[group].group.tile[row][column], &input.stored(first + group, row, column));
   });
@@ -187,7 +189,8 @@ __global__ void __launch_bounds__(32)
     for (int i = lane; i < n; i += LANES)
       for (int j = 0; j < n; ++j) shared.tile[i][j] = not_a_number<T>();
   __syncwarp();
-  for_each_entry<GROUPS, SIZE>(groups, n, [&](int group, int row, int column) {
-    out.v[((first + group) * n + row) * n + column] = all[group].group.tile[row][column];
+  T* const v = out.v + first * n * n;
+  for_each_entry<SIZE>(groups, n, [&](int group, int row, int column) {
+    v[(group * n + row) * n + column] = all[group].group.tile[row][column];
   });
 }

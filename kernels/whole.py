@@ -21,7 +21,7 @@ def solve_whole(a: Array, lower: bool, vectors: bool) -> Solution | None:
     if group := routes.warp_group(n, dtype.itemsize):
         out = _new_solution(a, vectors)
         kernel = Kernel("warp.cu", "solve_in_warp", (dtype, *group, vectors))
-        blocks = ceil_div(batch * group.lanes, 32)
+        blocks = ceil_div(batch, 32 // group.lanes)
         queue.launch(kernel, blocks, 32, triangle(a, lower), batch, n, out)
         return out
     return None

@@ -11,7 +11,7 @@ struct Leaf {
 
   // All lanes of a warp must call this, even if their leaf does not exist.
   INLINE void solve(const Real* d, const Real* e, int n, bool exists, Spectrum<Real> out) {
-    const int lane = threadIdx.x % LANES;
+    const int lane = LaneGroup<LANES>::rank();
     for (int i = lane; i < n; i += LANES) t.set(i, exists ? d[i] : 0, exists ? e[i] : 0);
     VectorRows<Real, SIZE, LANES> rows;
     rows.set_identity();

@@ -12,5 +12,5 @@ def solve_leaves(torn: Torn, vectors: bool) -> tuple[Spectrum, Array | None]:
     spectrum = new_spectrum(leaves, leaf, dtype)
     v = queue.empty((leaves, leaf, leaf), dtype) if vectors else None
     kernel = Kernel("tree/leaves.cu", "solve_leaves", (dtype, size, lanes))
-    queue.launch(kernel, ceil_div(leaves * lanes, 32), 32, torn, leaves, leaf, spectrum, v)
+    queue.launch(kernel, ceil_div(leaves, 32 // lanes), 32, torn, leaves, leaf, spectrum, v)
     return spectrum, v

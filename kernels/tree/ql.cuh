@@ -16,6 +16,7 @@ INLINE bool splits(Real above, Real e, Real below, Real norm) {
 // For one group, in shared memory.
 template <class Real, int SIZE, int LANES>
 struct SmallTridiagonal {
+  using Lanes = LaneGroup<LANES>;
   static constexpr int SWEEPS_PER_EIGENVALUE = 30, OWN = ceil_div(SIZE, LANES);
   static constexpr Real BOOST = 0x1p36;  // keeps the square of the smallest bulge in range
   static_assert(SIZE <= 32);
@@ -26,7 +27,7 @@ struct SmallTridiagonal {
   // A sweep reads `rows`, and writes `swept` so as not to overtake the other lanes.
   Row rows[SIZE], swept[SIZE];
 
-  static INLINE int own(int m) { return m * LANES + threadIdx.x % LANES; }
+  static INLINE int own(int m) { return m * LANES + Lanes::rank(); }
 
   INLINE void set(int i, Real d, Real e) { swept[i] = {d * BOOST, e * BOOST}; }
   INLINE Real eigenvalue(int i) const { return rows[i].d * (1 / BOOST); }
@@ -44,7 +45,7 @@ struct SmallTridiagonal {
         found = i < bottom && splits(row.d, row.e, swept[i + 1].d, BOOST);
       }
       const unsigned votes =
-          LANES > 1 ? __ballot_sync(ALL_LANES, found) >> lane_index() / LANES * LANES : found;
+          LANES > 1 ? __ballot_sync(ALL_LANES, found) >> Lanes::index() * LANES : found;
       split |= (votes & ALL_LANES >> (32 - LANES)) << m * LANES;
     }
     if (LANES > 1) __syncwarp();
@@ -64,7 +65,7 @@ struct SmallTridiagonal {
     constexpr Real TINY = sizeof(Real) == 4 ? 0x1p-120 : 0x1p-1000;
     constexpr int RUN = 4;  // steps outside the block are skipped this many at a time
     const unsigned block = (1u << bottom) - (1u << top);
-    const bool writes = threadIdx.x % LANES == 0;
+    const bool writes = Lanes::rank() == 0;
     Real below = rows[bottom].d, g = below - shift(top), s = 1, c = 1;
     Row ahead = rows[bottom - 1];
 #pragma unroll
@@ -117,11 +118,14 @@ struct SmallTridiagonal {
 // A lane's rows of the eigenvectors.
 template <class T, int SIZE, int LANES>
 struct VectorRows {
+  using Lanes = LaneGroup<LANES>;
   static constexpr int OWN = ceil_div(SIZE, LANES);
   T z[OWN][SIZE];
 
-  static INLINE int own(int m) { return m * LANES + threadIdx.x % LANES; }
-  static INLINE bool has_row(int m) { return (m + 1) * LANES <= SIZE || own(m) < SIZE; }
+  static INLINE int own(int m) { return m * LANES + Lanes::rank(); }
+  static INLINE bool has_row(int m) {
+    return (m + 1) * LANES <= SIZE ? !Lanes::looks_on() : own(m) < SIZE;
+  }
 
   INLINE void set_identity() {
 #pragma unroll
@@ -157,12 +161,18 @@ union OddSized {
   char bytes[(sizeof(Group) / alignof(Group) | 1) * alignof(Group)];
 };
 
-// A warp's lanes go over the entries of its GROUPS matrices: visit(group, row, column).
-template <int GROUPS, int SIZE, class Visit>
+// A warp's lanes go over the entries of its first `groups` matrices: visit(group, row, column).
+// A lane keeps its row and column from one matrix to the next, so most of an address is found once.
+template <int SIZE, class Visit>
 INLINE void for_each_entry(int groups, int n, Visit visit) {
-#pragma unroll 8
-  for (unsigned i = lane_index(); i < GROUPS * SIZE * SIZE; i += 32) {
-    const int group = i / (SIZE * SIZE), row = i / SIZE % SIZE, column = i % SIZE;
-    if (group < groups && row < n && column < n) visit(group, row, column);
+  constexpr int AREA = SIZE * SIZE, ABREAST = AREA < 32 ? 32 / AREA : 1;  // matrices at a time
+  const int first = lane_index() / AREA;
+  if (first >= ABREAST) return;
+  const int inverse = 0xffff / n + 1;  // entry * inverse >> 16 is entry / n, for n up to 32
+#pragma unroll 1
+  for (int entry = lane_index() % AREA; entry < n * n; entry += 32) {
+    const int row = entry * inverse >> 16, column = entry - row * n;
+#pragma unroll 4
+    for (int group = first; group < groups; group += ABREAST) visit(group, row, column);
   }
 }

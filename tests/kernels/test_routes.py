@@ -77,7 +77,20 @@ def test_each_named_route(route, dtype):
 def test_warp_kernel(either_order, launched, monkeypatch, dtype, group):
     force(monkeypatch, block_group=None, warp_group=group)
     for n in (group.size - 1, group.size):
-        check_bad_neighbours(*solve_and_check(n, dtype))
+        a, solution = solve_and_check(n, dtype)
+        check_bad_neighbours(a, solution)
+    # Every group of a warp, the last with its onlookers too, and the first of the next warp.
+    picks = np.arange(32 // group.lanes + 1) % len(FAMILIES)
+    w, v, _ = syevd(host(a)[picks], device="cuda")
+    assert_same_bits(w, host(solution.w)[picks])
+    assert_same_bits(v, host(solution.v)[picks])
+    assert set(launched) == {"solve_in_warp"}
+
+
+@pytest.mark.parametrize("n", range(1, 33))
+def test_warp_kernel_finds_the_rows_of_each_order(launched, monkeypatch, n):
+    force(monkeypatch, block_group=None)
+    solve_and_check(n, "float32", FAMILIES[:2])
     assert set(launched) == {"solve_in_warp"}
 
 
