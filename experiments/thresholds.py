@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 
 import cupy
 
@@ -41,8 +40,9 @@ if __name__ == "__main__":
     print("| batch | dtype | vectors | thresholds | largest rises |\n|--:|---|---|--:|---|")
     cupy.cuda.Stream(non_blocking=True).use()
     for batch, last in LARGEST_ORDERS.items():
-        for dtype, vectors in product(DTYPES, (True, False)):
+        for dtype in DTYPES:
             orders = thresholds(lambda n, batch=batch: (batch, n, n), dtype, last)
-            rises = sorted(((rise(batch, n, dtype, vectors), n) for n in orders), reverse=True)
-            worst = ", ".join(f"{x:.2f} after {n}" for x, n in rises[:3])
-            print(f"| {batch:,} | {dtype} | {vectors} | {len(orders)} | {worst} |", flush=True)
+            for vectors in True, False:
+                rises = sorted(((rise(batch, n, dtype, vectors), n) for n in orders), reverse=True)
+                worst = ", ".join(f"{x:.2f} after {n}" for x, n in rises[:3])
+                print(f"| {batch:,} | {dtype} | {vectors} | {len(orders)} | {worst} |", flush=True)
