@@ -9,24 +9,32 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from experiments.forcing import NOT_IN_ONE_LAUNCH, forced
+from experiments.launches import kernels_of
 from experiments.results import result_path
 from stedc import pipeline
-from stedc.arrays import move
-from stedc.kernels import routes, runtime, scaling
+from stedc.kernels import runtime, scaling
 from stedc.kernels.band.chase import chase_sweeps
-from stedc.kernels.layouts import Group
 from stedc.kernels.operations import Kernel
+from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tridiag.direct import reflect_columns
+from stedc.kernels.tridiag.resident import reduce_columns
+from stedc.kernels.tridiag.work import new_work
+from stedc.kernels.tuning import forcing, routes
+from stedc.kernels.tuning.h100 import H100
+from stedc.kernels.tuning.layouts import Slab, Team
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.kernels.virtual import Virtual
+from stedc.records import Array
 from stedc.reference import matrix
-from stedc.stock import stock_stages
 from stedc.tridiag.band import band_of
 
 TOOLS = {
@@ -38,73 +46,105 @@ TOOLS = {
 FAMILIES = ("gaussian", "rotated_glued_wilkinson")  # little deflates, and much does
 ORDERS = (12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
 
-Case = tuple[dict[str, Any], partial]  # what is forced, and a call
 
+def cases(
+    dtype: np.dtype, stock: Tuning, place: Callable[[np.ndarray], Array]
+) -> Iterator[partial]:
+    """Calls that run the stages directly, on arrays that `place` has put on the device."""
+    size, device = dtype.itemsize, stock.device
 
-def cases(dtype: np.dtype) -> Iterator[Case]:
-    stages, size, device = stock_stages("cuda"), dtype.itemsize, runtime.device()
+    def build(n: int, batch: int = 2) -> Array:
+        return place(np.stack([matrix(name, n, dtype=dtype) for name in FAMILIES[:batch]]))
 
-    def dense(n: int, vectors: bool = True, **options: Any) -> Any:
-        return pipeline.solve_dense(build(n), True, vectors, stages, **options)
+    def ones(batch: int, n: int) -> Array:
+        return place(np.ones((batch, n, 5), dtype.char.lower()))
 
-    def build(n: int) -> Any:
-        return move(np.stack([matrix(name, n, dtype=dtype) for name in FAMILIES]), "cuda")
+    def dense(tuning: Tuning, n: int, vectors: bool = True, **options: Any) -> Any:
+        return pipeline.solve_dense(build(n), True, vectors, cuda_stages(tuning), **options)
 
-    def back(n: int, batch: int = 2) -> Any:
-        q = stages.tridiagonalize(stages.scale(build(n)[:batch], True, False).a, True).q
-        return q.apply(move(np.ones((batch, n, 5), dtype.char.lower()), "cuda"))
+    def reflectors(tuning: Tuning, n: int, batch: int = 2) -> Any:
+        stages = cuda_stages(tuning)
+        return stages.tridiagonalize(stages.scale(build(n, batch), True, False).a, True).q
+
+    def back(tuning: Tuning, n: int, batch: int = 2) -> Any:
+        return reflectors(tuning, n, batch).apply(ones(batch, n))
+
+    def reduce(team: Team, clustered: bool) -> None:
+        """Four columns, so that each of two buffers is used again."""
+        a = cuda_stages(stock).scale(build(5, 1 if clustered else 2), True, False).a
+        reduce_columns(new_work(a), 0, 4, team, clustered, stock)
+
+    def reflect(slab: Slab) -> Any:
+        q = reflectors(stock, 11)
+        return reflect_columns(q.rows, q.tau, ones(2, 11), slab)
 
     def definite(n: int) -> Any:
-        b = move(np.eye(n, dtype=dtype)[None] * n + matrix("uniform", n, dtype=dtype) / 2, "cuda")
-        pipeline.solve_linear(b, build(n)[:1], True, 0.0, stages)
+        stages = cuda_stages(stock)
+        b = place(np.eye(n, dtype=dtype)[None] * n + matrix("uniform", n, dtype=dtype) / 2)
+        pipeline.solve_linear(b, build(n, 1), True, 0.0, stages)
         return pipeline.solve_pencil(build(n), b, True, True, 1, stages, tolerance=(0.0, 0.0))
 
-    def banded(n: int) -> Any:
-        band = move(band_of(matrix("uniform", n, batch=1, dtype=dtype), 64), "cuda")
-        _, rest = chase_sweeps(scaling.times_power_of_two(stages.scale_band(band).a, -1), 9, True)
-        return chase_sweeps(rest, 3, False)
+    def banded(tuning: Tuning, n: int) -> Any:
+        band = place(band_of(matrix("uniform", n, batch=1, dtype=dtype), 64))
+        band = scaling.times_power_of_two(cuda_stages(tuning).scale_band(band).a, -1)
+        return chase_sweeps(chase_sweeps(band, 9, True, tuning)[1], 3, False, tuning)
 
-    for group, vectors in product(routes.WARP_GROUPS[size], (True, False)):
-        yield {"block_group": None, "warp_group": group}, partial(dense, group.size - 1, vectors)
-    for n in 21, 50:
-        yield {}, partial(dense, n)
-    for team in dict.fromkeys(routes.FULL_TEAMS[size] + routes.QUICK_TEAMS[size]):
+    def limited(tuning: Tuning, **limits: Any) -> Tuning:
+        return forcing.within(tuning, device._replace(**limits))
+
+    for order, vectors in product(stock.warp_lanes[size], (True, False)):
+        yield partial(dense, forcing.in_warps(stock), order, vectors)
+    for n in 27, 50:
+        yield partial(dense, stock, n)
+    for team in dict.fromkeys([*stock.full_teams[size], *stock.quick_teams[size]]):
         for clustered in {False, 1 < team.blocks <= device.largest_cluster}:
             if team.blocks <= device.multiprocessors:
-                chain = [routes.Link(team, clustered, 4)]  # each of two buffers is used again
-                yield {"resident_chain": chain}, partial(back, 5, 1 if clustered else 2)
-    slabs = (routes.column_slab(b, n, n, size, device) for b, n in product((1, 10_000), ORDERS))
-    for slab in dict.fromkeys([None, *slabs]):
-        yield {"column_slab": slab}, partial(back, 11)
+                yield partial(reduce, team, clustered)
+    slabs = (routes.column_slab(b, n, n, size, stock) for b, n in product((1, 10_000), ORDERS))
+    for slab in filter(None, dict.fromkeys(slabs)):
+        yield partial(reflect, slab)
+    yield partial(back, forcing.blocked_reflectors(stock), 11)
     if dtype.kind == "f":
-        for lanes, leaf in (1, (16, 4)), (4, (16, 16)), (4, (32, 16)), (32, (32, 32)):
-            staged = {"merge_group": None, "lanes_per_root": lanes, "leaf_group": Group(*leaf)}
-            yield NOT_IN_ONE_LAUNCH | staged, partial(dense, 37)
-        for group in map(Group._make, [*product((32, 64, 128, 256), (1, 4)), (512, 1)]):
-            yield (
-                NOT_IN_ONE_LAUNCH | {"merge_group": group},
-                partial(dense, min(group.size, 40) - 1),
-            )
-    yield {}, partial(dense, 37, subset=(3, 9))
-    yield {"multiprocessors": 1}, partial(dense, 70)
-    yield {"largest_resident": 32, "multiprocessors": 6}, partial(dense, 67)
-    yield {"takes_two_stages": True}, partial(dense, 69)
-    yield {"takes_two_stages": True}, partial(back, 165, 1)  # two blocks share a panel
-    yield {"multiprocessors": 1, "shared_bytes": 60 << 10}, partial(banded, 140)
+        yield from _tree_cases(stock, lambda n: place(np.ones((1, n), dtype)))
+    yield partial(dense, stock, 37, subset=(3, 9))
+    yield partial(dense, limited(stock, multiprocessors=1), 70)
+    yield partial(dense, limited(forcing.panels(stock), multiprocessors=6), 67)
+    yield partial(dense, forcing.two_stages(stock), 69)
+    yield partial(back, forcing.two_stages(stock), 165, 1)  # two blocks share a panel
+    yield partial(banded, limited(stock, multiprocessors=1, shared_bytes=60 << 10), 140)
     for n in 8, 40:
-        yield {}, partial(definite, n)
+        yield partial(definite, n)
+
+
+def _tree_cases(stock: Tuning, ones: Callable[[int], Array]) -> Iterator[partial]:
+    def tree(tuning: Tuning, n: int, leaf_size: int = 16) -> Any:
+        stages = cuda_stages(tuning)
+        torn = stages.tear(ones(n), ones(n - 1), leaf_size)
+        return pipeline.climb_tree(torn, n, True, stages)
+
+    for tuning in stock, forcing.as_full_batch(stock):
+        yield partial(tree, tuning, 257)  # fused merges of every size
+        yield partial(tree, forcing.staged_merges(tuning), 37, 32)
+    yield partial(tree, replace(forcing.staged_merges(stock), roots_per_sm={4: forcing.ANY}), 37)
+
+
+def launched(stock: Tuning, share: slice = slice(None)) -> set[Kernel]:
+    """The kernels of those cases, found without running them."""
+    every = _every_case(stock, lambda x: Virtual.new(x.shape, x.dtype))
+    return {kernel for call in every[share] for kernel in kernels_of(call)}
+
+
+def _every_case(stock: Tuning, place: Callable[[np.ndarray], Array]) -> list[partial]:
+    return [case for dtype in "fdFD" for case in cases(np.dtype(dtype), stock, place)]
 
 
 def run_share(share: int, shares: int) -> set[Kernel]:
-    launched: set[Kernel] = set()
-    every = [case for dtype in "fdFD" for case in cases(np.dtype(dtype))]
-    for number, (choices, call) in list(enumerate(every))[share::shares]:
-        print(f"case {number}: {call.func.__name__}{call.args} {choices}", flush=True)
-        with forced(choices) as kernels:
-            call()
+    own = slice(share, None, shares)
+    for number, call in list(enumerate(_every_case(H100, runtime.to_device)))[own]:
+        print(f"case {number}: {call.func.__name__}", flush=True)
+        call()
         runtime.synchronize()
-        launched |= kernels
-    return launched
+    return launched(H100, own)
 
 
 def sanitize(tool: str | None, share: int, shares: int) -> tuple[bool, set[str]]:

@@ -17,10 +17,12 @@ from unittest import mock
 import numpy as np
 
 import stedc
-from experiments.forcing import NOT_IN_ONE_LAUNCH, forced
 from experiments.results import result_path
 from stedc.arrays import move, namespace
-from stedc.kernels import routes, runtime
+from stedc.kernels import runtime
+from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tuning import forcing
+from stedc.kernels.tuning.h100 import H100
 from stedc.records import Array
 from stedc.reference import NAMES, matrix, ratios
 from stedc.status import NOT_FINITE, OVERFLOW, Solution
@@ -34,20 +36,20 @@ class Route(NamedTuple):
     weight: float
     smallest: int
     largest: int | None  # None reaches just beyond where two stages begin
-    choices: dict[str, Any]
+    change: forcing.Change = lambda tuning: tuning
 
 
 ROUTES = {
-    "stock, n ≤ 32": Route(30, 1, 32, {}),
-    "stock, n ≤ 256": Route(20, 33, 256, {}),
-    "stock, n ≤ 1100": Route(3, 257, 1100, {}),
-    "stock, larger": Route(0.2, 1101, None, {}),
-    "warp": Route(8, 9, 32, {"block_group": None}),
-    "staged merges": Route(8, 2, 200, NOT_IN_ONE_LAUNCH | {"merge_group": None}),
-    "blocked reflectors": Route(6, 2, 200, NOT_IN_ONE_LAUNCH | {"column_slab": None}),
-    "no clusters": Route(6, 100, 400, {"largest_cluster": 1, "multiprocessors": 108}),
-    "panels": Route(8, 65, 300, {"largest_resident": 32}),
-    "two stages": Route(10, 65, 400, {"takes_two_stages": True}),
+    "stock, n ≤ 32": Route(30, 1, 32),
+    "stock, n ≤ 256": Route(20, 33, 256),
+    "stock, n ≤ 1100": Route(3, 257, 1100),
+    "stock, larger": Route(0.2, 1101, None),
+    "warp": Route(8, 9, 32, forcing.in_warps),
+    "staged merges": Route(8, 2, 200, forcing.staged_merges),
+    "blocked reflectors": Route(6, 2, 200, forcing.blocked_reflectors),
+    "no clusters": Route(6, 100, 400, forcing.without_clusters),
+    "panels": Route(8, 65, 300, forcing.panels),
+    "two stages": Route(10, 65, 400, forcing.two_stages),
 }
 
 
@@ -79,7 +81,7 @@ def draw(seed: int) -> Case:
     weights = np.array([route.weight for route in ROUTES.values()])
     name = str(rng.choice(list(ROUTES), p=weights / weights.sum()))
     dtype = np.dtype(rng.choice(list("fdFD")))
-    largest = ROUTES[name].largest or routes.ONE_STAGE_UP_TO[dtype.itemsize] * 9 // 8
+    largest = ROUTES[name].largest or H100.one_stage_up_to[dtype.itemsize] * 9 // 8
     n = between(ROUTES[name].smallest, largest)
     most = min(MOST_MATRICES, max(MOST_ENTRIES // n**2, 4 if n <= 1100 else 1))
     batch = between(1, most) if rng.random() < 0.6 else int(rng.integers(most)) + 1
@@ -97,8 +99,7 @@ def run(case: Case) -> Outcome:
     )
     given, expected_info = _as_given(case, move(a, "cpu"))
     on_device = move(given, "cuda")
-    with forced(ROUTES[case.route].choices):
-        first, second = (_solve_in_memory_of(byte, on_device, case) for byte in (0xFF, 0x3C))
+    first, second = (_solve_in_memory_of(byte, on_device, case) for byte in (0xFF, 0x3C))
     w, v, info = first
     failed = expected_info != 0
     checks = {
@@ -138,7 +139,14 @@ def _solve_in_memory_of(byte: int, a: Array, case: Case) -> Solution:
 
     options = {"lower": case.lower, "vectors": case.vectors, "subset_by_index": case.subset}
     with mock.patch.object(runtime, "empty", poisoned):
-        return Solution(*(move(x, "cpu") for x in stedc.syevd(a, device="cuda", **options)))
+        return Solution(
+            *(
+                move(x, "cpu")
+                for x in stedc.syevd(
+                    a, stages=cuda_stages(ROUTES[case.route].change(H100)), **options
+                )
+            )
+        )
 
 
 def _ratios(case: Case, a: Array, w: np.ndarray, v: np.ndarray | None) -> dict[str, np.ndarray]:

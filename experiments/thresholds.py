@@ -7,7 +7,7 @@ import cupy
 
 import stedc
 from experiments.accuracy import require_accurate, worst_ratios
-from experiments.forcing import thresholds
+from experiments.launches import thresholds
 from experiments.timing import GRAPH_BELOW_MS, median_ms, replayed_ms
 from stedc.kernels import runtime
 from stedc.records import Array
@@ -41,7 +41,9 @@ if __name__ == "__main__":
     cupy.cuda.Stream(non_blocking=True).use()
     for batch, last in LARGEST_ORDERS.items():
         for dtype in DTYPES:
-            orders = thresholds(lambda n, batch=batch: (batch, n, n), dtype, last)
+            orders = thresholds(
+                lambda n, batch=batch: (batch, n, n), dtype, last, stedc.stock_stages("cuda")
+            )
             for vectors in True, False:
                 rises = sorted(((rise(batch, n, dtype, vectors), n) for n in orders), reverse=True)
                 worst = ", ".join(f"{x:.2f} after {n}" for x, n in rises[:3])

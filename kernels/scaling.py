@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from stedc.arrays import real_dtype
-from stedc.kernels import queue, runtime
+from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Scaled, Solved, Torn
 from stedc.status import Solution
 
@@ -24,15 +25,20 @@ def triangle(a: Array, lower: bool) -> tuple:
     return strided(a.swapaxes(1, 2) if transposed else a), lower != transposed, transposed
 
 
-def parts_per_matrix(batch: int, n: int) -> int:
+def parts_per_matrix(batch: int, n: int, tuning: Tuning) -> int:
     """How many blocks share a matrix's rows, so that a search through them fills the card."""
-    return min(ceil_div(n, WARPS), ceil_div(4 * runtime.device().multiprocessors, batch))
+    return min(
+        ceil_div(n, WARPS),
+        ceil_div(tuning.scan_blocks_per_sm * tuning.device.multiprocessors, batch),
+    )
 
 
-def scale(a: Array, lower: bool, overwrite: bool = False, even: bool = False) -> Scaled:
+def scale(
+    a: Array, lower: bool, overwrite: bool = False, even: bool = False, *, tuning: Tuning
+) -> Scaled:
     batch, n, _ = a.shape
     source = triangle(a, lower)
-    parts = parts_per_matrix(batch, n)
+    parts = parts_per_matrix(batch, n, tuning)
     largest = queue.empty((batch, parts), real_dtype(a.dtype))
     kernel = Kernel("scaling.cu", "find_largest", (a.dtype,))
     queue.launch(kernel, batch * parts, THREADS, source, n, parts, largest)

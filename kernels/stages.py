@@ -1,6 +1,10 @@
 """The CUDA set of stages."""
 
-from stedc.kernels import routes, scaling, symmetry, verdicts, whole
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+from stedc.kernels import scaling, symmetry, verdicts, whole
 from stedc.kernels.band import chase, storage, two_stage
 from stedc.kernels.definite import cholesky, linear, pencil
 from stedc.kernels.tree import (
@@ -16,37 +20,47 @@ from stedc.kernels.tree import (
     weights,
 )
 from stedc.kernels.tridiag import reduction
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.h100 import H100
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction
 from stedc.stages import Fused, Stages
 
 
-def tridiagonalize(a: Array, vectors: bool = True) -> Reduction:
-    route = two_stage if routes.takes_two_stages(a.shape[1], a.itemsize) else reduction
-    return route.tridiagonalize(a, vectors)
+def tridiagonalize(a: Array, vectors: bool = True, *, tuning: Tuning) -> Reduction:
+    route = two_stage if routes.takes_two_stages(a.shape[1], a.itemsize, tuning) else reduction
+    return route.tridiagonalize(a, vectors, tuning)
 
 
-CUDA = Stages(
-    device="cuda",
-    leaf_size=16,
-    scale=scaling.scale,
-    tridiagonalize=tridiagonalize,
-    scale_band=storage.scale_band,
-    chase=chase.chase,
-    tear=tear.tear,
-    leaves=leaves.solve_leaves,
-    order=order.order_poles,
-    deflate=deflate.deflate,
-    secular=secular.solve_secular,
-    weights=weights.recompute_weights,
-    combine=combine.combine,
-    vectors=vectors.merge_vectors,
-    select=select.select_vectors,
-    finish=scaling.finish,
-    cholesky=cholesky.cholesky,
-    standardize=pencil.standardize,
-    recover=pencil.recover,
-    finish_pencil=pencil.finish_pencil,
-    check_symmetry=symmetry.check_symmetry,
-    reject=verdicts.reject,
-    solve_definite=linear.solve_definite,
-).fusing(Fused(whole=whole.solve_whole, level=level.merge_in_blocks))
+@lru_cache(maxsize=64)
+def cuda_stages(tuning: Tuning = H100) -> Stages:
+    def tuned(stage: Callable[..., Any]) -> Callable[..., Any]:
+        return partial(stage, tuning=tuning)
+
+    return Stages(
+        device="cuda",
+        leaf_size=16,
+        scale=tuned(scaling.scale),
+        tridiagonalize=tuned(tridiagonalize),
+        scale_band=storage.scale_band,
+        chase=tuned(chase.chase),
+        tear=tear.tear,
+        leaves=tuned(leaves.solve_leaves),
+        order=order.order_poles,
+        deflate=deflate.deflate,
+        secular=tuned(secular.solve_secular),
+        weights=tuned(weights.recompute_weights),
+        combine=tuned(combine.combine),
+        vectors=tuned(vectors.merge_vectors),
+        select=tuned(select.select_vectors),
+        finish=scaling.finish,
+        cholesky=cholesky.cholesky,
+        standardize=pencil.standardize,
+        recover=pencil.recover,
+        finish_pencil=pencil.finish_pencil,
+        check_symmetry=tuned(symmetry.check_symmetry),
+        reject=verdicts.reject,
+        solve_definite=tuned(linear.solve_definite),
+    ).fusing(
+        Fused(whole=tuned(whole.solve_whole), level=tuned(level.merge_in_blocks)), replayed=True
+    )

@@ -5,12 +5,13 @@ import numpy as np
 from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.scaling import THREADS, parts_per_matrix, strided
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 
 
-def check_symmetry(a: Array, atol: float, rtol: float) -> Array:
+def check_symmetry(a: Array, atol: float, rtol: float, *, tuning: Tuning) -> Array:
     batch, n, _ = a.shape
-    parts = parts_per_matrix(batch, n)
+    parts = parts_per_matrix(batch, n, tuning)
     found, info = queue.empty((batch, parts, 2), np.float64), queue.empty(batch, np.int32)
     kernel = Kernel("symmetry.cu", "find_asymmetry", (a.dtype,))
     queue.launch(kernel, batch * parts, THREADS, strided(a), n, parts, found)

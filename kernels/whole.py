@@ -3,22 +3,24 @@
 import numpy as np
 
 from stedc.arrays import real_dtype
-from stedc.kernels import queue, routes, runtime
+from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.scaling import triangle
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.status import Solution
 
 
-def solve_whole(a: Array, lower: bool, vectors: bool) -> Solution | None:
-    (batch, n, _), dtype, device = a.shape, a.dtype, runtime.device()
-    if group := routes.block_group(batch, n, dtype, device):
+def solve_whole(a: Array, lower: bool, vectors: bool, *, tuning: Tuning) -> Solution | None:
+    (batch, n, _), dtype = a.shape, a.dtype
+    if group := routes.block_group(batch, n, dtype, tuning):
         out = _new_solution(a, vectors)
         kernel = Kernel("block.cu", "solve_in_block", (dtype, *group))
         threads, shared = group.size * group.lanes, group.block_bytes(dtype)
         queue.launch(kernel, batch, threads, triangle(a, lower), n, out, shared=shared)
         return out
-    if group := routes.warp_group(n, dtype.itemsize):
+    if group := routes.warp_group(n, dtype.itemsize, tuning):
         out = _new_solution(a, vectors)
         kernel = Kernel("warp.cu", "solve_in_warp", (dtype, *group, vectors))
         blocks = ceil_div(batch, 32 // group.lanes)

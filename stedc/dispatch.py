@@ -38,7 +38,7 @@ def run(
 
     The stock CUDA stages are recorded and replayed. Any others may need to see real arrays.
     """
-    if stages.device == "cuda" and stages is stock_stages("cuda"):
+    if stages.replayed:
         return _kernels("pieces").solve_recorded(solve, inputs, *options)
     return solve(*inputs, *options)
 

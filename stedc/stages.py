@@ -74,6 +74,8 @@ class Stages:
     solve_definite: Callable[[Array, Array, bool, float], LinearSolution]  # (a, b, lower, shift)
     # `replace` does not copy this field, so no fused kernel can pass by a swapped stage.
     fused: Fused = field(default=NOTHING_FUSED, init=False)
+    # Nor this one: whether the launches may be recorded once for a shape, and then replayed.
+    replayed: bool = field(default=False, init=False)
     # The stages that need no check. `replace` copies this field; None stands for all given here.
     trusted: Mapping[str, object] | None = field(default=None, repr=False)
 
@@ -90,7 +92,8 @@ class Stages:
             function = stage.function if isinstance(stage, Checked) else stage
             object.__setattr__(self, name, Checked(name, self.device, function, CONTRACTS[name]))
 
-    def fusing(self, fused: Fused) -> "Stages":
+    def fusing(self, fused: Fused, replayed: bool = False) -> "Stages":
         stages = replace(self)
         object.__setattr__(stages, "fused", fused)
+        object.__setattr__(stages, "replayed", replayed)
         return stages

@@ -69,9 +69,9 @@ def _whole_set(device: str) -> Stages:
     if device not in ("cpu", "cuda"):
         raise ValueError(f'device must be "cpu" or "cuda", got {device!r}')
     if device == "cuda":
-        from stedc.kernels.stages import CUDA
+        from stedc.kernels.stages import cuda_stages
 
-        return CUDA
+        return cuda_stages()
     return Stages(
         device="cpu",
         leaf_size=8,

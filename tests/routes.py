@@ -9,38 +9,35 @@ import pytest
 
 from stedc.arrays import move, namespace
 from stedc.drivers import sbevd, stevd, syevd
-from stedc.kernels import pieces, routes, runtime
-from stedc.kernels.layouts import Group
-from stedc.kernels.limits import Device
+from stedc.kernels import pieces, runtime
+from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tuning import forcing
+from stedc.kernels.tuning.forcing import SM_80, SM_86
+from stedc.kernels.tuning.h100 import H100
+from stedc.stages import Stages
 from stedc.stock import stock_stages
 from stedc.tridiag import two_stage
-from tests.kernels.offline import A100
 
-A10 = Device("A10", multiprocessors=72, shared_bytes=99 << 10, largest_cluster=1)  # sm_86
 STAND_IN = hasattr(runtime, "REVERSED")
 QUICK_ON_NUMPY = 130
 ANY = 1 << 16
 
 
-def force(monkeypatch, **choices):
-    """Make functions of `kernels/routes.py` return these choices."""
-    for route, choice in choices.items():
-        monkeypatch.setattr(routes, route, lambda *_, choice=choice: choice)
+def tuned(*changes, **numbers):
+    """The CUDA stages, after these changes from `forcing` and with these numbers."""
+    tuning = H100
+    for change in changes:
+        tuning = change(tuning)
+    return cuda_stages(replace(tuning, **numbers))
 
 
-def force_card(monkeypatch, card):
-    """Let the solver use no more of the device than `card` has."""
-    real, fields = runtime.device, ("multiprocessors", "shared_bytes", "largest_cluster")
-
-    def limited():
-        return real()._replace(**{x: min(getattr(real(), x), getattr(card, x)) for x in fields})
-
-    monkeypatch.setattr(runtime, "device", limited)
+def on(card):
+    return partial(forcing.within, card=card)
 
 
 @pytest.fixture
 def fresh_programs():
-    """A recorded program would keep the route that it was recorded on."""
+    """A recorded program keeps the calls that it has bound."""
     pieces.schedule.cache_clear()
     yield
     pieces.schedule.cache_clear()
@@ -48,7 +45,7 @@ def fresh_programs():
 
 @pytest.fixture
 def launched(cuda, fresh_programs, monkeypatch):
-    """The names of the kernels that have run. Each must fit the device, or the forced card."""
+    """The names of the kernels that have run. Each must fit the device."""
     names, bind = [], runtime.bind_launch
 
     def bind_noting(launch, words):
@@ -73,8 +70,7 @@ class Route:
     n: int  # a small order that reaches it
     holds: range  # all orders that do
     kernels: str = ""  # that must run; without any, the route is NumPy's
-    choices: tuple = ()  # for `force`
-    card: Device | None = None
+    changes: tuple = ()  # to the tuning
     team: str | None = None  # "block", "cluster" or "grid": one such team reduces every column
     reduction: Callable | None = None  # in place of NumPy's stock one
     bandwidth: int | None = None  # 1 enters as a tridiagonal matrix, and more as a band
@@ -82,6 +78,7 @@ class Route:
     subset: bool = False
     slow: bool = False  # on the stand-in
     launched: list | None = field(default=None, repr=False)  # set by the fixture
+    stages: Stages | None = field(default=None, repr=False)  # likewise
 
     @property
     def device(self):
@@ -105,8 +102,8 @@ class Route:
         limit = ANY if self.on_gpu else self.n if self.kernels else QUICK_ON_NUMPY
         held = [n for n in wanted if n in self.holds and n <= limit]
         if self.team:
-            size, device = np.dtype(dtype).itemsize, runtime.device()
-            held = [n for n in held if _one_team(self.team, 1, n, size, device)]
+            widest = _teams(self.team, H100.full_teams[np.dtype(dtype).itemsize])[0].width
+            held = [n for n in held if n <= widest]
         return sorted({self.n, *held})
 
     def columns(self, n):
@@ -122,9 +119,7 @@ class Route:
         a, n = move(a, self.device), a.shape[-1]
         columns = columns or self.columns(n)
         options |= {"vectors": self.vectors, "subset_by_index": (columns.start, columns.stop - 1)}
-        options["stages"] = stages = stock_stages(self.device)
-        if self.reduction:
-            options["stages"] = replace(stages, tridiagonalize=self.reduction)
+        options["stages"] = self.stages
         start = len(self.launched or ())
         if self.is_dense:
             solution = syevd(a, **options)
@@ -141,12 +136,15 @@ class Route:
         return solution
 
 
-def _one_team(kind, batch, n, itemsize, device):
-    """A chain of just the smallest stock team of that kind; empty if none holds n."""
-    most = {"block": 1, "cluster": device.largest_cluster, "grid": device.multiprocessors}[kind]
-    least = 1 if kind == "block" else 2
-    teams = [t for t in routes.FULL_TEAMS[itemsize] if n <= t.width and least <= t.blocks <= most]
-    return [routes.Link(team, kind == "cluster", n - 1) for team in teams[:1]]
+def _teams(kind, teams):
+    """The widest team of one block, or the narrowest of several."""
+    alone = [team for team in teams if team.blocks == 1]
+    return alone[-1:] if kind == "block" else teams[len(alone) :][:1]
+
+
+def _one_team(kind, tuning):
+    teams = {size: _teams(kind, teams) for size, teams in tuning.full_teams.items()}
+    return replace(tuning, full_teams=teams, quick_teams=forcing.everywhere(()))
 
 
 def _numpy(**fields):
@@ -154,26 +152,28 @@ def _numpy(**fields):
 
 
 def _warp(smallest, n, **fields):
-    return Route(n, range(smallest, n + 1), "solve_in_warp", (("block_group", None),), **fields)
+    return Route(n, range(smallest, n + 1), "solve_in_warp", (forcing.in_warps,), **fields)
 
 
 def _block(smallest, n, size, **fields):
-    choices = (("block_group", Group(size, 2)),)
-    return Route(n, range(smallest, size + 1), "solve_in_block", choices, **fields)
+    return Route(n, range(smallest, size + 1), "solve_in_block", (forcing.in_blocks,), **fields)
 
 
-def _staged(kernels, choices=(), n=35, smallest=33, **fields):
-    choices = {"block_group": None, "warp_group": None, **dict(choices)}
-    return Route(n, range(smallest, ANY), kernels, tuple(choices.items()), **fields)
+def _staged(kernels, *changes, n=35, smallest=33, **fields):
+    return Route(n, range(smallest, ANY), kernels, (forcing.in_stages, *changes), **fields)
 
 
-def _two_stage(**fields):
+def _team(kernels, team, *changes, **fields):
+    return _staged(kernels, partial(_one_team, team), *changes, team=team, **fields)
+
+
+def _two_stage(*changes):
     kernels = "factor_panel chase reflect_sweeps"
-    return _staged(kernels, {"takes_two_stages": True}, n=69, smallest=65, slow=True, **fields)
+    return _staged(kernels, forcing.two_stages, *changes, n=69, smallest=65, slow=True)
 
 
 # Each block of a panel costs the stand-in a tenth of a second.
-_PANEL_CARD = A100._replace(multiprocessors=2) if STAND_IN else None
+_PANEL_CARD = [on(SM_80._replace(multiprocessors=2))] if STAND_IN else []
 
 ROUTES = {
     "cpu-one_stage": _numpy(),
@@ -193,18 +193,18 @@ ROUTES = {
     "cuda-block_64": _block(33, 40, 64),
     "cuda-block_values": _block(9, 21, 32, vectors=False),
     "cuda-fused_tree": _staged("merge_in_block"),  # the stock route of every order above 64
-    "cuda-staged_tree": _staged("solve_secular update_vectors", {"merge_group": None}),
-    "cuda-block_team_direct": _staged("reduce_in_block reflect_columns", team="block"),
-    "cuda-cluster_team": _staged("reduce_in_cluster", team="cluster", slow=True),
-    "cuda-sm_80_team": _staged("reduce_in_grid", team="grid", card=A100, slow=True),
-    "cuda-blocked_reflectors": _staged("triangular_factors", {"column_slab": None}),
-    "cuda-panel": _staged("reduce_panel", {"largest_resident": 32}, card=_PANEL_CARD, slow=True),
+    "cuda-staged_tree": _staged("solve_secular update_vectors", forcing.staged_merges),
+    "cuda-block_team_direct": _team("reduce_in_block reflect_columns", "block"),
+    "cuda-cluster_team": _team("reduce_in_cluster", "cluster", slow=True),
+    "cuda-sm_80_team": _team("reduce_in_grid", "grid", on(SM_80), slow=True),
+    "cuda-blocked_reflectors": _staged("triangular_factors", forcing.blocked_reflectors),
+    "cuda-panel": _staged("reduce_panel", forcing.panels, *_PANEL_CARD, slow=True),
     "cuda-two_stage": _two_stage(),
     "cuda-values": _staged("merge_in_block", vectors=False),
     "cuda-subset": _staged("update_vectors", subset=True),
     "cuda-tridiagonal": _staged("solve_leaves", smallest=1, bandwidth=1),
     "cuda-band": _staged("scale_band chase", smallest=1, bandwidth=5, slow=True),
-    "cuda-sm_86_two_stage": _two_stage(card=A10),
+    "cuda-sm_86_two_stage": _two_stage(on(SM_86)),
 }
 
 # At its small order, the last differs from the stock two stages in complex128 alone.
@@ -212,20 +212,17 @@ USUAL = [name for name in ROUTES if not (STAND_IN and name == "cuda-sm_86_two_st
 
 
 @pytest.fixture
-def route(request, monkeypatch):
+def route(request):
     """The forced `Route` that `each_route` names."""
     chosen = ROUTES[request.param]
     if chosen.device == "cpu":
-        return chosen
+        stages = stock_stages("cpu")
+        swapped = chosen.reduction and replace(stages, tridiagonalize=chosen.reduction)
+        return replace(chosen, stages=swapped or stages)
     launched = request.getfixturevalue("launched")
-    force(monkeypatch, **dict(chosen.choices))
-    if chosen.card:
-        force_card(monkeypatch, chosen.card)
     if chosen.team == "cluster" and runtime.device().largest_cluster == 1:
         pytest.skip("this GPU has no clusters")
-    if chosen.team:
-        monkeypatch.setattr(routes, "resident_chain", partial(_one_team, chosen.team))
-    return replace(chosen, launched=launched)
+    return replace(chosen, launched=launched, stages=tuned(*chosen.changes))
 
 
 def each_route(*dtypes, where=lambda route: True, names=USUAL):

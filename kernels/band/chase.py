@@ -1,22 +1,25 @@
 """Launches chase.cu."""
 
 from stedc.arrays import real_dtype
-from stedc.kernels import queue, runtime
+from stedc.kernels import queue
 from stedc.kernels.band.sweeps import Sweeps, factor_sweeps, new_sweep_blocks
 from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import MAX_BANDWIDTH, Array, Reduction
 
 THREADS = 256
 WINDOW, SCRATCH = 2 * MAX_BANDWIDTH**2, 14 * MAX_BANDWIDTH  # entries of Window and of ChaseShared
 
 
-def chase(band: Array, vectors: bool = True) -> Reduction:
-    return chase_sweeps(band, band.shape[1] - 1, vectors)[0]
+def chase(band: Array, vectors: bool = True, *, tuning: Tuning) -> Reduction:
+    return chase_sweeps(band, band.shape[1] - 1, vectors, tuning)[0]
 
 
-def chase_sweeps(band: Array, sweeps: int, vectors: bool) -> tuple[Reduction, Array | None]:
+def chase_sweeps(
+    band: Array, sweeps: int, vectors: bool, tuning: Tuning
+) -> tuple[Reduction, Array | None]:
     """The first `sweeps` sweeps and, unless those are all, the band that they leave."""
-    (batch, n, width), dtype, device = band.shape, band.dtype, runtime.device()
+    (batch, n, width), dtype, device = band.shape, band.dtype, tuning.device
     d, e = (queue.empty((batch, length), real_dtype(dtype)) for length in (sweeps + 1, sweeps))
     kept = new_sweep_blocks(batch, n, sweeps, dtype) if vectors else None
     rest = queue.zeros((batch, n - sweeps, 2 * MAX_BANDWIDTH), dtype) if sweeps < n - 1 else None
@@ -35,4 +38,6 @@ def chase_sweeps(band: Array, sweeps: int, vectors: bool) -> tuple[Reduction, Ar
         out = tuple(None if x is None else x[some] for x in (d, e, kept, rest))
         arguments = band[some], n, width, sweeps, blocks, on_chip, spilled, inboxes, out
         queue.launch(kernel, count * blocks, THREADS, *arguments, shared=shared)
-    return Reduction(d, e, None if kept is None else Sweeps(factor_sweeps(kept), sweeps)), rest
+    return Reduction(
+        d, e, None if kept is None else Sweeps(factor_sweeps(kept), sweeps, tuning)
+    ), rest

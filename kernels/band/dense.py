@@ -6,6 +6,7 @@ The updates of several panels are held back and applied together: see `tridiag/u
 from stedc.kernels import queue
 from stedc.kernels.band.factor import factor_panel, new_mailboxes
 from stedc.kernels.tridiag.blocked import triangular_factors
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import MAX_BANDWIDTH, Array
 from stedc.tridiag.updates import HELD_PANELS, Algebra, complete_product, subtract
 
@@ -13,7 +14,7 @@ B = MAX_BANDWIDTH
 CUDA = Algebra(queue.empty, queue.gemm)
 
 
-def reduce_to_band(a: Array) -> Array:
+def reduce_to_band(a: Array, tuning: Tuning) -> Array:
     """Reduce a (batch, n, n) in place, in its upper triangle. Returns the reflectors' tau."""
     batch, n, _ = a.shape
     tau = queue.zeros((batch, n), a.dtype)
@@ -26,7 +27,7 @@ def reduce_to_band(a: Array) -> Array:
             subtract(CUDA, vw[:, :held, rows], wv[:, :held, start:], a[:, rows, start:])
         first, second = slice(held, held + B), slice(held + B, held + 2 * B)
         v = vw[:, first, rest]
-        t = _factor(a[:, rows, rest], v, wv[:, second, rest], tau[:, rows], mailboxes)
+        t = _factor(a[:, rows, rest], v, wv[:, second, rest], tau[:, rows], mailboxes, tuning)
         x = queue.empty(v.shape, v.dtype)
         queue.gemm(v, a[:, rest, rest], x)
         complete_product(CUDA, x, v, t, vw[:, :held, rest] if held else None, wv[:, :held, rest])
@@ -39,15 +40,21 @@ def reduce_to_band(a: Array) -> Array:
     return tau
 
 
-def factor_rows(rows: Array) -> tuple[Array, Array, Array]:
+def factor_rows(rows: Array, tuning: Tuning) -> tuple[Array, Array, Array]:
     """(Vᴴ, T, tau) of one panel, given as contiguous rows (batch, B, m) from the diagonal on."""
     v, tau = queue.empty(rows.shape, rows.dtype)[:, :, B:], queue.zeros((len(rows), B), rows.dtype)
-    return v, _factor(rows[:, :, B:], v, v, tau, [new_mailboxes(rows.dtype) for _ in rows]), tau
+    return (
+        v,
+        _factor(rows[:, :, B:], v, v, tau, [new_mailboxes(rows.dtype) for _ in rows], tuning),
+        tau,
+    )
 
 
-def _factor(panel: Array, v: Array, v_again: Array, tau: Array, mailboxes: list[Array]) -> Array:
+def _factor(
+    panel: Array, v: Array, v_again: Array, tau: Array, mailboxes: list[Array], tuning: Tuning
+) -> Array:
     """Factor the panel in place, fill the next three arguments, and return T."""
     gram = queue.empty((len(panel), 1, B, B), panel.dtype)
     for i, mail in enumerate(mailboxes):
-        factor_panel(panel[i], v[i], v_again[i], gram[i], tau[i], mail)
+        factor_panel(panel[i], v[i], v_again[i], gram[i], tau[i], mail, tuning)
     return triangular_factors(gram, tau, min(B, panel.shape[2]))[:, 0]

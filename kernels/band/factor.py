@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from stedc.kernels import queue, runtime
+from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import MAX_BANDWIDTH, Array
 
-THREADS, MOST_BLOCKS, SHORTEST_RUN = 512, 160, 96
+THREADS, MOST_BLOCKS = 512, 160
 
 
 def new_mailboxes(dtype: np.dtype) -> Array:
@@ -15,11 +16,14 @@ def new_mailboxes(dtype: np.dtype) -> Array:
 
 
 def factor_panel(
-    panel: Array, v: Array, v_again: Array, gram: Array, tau: Array, mail: Array
+    panel: Array, v: Array, v_again: Array, gram: Array, tau: Array, mail: Array, tuning: Tuning
 ) -> None:
     """For one matrix: the first three are (MAX_BANDWIDTH, columns), with one row stride."""
-    columns, itemsize, device = panel.shape[1], panel.itemsize, runtime.device()
-    run = max(SHORTEST_RUN, 32 * ceil_div(columns, 32 * min(MOST_BLOCKS, device.multiprocessors)))
+    columns, itemsize, device = panel.shape[1], panel.itemsize, tuning.device
+    run = max(
+        tuning.band_panel_columns,
+        32 * ceil_div(columns, 32 * min(MOST_BLOCKS, device.multiprocessors)),
+    )
     on_chip = MAX_BANDWIDTH * (run + 2) * itemsize <= device.shared_bytes
     queue.launch(
         Kernel("band/factor.cu", "factor_panel", (panel.dtype,), cooperative=True),

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stedc.kernels import queue, routes, runtime
+from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.scaling import contiguous
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import MAX_BANDWIDTH, Array
 
 THREADS, WARPS = 128, 4
@@ -18,6 +20,7 @@ class Sweeps(NamedTuple):
 
     blocks: Array  # (batch, blocks, BLOCK_ENTRIES)
     sweeps: int
+    tuning: Tuning
 
     def apply(self, z: Array) -> Array:
         (batch, n, columns), dtype = z.shape, self.blocks.dtype
@@ -26,7 +29,7 @@ class Sweeps(NamedTuple):
         passes = _passes(self.sweeps)
         per_pass = batch * slabs
         blocks = passes * per_pass
-        leg_bits = routes.sweep_leg(_passes(n - 1), per_pass, runtime.device()).bit_length() - 1
+        leg_bits = routes.sweep_leg(_passes(n - 1), per_pass, self.tuning).bit_length() - 1
         counters = queue.zeros(1 + blocks, np.uint32)
         kernel = Kernel("band/sweeps.cu", "reflect_sweeps", (dtype,))
         shared = PER_PASS * BLOCK_ENTRIES * dtype.itemsize

@@ -6,22 +6,22 @@ from stedc.kernels.band.chase import chase
 from stedc.kernels.band.dense import reduce_to_band
 from stedc.kernels.band.storage import extract_band
 from stedc.kernels.tridiag.blocked import reflect_blocks
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import MAX_BANDWIDTH, Array, Reduction
 from stedc.tridiag.two_stage import Product
-
-REFLECTOR_BLOCK = 256
 
 
 class BandQ(NamedTuple):
     rows: Array  # (batch, reflectors, n): row k is vᴴ, with its 1 in column k + MAX_BANDWIDTH
     tau: Array
+    block: int  # reflectors that share a GEMM
 
     def apply(self, z: Array) -> Array:
-        return reflect_blocks(self.rows, self.tau, z, REFLECTOR_BLOCK, MAX_BANDWIDTH)
+        return reflect_blocks(self.rows, self.tau, z, self.block, MAX_BANDWIDTH)
 
 
-def tridiagonalize(a: Array, vectors: bool = True) -> Reduction:
+def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
     """For n > MAX_BANDWIDTH."""
-    tau = reduce_to_band(a)
-    d, e, q = chase(extract_band(a, vectors * REFLECTOR_BLOCK), vectors)
-    return Reduction(d, e, None if q is None else Product(BandQ(a, tau), q))
+    tau, block = reduce_to_band(a, tuning), tuning.band_reflector_block
+    d, e, q = chase(extract_band(a, vectors * block), vectors, tuning=tuning)
+    return Reduction(d, e, None if q is None else Product(BandQ(a, tau, block), q))

@@ -1,14 +1,16 @@
 """Launches leaves.cu."""
 
-from stedc.kernels import queue, routes, runtime
+from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.tree.records import new_spectrum
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Spectrum, Torn
 
 
-def solve_leaves(torn: Torn, vectors: bool) -> tuple[Spectrum, Array | None]:
+def solve_leaves(torn: Torn, vectors: bool, *, tuning: Tuning) -> tuple[Spectrum, Array | None]:
     (leaves, leaf), dtype = torn.d.shape, torn.d.dtype
-    size, lanes = routes.leaf_group(leaves, leaf, runtime.device())
+    size, lanes = routes.leaf_group(leaves, leaf, tuning)
     spectrum = new_spectrum(leaves, leaf, dtype)
     v = queue.empty((leaves, leaf, leaf), dtype) if vectors else None
     kernel = Kernel("tree/leaves.cu", "solve_leaves", (dtype, size, lanes))

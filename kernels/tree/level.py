@@ -1,16 +1,18 @@
 """Launches level.cu."""
 
-from stedc.kernels import queue, routes, runtime
+from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.tree.records import new_spectrum
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Spectrum, Torn
 
 
 def merge_in_blocks(
-    halves: Spectrum, torn: Torn, v: Array | None
+    halves: Spectrum, torn: Torn, v: Array | None, *, tuning: Tuning
 ) -> tuple[Spectrum, Array | None] | None:
     merges, size, dtype = len(halves.w) // 2, 2 * halves.w.shape[1], halves.w.dtype
-    group = routes.merge_group(merges, size, runtime.device())
+    group = routes.merge_group(merges, size, tuning)
     if group is None:
         return None
     spectrum = new_spectrum(merges, size, dtype)

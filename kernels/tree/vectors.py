@@ -2,17 +2,17 @@
 
 from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Merge
 
 BAND = 64
-WHOLE_UP_TO, STRIP = 2048, 1024  # a larger U is formed in strips of columns
 
 
-def merge_vectors(merge: Merge, halves: Array) -> Array:
+def merge_vectors(merge: Merge, halves: Array, *, tuning: Tuning) -> Array:
     """Each half meets only its own rows of U, so the zero blocks are never multiplied."""
     merges, size = merge.weights.shape
     v = queue.empty((2 * merges, size // 2, size), halves.dtype)
-    for columns in strips(size, size if size <= WHOLE_UP_TO else STRIP):
+    for columns in strips(size, size if size <= tuning.whole_update_up_to else tuning.update_strip):
         u = update_vectors(merge, columns)
         queue.gemm(halves, u.reshape(2 * merges, size // 2, -1), v[:, :, columns])
     return v.reshape(merges, size, size)

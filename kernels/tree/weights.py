@@ -1,14 +1,16 @@
 """Launches weights.cu."""
 
-from stedc.kernels import queue, routes, runtime
+from stedc.kernels import queue
 from stedc.kernels.operations import Kernel
 from stedc.kernels.tree.items import launch_items
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Roots, Secular
 
 
-def recompute_weights(equation: Secular, roots: Roots) -> Array:
+def recompute_weights(equation: Secular, roots: Roots, *, tuning: Tuning) -> Array:
     (merges, size), dtype = equation.z.shape, equation.z.dtype
-    lanes = routes.lanes_per_root(merges * size, runtime.device())
+    lanes = routes.lanes_per_root(merges * size, tuning)
     out = queue.empty((merges, size), dtype)
     kernel = Kernel("tree/weights.cu", "recompute_weights", (dtype, lanes))
     launch_items(kernel, merges, size, lanes, equation, roots, out)

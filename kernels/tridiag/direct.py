@@ -1,9 +1,9 @@
 """Launches direct.cu."""
 
 from stedc.kernels import queue
-from stedc.kernels.layouts import Slab
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.scaling import strided
+from stedc.kernels.tuning.layouts import Slab
 from stedc.records import Array
 
 

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from stedc.kernels import queue, runtime
+from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.tridiag.work import Work
+from stedc.kernels.tuning.tuning import Tuning
 
 THREADS, WARPS, TILE, PANEL = 512, 16, 32, 32
 
 
-def reduce_panel(work: Work, start: int) -> None:
+def reduce_panel(work: Work, start: int, tuning: Tuning) -> None:
     """Reduce PANEL columns from `start` on, where more than PANEL are left."""
     batch, n, _ = work.a.shape
     dtype, size = work.a.dtype, n - start
-    tiles, multiprocessors = ceil_div(size, TILE), runtime.device().multiprocessors
+    tiles, multiprocessors = ceil_div(size, TILE), tuning.device.multiprocessors
     teams = ceil_div(batch, ceil_div(batch, multiprocessors))
     blocks = multiprocessors // teams
     panels = queue.empty((batch, 3 * PANEL, size), dtype)

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from stedc.arrays import real_dtype
-from stedc.kernels import queue, routes, runtime
 from stedc.kernels.tridiag import blocked, direct, panel, resident
-from stedc.kernels.tridiag.work import Work
+from stedc.kernels.tridiag.work import new_work
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction
 
 
@@ -14,25 +14,23 @@ class Reflectors(NamedTuple):
 
     rows: Array  # (batch, n, n)
     tau: Array  # (batch, n)
+    tuning: Tuning
 
     def apply(self, z: Array) -> Array:
         batch, n, columns = z.shape
-        slab = routes.column_slab(batch, n, columns, self.rows.itemsize, runtime.device())
+        slab = routes.column_slab(batch, n, columns, self.rows.itemsize, self.tuning)
         if slab is None:
-            return blocked.reflect_blocks(self.rows, self.tau, z, routes.REFLECTOR_BLOCK)
+            return blocked.reflect_blocks(self.rows, self.tau, z, self.tuning.reflector_block)
         return direct.reflect_columns(self.rows, self.tau, z, slab)
 
 
-def tridiagonalize(a: Array, vectors: bool = True) -> Reduction:
+def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
     batch, n, _ = a.shape
-    real, device = real_dtype(a.dtype), runtime.device()
-    d, e = queue.empty((batch, n), real), queue.empty((batch, n - 1), real)
-    work = Work(a, d, e, queue.empty((batch, n), a.dtype), n)
-    start = 0
-    while n - start > routes.largest_resident(a.itemsize, device):
-        panel.reduce_panel(work, start)
+    work, start = new_work(a), 0
+    while n - start > routes.largest_resident(a.itemsize, tuning):
+        panel.reduce_panel(work, start, tuning)
         start += panel.PANEL
-    for team, clustered, steps in routes.resident_chain(batch, n - start, a.itemsize, device):
-        resident.reduce_columns(work, start, steps, team, clustered)
+    for team, clustered, steps in routes.resident_chain(batch, n - start, a.itemsize, tuning):
+        resident.reduce_columns(work, start, steps, team, clustered, tuning)
         start += steps
-    return Reduction(d, e, Reflectors(a, work.tau) if vectors else None)
+    return Reduction(work.d, work.e, Reflectors(a, work.tau, tuning) if vectors else None)

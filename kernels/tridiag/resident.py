@@ -1,12 +1,15 @@
 """Launches resident.cu."""
 
-from stedc.kernels import queue, runtime
-from stedc.kernels.layouts import Team
+from stedc.kernels import queue
 from stedc.kernels.operations import Kernel
 from stedc.kernels.tridiag.work import Work
+from stedc.kernels.tuning.layouts import Team
+from stedc.kernels.tuning.tuning import Tuning
 
 
-def reduce_columns(work: Work, start: int, steps: int, team: Team, clustered: bool) -> None:
+def reduce_columns(
+    work: Work, start: int, steps: int, team: Team, clustered: bool, tuning: Tuning
+) -> None:
     """Reduce `steps` columns from `start` on, where at most team.width are left."""
     batch, dtype, blocks = len(work.a), work.a.dtype, team.blocks
     parameters, threads = (dtype, *team), team.down * team.across
@@ -16,7 +19,7 @@ def reduce_columns(work: Work, start: int, steps: int, team: Team, clustered: bo
         kernel = Kernel("tridiag/resident.cu", name, parameters, cluster=blocks)
         queue.launch(kernel, batch * blocks, threads, work, start, steps, shared=shared)
         return
-    teams = min(batch, runtime.device().multiprocessors // blocks)
+    teams = min(batch, tuning.device.multiprocessors // blocks)
     mailboxes = queue.zeros((teams, 2, blocks * team.height, 2), dtype)
     kernel = Kernel("tridiag/resident.cu", "reduce_in_grid", parameters, cooperative=True)
     queue.launch(

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from stedc.arrays import real_dtype
+from stedc.kernels import queue
 from stedc.records import Array
 
 
@@ -11,3 +13,9 @@ class Work(NamedTuple):
     e: Array  # (batch, n - 1)
     tau: Array  # (batch, n)
     n: int
+
+
+def new_work(a: Array) -> Work:
+    batch, n, _ = a.shape
+    d, e = (queue.empty((batch, length), real_dtype(a.dtype)) for length in (n, n - 1))
+    return Work(a, d, e, queue.empty((batch, n), a.dtype), n)

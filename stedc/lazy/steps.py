@@ -31,9 +31,14 @@ def steps_of(device: str) -> Steps:
     from stedc.kernels import scaling
     from stedc.kernels.band import dense, two_stage
     from stedc.kernels.band.chase import chase_sweeps
+    from stedc.kernels.tuning.h100 import H100
 
     return Steps(
-        dense.CUDA, scaling.times_power_of_two, dense.factor_rows, two_stage.BandQ, chase_sweeps
+        dense.CUDA,
+        scaling.times_power_of_two,
+        partial(dense.factor_rows, tuning=H100),
+        partial(two_stage.BandQ, block=H100.band_reflector_block),
+        partial(chase_sweeps, tuning=H100),
     )
 
 

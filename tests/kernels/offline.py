@@ -1,18 +1,12 @@
-"""Find the specialisations that a solve would launch, and compile them, all without a GPU."""
+"""Compile a kernel without a GPU."""
 
 import re
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import NamedTuple
-from unittest import mock
 
-from stedc.kernels import queue, runtime
 from stedc.kernels.limits import Device
-from stedc.kernels.operations import Launch
 from stedc.kernels.source import OPTIONS, assemble
 
-H100 = Device("H100", multiprocessors=132, shared_bytes=227 << 10, largest_cluster=16)
-A100 = Device("A100", multiprocessors=108, shared_bytes=163 << 10, largest_cluster=1)
+SM_90 = Device("H100", multiprocessors=132, shared_bytes=227 << 10, largest_cluster=16)
 
 
 class Compiled(NamedTuple):
@@ -20,18 +14,6 @@ class Compiled(NamedTuple):
     symbol: str
     registers: int
     spilled_bytes: int
-
-
-@contextmanager
-def dry_run(device):
-    """Yields a list that ends up with the kernels launched on virtual arrays meanwhile."""
-    launched, operations = [], []
-    with (
-        mock.patch.object(runtime, "device", lambda: device),
-        mock.patch.object(queue, "_recording", ContextVar("recording", default=operations)),
-    ):
-        yield launched
-    launched += [op.what.kernel for op in operations if isinstance(op.what, Launch)]
 
 
 def compile_kernel(kernel, architecture):

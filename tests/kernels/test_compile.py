@@ -5,29 +5,31 @@ from dataclasses import replace
 from functools import cache
 from itertools import product
 
-import numpy as np
 import pytest
 
 from experiments import sanitize
-from experiments.forcing import forced
+from experiments.launches import kernels_of
 from stedc import pipeline
-from stedc.kernels import routes, scaling
+from stedc.kernels import scaling
 from stedc.kernels.source import ROOT
+from stedc.kernels.tuning.forcing import SM_80
+from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.virtual import Virtual
-from stedc.stock import stock_stages
-from tests.kernels.offline import A100, H100, compile_kernel, dry_run
+from tests.kernels.offline import SM_90, compile_kernel
 from tests.reference.checks import DTYPES
+from tests.routes import tuned
 
-CARDS = {"sm_90": H100, "sm_80": A100}
-SIZES = sorted({group.size for groups in routes.WARP_GROUPS.values() for group in groups})
+CARDS = {"sm_90": SM_90, "sm_80": SM_80}
+SIZES = sorted({size for lanes in H100.warp_lanes.values() for size in lanes})
 SIZES += [48, 64, 96, 128, 192, 256, 320, 384, 512, 1024, 2049]
 SHARES = 8  # for parallel test runners
 
 
 @cache
 def reachable(card):
-    stock = stock_stages("cuda")
-    with dry_run(card) as launched:
+    stock = tuned(card=card)
+
+    def solve_all():
         for n, batch, dtype in product(SIZES, (1, 8, 100, 10_000), DTYPES):
             a = Virtual.new((batch, n, n), dtype)
             pipeline.solve_dense(a, True, True, stock)
@@ -41,7 +43,8 @@ def reachable(card):
                 a = Virtual.new((2, n, n), dtype)
                 pipeline.solve_pencil(a, a, True, True, 1, stock, tolerance=(0.0, 0.0))
                 pipeline.solve_linear(a, a, True, 0, stock)
-    return list(dict.fromkeys(launched))
+
+    return list(dict.fromkeys(kernels_of(solve_all)))
 
 
 @pytest.mark.compiles
@@ -59,17 +62,9 @@ def test_every_kernel_is_reached():
     sources = "".join(file.read_text(encoding="utf-8") for file in ROOT.rglob("*.cu"))
     unattributed = re.sub(r"__(launch_bounds|cluster_dims)__\((?:[^()]|\([^()]*\))*\)", "", sources)
     defined = set(re.findall(r"__global__\s+void\s+(\w+)\(", unattributed))
-    assert defined == {kernel.name for kernel in reachable(H100)}
+    assert defined == {kernel.name for kernel in reachable(SM_90)}
 
 
-def test_the_sanitizer_runs_every_kernel_in_every_layout(monkeypatch):
-    def without_values(x, _):
-        return Virtual.new(x.shape, x.dtype)
-
-    monkeypatch.setattr(sanitize, "move", without_values)
-    with dry_run(H100) as launched:
-        for dtype in DTYPES:
-            for choices, call in sanitize.cases(np.dtype(dtype)):
-                with forced(choices):
-                    call()
-    assert not {kernel.expression for kernel in set(reachable(H100)) - set(launched)}
+def test_the_sanitizer_runs_every_kernel_in_every_layout():
+    launched = sanitize.launched(replace(H100, card=SM_90))
+    assert not {kernel.expression for kernel in set(reachable(SM_90)) - launched}

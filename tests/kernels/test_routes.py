@@ -9,13 +9,19 @@ import pytest
 
 from stedc import pipeline, syevd
 from stedc.arrays import move
-from stedc.kernels import routes, runtime
-from stedc.kernels.layouts import Group, Slab
+from stedc.contracts import Applied
+from stedc.kernels import runtime
 from stedc.kernels.operations import Launch
 from stedc.kernels.program import Program
+from stedc.kernels.tridiag import direct, reduction, resident, work
+from stedc.kernels.tuning import forcing, routes
+from stedc.kernels.tuning.forcing import SM_80, SM_86
+from stedc.kernels.tuning.h100 import H100
+from stedc.kernels.tuning.layouts import Group, Slab
 from stedc.kernels.virtual import Virtual
+from stedc.records import Reduction
 from stedc.stock import stock_stages
-from tests.kernels.offline import A100, H100
+from tests.kernels.offline import SM_90
 from tests.reference.checks import (
     DTYPES,
     REAL,
@@ -25,7 +31,7 @@ from tests.reference.checks import (
     host,
     is_stand_in,
 )
-from tests.routes import A10, ROUTES, each_route, fits, force, force_card
+from tests.routes import ROUTES, each_route, fits, tuned
 from tests.trust.outcomes import assert_solves
 
 FAMILIES = ["gaussian", "eig7", "rotated_glued_wilkinson", "identity", "planted_clustered"]
@@ -33,13 +39,9 @@ TEAMS = [
     (dtype, team)
     for dtype in DTYPES
     for team in dict.fromkeys(
-        routes.FULL_TEAMS[np.dtype(dtype).itemsize] + routes.QUICK_TEAMS[np.dtype(dtype).itemsize]
+        H100.full_teams[np.dtype(dtype).itemsize] + H100.quick_teams[np.dtype(dtype).itemsize]
     )
 ]
-
-
-def unfused():
-    return replace(stock_stages("cuda"))
 
 
 def solve_and_check(n, dtype, families=FAMILIES, **options):
@@ -49,13 +51,13 @@ def solve_and_check(n, dtype, families=FAMILIES, **options):
     return a, solution
 
 
-def check_bad_neighbours(a, solution):
+def check_bad_neighbours(a, solution, stages=None):
     """One matrix that is not finite and one that overflows, among others that keep their bits."""
     a, n = host(a).copy(), a.shape[-1]
     a[1, n - 1, 0] = np.nan
     a[3] = np.finfo(a.dtype).max
     for vectors in (False, True):
-        w, v, info = syevd(a, vectors=vectors, device="cuda")
+        w, v, info = syevd(a, vectors=vectors, stages=stages, device="cuda")
         assert info.tolist() == [0, -1, 0, -3, 0]
         assert np.isnan(w[1::2]).all()
         assert_same_bits(w[::2], solution.w[::2])
@@ -71,26 +73,25 @@ def test_each_named_route(route, dtype):
 
 @pytest.mark.parametrize(
     ("dtype", "group"),
-    [(dtype, g) for dtype in DTYPES for g in routes.WARP_GROUPS[np.dtype(dtype).itemsize]],
+    [(t, Group(*x)) for t in DTYPES for x in H100.warp_lanes[np.dtype(t).itemsize].items()],
     ids=str,
 )
-def test_warp_kernel(either_order, launched, monkeypatch, dtype, group):
-    force(monkeypatch, block_group=None, warp_group=group)
+def test_warp_kernel(either_order, launched, dtype, group):
+    stages = tuned(forcing.in_warps, warp_lanes=forcing.everywhere(dict([group])))
     for n in (group.size - 1, group.size):
-        a, solution = solve_and_check(n, dtype)
-        check_bad_neighbours(a, solution)
+        a, solution = solve_and_check(n, dtype, stages=stages)
+        check_bad_neighbours(a, solution, stages)
     # Every group of a warp, the last with its onlookers too, and the first of the next warp.
     picks = np.arange(32 // group.lanes + 1) % len(FAMILIES)
-    w, v, _ = syevd(host(a)[picks], device="cuda")
+    w, v, _ = syevd(host(a)[picks], stages=stages)
     assert_same_bits(w, host(solution.w)[picks])
     assert_same_bits(v, host(solution.v)[picks])
     assert set(launched) == {"solve_in_warp"}
 
 
 @pytest.mark.parametrize("n", range(1, 33))
-def test_warp_kernel_finds_the_rows_of_each_order(launched, monkeypatch, n):
-    force(monkeypatch, block_group=None)
-    solve_and_check(n, "float32", FAMILIES[:2])
+def test_warp_kernel_finds_the_rows_of_each_order(launched, n):
+    solve_and_check(n, "float32", FAMILIES[:2], stages=tuned(forcing.in_warps))
     assert set(launched) == {"solve_in_warp"}
 
 
@@ -108,7 +109,7 @@ def test_staged_route_with_bad_neighbours(either_order, launched, dtype):
 
 
 @pytest.mark.parametrize(("dtype", "team"), TEAMS, ids=str)
-def test_resident_team(either_order, launched, monkeypatch, dtype, team):
+def test_resident_team(either_order, launched, dtype, team):
     """The team runs on past its first columns, then hands over through memory to itself."""
     if is_stand_in("cuda"):
         if team.blocks > 4:
@@ -117,52 +118,60 @@ def test_resident_team(either_order, launched, monkeypatch, dtype, team):
     else:
         n = team.width - 1
     first = n // 2 + 1
+
+    def reduce(a, _, clustered):
+        state = work.new_work(a)
+        for start, steps in (0, first), (first, n - 1 - first):
+            resident.reduce_columns(state, start, steps, team, clustered, H100)
+        return Reduction(state.d, state.e, reduction.Reflectors(a, state.tau, H100))
+
     for clustered in {False, 1 < team.blocks <= runtime.device().largest_cluster}:
-        links = [routes.Link(team, clustered, steps) for steps in (first, n - 1 - first)]
-        force(monkeypatch, resident_chain=links)
-        solve_and_check(n, dtype, FAMILIES[:3], stages=unfused())
+        stages = replace(tuned(), tridiagonalize=partial(reduce, clustered=clustered))
+        solve_and_check(n, dtype, FAMILIES[:3], stages=stages)
         kind = "cluster" if clustered else "grid" if team.blocks > 1 else "block"
         assert launched.count(f"reduce_in_{kind}") == 2
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("families", [FAMILIES[:1], FAMILIES * 2], ids=["one", "many"])
-def test_panels(either_order, launched, monkeypatch, dtype, families):
-    force(monkeypatch, largest_resident=32)
-    solve_and_check(70, dtype, families)
+def test_panels(either_order, launched, dtype, families):
+    solve_and_check(70, dtype, families, stages=tuned(forcing.panels))
     assert launched.count("reduce_panel") == 2
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_a_card_without_clusters(launched, monkeypatch, dtype):
-    force_card(monkeypatch, A100)
-    solve_and_check(200, dtype, FAMILIES[:1])
+def test_a_card_without_clusters(launched, dtype):
+    solve_and_check(200, dtype, FAMILIES[:1], stages=tuned(forcing.without_clusters))
     assert "reduce_in_grid" in launched
     assert "reduce_in_cluster" not in launched
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("slab", [None, Slab(32, 4, 1, 128), Slab(16, 8, 4, 64)], ids=str)
-def test_back_transformation(either_order, launched, monkeypatch, dtype, slab):
-    force(monkeypatch, column_slab=slab)
-    monkeypatch.setattr(routes, "REFLECTOR_BLOCK", 64)
-    solve_and_check(75, dtype, [*FAMILIES[:2], "identity"])
+def test_back_transformation(either_order, launched, dtype, slab):
+    blocked = tuned(forcing.blocked_reflectors, reflector_block=64)
+
+    def reduce(a, vectors):
+        d, e, q = blocked.tridiagonalize(a, vectors)
+        return Reduction(d, e, Applied(partial(direct.reflect_columns, q.rows, q.tau, slab=slab)))
+
+    stages = replace(blocked, tridiagonalize=reduce) if slab else blocked
+    solve_and_check(75, dtype, [*FAMILIES[:2], "identity"], stages=stages)
     assert ("reflect_columns" if slab else "triangular_factors") in launched
 
 
 @pytest.mark.parametrize("dtype", REAL)
 @pytest.mark.parametrize("lanes", [1, 4, 32])
-def test_staged_merges(either_order, launched, monkeypatch, dtype, lanes):
-    force(monkeypatch, lanes_per_root=lanes, leaf_group=Group(16, 4))
-    solve_and_check(50, dtype, stages=unfused())
+def test_staged_merges(either_order, launched, dtype, lanes):
+    stages = tuned(forcing.staged_merges, roots_per_sm={lanes: forcing.ANY}, few_leaves_per_sm=0)
+    solve_and_check(50, dtype, stages=stages)
     assert launched.count("solve_secular") == 2
 
 
 @pytest.mark.parametrize("dtype", REAL)
 @pytest.mark.parametrize("lanes", [1, 4])
-def test_fused_merges(either_order, launched, monkeypatch, dtype, lanes):
-    force(monkeypatch, merge_group=Group(128, lanes))
-    solve_and_check(70, dtype)
+def test_fused_merges(either_order, launched, dtype, lanes):
+    solve_and_check(70, dtype, stages=tuned(few_merges_per_sm=forcing.ANY * (lanes == 4)))
     assert launched.count("merge_in_block") == 3
 
 
@@ -181,13 +190,14 @@ def test_a_swapped_stage_is_never_fused_away(cuda):
     assert calls == [1]
 
 
-@pytest.mark.parametrize("card", [H100, A100, A10], ids=lambda card: card.name)
+@pytest.mark.parametrize("card", [SM_90, SM_80, SM_86], ids=lambda card: card.name)
 @pytest.mark.parametrize("itemsize", [4, 8, 16])
 @pytest.mark.parametrize("batch", [1, 7, 1000])
 def test_every_chain_fits_the_card_and_reduces_every_column(card, itemsize, batch):
-    for n in range(1, routes.largest_resident(itemsize, card) + 1):
+    tuning = replace(H100, card=card)
+    for n in range(1, routes.largest_resident(itemsize, tuning) + 1):
         left = n
-        for team, clustered, steps in routes.resident_chain(batch, n, itemsize, card):
+        for team, clustered, steps in routes.resident_chain(batch, n, itemsize, tuning):
             assert left <= team.width
             assert team.blocks <= (card.largest_cluster if clustered else card.multiprocessors)
             assert team.shared_bytes(itemsize, clustered) <= card.shared_bytes
@@ -195,12 +205,11 @@ def test_every_chain_fits_the_card_and_reduces_every_column(card, itemsize, batc
         assert left == 1
 
 
-@pytest.mark.parametrize("card", [A100, A10], ids=lambda card: card.name)
+@pytest.mark.parametrize("card", [SM_80, SM_86], ids=lambda card: card.name)
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_every_launch_fits_the_card(monkeypatch, card, dtype):
-    monkeypatch.setattr(runtime, "device", lambda: card)
+def test_every_launch_fits_the_card(card, dtype):
     shapes = [*product((1, 1000), (3, 8, 16, 32, 64, 128, 256, 512, 1024)), (1, 2049), (1, 5000)]
-    solve = partial(pipeline.solve_dense, lower=True, vectors=True, stages=stock_stages("cuda"))
+    solve = partial(pipeline.solve_dense, lower=True, vectors=True, stages=tuned(card=card))
     programs = [Program(solve, [Virtual.new((batch, n, n), dtype)], False) for batch, n in shapes]
     launches = [x.what for p in programs for x in p.operations if isinstance(x.what, Launch)]
     assert launches and not {x.kernel.expression for x in launches if not fits(x, card)}

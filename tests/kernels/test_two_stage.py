@@ -6,15 +6,14 @@ from scipy.linalg import eigh_tridiagonal
 
 from stedc import pipeline, syevd
 from stedc.arrays import move, namespace
-from stedc.kernels import pieces, routes, runtime
-from stedc.kernels.band.chase import chase
-from stedc.kernels.tree import vectors
+from stedc.kernels import pieces, runtime
+from stedc.kernels.tuning import forcing
 from stedc.kernels.virtual import Virtual
 from stedc.records import MAX_BANDWIDTH
 from stedc.reference import check_stages, matrix, ratios
 from stedc.stock import stock_stages
 from stedc.tridiag.band import band_of
-from tests.kernels.offline import H100
+from tests.kernels.offline import SM_90
 from tests.reference.checks import (
     DTYPES,
     assert_contract,
@@ -24,43 +23,38 @@ from tests.reference.checks import (
     gallery,
     host,
 )
-from tests.routes import force
+from tests.routes import on, tuned
 
 
-@pytest.fixture
-def two_stages(monkeypatch):
-    monkeypatch.setattr(routes, "takes_two_stages", lambda *_: True)
-
-
-def solve_and_check(n, dtype, families):
+def solve_and_check(n, dtype, families, *changes, **numbers):
     a = move(gallery(n, dtype, families), "cuda")
-    w, v, _ = syevd(a, device="cuda").check()
+    w, v, _ = syevd(a, stages=tuned(forcing.two_stages, *changes, **numbers)).check()
     assert_contract(a, w, v, families)
     return a, w
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [65, 128, 131])
-def test_whole_and_ragged_panels(two_stages, either_order, launched, n, dtype):
+def test_whole_and_ragged_panels(either_order, launched, n, dtype):
     a, w = solve_and_check(n, dtype, ["gaussian", "identity" if n % 2 else "planted_clustered"])
     assert {"factor_panel", "chase", "reflect_sweeps"} <= set(launched)
-    assert_spectrum(syevd(a, vectors=False, device="cuda").w, host(w))
+    assert_spectrum(syevd(a, vectors=False, stages=tuned(forcing.two_stages)).w, host(w))
 
 
 @pytest.mark.parametrize("shared_bytes", [60 << 10, 227 << 10], ids=["spilled", "on chip"])
-def test_more_positions_than_blocks(two_stages, either_order, monkeypatch, shared_bytes):
+def test_more_positions_than_blocks(either_order, shared_bytes):
     """Five panels also outlast one group of held updates, and U comes in strips."""
     limits = runtime.device()._replace(multiprocessors=3, shared_bytes=shared_bytes)
-    monkeypatch.setattr(runtime, "device", lambda: limits)
-    monkeypatch.setattr(vectors, "WHOLE_UP_TO", 64)
-    monkeypatch.setattr(vectors, "STRIP", 100)
-    solve_and_check(330, "float64", ["gaussian"])
+    solve_and_check(
+        330, "float64", ["gaussian"], on(limits), whole_update_up_to=64, update_strip=100
+    )
 
 
 @pytest.mark.parametrize("leg", [1, 2, 4])
 def test_passes_that_overlap(either_order, cuda, monkeypatch, leg):
     """All blocks run at once, so a pass reads whatever the one before it has reported."""
-    force(monkeypatch, sweep_leg=leg)
+    one = on(runtime.device()._replace(multiprocessors=1))
+    chase = tuned(one, sweep_blocks_per_sm=8 // leg).chase  # for seven positions
     monkeypatch.setattr(runtime, "OVERLAPPING", {"reflect_sweeps"}, raising=False)
     n = 6 * MAX_BANDWIDTH + 9
     a = np.triu(np.tril(matrix("uniform", n, batch=1), MAX_BANDWIDTH), -MAX_BANDWIDTH)
@@ -70,8 +64,8 @@ def test_passes_that_overlap(either_order, cuda, monkeypatch, leg):
     assert_ratios(residual=ratios.residual(a, w[None], host(q.apply(move(z[None], cuda)))))
 
 
-def test_each_stage_beside_lapack(two_stages, cuda):
-    rows = check_stages(matrix("eig7", 100, dtype="complex128"), stock_stages(cuda))
+def test_each_stage_beside_lapack(cuda):
+    rows = check_stages(matrix("eig7", 100, dtype="complex128"), tuned(forcing.two_stages))
     assert max(row.ours for row in rows if "share" not in row.measure) <= ratios.LIMIT
 
 
@@ -91,28 +85,27 @@ def test_at_full_size(gpu, launched, name, dtype):
     )
 
 
-def workspace_entries(monkeypatch, n, vectors, subset=None):
-    monkeypatch.setattr(runtime, "device", lambda: H100)
+def workspace_entries(n, vectors, subset=None):
     a = Virtual.new((1, n, n), "float64")
-    options = (True, vectors, stock_stages("cuda"), subset, True)
-    found = pieces.schedule(pipeline.solve_dense, ((a.shape, a.dtype, a.strides),), options, H100)
+    options = (True, vectors, tuned(card=SM_90), subset, True)
+    found = pieces.schedule(pipeline.solve_dense, ((a.shape, a.dtype, a.strides),), options, SM_90)
     return found.workspace_bytes / a.itemsize
 
 
-def test_in_place_memory_with_vectors(monkeypatch):
+def test_in_place_memory_with_vectors():
     n = 16384
-    assert 2 * n**2 + workspace_entries(monkeypatch, n, True) <= 3.5 * n**2
+    assert 2 * n**2 + workspace_entries(n, True) <= 3.5 * n**2
 
 
-def test_eigenvalues_alone_take_linear_workspace(monkeypatch):
+def test_eigenvalues_alone_take_linear_workspace():
     for n in 8192, 16384:
-        assert workspace_entries(monkeypatch, n, False) <= 1200 * n + runtime.BLAS_WORKSPACE / 8
+        assert workspace_entries(n, False) <= 1200 * n + runtime.BLAS_WORKSPACE / 8
 
 
-def test_a_subset_takes_little_beyond_the_reflectors(monkeypatch):
+def test_a_subset_takes_little_beyond_the_reflectors():
     n, k = 16384, 100
     assert (
-        workspace_entries(monkeypatch, n, True, (0, k - 1))
+        workspace_entries(n, True, (0, k - 1))
         <= 0.67 * n**2 + 1200 * n + runtime.BLAS_WORKSPACE / 8
     )
 

@@ -10,8 +10,9 @@ from stedc.kernels import pieces, runtime
 from stedc.kernels.virtual import Virtual
 from stedc.reference import matrix, ratios
 from stedc.stock import stock_stages
-from tests.kernels.offline import H100
+from tests.kernels.offline import SM_90
 from tests.reference.checks import DTYPES, assert_contract, assert_ratios, assert_same_bits
+from tests.routes import tuned
 
 
 @pytest.mark.parametrize(("batch", "n"), [(40, 3), (40, 32), (2, 32)])
@@ -52,12 +53,11 @@ def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda)
 
 @pytest.mark.parametrize("vectors", [True, False])
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_the_workspace_is_within_its_bound(monkeypatch, dtype, vectors):
-    monkeypatch.setattr(runtime, "device", lambda: H100)
+def test_the_workspace_is_within_its_bound(dtype, vectors):
     for n, batch in product((32, 33, 65, 129, 200, 513, 1025, 2049), (1, 3, 100, 100_000)):
         a = Virtual.new((batch, n, n), dtype)
-        layouts, options = ((a.shape, a.dtype, a.strides),), (True, vectors, stock_stages("cuda"))
-        needed = pieces.schedule(pipeline.solve_dense, layouts, options, H100).workspace_bytes
+        layouts, options = ((a.shape, a.dtype, a.strides),), (True, vectors, tuned(card=SM_90))
+        needed = pieces.schedule(pipeline.solve_dense, layouts, options, SM_90).workspace_bytes
         assert needed <= (n > 32) * (3 * a.nbytes + 64_000_000), (batch, n)
 
 

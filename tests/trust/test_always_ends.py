@@ -54,7 +54,7 @@ def spoiling(stage, value, which):
 @each_route("float32", "complex128", names=[f"cuda-{name}" for name in REDUCTIONS])
 def test_a_reduction_that_is_handed_nan(route, dtype, value):
     """The stock `scale` lets none through, but a swapped one may."""
-    stock = stock_stages("cuda")
+    stock = route.stages
     stages = replace(stock, scale=spoiling(stock.scale, value, np.s_[::7]))
     a = matrix("gaussian", route.n, batch=2, dtype=dtype)
     with np.errstate(invalid="ignore"):  # the stand-in's GEMM is NumPy's

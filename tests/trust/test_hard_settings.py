@@ -75,16 +75,16 @@ def test_what_new_memory_held_changes_no_bit(route, dtype, monkeypatch):
 def test_a_graph_replays_the_eager_bits(cupy, route, dtype):
     """pytorch 188355"""
     n = route.orders(dtype, 150)[-1]
-    columns, stream = route.columns(n), cupy.cuda.Stream(non_blocking=True)
-    options = {"vectors": route.vectors, "subset_by_index": (columns.start, columns.stop - 1)}
+    stream, pool = cupy.cuda.Stream(non_blocking=True), cupy.cuda.MemoryPool()
     with stream:
         a = cupy.zeros((1, n, n), dtype)
-        plan = stedc.Plan(a.shape, dtype, **options).allocate(a)
-        stream.begin_capture()
-        try:
-            found = plan(a)
-        finally:
-            graph = stream.end_capture()
+        with cupy.cuda.using_allocator(pool.malloc):  # the graph's memory serves nothing else
+            route.solve(a)
+            stream.begin_capture()
+            try:
+                found = route.solve(a)
+            finally:
+                graph = stream.end_capture()
         for case in deflating_differently(route, n, dtype):
             a[...] = cupy.asarray(case)
             graph.launch(stream)

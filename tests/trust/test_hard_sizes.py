@@ -5,14 +5,15 @@ import re
 import numpy as np
 import pytest
 
-from experiments.forcing import thresholds
+from experiments.launches import thresholds
 from stedc import syevd
 from stedc.arrays import move, namespace
-from stedc.kernels import routes, runtime
+from stedc.kernels import runtime
+from stedc.kernels.tuning.forcing import SM_80
+from stedc.kernels.tuning.h100 import H100
 from stedc.reference import matrix
-from tests.kernels.offline import A100
 from tests.reference.checks import DTYPES, assert_contract, assert_spectrum, host
-from tests.routes import STAND_IN, each_route, force_card
+from tests.routes import STAND_IN, each_route, on, tuned
 from tests.trust.outcomes import assert_pairs, assert_solves, spectrum
 
 
@@ -83,23 +84,22 @@ def test_cuda_names_the_bytes_needed_and_free(one_gigabyte, launched, shape):
     assert not launched
 
 
-def solve_both_sides(shape_of, dtype, last):
-    found = thresholds(shape_of, dtype, last)
+def solve_both_sides(shape_of, dtype, last, *changes):
+    stages = tuned(*changes)
+    found = thresholds(shape_of, dtype, last, stages)
     for x in sorted({*found, *(x + 1 for x in found)}):
         batch, n, _ = shape_of(x)
         print(f"batch = {batch}, n = {n}")
         a = matrix("gaussian", n, batch=batch, dtype=dtype, device="cuda")
-        assert_pairs(a, *syevd(a).check()[:2])
+        assert_pairs(a, *syevd(a, stages=stages).check()[:2])
     return found
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("card", [None, A100], ids=["own", "sm_80"])
-def test_gpu_orders_on_both_sides_of_every_threshold(gpu, launched, monkeypatch, card, dtype):
-    if card:
-        force_card(monkeypatch, card)
-    one_stage = routes.ONE_STAGE_UP_TO[np.dtype(dtype).itemsize]
-    assert one_stage in solve_both_sides(lambda n: (1, n, n), dtype, one_stage + 1)
+@pytest.mark.parametrize("changes", [(), (on(SM_80),)], ids=["own", "sm_80"])
+def test_gpu_orders_on_both_sides_of_every_threshold(gpu, launched, changes, dtype):
+    one_stage = H100.one_stage_up_to[np.dtype(dtype).itemsize]
+    assert one_stage in solve_both_sides(lambda n: (1, n, n), dtype, one_stage + 1, *changes)
     assert {"reduce_in_grid", "reduce_panel", "chase"} <= set(launched)
 
 

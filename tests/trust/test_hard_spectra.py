@@ -10,10 +10,9 @@ from stedc.arrays import move, namespace
 from stedc.reference import matrix
 from stedc.reference.trace import run_stage
 from stedc.scaling import negligible
-from stedc.stock import stock_stages
 from tests import data
 from tests.reference.checks import assert_sound, gallery, host
-from tests.routes import STAND_IN, each_route, force
+from tests.routes import ANY, STAND_IN, each_route, tuned
 from tests.tree.test_secular import offset_error, stalling_equation
 from tests.trust.outcomes import assert_solved, assert_solves, spectrum
 
@@ -113,11 +112,10 @@ def test_one_nan_in_a_result_fails_these_checks(route, dtype, field):
 
 
 @pytest.mark.parametrize("lanes", [1, 4, 32])
-def test_the_stalling_equation_with_any_number_of_cuda_lanes(cuda, monkeypatch, lanes):
+def test_the_stalling_equation_with_any_number_of_cuda_lanes(cuda, lanes):
     """LAPACK 1166"""
-    force(monkeypatch, lanes_per_root=lanes)
     equation = stalling_equation()
-    roots = run_stage(stock_stages(cuda).secular, cuda, equation)
+    roots = run_stage(tuned(roots_per_sm={lanes: ANY}).secular, cuda, equation)
     assert roots.iterations.min() > 0
     found = zip(roots.origin[0], roots.offset[0], strict=True)
     assert_sound({i: offset_error(equation, *root) for i, root in enumerate(found)})

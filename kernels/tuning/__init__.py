@@ -1,0 +1,1 @@
+"""Which kernels serve a problem: the rules, and the measured numbers that they take."""

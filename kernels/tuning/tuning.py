@@ -1,0 +1,60 @@
+"""Every number that was chosen by timing a card, as one value."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+from stedc.kernels import runtime
+from stedc.kernels.limits import Device
+from stedc.kernels.tuning.layouts import Team
+
+T = TypeVar("T")
+ByItemsize: TypeAlias = Mapping[int, T]  # by the bytes of one entry: 4, 8 or 16
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The numbers that `routes.py` decides by. `dataclasses.replace` forces another route.
+
+    A table from sizes to choices ascends, and the first size that holds the problem counts. A count
+    "per SM" is for each multiprocessor of the card.
+    """
+
+    label: str  # where the numbers come from
+
+    # The one-launch solvers.
+    warp_lanes: ByItemsize[Mapping[int, int]]  # lanes to a matrix, by order
+    block_matrices_per_sm: ByItemsize[Mapping[int, int]]  # up to which a block each wins, by order
+
+    # The reduction.
+    one_stage_up_to: ByItemsize[int]  # the order
+    full_teams: ByItemsize[Sequence[Team]]  # the least work: for a batch that fills the card
+    quick_teams: ByItemsize[Sequence[Team]]  # the shortest wait: for a batch that does not
+    cluster_share: float  # of the multiprocessors, which clusters can fill
+    band_panel_columns: int  # the fewest that a block takes of a band's panel
+
+    # The back-transformation.
+    quick_slab_up_to: int  # the order up to which a few columns are reflected in registers
+    quick_slab_columns_per_sm: int  # how many are a few
+    full_slab_up_to: ByItemsize[int]  # the order up to which any number are
+    reflector_block: int  # reflectors that share a GEMM, after one stage
+    band_reflector_block: int  # and after two
+    sweep_blocks_per_sm: int  # that should be able to run while the chase's passes overlap
+
+    # The tree.
+    few_leaves_per_sm: int  # up to which a leaf gets a lane for each row
+    few_merges_per_sm: int  # up to which a fused merge gets four lanes for each root
+    few_fused_up_to: int  # the size up to which a few merges are fused
+    many_fused_up_to: int  # and many
+    roots_per_sm: Mapping[int, int]  # by lanes to a root, descending; more roots get one lane
+    whole_update_up_to: int  # the size beyond which a merge's U is formed in strips
+    update_strip: int  # columns of such a strip
+    select_strip: int  # the fewest columns of a strip for a subset
+
+    scan_blocks_per_sm: int  # of a pass over the input
+
+    card: Device | None = None  # plan for this card, in place of the current one
+
+    @property
+    def device(self) -> Device:
+        return self.card or runtime.device()
