@@ -3,5 +3,15 @@
 from stedc.reference.check import StageCheck, check_stages
 from stedc.reference.gallery import NAMES, matrix
 from stedc.reference.lapack_stages import with_lapack
+from stedc.reference.search.climb import Finding, StressReport, stress
 
-__all__ = ["NAMES", "StageCheck", "check_stages", "matrix", "with_lapack"]
+__all__ = [
+    "NAMES",
+    "Finding",
+    "StageCheck",
+    "StressReport",
+    "check_stages",
+    "matrix",
+    "stress",
+    "with_lapack",
+]

@@ -6,11 +6,12 @@ the input has passed its checks.
 
 import typer
 
-from stedc.cli import solve, stages
+from stedc.cli import solve, stages, stress
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(solve.solve)
 app.command()(stages.stages)
+app.command()(stress.stress)
 
 
 @app.callback()

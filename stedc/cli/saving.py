@@ -34,6 +34,13 @@ def check_destination(option: str, out: Path, suffix: str, *inputs: Path | None)
         tempfile.TemporaryFile(dir=folder).close()
 
 
+def check_folder(option: str, folder: Path) -> None:
+    """Refuse now, before long work, a folder that could not be made or written to."""
+    with about(f"{option} {folder}"):
+        nearest = next(x for x in (folder.resolve(), *folder.resolve().parents) if x.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+
+
 def save(option: str, out: Path, write: Callable[[BinaryIO], None]) -> None:
     with about(f"{option} {out}"):
         target = out.resolve()  # write through a link, rather than replace it

@@ -1,0 +1,1 @@
+"""The accuracy contract of docs/trust.md: a whole call, judged beside LAPACK's."""

@@ -1,0 +1,94 @@
+"""True values that LAPACK in double precision does not give, for one matrix on the host."""
+
+from itertools import pairwise
+
+import numpy as np
+import scipy.linalg
+
+from stedc.records import Array
+from stedc.reference.ratios import widen
+from stedc.scaling import largest_part, times_power_of_two
+
+_EPS = float(np.finfo(np.float64).eps)
+
+
+def normalized(a: Array) -> tuple[Array, int]:
+    """(x, k) with a = x * 2**k, where x is in double precision and its parts are below 1."""
+    exponent = int(np.frexp(largest_part(a).max())[1])
+    return times_power_of_two(widen(a), -exponent), exponent
+
+
+def spectrum(a: Array) -> Array:
+    """Of a normalized matrix, as well as LAPACK knows it in double precision."""
+    # Entries far below rounding are dropped, since their squares mislead sterf.
+    return np.linalg.eigvalsh(np.where(abs(a) < 2.0**-80, 0, a))
+
+
+def refined_spectrum(a: Array) -> Array:
+    """Of a normalized matrix, to about an ulp of the largest.
+
+    With R = A V - V diag(w) in extra precision, a cluster of w is corrected by its block of Vᴴ R.
+    """
+    w, v = np.linalg.eigh(np.where(abs(a) < 2.0**-80, 0, a))
+    # Heads have so few bits that their products are exact, and so are sums of those.
+    bits = (50 - len(a).bit_length()) // 2
+    (a_head, a_tail), (v_head, v_tail), (w_head, w_tail) = (_split(x, bits) for x in (a, v, w))
+    residual = a_head @ v_head - v_head * w_head
+    residual += a_head @ v_tail + a_tail @ v - (v_head * w_tail + v_tail * w)
+    gaps = np.flatnonzero(np.diff(w) > _EPS**0.5 * abs(w).max())
+    for start, stop in pairwise([0, *(gaps + 1), len(w)]):
+        cluster = slice(start, stop)
+        block = v[:, cluster].conj().T @ residual[:, cluster] + np.diag(w[cluster] - w[start])
+        w[cluster] = w[start] + np.linalg.eigvalsh((block + block.conj().T) / 2)
+    return w
+
+
+def equilibrated(a: Array) -> tuple[Array, Array]:
+    """(H, s) with A = diag(s) H diag(s), for powers of two s that bring H's diagonal near 1."""
+    half = np.frexp(widen(a).diagonal().real)[1] // 2
+    return times_power_of_two(widen(a), -half[:, None] - half), np.ldexp(1.0, half)
+
+
+def definite_spectrum(a: Array) -> Array | None:
+    """Each eigenvalue to a small relative error; None unless a is positive definite.
+
+    They are the squared singular values of the Cholesky factor, which one-sided Jacobi finds
+    whatever the scaling of its columns (Demmel and Veselić; LAPACK: gejsv).
+    """
+    h, s = equilibrated(a)
+    if not np.isfinite(h).all():
+        return None
+    try:
+        u = scipy.linalg.cholesky(h) * s
+    except np.linalg.LinAlgError:
+        return None
+    copies = 2 if u.dtype.kind == "c" else 1
+    if copies == 2:
+        u = np.block([[u.real, -u.imag], [u.imag, u.real]])
+    values, _, _, work, _, info = scipy.linalg.lapack.dgejsv(u, joba=0, jobu=3, jobv=3, jobr=0)
+    return None if info else np.sort(values * (work[0] / work[1]))[::copies] ** 2
+
+
+def first_components(d: Array, e: Array, w: Array) -> Array:
+    """The size of each eigenvector's first entry, to a small relative error however tiny it is.
+
+    The matrix is normalized and unreduced, and w are isolated eigenvalues. A vector is a product of
+    ratios, outwards from its largest entry (the twisted factorisation of Dhillon and Parlett).
+    """
+    n, shifted = len(d), d[:, None] - w
+    down, up = shifted.copy(), shifted.copy()
+    for i in range(1, n):
+        down[i] -= e[i - 1] * (e[i - 1] / down[i - 1])
+        up[-1 - i] -= e[-i] * (e[-i] / up[-i])
+    twist = np.nan_to_num(abs(down + up - shifted), nan=np.inf).argmin(axis=0)
+    rows = np.arange(n - 1)[:, None]
+    above = np.cumprod(np.where(rows < twist, e[:, None] / down[:-1], 1)[::-1], axis=0)[::-1]
+    below = np.cumprod(np.where(rows >= twist, e[:, None] / up[1:], 1), axis=0)
+    squares = 1 + np.square(np.where(rows < twist, above, below)).sum(axis=0)
+    return abs(above[0]) / np.sqrt(squares)
+
+
+def _split(x: Array, bits: int) -> tuple[Array, Array]:
+    unit = 2.0 ** (int(np.frexp(largest_part(x).max())[1]) - bits)
+    head = np.round(x / unit) * unit
+    return head, x - head

@@ -1,0 +1,132 @@
+"""A score for each promise: our error over its bound. Above 1, the promise is broken."""
+
+from math import inf, sqrt
+
+import numpy as np
+import scipy.linalg
+
+from stedc.records import Array
+from stedc.reference import ratios
+from stedc.reference.contract import exact
+from stedc.reference.contract.measures import measures_of
+from stedc.reference.contract.problem import Answer, Problem, nudged, solve, solve_with_lapack
+from stedc.stages import Stages
+from stedc.stock import stock_stages
+
+BESIDE_LAPACK = 4  # times its residual, its orthogonality and its eigenvalues' error
+LOOSE_UP_TO = 32  # the order up to which the first two need only meet `ratios.LIMIT`
+PERTURBATIONS = 16
+SUSPECT = 0.5  # the score on the input itself from which its perturbations are solved
+
+Scores = dict[str, float]
+
+
+@np.errstate(all="ignore")
+def judge(problem: Problem, stages: Stages) -> Scores:
+    ours, theirs = solve([problem] * problem.batch, stages)[-1], solve_with_lapack(problem)
+    if not _is_right_status(problem, ours.info, theirs is not None):
+        return {"status": inf}
+    if ours.info:
+        return {}
+    scores = {"invariants": 0.0 if holds_invariants(ours) else inf}
+    if scores["invariants"]:
+        return scores
+    if problem.b is None:
+        scores |= _normwise(problem, ours, theirs)
+    if theirs is not None:
+        ordinary = stages is stock_stages(stages.device) or stages.replayed
+        once = _beside_lapack([(problem, ours, theirs)], ordinary)
+        suspect = max(once.values(), default=0) > SUSPECT
+        scores |= _over_perturbations(problem, stages, ordinary, once) if suspect else once
+    return scores
+
+
+def holds_invariants(answer: Answer) -> bool:
+    w, v, _ = answer
+    finite = all(x is None or np.isfinite(x).all() for x in (w, v))
+    return finite and (w is None or bool((w[:-1] <= w[1:]).all()))
+
+
+def _is_right_status(problem: Problem, info: int, lapack_solves: bool) -> bool:
+    """Within rounding of singular, a matrix may be solved or refused, unless nothing rounds."""
+    if problem.b is None:
+        return info == 0
+    definite = problem.a if problem.solver == "posv" else problem.b
+    h, _ = exact.equilibrated(definite)
+    lowest = np.linalg.eigvalsh(h)[0] if np.isfinite(h).all() else -inf
+    rounding = ratios.LIMIT * len(h) * float(np.finfo(definite.dtype).eps)
+    if info > 0:
+        return lowest < rounding
+    if info < 0:
+        return not lapack_solves or lowest < rounding
+    return lowest > -rounding and (lapack_solves or not _has_an_exact_zero_pivot(definite))
+
+
+def _has_an_exact_zero_pivot(a: Array) -> bool:
+    """Whether Cholesky's method meets a zero after steps on numbers too short to be rounded."""
+    u, minor = scipy.linalg.get_lapack_funcs("potrf", dtype=a.dtype)(a)
+    if not minor:
+        return False
+    h, s = exact.equilibrated(a[:minor, :minor])
+    rows = ratios.widen(u[: minor - 1, :minor]) / s
+    return bool((np.round(rows * 16) == rows * 16).all() and (rows.conj().T @ rows == h).all())
+
+
+def _normwise(problem: Problem, ours: Answer, theirs: Answer | None) -> Scores:
+    n, scores = len(problem.a), {"eigenvalues": _eigenvalue_score(problem, ours, theirs)}
+    if not problem.vectors:
+        return scores
+
+    def errors(answer: Answer) -> Scores:
+        share = np.size(answer.w) / n  # `residual` counts in units of the number of pairs
+        return {
+            "residual": float(ratios.residual(problem.a, answer.w, answer.v)) * share,
+            "orthogonality": float(ratios.orthogonality(answer.v)),
+        }
+
+    of_lapack = errors(theirs) if theirs and n > LOOSE_UP_TO else {}
+    for name, error in errors(ours).items():
+        scores[name] = error / min(ratios.LIMIT, BESIDE_LAPACK * max(1, of_lapack.get(name, inf)))
+    return scores
+
+
+def _eigenvalue_score(problem: Problem, ours: Answer, theirs: Answer | None) -> float:
+    (a, exponent), n = exact.normalized(problem.a), len(problem.a)
+    eps = float(np.finfo(problem.a.dtype).eps)
+
+    def score(true: Array) -> float:
+        unit = eps * float(abs(true).max()) or 1
+
+        def error(answer: Answer) -> float:
+            found = np.ldexp(ratios.widen(answer.w), -exponent)
+            return float(abs(found - true[problem.columns]).max()) / unit
+
+        bound = max(ratios.LIMIT * sqrt(n), BESIDE_LAPACK * error(theirs) if theirs else inf)
+        return error(ours) / min(bound, ratios.LIMIT * n)
+
+    # In double precision, LAPACK's values err as much as what they judge.
+    rough = score(exact.spectrum(a))
+    return score(exact.refined_spectrum(a)) if rough > SUSPECT and eps < 1e-10 else rough
+
+
+def _beside_lapack(samples: list[tuple[Problem, Answer, Answer]], ordinary: bool) -> Scores:
+    """Our median over the samples, beside the bound that LAPACK's worst sets."""
+    errors: dict[str, list[tuple[float, float]]] = {}
+    for problem, ours, theirs in samples:
+        for name, (error, factor, floor) in measures_of(problem, ordinary).items():
+            errors.setdefault(name, []).append((error(ours), factor * max(floor, error(theirs))))
+    return {
+        name: float(np.nan_to_num(np.median([x for x, _ in pairs]) / max(y for _, y in pairs)))
+        for name, pairs in errors.items()
+        if 2 * len(pairs) > len(samples)
+    }
+
+
+def _over_perturbations(problem: Problem, stages: Stages, ordinary: bool, once: Scores) -> Scores:
+    """A perturbation that either side refuses is left out. If most are, nothing is promised."""
+    rng = np.random.default_rng(0)
+    problems = [nudged(problem, rng) for _ in range(PERTURBATIONS)]
+    answers = zip(problems, solve(problems, stages), map(solve_with_lapack, problems), strict=True)
+    samples = [(x, ours, theirs) for x, ours, theirs in answers if theirs and not ours.info]
+    scores = _beside_lapack(samples, ordinary) if 2 * len(samples) > PERTURBATIONS else {}
+    return {name: score for name, score in scores.items() if name in once}

@@ -1,0 +1,131 @@
+"""One call of any solver, which both we and LAPACK can make."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from stedc import drivers
+from stedc.arrays import move
+from stedc.records import Array, Subset
+from stedc.stages import Stages
+
+
+class Problem(NamedTuple):
+    solver: str  # "dense", "tridiagonal", "band", "pencil" or "posv"
+    a: Array  # (n, n) on the host and exactly Hermitian, whatever storage the solver takes
+    b: Array | None = None  # a pencil's B (n, n), or right-hand sides (n, k)
+    lower: bool = True
+    vectors: bool = True
+    subset: Subset | None = None
+    type: int = 1
+    bandwidth: int | None = None
+    batch: int = 1  # how many copies one call solves
+
+    def __str__(self) -> str:
+        given = self._asdict().items()
+        options = [f"{x}={y}" for x, y in list(given)[3:] if y != self._field_defaults[x]]
+        return ", ".join([self.solver, f"n={len(self.a)}", self.a.dtype.name, *options])
+
+    @property
+    def columns(self) -> slice:
+        return slice(None) if self.subset is None else slice(self.subset[0], self.subset[1] + 1)
+
+
+class Answer(NamedTuple):
+    """Of one matrix, on the host. For `posv`, w is None and v is the solution."""
+
+    w: Array
+    v: Array
+    info: int
+
+
+def solve(problems: list[Problem], stages: Stages) -> list[Answer]:
+    """Our answers, from one call, to problems that differ only in their entries."""
+    first = problems[0]
+    results = call(first, *operands(problems), stages)
+    arrays: list[Array] = [move(x, "cpu") for x in results]
+    w, v, info = [None, *arrays][-3:]  # `posv` has no w
+    return [
+        Answer(None if w is None else w[i], None if v is None else v[i], int(info[i]))
+        for i in range(len(problems))
+    ]
+
+
+def operands(problems: list[Problem]) -> tuple[Array, Array | None]:
+    """Their batches of A and of B, with NaN in the triangle that is not to be read."""
+    first = problems[0]
+    read = np.tri(len(first.a), dtype=bool)
+    read = read if first.lower else read.T
+    a = np.where(read, np.stack([x.a for x in problems]), np.nan)
+    if first.b is None:
+        return a, None
+    b = np.stack([np.asarray(x.b) for x in problems])
+    return a, np.where(read, b, np.nan) if first.solver == "pencil" else b
+
+
+def call(problem: Problem, a: Array, b: Array | None, stages: Stages) -> tuple:
+    """The driver's own result, for batches on the host in place of the problem's matrices."""
+    if problem.solver == "posv":
+        return drivers.posv(a, b, lower=problem.lower, device=stages.device)
+    options: dict[str, Any] = {"vectors": problem.vectors, "subset_by_index": problem.subset}
+    options["stages"] = stages
+    if problem.solver == "tridiagonal":
+        return drivers.stevd(a.diagonal(0, 1, 2), a.diagonal(-1, 1, 2), **options)
+    options["lower"] = problem.lower
+    if problem.solver == "band":
+        return drivers.sbevd(_band(a, problem.bandwidth or 0, problem.lower), **options)
+    if problem.solver == "pencil":
+        return drivers.sygvd(a, b, type=problem.type, **options)
+    return drivers.syevd(a, **options)
+
+
+def solve_with_lapack(problem: Problem) -> Answer | None:
+    """By SciPy's evd, gvd, stevd or posv, on the same triangle; None where that fails."""
+    a, b, values_only = problem.a, problem.b, not problem.vectors
+    if problem.solver == "posv":
+        _, x, info = scipy.linalg.get_lapack_funcs("posv", dtype=a.dtype)(a, b, lower=problem.lower)
+        return Answer(None, x, 0) if info == 0 and np.isfinite(x).all() else None
+    try:
+        if problem.solver == "tridiagonal":
+            d, e = a.diagonal(), a.diagonal(-1)
+            found = scipy.linalg.eigh_tridiagonal(d, e, values_only, lapack_driver="stevd")
+        else:
+            options = {"lower": problem.lower, "eigvals_only": values_only, "type": problem.type}
+            found = scipy.linalg.eigh(a, b, driver="evd" if b is None else "gvd", **options)
+    except np.linalg.LinAlgError:
+        return None
+    w, v = (found, None) if values_only else found
+    if not all(x is None or np.isfinite(x).all() for x in (w, v)):
+        return None
+    return Answer(w[problem.columns], None if v is None else v[:, problem.columns], 0)
+
+
+def nudged(problem: Problem, rng: np.random.Generator) -> Problem:
+    """The problem with each entry one ulp up or down. Zeros stay, since they are structure."""
+
+    def nudge(x: Array) -> Array:
+        parts = np.ascontiguousarray(x).view(x.real.dtype)
+        towards = rng.choice(np.array([-np.inf, np.inf], parts.dtype), parts.shape)
+        return np.where(parts == 0, parts, np.nextafter(parts, towards)).view(x.dtype)
+
+    def nudge_hermitian(x: Array) -> Array:
+        lower = np.tril(nudge(x))
+        return lower + np.tril(lower, -1).conj().T
+
+    b = problem.b
+    if b is not None:
+        b = nudge(b) if problem.solver == "posv" else nudge_hermitian(b)
+    return problem._replace(a=nudge_hermitian(problem.a), b=b)
+
+
+def _band(a: Array, bandwidth: int, lower: bool) -> Array:
+    """SciPy's storage, with NaN in the corner that is not to be read."""
+    batch, n, _ = a.shape
+    band = np.full((batch, bandwidth + 1, n), np.nan, a.dtype)
+    for k in range(bandwidth + 1):
+        if lower:
+            band[:, k, : n - k] = a.diagonal(-k, 1, 2)
+        else:
+            band[:, bandwidth - k, k:] = a.diagonal(k, 1, 2)
+    return band

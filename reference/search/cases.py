@@ -1,0 +1,144 @@
+"""A case is a whole call, as recipes and options. It can be drawn, mutated and simplified."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stedc.records import Array
+from stedc.reference.contract.problem import Problem
+from stedc.reference.search import recipes, structures
+from stedc.reference.search.recipes import Recipe
+from stedc.reference.search.routes import STOCK, Route
+from stedc.scaling import largest_part, times_power_of_two
+
+SOLVERS = ("dense", "dense", "dense", "pencil", "pencil", "pencil", "tridiagonal", "band", "posv")
+_ORDERS = {(1, 8): 0.12, (8, 26): 0.3, (26, 130): 0.36, (130, 520): 0.2, (520, 1400): 0.02}
+_SMALLER = {"float64": "float32", "complex64": "float32", "complex128": "float64"}
+
+
+class Space(NamedTuple):
+    """Where the search may go."""
+
+    routes: Mapping[str, Route]
+    solvers: Sequence[str]
+    largest: int  # order
+
+
+class Case(NamedTuple):
+    solver: str
+    n: int
+    a: Recipe
+    b: Recipe  # a pencil's B, or the right-hand sides; otherwise unused
+    dtype: str = "float64"
+    route: str = STOCK
+    batch: int = 1
+    lower: bool = True
+    vectors: bool = True
+    subset: tuple[float, float] | None = None  # as fractions of the spectrum
+    type: int = 1
+    bandwidth: int = 1
+    a_scale: float = 0  # the size, from -1 for the smallest safe one to 1; 0 leaves it as built
+    b_scale: float = 0
+
+    def __str__(self) -> str:
+        return f"A = {self.a}" + f", B = {self.b}" * (self.solver in ("pencil", "posv"))
+
+    @np.errstate(all="ignore")
+    def problem(self) -> Problem:
+        n, solver = self.n, self.solver
+        dtype = np.dtype(self.dtype)
+        if solver == "tridiagonal":
+            dtype = np.dtype(dtype.char.lower())
+        wide_b = self.b.build(n, dtype) if solver in ("pencil", "posv") else None
+        a = self.a.build(n, dtype, wide_b)
+        bandwidth = {"tridiagonal": 1, "band": min(self.bandwidth, n - 1)}.get(solver)
+        if bandwidth is not None:
+            a = np.triu(np.tril(a, bandwidth), -bandwidth)
+        b = None if wide_b is None else _rounded(wide_b, dtype, self.b_scale)
+        if solver == "posv" and b is not None:
+            return Problem(
+                solver, _rounded(a, dtype, self.a_scale), b[:, [0, n // 2, -1]], self.lower
+            )
+        subset = self.subset and (int(self.subset[0] * n), int(self.subset[1] * n))
+        lower = self.lower or solver == "tridiagonal"
+        type = self.type if solver == "pencil" else 1
+        options = lower, self.vectors, subset, type, bandwidth, self.batch
+        return Problem(solver, _rounded(a, dtype, self.a_scale), b, *options)
+
+
+def draw(rng: np.random.Generator, space: Space) -> Case:
+    solver = str(rng.choice(space.solvers))
+    low, high = list(_ORDERS)[rng.choice(len(_ORDERS), p=list(_ORDERS.values()))]
+    n = min(space.largest, int(np.exp(rng.uniform(np.log(low), np.log(high)))))
+    # Definite and graded matrices have promises of their own, while they are small.
+    definite = solver == "posv" or rng.random() < (0.6 if n < 26 else 0.1)
+    a, b = recipes.draw(rng, definite), recipes.draw(rng, solver == "pencil")
+    if definite and rng.random() < 0.6:
+        a = recipes.node(rng, structures.graded, a)
+    if solver == "pencil" and rng.random() < 0.25:
+        operands = (recipes.node(rng, x) for x in (structures.overlap, structures.polynomial))
+        a = recipes.node(rng, structures.entrywise, *operands)
+    return _on_a_route(rng, Case(solver, n, a, b, **_options(rng, space)), space)
+
+
+def mutate(rng: np.random.Generator, case: Case, space: Space) -> Case:
+    luck = rng.random()
+    if luck < 0.25:
+        n = round(case.n * np.exp(rng.normal(0, 0.2)) + rng.normal())
+        case = case._replace(n=int(np.clip(n, 1, min(space.largest, max(_ORDERS)[1]))))
+    elif luck < 0.4:
+        options = _options(rng, space)
+        name = str(rng.choice(list(options)))
+        case = case._replace(**{name: options[name]})
+    elif luck < 0.7 and case.solver in ("pencil", "posv"):
+        case = case._replace(b=recipes.mutate(rng, case.b, case.solver == "pencil"))
+    else:
+        case = case._replace(a=recipes.mutate(rng, case.a, case.solver == "posv"))
+    return _on_a_route(rng, case, space)
+
+
+def simpler(case: Case, space: Space) -> Iterator[Case]:
+    """Cases that are one step simpler, the largest steps first."""
+    for n in dict.fromkeys([case.n // 2, case.n * 3 // 4, case.n * 9 // 10, case.n - 1]):
+        if n in space.routes[case.route].orders:
+            yield case._replace(n=n)
+    yield from (case._replace(a=x) for x in recipes.simpler(case.a))
+    if case.solver in ("pencil", "posv"):
+        yield from (case._replace(b=x) for x in recipes.simpler(case.b))
+    plain: dict[str, Any] = Case._field_defaults | {"dtype": _SMALLER.get(case.dtype, case.dtype)}
+    yield from (case._replace(**{x: y}) for x, y in plain.items() if getattr(case, x) != y)
+
+
+def _options(rng: np.random.Generator, space: Space) -> dict[str, Any]:
+    subset = tuple(np.sort(rng.random(2) * [rng.integers(2), 1]).tolist())
+    a_scale, b_scale = (rng.uniform(-1, 1, 2) * (rng.random(2) < 0.15)).tolist()
+    return {
+        "dtype": str(rng.choice(["float32", "float32", "float64", "complex64", "complex128"])),
+        "route": str(rng.choice(list(space.routes))),
+        # cuBLAS sums in another order for a batch than for one matrix.
+        "batch": int(rng.choice([1, 16])) if space.routes[STOCK].stages.device == "cuda" else 1,
+        "lower": bool(rng.random() < 0.5),
+        "vectors": bool(rng.random() < 0.9),
+        "subset": subset if rng.random() < 0.15 else None,
+        "type": int(rng.choice([1, 1, 2, 3])),
+        "bandwidth": int(np.exp(rng.uniform(0, np.log(80)))),
+        "a_scale": a_scale,
+        "b_scale": b_scale,
+    }
+
+
+def _on_a_route(rng: np.random.Generator, case: Case, space: Space) -> Case:
+    """The case, on a route that holds its order."""
+    names = [name for name, route in space.routes.items() if case.n in route.orders]
+    if case.solver == "posv":
+        names = [STOCK]
+    return case if case.route in names else case._replace(route=str(rng.choice(names)))
+
+
+def _rounded(a: Array, dtype: np.dtype, scale: float) -> Array:
+    """a times a power of two, which leaves its norm normal and its spectrum finite."""
+    limits, exponent = np.finfo(dtype), int(np.frexp(largest_part(a).max())[1])
+    highest, lowest = limits.maxexp - len(a).bit_length() - 2, limits.minexp + 2
+    wanted = int(scale * highest) if scale else exponent
+    return times_power_of_two(a, np.clip(wanted, lowest, highest) - exponent).astype(dtype)

@@ -1,0 +1,41 @@
+"""The routes that the search visits on each device. Most are forced, to reach them at small n."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from stedc.stages import Stages
+from stedc.stock import stock_stages
+from stedc.tridiag import two_stage
+
+STOCK = "stock"
+
+
+class Route(NamedTuple):
+    stages: Stages
+    orders: range = range(1, 1 << 30)  # at which it is worth a visit
+
+
+@cache
+def routes_of(device: str) -> Mapping[str, Route]:
+    stock = stock_stages(device)
+    if device == "cpu":
+        in_two_stages = replace(stock, tridiagonalize=two_stage.tridiagonalize)
+        return {STOCK: Route(stock), "two stages": Route(in_two_stages, range(34, 400))}
+
+    from stedc.kernels.stages import cuda_stages
+    from stedc.kernels.tuning import forcing
+    from stedc.kernels.tuning.h100 import H100
+
+    forced = {
+        "full batch": (forcing.as_full_batch, range(9, 600)),
+        "staged merges": (forcing.staged_merges, range(26, 600)),
+        "blocked reflectors": (forcing.blocked_reflectors, range(129, 600)),
+        "no clusters": (forcing.without_clusters, range(100, 600)),
+        "panels": (forcing.panels, range(65, 600)),
+        "two stages": (forcing.two_stages, range(65, 1 << 30)),
+    }
+    return {STOCK: Route(stock)} | {
+        name: Route(cuda_stages(change(H100)), orders) for name, (change, orders) in forced.items()
+    }
