@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,9 +20,9 @@ class Row(NamedTuple):
     cells: list[str]  # stripped; the last is not empty
 
 
-def split_rows(text: str, separator: str) -> Iterator[Row]:
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     """The rows that are neither empty nor comments. A space stands for any run of blanks."""
-    lines = ("" if _COMMENT.match(line) else line for line in text.split("\n"))
+    lines = ("" if _COMMENT.match(line) else line for line in lines)
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -45,7 +45,7 @@ def find_separator(head: str) -> str:
     if declared := _DECLARED.match(head):
         return declared[1]
     lines = (line for line in head.split("\n") if line.strip() and not _COMMENT.match(line))
-    sample = "\n".join(line[:1000] for line in islice(lines, SAMPLE))
+    sample = [line[:1000] for line in islice(lines, SAMPLE)]
     scores = {
         separator: sum(_lead(row.cells[1:]) > 0 for row in split_rows(sample, separator))
         for separator in "\t;, "

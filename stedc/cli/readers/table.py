@@ -17,14 +17,14 @@ _HINT = "if its first row or column holds labels, add --labels columns, rows or 
 
 def read_table(file: TextFile, labels: Labels | None, decimal: DecimalMark | None) -> Dense:
     separator = find_separator(file.head)
-    sample = filter(holds_data, islice(split_rows(file.head, separator), SAMPLE))
+    sample = filter(holds_data, islice(split_rows(file.head.split("\n"), separator), SAMPLE))
     width, line = max(((len(row.cells), row.line) for row in sample), default=(0, 0))
     if not width:
         raise CommandError("found no row of numbers between commas, semicolons, tabs or spaces")
     with about(f"line {line} has {width} cells"):
         check_shape((width, width), float)
 
-    layout = find_layout(list(split_rows(file.whole(width**2), separator)), labels, separator)
+    layout = find_layout(list(split_rows(file.lines(width**2), separator)), labels, separator)
     a = _read_entries(layout, decimal, separator)
     filled = np.array([list(map(bool, row.cells)) for row in layout.rows])
     if filled.all():
