@@ -21,8 +21,8 @@ def is_stand_in(device):
 
 
 def with_leaves(stages, leaf_size):
-    """`stages` with another leaf size; None keeps the stock one."""
-    return replace(stages, leaf_size=leaf_size or stages.leaf_size)
+    """`stages` with another leaf size; None leaves them as they are, with their fused kernels."""
+    return replace(stages, leaf_size=leaf_size) if leaf_size else stages
 
 
 def gallery(n, dtype, names=NAMES):
@@ -38,7 +38,7 @@ def assert_same_bits(found, expected):
 
 def assert_sound(errors, lapack=None):
     """A judge's errors are within the limit, and within a few times LAPACK's where given."""
-    assert max(errors.values()) <= ratios.LIMIT, errors
+    assert errors and all(x <= ratios.LIMIT for x in errors.values()), errors
     for measure, theirs in (lapack or {}).items():
         assert errors[measure] <= 4 * max(theirs, 1), (errors, lapack)
 
@@ -47,7 +47,8 @@ def assert_ratios(labels=None, **found):
     """Each ratio of each matrix is within the limit. `labels` name the matrices of a batch."""
     for measure, values in found.items():
         values = np.ravel(host(values))
-        failed = {labels[i] if labels else i: x for i, x in enumerate(values) if x > ratios.LIMIT}
+        wrong = np.flatnonzero(~(values <= ratios.LIMIT)).tolist()
+        failed = {labels[i] if labels else i: values[i] for i in wrong}
         assert not failed, f"{measure}: {failed}"
 
 

@@ -1,11 +1,14 @@
 """The accuracy contract, on the whole gallery and on all the public matrices."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.linalg
 
 from stedc import eigh_tridiagonal, syevd
 from stedc.arrays import move
+from stedc.kernels.layouts import Group
 from stedc.reference import NAMES, matrix, ratios
 from tests import data
 from tests.reference.checks import (
@@ -17,8 +20,8 @@ from tests.reference.checks import (
     gallery,
     host,
     is_stand_in,
-    with_leaves,
 )
+from tests.routes import force
 
 STAND_IN_LIMIT = 64
 
@@ -28,17 +31,41 @@ def skip_if_too_large(device, n):
         pytest.skip(f"n > {STAND_IN_LIMIT} is too slow on the stand-in")
 
 
+def assert_solves_the_gallery(n, dtype, device, **options):
+    a = move(gallery(n, dtype), device)
+    w, v, _ = syevd(a, device=device, **options)
+    assert (w.dtype, v.dtype) == (a.real.dtype, a.dtype)
+    assert_contract(a, w, v, NAMES)
+    assert_spectrum(syevd(a, vectors=False, device=device, **options).w, host(w), NAMES)
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(
     ("n", "leaf_size"),
     [*((n, None) for n in (1, 2, 3, 10, 33, 64, 130, 200)), (5, 4), (20, 4), (100, 4)],
 )
-def test_gallery_as_one_batch(stages, dtype, n, leaf_size):
+def test_gallery_stage_by_stage(stages, dtype, n, leaf_size):
     skip_if_too_large(stages.device, n)
-    a, stages = move(gallery(n, dtype), stages.device), with_leaves(stages, leaf_size)
-    w, v, _ = syevd(a, stages=stages)
-    assert_contract(a, w, v, NAMES)
-    assert_spectrum(syevd(a, vectors=False, stages=stages).w, host(w), NAMES)
+    unfused = replace(stages, leaf_size=leaf_size or stages.leaf_size)
+    assert_solves_the_gallery(n, dtype, stages.device, stages=unfused)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    ("n", "kernel"),
+    [
+        *((n, "solve_in_warp") for n in (1, 2, 3, 8)),
+        *((n, "solve_in_block") for n in (10, 33)),
+        *((n, "merge_in_block") for n in (34, 130, 200)),
+    ],
+)
+def test_gallery_by_an_ordinary_call(cuda, launched, monkeypatch, dtype, n, kernel):
+    """Which orders one block solves whole depends on the card, so that choice is forced."""
+    skip_if_too_large(cuda, n)
+    whole = Group(32 if n <= 32 else 64, 2) if kernel == "solve_in_block" else None
+    force(monkeypatch, block_group=whole)
+    assert_solves_the_gallery(n, dtype, cuda)
+    assert kernel in launched
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -39,7 +39,9 @@ def tree(stages, leaf_size, dtype):
 
 @cache
 def _tree(leaf_size, dtype):
-    return trace_tree(*tridiagonals(N, dtype), with_leaves(stock_stages("cpu"), leaf_size))
+    traced = trace_tree(*tridiagonals(N, dtype), with_leaves(stock_stages("cpu"), leaf_size))
+    assert traced.levels, "the tests loop over these"
+    return traced
 
 
 def live(equation):

@@ -1,0 +1,1 @@
+from tests.routes import fresh_programs, launched  # noqa: F401
