@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from stedc import eig_banded, eigvals_banded
+from stedc import eig_banded, eigvals_banded, watch
 from stedc.arrays import move
 from stedc.drivers import sbevd
 from stedc.records import MAX_BANDWIDTH
@@ -74,10 +74,14 @@ def test_the_contract_on_the_gallerys_spectra(dtype):
 
 @storages
 @pytest.mark.parametrize("b", [MAX_BANDWIDTH, MAX_BANDWIDTH + 1])
-def test_both_sides_of_the_widest_band_that_is_chased(device, lower, b):
+def test_both_sides_of_the_widest_band_that_is_chased(stages, monkeypatch, lower, b):
+    device, ran = stages.device, []
+    watched = watch(stages, lambda name, *_: ran.append(name))
+    monkeypatch.setattr("stedc.dispatch.stock_stages", lambda _: watched)
     a = banded(68, b, "complex64")
     options = {"select": "i", "select_range": (60, 67), "check_finite": False}
     assert_subset(a, *solve(device, stored(a, b, lower, np.nan), lower, **options), 60, 67)
+    assert ("chase" if b == MAX_BANDWIDTH else "tridiagonalize") in ran
 
 
 @pytest.mark.parametrize("shape", [(0,), (2, 3)])
@@ -90,6 +94,7 @@ def test_batches(device, shape, n):
 
 
 @storages
+@pytest.mark.usefixtures("uncopied")
 def test_only_the_band_is_read_and_the_input_is_unchanged(device, lower):
     a = banded(11, 3, "complex128", batch=2)
     original = np.asfortranarray(stored(a + 9j * np.eye(11), 3, lower, np.nan))

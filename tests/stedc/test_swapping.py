@@ -161,6 +161,7 @@ def test_watching_sees_every_stage_and_changes_nothing(stages):
         assert_same_bits(x, y)
 
 
+@pytest.mark.usefixtures("uncopied")
 def test_what_a_watcher_keeps_is_never_overwritten(stages):
     kept = []
 
@@ -170,5 +171,6 @@ def test_what_a_watcher_keeps_is_never_overwritten(stages):
     a, b = move(A.copy(), stages.device), move(A @ A + np.eye(35), stages.device)
     sygvd(a, b, overwrite_a=True, overwrite_b=True, stages=watch(stages, keep)).check()
     assert_same_bits(a, A)
+    assert kept
     for array, copy in kept:
         assert_same_bits(array, copy)
