@@ -8,8 +8,10 @@ from threading import Barrier
 import numpy as np
 import pytest
 
-from stedc import linalg, syevd
+from stedc import linalg, pipeline, stock_stages, syevd
+from stedc.kernels.virtual import Virtual
 from stedc.plan import Plan
+from tests.kernels.offline import H100, dry_run
 from tests.reference.checks import assert_contract, assert_same_bits
 
 ROUTES = {
@@ -36,6 +38,24 @@ def inputs(batch, n, dtype):
 def assert_same_tensors(found, expected):
     for x, y in zip(found, expected, strict=True):
         assert_same_bits(x.cpu().numpy(), y.cpu().numpy())
+
+
+def test_each_shape_reaches_the_route_that_it_is_named_for():
+    kernels = {
+        "warp": "solve_in_warp",
+        "block": "solve_in_block",
+        "staged": "reduce_in_block",
+        "cluster": "reduce_in_cluster",
+        "grid": "reduce_in_grid",
+        "panel": "reduce_panel",
+        "two-stage": "chase",
+        "subset": "update_vectors",
+    }
+    for name, (batch, n, dtype, subset) in ROUTES.items():
+        with dry_run(H100) as launched:
+            a = Virtual.new((batch, n, n), dtype)
+            pipeline.solve_dense(a, True, True, stock_stages("cuda"), subset)
+        assert kernels[name] in {kernel.name for kernel in launched}, name
 
 
 @each_route

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from stedc import stock_stages, watch
 from stedc.linalg import eigh, eigvalsh
 from stedc.reference import matrix
 
@@ -96,9 +97,15 @@ def test_a_gradient_reaches_a_half_precision_input(torch):
     torch.testing.assert_close(a.grad, 2 * a.detach(), rtol=0, atol=0)
 
 
-def test_vmap_is_one_batched_call(torch):
+def test_vmap_is_one_batched_call(torch, monkeypatch):
+    batches = []
+    watched = watch(
+        stock_stages(), lambda name, x, _: name == "scale" and batches.append(len(x[0]))
+    )
+    monkeypatch.setattr("stedc.dispatch.stock_stages", lambda _: watched)
     a = sample(torch, "complex128", batch=6).reshape(2, 3, 3, 3)
     found = torch.vmap(torch.vmap(eigh), in_dims=3)(a.movedim(0, 3))
+    assert batches == [6]
     assert all(map(torch.equal, found, eigh(a)))
     with pytest.raises(np.linalg.LinAlgError, match="square"):
         torch.vmap(eigh)(a[0, 0])

@@ -160,10 +160,10 @@ def test_only_numpy_and_lists_mix_with_another_library(torch):
         sygvd(a, a.to("meta"))
 
 
-def test_a_host_tensor_visits_the_cuda_kernels(torch, cuda):
+def test_a_host_tensor_visits_the_cuda_kernels(torch, cuda, launched):
     a = torch.tensor(matrix("gaussian", 8, batch=3))
     w, v = linalg.eigh(a, device=cuda)
-    assert w.is_cpu and v.is_cpu
+    assert launched and w.is_cpu and v.is_cpu
     assert_contract(*on_host(a, w, v))
 
 
