@@ -17,6 +17,7 @@ from stedc import reference
 from stedc.cli import app, measure, report
 from stedc.cli.devices import choose_device
 from stedc.cli.measure import Outcome
+from stedc.status import Solution
 
 ROOT = Path(__file__).parents[2]
 A = np.array([[2.0, 1.0], [1.0, 2.0]])
@@ -75,6 +76,31 @@ def test_file(name, text, device):
     assert result["seconds"] > 0
     assert 0 <= result["residual"] <= 10
     assert 0 <= result["orthogonality"] <= 10
+
+
+@pytest.fixture(
+    params=["a.npy", "a.dat", "a.npy --b a.npy"], ids=["dense", "tridiagonal", "pencil"]
+)
+def each_kind(request):
+    Path("a.dat").write_text("2\n1 2 1\n2 2 0\n")
+    return request.param.split()
+
+
+def test_cuda_runs_kernels(launched, each_kind):
+    record(*each_kind)
+    assert not launched
+    record(*each_kind, device="cuda")
+    assert launched
+
+
+@pytest.mark.parametrize(("field", "ratio"), [("w", "residual"), ("v", "orthogonality")])
+def test_a_wrong_result_shows_in_its_ratio(monkeypatch, each_kind, field, ratio):
+    def spoilt(solution):
+        return solution._replace(**{field: getattr(solution, field) * (1 + 1e-9)})
+
+    monkeypatch.setattr(Solution, "check", spoilt)
+    result = record(*each_kind)
+    assert [name for name in ("residual", "orthogonality") if result[name] > 10] == [ratio]
 
 
 def test_batch_is_printed_and_saved_in_its_shape_and_precision(folder, device):

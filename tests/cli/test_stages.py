@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from stedc import stock_stages
 from stedc.cli import app, stages
 from stedc.reference import StageCheck, check_stages, lapack, matrix
+from tests.figures import marks
 
 GALLERY = "--matrix", "wilkinson", "-n", "24"
 
@@ -46,6 +47,12 @@ def test_the_table(device):
     assert lines[-1].split()[0] == "syevd"
     assert "small z" in text and "rotation" in text and "iterations" in text
     assert "!" not in text
+
+
+def test_cuda_runs_kernels(launched):
+    np.save("a.npy", matrix("wilkinson", 3, dtype="float32"))
+    output("a.npy", device="cuda")
+    assert "solve_leaves" in launched
 
 
 def test_json_holds_the_records():
@@ -89,13 +96,15 @@ def test_files(folder):
     for name, shape in ("batch.npy", [2, 5, 5]), ("t.dat", [3, 3]):
         found = record(name, "--judge", "mpmath")
         assert (found["shape"], found["judge"]) == (shape, "mpmath")
-        assert all(row["sound"] for row in found["rows"])
+        assert {row["sound"] for row in found["rows"]} == {True}
 
 
-@pytest.mark.parametrize("n", ["1", "24"])
-def test_the_figure(n):
+@pytest.mark.parametrize(("n", "merges"), [("1", False), ("24", True)])
+def test_the_figure(saved_figures, n, merges):
     assert "syevd" in output("--matrix", "wilkinson", "-n", n, "--plot", "x.png")
     assert imread("x.png").std() > 0
+    (figure,) = saved_figures
+    assert [marks(axes) > 0 for axes in figure.axes] == [True, True, merges, merges]
 
 
 @pytest.mark.parametrize(

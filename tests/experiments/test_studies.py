@@ -14,18 +14,22 @@ from stedc.arrays import move
 from stedc.reference import NAMES, matrix
 from stedc.reference.ratios import LIMIT
 from stedc.stock import stock_stages
+from tests.figures import marks
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, saved_figures):
     """Run a study, check its files, and return its rows and its page."""
     monkeypatch.setenv("STEDC_RESULTS", str(tmp_path / "results"))
 
     def run(module, *arguments, seconds=inf):
         rows = module.run(Study("tiny", seed=3, seconds=seconds), *arguments)
         page = (tmp_path / "results" / "tiny.md").read_text(encoding="utf-8")
-        assert "seed 3" in page and f"NumPy {np.__version__}" in page and "| --- |" in page
+        assert "seed 3" in page and f"NumPy {np.__version__}" in page
         assert imread(tmp_path / "results" / "tiny.png").std() > 0
+        (figure,) = saved_figures
+        assert figure.axes and all(map(marks, figure.axes))
+        assert rows and "--- |\n| " in page
         return rows, page
 
     return run
@@ -72,6 +76,13 @@ def test_a_full_sort_gives_the_same_eigenvalues(run):
     rows, page = run(sorting, [(3, 20), (1, 40)])
     assert [row.eigenvalue_difference for row in rows] == [0, 0]
     assert "| 3 × 20 |" in page
+
+
+def test_a_faulty_sort_shows_in_the_eigenvalues(monkeypatch):
+    sort = sorting.order_by_sorting
+    monkeypatch.setattr(sorting, "order_by_sorting", lambda *x: (y := sort(*x))._replace(z=y.z / 2))
+    monkeypatch.setattr(Study, "ms", lambda *_: 1)
+    assert sorting.measure(Study("tiny"), 1, 20).eigenvalue_difference > 1e-3
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

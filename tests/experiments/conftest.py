@@ -1,0 +1,1 @@
+from tests.figures import saved_figures  # noqa: F401
