@@ -13,6 +13,7 @@ from experiments.task_sizes import TaskSizes
 from stedc.lazy import batches
 from stedc.reference import matrix, ratios
 from tests.reference.checks import DTYPES, assert_contract, assert_ratios, assert_same_bits
+from tests.stedc.pencils import assert_pencil
 
 N = 6
 
@@ -52,6 +53,11 @@ def test_each_chunk_is_solved_once_and_only_when_computed(solved, device, dtype)
     assert solved == {(2, 3, N, N): 1, (3, 3, N, N): 1}
     assert [x.dtype for x in found] == [w.dtype, v.dtype] == [a.real.dtype, a.dtype]
     assert_contract(a, *found)
+
+
+def test_chunks_visit_the_cuda_kernels(launched):
+    stedc.linalg.eigvalsh(chunked(stack(2), 1), device="cuda").compute()
+    assert launched == ["solve_in_warp"] * 2
 
 
 def test_a_slice_solves_only_its_chunks(solved):
@@ -102,6 +108,7 @@ def test_pencils_broadcast_across_chunks(b, type):
     w, v = dask.compute(*stedc.eigh(chunked(a, 2, 3), b, type=type))
     b = np.broadcast_to(np.asarray(b), a.shape)
     assert_ratios(residual=ratios.pencil_residual(a, b, w, v, type))
+    assert_pencil(a.astype(v.dtype), b.astype(v.dtype), w, v, type)
     np.testing.assert_allclose(
         w, scipy.linalg.eigvalsh(a, b.astype(v.dtype), type=type), atol=1e-12
     )
@@ -202,6 +209,7 @@ def test_cupy_chunks_stay_on_the_gpu(cupy, dtype):
     assert_contract(a, w, v)
     w, v = dask.compute(*stedc.eigh(chunked(a, 2), b))
     assert_ratios(residual=ratios.pencil_residual(a, b, w, v))
+    assert_pencil(a.get(), b.get(), w, v)
     a[3, 1, 0] = np.nan
     with pytest.raises(np.linalg.LinAlgError, match="matrix 3 contains NaN"):
         stedc.linalg.eigvalsh(chunked(a, 2)).compute()

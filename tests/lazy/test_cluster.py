@@ -14,6 +14,7 @@ from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
 import stedc
 from stedc.reference import matrix, ratios
 from tests.reference.checks import assert_contract, assert_ratios, assert_same_bits
+from tests.stedc.pencils import assert_pencil
 
 UNEVEN = (70, 41, 64, 25)
 START_SECONDS = 120
@@ -62,6 +63,7 @@ def test_pencils_and_a_bad_one(client):
     b = matrix("uniform", 24, dtype="complex64") + np.eye(24, dtype="float32") * 48
     w, v = dask.compute(*stedc.eigh(lazy, b))
     assert_ratios(residual=ratios.pencil_residual(a, b, w, v))
+    assert_pencil(a, b, w, v)
     signs = np.where(np.arange(len(a)) == 150, -1, 1)[:, None, None]
     with pytest.raises(np.linalg.LinAlgError, match="matrix 150 has a B"):
         stedc.eigvalsh(lazy, signs * b).compute()

@@ -85,7 +85,16 @@ def test_eigenvalues_alone_keep_no_reflectors(device):
     w = stedc.linalg.eigvalsh(da.from_array(a, chunks=40), device=device)
     assert w.chunks == ((40, 40, 20),)
     assert_spectrum(w.compute(), np.linalg.eigvalsh(a))
-    assert not {"reflectors", "select"} & {key_split(key) for key in w.dask}
+    with_vectors = stedc.linalg.eigh(da.from_array(a, chunks=16), device=device).eigenvalues
+    alone = stedc.linalg.eigvalsh(da.from_array(a, chunks=16), device=device)
+    assert {"reflectors", "select"} <= set(map(key_split, with_vectors.dask))
+    assert not {"reflectors", "select"} & set(map(key_split, alone.dask))
+
+
+def test_tiles_visit_the_cuda_kernels(launched):
+    tiles = da.from_array(matrix("gaussian", 70), chunks=40)
+    stedc.linalg.eigvalsh(tiles, device="cuda").compute()
+    assert {"factor_panel", "chase", "solve_leaves"} <= set(launched)
 
 
 def test_a_subset_computes_only_its_own_blocks(formed, device):

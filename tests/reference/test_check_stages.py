@@ -20,7 +20,8 @@ OFF = 1 + 1e-9
 
 
 def flagged(records):
-    return list(dict.fromkeys(record.stage for record in records if record.ours > LIMIT))
+    assert records
+    return list(dict.fromkeys(record.stage for record in records if not record.ours <= LIMIT))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -81,7 +81,9 @@ def test_wilkinson_matrices():
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_definite_families_are_definite(dtype):
-    for name in (name for name in NAMES if name.startswith("definite")):
+    names = [name for name in NAMES if name.startswith("definite")]
+    assert names
+    for name in names:
         assert (np.linalg.cholesky(matrix(name, N, dtype=dtype)).diagonal().real > 0).all(), name
 
 
