@@ -34,6 +34,11 @@ def times(a: Array, x: Array) -> Array:
     return cupy.concatenate([a[rows].astype(np.float64) @ x for rows in _pieces()])
 
 
+def _longest_row(probed: Array) -> Array:
+    """The largest root mean square over the probes, in n eps."""
+    return cupy.sqrt((probed**2).mean(axis=1).max()) / (N * np.finfo(np.float32).eps)
+
+
 def _pieces() -> list[slice]:
     return [slice(start, start + ROWS_AT_ONCE) for start in range(0, N, ROWS_AT_ONCE)]
 
@@ -48,9 +53,14 @@ if __name__ == "__main__":
 
     x, eps = random.standard_normal((N, PROBES)), np.finfo(np.float32).eps
     vx, unit = times(v, x), N * eps * cupy.linalg.norm(x)
+    # An error in a few columns vanishes in a norm of the whole. For Gaussian x, row j of Eᵀ x
+    # estimates the length of column j of E.
+    defect, vtx = times(v.T, vx) - x, times(v.T, x)
     errors = {
         "residual": cupy.linalg.norm(times(a, vx) - times(v, w[:, None] * x)) / unit,
-        "orthogonality": cupy.linalg.norm(times(v.T, vx) - x) / unit,
+        "orthogonality": cupy.linalg.norm(defect) / unit,
+        "residual of the worst column": _longest_row(times(v.T, times(a, x)) - w[:, None] * vtx),
+        "orthogonality of the worst column": _longest_row(defect),
         "eigenvalue error in √n eps": abs(w - expected).max() / (np.sqrt(N) * eps),
     }
     print(setting(), f"n = {N}, float32: {seconds:.1f} s", sep="\n")

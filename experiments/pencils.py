@@ -23,8 +23,10 @@ def line(batch: int, n: int) -> str:
     w, v, _ = solution.check()
     residual = float(ratios.pencil_residual(a, b, w, v).max())
     eigenvalue_error = float(ratios.eigenvalue_error(w, expected).max() * np.sqrt(n))
-    if not max(residual, eigenvalue_error) <= ratios.LIMIT:
-        raise ArithmeticError(f"{batch} × {n}: the errors are {residual} and {eigenvalue_error}")
+    # With B = L Lᵀ, the columns of Lᵀ V are orthonormal. A V of zeros has no residual either.
+    orthogonality = float(ratios.orthogonality(cupy.linalg.cholesky(b).swapaxes(1, 2) @ v).max())
+    if not max(errors := (residual, orthogonality, eigenvalue_error)) <= ratios.LIMIT:
+        raise ArithmeticError(f"{batch} × {n}: the error ratios are {errors}")
     cells = f"{ms:.4g} | {peer_ms:.4g} | {peer_ms / ms:.2f} | {residual:.2f} {eigenvalue_error:.2f}"
     return f"| {batch} × {n} | {cells} |"
 
