@@ -59,8 +59,10 @@ def cases(
     def ones(batch: int, n: int) -> Array:
         return place(np.ones((batch, n, 5), dtype.char.lower()))
 
-    def dense(tuning: Tuning, n: int, vectors: bool = True, **options: Any) -> Any:
-        return pipeline.solve_dense(build(n), True, vectors, cuda_stages(tuning), **options)
+    def dense(
+        tuning: Tuning, n: int, vectors: bool = True, lower: bool = True, **options: Any
+    ) -> Any:
+        return pipeline.solve_dense(build(n), lower, vectors, cuda_stages(tuning), **options)
 
     def reflectors(tuning: Tuning, n: int, batch: int = 2) -> Any:
         stages = cuda_stages(tuning)
@@ -107,6 +109,8 @@ def cases(
     if dtype.kind == "f":
         yield from _tree_cases(stock, lambda n: place(np.ones((1, n), dtype)))
     yield partial(dense, stock, 37, subset=(3, 9))
+    yield partial(dense, stock, 7, subset=(3, 5), lower=False)
+    yield partial(dense, stock, 67, lower=False, overwrite=True)
     yield partial(dense, limited(stock, multiprocessors=1), 70)
     yield partial(dense, limited(forcing.panels(stock), multiprocessors=6), 67)
     yield partial(dense, forcing.two_stages(stock), 69)
@@ -122,9 +126,11 @@ def _tree_cases(stock: Tuning, ones: Callable[[int], Array]) -> Iterator[partial
         torn = stages.tear(ones(n), ones(n - 1), leaf_size)
         return pipeline.climb_tree(torn, n, True, stages)
 
+    no_shared = stock.device._replace(shared_bytes=0)  # deflation's sets go to global memory
     for tuning in stock, forcing.as_full_batch(stock):
         yield partial(tree, tuning, 257)  # fused merges of every size
         yield partial(tree, forcing.staged_merges(tuning), 37, 32)
+    yield partial(tree, forcing.within(forcing.staged_merges(stock), no_shared), 37)
     yield partial(tree, replace(forcing.staged_merges(stock), roots_per_sm={4: forcing.ANY}), 37)
 
 

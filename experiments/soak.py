@@ -1,7 +1,8 @@
 """Is any of many random calls wrong? A seed is a case: `--first SEED --calls 1` runs it again.
 
-Each case is solved twice, in memory filled with different bytes, and must give the same bits. The
-triangle that is not read holds NaN, and some batches have a member that must fail.
+Cases come from the generators of `stedc stress`, and their first matrix meets its judge. The soak
+adds what the search leaves out: large batches of different matrices, a member that must fail, and a
+second solve in memory filled with other bytes, which must give the same bits.
 """
 
 import argparse
@@ -16,120 +17,107 @@ from unittest import mock
 
 import numpy as np
 
-import stedc
 from experiments.results import result_path
-from stedc.arrays import move, namespace
+from stedc.arrays import move
 from stedc.kernels import runtime
-from stedc.kernels.stages import cuda_stages
-from stedc.kernels.tuning import forcing
-from stedc.kernels.tuning.h100 import H100
 from stedc.records import Array
-from stedc.reference import NAMES, matrix, ratios
-from stedc.status import NOT_FINITE, OVERFLOW, Solution
+from stedc.reference import ratios
+from stedc.reference.contract import exact
+from stedc.reference.contract import problem as problems
+from stedc.reference.contract.judge import judge
+from stedc.reference.contract.problem import Problem
+from stedc.reference.search import cases, recipes
+from stedc.reference.search.climb import LARGEST_ORDER
+from stedc.reference.search.routes import routes_of
+from stedc.scaling import largest_part, times_power_of_two
+from stedc.stages import Stages
+from stedc.status import NOT_FINITE, OVERFLOW
 
-MOST_ENTRIES, MOST_MATRICES = 400_000, 20_000
-ON_HOST_UP_TO = 256  # processes take turns on the GPU, so small cases are built and judged here
-MEASURES = ("residual", "orthogonality", "eigenvalue error")
-
-
-class Route(NamedTuple):
-    weight: float
-    smallest: int
-    largest: int | None  # None reaches just beyond where two stages begin
-    change: forcing.Change = lambda tuning: tuning
-
-
-ROUTES = {
-    "stock, n ≤ 32": Route(30, 1, 32),
-    "stock, n ≤ 256": Route(20, 33, 256),
-    "stock, n ≤ 1100": Route(3, 257, 1100),
-    "stock, larger": Route(0.2, 1101, None),
-    "warp": Route(8, 9, 32, forcing.in_warps),
-    "staged merges": Route(8, 2, 200, forcing.staged_merges),
-    "blocked reflectors": Route(6, 2, 200, forcing.blocked_reflectors),
-    "no clusters": Route(6, 100, 400, forcing.without_clusters),
-    "panels": Route(8, 65, 300, forcing.panels),
-    "two stages": Route(10, 65, 400, forcing.two_stages),
-}
+MOST_ENTRIES, MOST_MATRICES, MOST_RECIPES = 400_000, 20_000, 8
+RATIOS = ("residual", "orthogonality", "eigenvalue error")
 
 
-class Case(NamedTuple):
+class Call(NamedTuple):
     seed: int
-    route: str
-    family: str
+    case: cases.Case
     batch: int
-    n: int
-    dtype: str
-    lower: bool
-    vectors: bool
-    subset: tuple[int, int] | None
-    failure: int  # the `info` of the one member that is spoilt, or 0
+    failure: int  # the `info` of the last member, which is spoilt; or 0
 
 
 class Outcome(NamedTuple):
-    case: Case
-    worst: dict[str, float]
+    seed: int
+    route: str
+    batch: int
+    score: float  # the highest of the first matrix, by the accuracy contract
+    worst: dict[str, float]  # ratios of the whole batch, for a standard problem
     faults: list[str]
 
 
-def draw(seed: int) -> Case:
+def draw(seed: int) -> Call:
     rng = np.random.default_rng(seed)
-
-    def between(low: int, high: int) -> int:
-        return int(np.exp(rng.uniform(np.log(low), np.log(high + 1))))
-
-    weights = np.array([route.weight for route in ROUTES.values()])
-    name = str(rng.choice(list(ROUTES), p=weights / weights.sum()))
-    dtype = np.dtype(rng.choice(list("fdFD")))
-    largest = ROUTES[name].largest or H100.one_stage_up_to[dtype.itemsize] * 9 // 8
-    n = between(ROUTES[name].smallest, largest)
-    most = min(MOST_MATRICES, max(MOST_ENTRIES // n**2, 4 if n <= 1100 else 1))
-    batch = between(1, most) if rng.random() < 0.6 else int(rng.integers(most)) + 1
-    lower, vectors, partial, spoilt = (rng.random(4) < [0.5, 0.85, 0.15, 0.2]).tolist()
-    subset = tuple(sorted(rng.integers(n, size=2).tolist())) if partial else None
-    failure = OVERFLOW if n > 1 and not partial and rng.random() < 0.5 else NOT_FINITE
-    family = str(rng.choice(NAMES))
-    return Case(seed, name, family, batch, n, dtype.name, lower, vectors, subset, failure * spoilt)
+    case = cases.draw(rng, cases.Space(routes_of("cuda"), cases.SOLVERS, LARGEST_ORDER))
+    most = min(MOST_MATRICES, max(MOST_ENTRIES // case.n**2, 2))
+    batch = int(most ** rng.random()) if rng.random() < 0.6 else int(rng.integers(most)) + 1
+    can_overflow = case.solver == "dense" and case.n > 1 and case.subset is None
+    failure = OVERFLOW if can_overflow and rng.random() < 0.5 else NOT_FINITE
+    return Call(seed, case._replace(batch=1), batch, failure * (batch > 1 and rng.random() < 0.2))
 
 
-def run(case: Case) -> Outcome:
-    where = "cpu" if case.n <= ON_HOST_UP_TO else "cuda"
-    a = matrix(
-        case.family, case.n, batch=case.batch, dtype=case.dtype, seed=case.seed, device=where
-    )
-    given, expected_info = _as_given(case, move(a, "cpu"))
-    on_device = move(given, "cuda")
-    first, second = (_solve_in_memory_of(byte, on_device, case) for byte in (0xFF, 0x3C))
-    w, v, info = first
-    failed = expected_info != 0
+@np.errstate(all="ignore")
+def run(call: Call) -> Outcome:
+    problem, stages = call.case.problem(), routes_of("cuda")[call.case.route].stages
+    a, b = _batches(call, problem)
+    given = problems.stored(problem, _spoilt(call, problem, a), b)
+    on_device = [move(x.copy(), "cuda") for x in given]
+    first, second = (_solve_in_memory_of(x, problem, on_device, stages) for x in (0xFF, 0x3C))
+    *results, info = first
+    solved, scores = info == 0, judge(problem, stages)
+    # A definite matrix may be refused, and its results may overflow. The judge knows when.
+    others = info[: len(info) - bool(call.failure)]
+    allowed = (others == 0) if b is None else (others >= 0) | (others == OVERFLOW)
     checks = {
-        "wrong info": (info == expected_info).all(),
-        "bits differ": all(
-            x is None or x.tobytes() == y.tobytes() for x, y in zip(first, second, strict=True)
-        ),
-        "input changed": move(on_device, "cpu").tobytes() == given.tobytes(),
-        "failed but not NaN": all(x is None or np.isnan(x[failed]).all() for x in (w, v)),
-        "not ascending": (w[~failed, :-1] <= w[~failed, 1:]).all(),
-    }
-    worst = {name: float(x[~failed].max(initial=0)) for name, x in _ratios(case, a, w, v).items()}
+        "wrong info": allowed.all() and (not call.failure or info[-1] == call.failure),
+        "bits differ": _bytes(first) == _bytes(second),
+        "input changed": _bytes(on_device) == _bytes(given),
+        "failed but not NaN": all(x is None or np.isnan(x[~solved]).all() for x in results),
+        "solved but not finite": all(x is None or np.isfinite(x[solved]).all() for x in results),
+    } | {f"contract: {name}": score <= 1 for name, score in scores.items()}
+    worst = {}
+    if problem.solver != "posv":
+        w, v = (x if x is None else x[solved] for x in results)
+        checks["not ascending"] = (w[:, :-1] <= w[:, 1:]).all()
+        checks["not oriented"] = v is None or (v[:, 0] == abs(v[:, 0])).all()
+        worst = _ratios(problem, a[solved], w, v) if b is None and solved.any() else {}
     checks |= {name: x <= ratios.LIMIT for name, x in worst.items()}
-    return Outcome(case, worst, [name for name, passed in checks.items() if not passed])
+    faults = [name for name, passed in checks.items() if not passed]
+    score = max(scores.values(), default=0)
+    return Outcome(call.seed, call.case.route, call.batch, score, worst, faults)
 
 
-def _as_given(case: Case, a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    rng, read = np.random.default_rng(case.seed), np.tri(case.n, dtype=bool)
-    given, info = a.copy(), np.zeros(case.batch, np.int32)
-    info[member := rng.integers(case.batch)] = case.failure
-    if case.failure == OVERFLOW:
-        given[member] = np.finfo(a.dtype).max
-    elif case.failure:
-        i, j = sorted(rng.integers(case.n, size=2), reverse=case.lower)
-        given[member, i, j] = rng.choice([np.nan, np.inf, -np.inf])
-    np.copyto(given, np.nan, where=~(read if case.lower else read.T))
-    return given, info
+def _batches(call: Call, problem: Problem) -> tuple[Array, Array | None]:
+    """A few recipes for A take turns, and every member has its own factor, so its own rounding."""
+    rng, definite = np.random.default_rng(call.seed), problem.solver == "posv"
+    count = min(call.batch, MOST_RECIPES) - 1
+    others = (call.case._replace(a=recipes.draw(rng, definite)).problem().a for _ in range(count))
+    a = np.stack([problem.a, *others])[np.arange(call.batch) % (count + 1)]
+    a *= rng.uniform(0.5, 1, (call.batch, 1, 1)).astype(a.real.dtype)
+    return a, None if problem.b is None else np.tile(problem.b, (call.batch, 1, 1))
 
 
-def _solve_in_memory_of(byte: int, a: Array, case: Case) -> Solution:
+def _spoilt(call: Call, problem: Problem, a: Array) -> Array:
+    rng, a, n = np.random.default_rng(call.seed), a.copy(), len(problem.a)
+    if call.failure == OVERFLOW:
+        a[-1] = np.finfo(a.dtype).max
+    elif call.failure:
+        i = int(rng.integers(n))
+        j = i - int(
+            rng.integers(1 + (i if problem.bandwidth is None else min(i, problem.bandwidth)))
+        )
+        a[-1, i, j] = a[-1, j, i] = rng.choice([np.nan, np.inf, -np.inf])
+    return a
+
+
+def _solve_in_memory_of(byte: int, problem: Problem, arrays: list[Array], stages: Stages) -> list:
     empty = runtime.empty
 
     def poisoned(shape: Any, dtype: Any) -> Array:
@@ -137,67 +125,66 @@ def _solve_in_memory_of(byte: int, a: Array, case: Case) -> Solution:
         x.reshape(-1).view(np.uint8).fill(byte)
         return x
 
-    options = {"lower": case.lower, "vectors": case.vectors, "subset_by_index": case.subset}
     with mock.patch.object(runtime, "empty", poisoned):
-        return Solution(
-            *(
-                move(x, "cpu")
-                for x in stedc.syevd(
-                    a, stages=cuda_stages(ROUTES[case.route].change(H100)), **options
-                )
-            )
-        )
+        return [move(x, "cpu") for x in problems.call(problem, arrays, stages)]
 
 
-def _ratios(case: Case, a: Array, w: np.ndarray, v: np.ndarray | None) -> dict[str, np.ndarray]:
-    """Those of the contract, in units of the whole matrix also for a subset."""
-    xp, (low, high) = namespace(a), case.subset or (0, case.n - 1)
-    expected = np.linalg.eigvalsh(ratios.widen(move(a, "cpu")))
+def _bytes(arrays: list[Array]) -> list[bytes]:
+    return [move(x, "cpu").tobytes() for x in arrays if x is not None]
+
+
+def _ratios(problem: Problem, a: Array, w: Array, v: Array | None) -> dict[str, float]:
+    """In units of the whole matrix, also for a subset."""
+    exponents = np.frexp(largest_part(a).max(axis=(1, 2)))[1][:, None]
+    wide = times_power_of_two(ratios.widen(a), -exponents[:, None])
+    expected = np.ldexp(exact.spectrum(wide), exponents)
     whole = expected.astype(w.dtype)
-    whole[:, low : high + 1] = w
+    whole[:, problem.columns] = w
     found = {"eigenvalue error": ratios.eigenvalue_error(whole, expected)}
     if v is not None:
-        v = xp.asarray(v)
-        found["residual"] = ratios.residual(a, xp.asarray(w), v) * w.shape[1] / case.n
+        found["residual"] = ratios.residual(a, w, v) * w.shape[1] / a.shape[1]
         found["orthogonality"] = ratios.orthogonality(v)
-    return {name: move(x, "cpu") for name, x in found.items()}
+    return {name: float(x.max()) for name, x in found.items()}
 
 
 def summary(outcomes: list[Outcome]) -> str:
     by_route = defaultdict(list)
     for outcome in outcomes:
-        by_route[outcome.case.route].append(outcome)
+        by_route[outcome.route].append(outcome)
     lines = [
-        f"| route | calls | matrices | {' | '.join(MEASURES)} | faults |",
-        "|---" + "|--:" * 6 + "|",
+        f"| route | calls | matrices | {' | '.join(RATIOS)} | score | faults |",
+        "|---" + "|--:" * 7 + "|",
     ]
-    for name, rows in ({name: by_route[name] for name in ROUTES} | {"all": outcomes}).items():
-        worst = (max((x.worst.get(measure, 0) for x in rows), default=0) for measure in MEASURES)
-        counts = f"{len(rows):,}", f"{sum(x.case.batch for x in rows):,}"
+    for name, rows in ({x: by_route[x] for x in routes_of("cuda")} | {"all": outcomes}).items():
+        worst = [max((x.worst.get(ratio, 0) for x in rows), default=0) for ratio in RATIOS]
+        worst.append(max((x.score for x in rows), default=0))
+        counts = f"{len(rows):,}", f"{sum(x.batch for x in rows):,}"
         cells = name, *counts, *(f"{x:.2f}" for x in worst), str(sum(bool(x.faults) for x in rows))
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 
+def run_seed(seed: int) -> Outcome:
+    return run(draw(seed))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=20_000)
+    parser.add_argument("--calls", type=int, default=10_000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--processes", type=int, default=min(16, os.cpu_count() or 1))
     options = parser.parse_args()
     runtime.require_device()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    cases = map(draw, range(options.first, options.first + options.calls))
     began, outcomes = time.monotonic(), []
     with ProcessPoolExecutor(options.processes, get_context("spawn")) as processes:
-        for outcome in processes.map(run, sorted(cases, key=lambda case: case.n <= 1100)):
+        for outcome in processes.map(run_seed, range(options.first, options.first + options.calls)):
             outcomes.append(outcome)
             if outcome.faults:
                 print(outcome, flush=True)
-            if len(outcomes) % 2000 == 0:
+            if len(outcomes) % 1000 == 0:
                 print(f"{len(outcomes)} calls in {time.monotonic() - began:.0f} s", flush=True)
-    print(
-        f"{runtime.device().name}, {time.monotonic() - began:.0f} s", summary(outcomes), sep="\n\n"
-    )
+    seconds = time.monotonic() - began
+    print(f"{runtime.device().name}, {seconds:.0f} s", summary(outcomes), sep="\n\n")
     result_path("soak.json").write_text(json.dumps(outcomes), encoding="utf-8")
     raise SystemExit(any(outcome.faults for outcome in outcomes))

@@ -98,19 +98,19 @@ struct MatrixInBlock {
       multiply<2 * MERGED>(size);
   }
 
-  INLINE void climb_tree(bool vectors) {
+  INLINE void climb_tree(MergeOptions options, bool vectors) {
 #pragma unroll 1
     for (int size = 2 * LEAF; size <= SIZE; size *= 2) {
       const int index = threadIdx.x / (size * LANES);
-      level.template merge<LANES>(Crew::of(size * LANES), index, size,
-                                  spectrum(2 * index, size / 2),
-                                  torn_e[index * size + size / 2 - 1], spectrum(index, size));
+      level.template merge<LANES>(
+          Crew::of(size * LANES), index, size, spectrum(2 * index, size / 2),
+          torn_e[index * size + size / 2 - 1], options, spectrum(index, size));
       if (vectors) multiply(size);
     }
     __syncthreads();
   }
 
-  INLINE void back_transform(int n, bool failed, T* v) {
+  INLINE void back_transform(int n, bool failed, bool upside_down, T* v) {
     using Held = HeldColumns<T, LANES, SIZE / LANES, 1>;
     const int column = threadIdx.x / LANES;
     Held held;
@@ -119,16 +119,25 @@ struct MatrixInBlock {
     int k = n - 2;
     for (; k >= SIZE / 2; --k) held.template reflect<Held::STRIPES / 2>(a[k], tau[k]);
     for (; k >= 0; --k) held.template reflect<0>(a[k], tau[k]);
+
+    const auto place = [&](int r) { return upside_down ? n - 1 - held.row(r) : held.row(r); };
+    T first = 0;
+#pragma unroll
+    for (int r = 0; r < SIZE / LANES; ++r)
+      if (place(r) == 0) first = held.z[r][0];
+    const Orientation<T> orientation(group_sum<LANES>(first));
 #pragma unroll
     for (int r = 0; r < SIZE / LANES; ++r)
       if (held.row(r) < n && column < n)
-        v[held.row(r) * n + column] = failed ? not_a_number<T>() : held.z[r][0];
+        v[place(r) * n + column] =
+            failed ? not_a_number<T>() : orientation(held.z[r][0], place(r) == 0);
   }
 };
 
 template <class T, int SIZE, int LANES>
 __global__ void __launch_bounds__(SIZE* LANES)
-    solve_in_block(Triangle<T> input, int n, Solution<T> out) {
+    solve_in_block(Triangle<T> input, int n, MergeOptions options, int upside_down,
+                   Solution<T> out) {
   using Real = RealOf<T>;
   auto& self = *dynamic_shared<MatrixInBlock<T, SIZE, LANES>>();
   const Offset matrix = blockIdx.x;
@@ -138,8 +147,8 @@ __global__ void __launch_bounds__(SIZE* LANES)
       tear_matrix(self.d, self.e, n, SIZE, self.LEAF, self.torn_d, self.torn_e, self.warp_values);
   __syncthreads();
   self.solve_leaves();
-  self.climb_tree(out.v);
+  self.climb_tree(options, out.v);
   const int status = out.store_eigenvalues(matrix, n, self.w, scaled.exponent + rescaled.exponent,
                                            scaled.finite, self.converged[1]);
-  if (out.v) self.back_transform(n, status != SOLVED, out.v + matrix * n * n);
+  if (out.v) self.back_transform(n, status != SOLVED, upside_down, out.v + matrix * n * n);
 }

@@ -33,12 +33,17 @@ __device__ __forceinline__ double estimate_inverse_sqrt(double x) {
   return x;
 }
 
-// a * b with subnormals, which CuPy's -ftz=true would flush in float32.
+// a * b and a * b + c with subnormals, which CuPy's -ftz=true would flush in float32.
 __device__ __forceinline__ float gradual_product(float a, float b) {
   asm("mul.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;
 }
 __device__ __forceinline__ double gradual_product(double a, double b) { return __dmul_rn(a, b); }
+__device__ __forceinline__ float fma_no_ftz(float a, float b, float c) {
+  asm("fma.rn.f32 %0, %1, %2, %0;" : "+f"(c) : "f"(a), "f"(b));
+  return c;
+}
+__device__ __forceinline__ double fma_no_ftz(double a, double b, double c) { return fma(a, b, c); }
 
 __device__ __forceinline__ unsigned shared_address(const void* shared) {
   return __cvta_generic_to_shared(shared);
@@ -135,10 +140,12 @@ struct Doorbell {
                  "r"(bytes)
                  : "memory");
   }
+  // Acquires at cluster scope, at which other blocks' stores release.
   __device__ void wait(int parity) {
     for (int rung = 0; !rung;)
       asm volatile(
-          "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.b32 %0, 1, 0, p; }"
+          "{ .reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2; "
+          "selp.b32 %0, 1, 0, p; }"
           : "=r"(rung)
           : "r"(shared_address(this)), "r"(parity)
           : "memory");

@@ -27,8 +27,14 @@ class Schedule(NamedTuple):
     input_steps: list[int]  # bytes from one matrix to the next
     result_steps: list[int]
 
+    def make_room(self) -> None:
+        """For kernels yet to be loaded. Call it before allocating, which pins a cached block."""
+        if not self.pieces[-1][1].is_loaded:
+            runtime.make_room()
+
     def allocate(self) -> tuple[Array | None, list[Array | None]]:
         """The workspace and the results."""
+        self.make_room()
         try:
             results = [x and runtime.empty(*x) for x in self.results]
             size = self.workspace_bytes
@@ -47,6 +53,7 @@ class Schedule(NamedTuple):
         self, workspace: int, results: list[int], inputs: list[int], stream: int | None = None
     ) -> None:
         """Queue every piece, given the addresses of the whole batch, on the current device."""
+        self.pieces[-1][1].load()  # the last piece may need other kernels, and memory for them
         for first, program in self.pieces:
             program.run(
                 workspace,
@@ -92,7 +99,8 @@ def schedule(
         needed = max(program.workspace_bytes for program in programs.values())
         if needed <= allowed or length == 1:
             break
-        count += 1
+        # The workspace shrinks at most as fast as the piece, so no count before this one fits.
+        count = max(count + 1, ceil_div(batch, max(1, int(length * allowed // needed))))
     like = programs[length].results
     return Schedule(
         pieces=[(i, programs[min(length, batch - i)]) for i in starts],

@@ -7,20 +7,15 @@ is last used, so all of them are packed into one workspace whose size is known b
 
 import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from stedc.kernels import queue, runtime
-from stedc.kernels.operations import Launch, ceil_div
+from stedc.kernels.operations import Launch
 from stedc.kernels.virtual import Block, Virtual
-
-ALIGNMENT = 512
-NOWHERE, WORKSPACE, RESULTS = 0, 1, 2  # bases of addresses; the results', then the inputs', follow
-
-Place = tuple[int, int]  # (base, offset)
+from stedc.kernels.workspace import NOWHERE, RESULTS, Place, pack
 
 
 class Program:
@@ -35,7 +30,7 @@ class Program:
         given = {x.block: RESULTS + i for i, x in enumerate((*self.results, *inputs)) if x}
         lifetimes = _lifetimes(self.operations)
         host = max((x.block for x in self.results if x), key=lambda b: b.size) if aligned else None
-        places, self.workspace_bytes = _pack(lifetimes, given, host)
+        places, self.workspace_bytes = pack(lifetimes, given, host)
 
         def locate(word: queue.Word) -> Place:
             if not isinstance(word, Virtual):
@@ -46,6 +41,7 @@ class Program:
         located = [locate(word) for operation in self.operations for word in operation.words]
         self._bases, self._offsets = np.array(located, np.int64).T.copy()
         self._words = np.empty_like(self._offsets)
+        self._calls: list[Callable[[int], None]] = []
         self._lock = threading.Lock()
 
     def run(
@@ -60,11 +56,20 @@ class Program:
         stream = runtime.current_stream() if stream is None else stream
         with self._lock:
             np.add(bases[self._bases], self._offsets, self._words)
-            for call in self._calls:
+            for call in self.load():
                 call(stream)
 
-    @cached_property
-    def _calls(self) -> list[Callable[[int], None]]:
+    @property
+    def is_loaded(self) -> bool:
+        return bool(self._calls)
+
+    def load(self) -> list[Callable[[int], None]]:
+        """Compile the kernels, if that is still to do. Returns a call for each operation."""
+        if not self._calls:
+            self._calls = self._bind()
+        return self._calls
+
+    def _bind(self) -> list[Callable[[int], None]]:
         runtime.load_all({op.what.kernel for op in self.operations if isinstance(op.what, Launch)})
         bounds = pairwise(accumulate((len(op.words) for op in self.operations), initial=0))
         return [
@@ -82,38 +87,3 @@ def _lifetimes(operations: Sequence[queue.Operation]) -> dict[Block, range]:
                 lifetimes[block].start if block in lifetimes else step, step + 1
             )
     return lifetimes
-
-
-def _pack(
-    lifetimes: dict[Block, range], given: dict[Block, int], host: Block | None
-) -> tuple[dict[Block, Place], int]:
-    """A place for each block, and the size of the workspace.
-
-    Largest first, each temporary takes the lowest offset that is free throughout its lifetime.
-    `host` is a result, which lends its memory to temporaries that are dead before it is written.
-    """
-    places = {block: (base, 0) for block, base in given.items()}
-    taken: dict[Place, list[range]] = {}  # bytes, by (base, step)
-    workspace_bytes = 0
-
-    def lowest_free(base: int, block: Block) -> int:
-        spans = {span for step in lifetimes[block] for span in taken.get((base, step), ())}
-        offset = 0
-        for span in sorted(spans, key=lambda span: span.start):
-            if offset + block.size > span.start:
-                offset = max(offset, ceil_div(span.stop, ALIGNMENT) * ALIGNMENT)
-        return offset
-
-    for block in sorted((b for b in lifetimes if b not in given), key=lambda b: -b.size):
-        base = WORKSPACE
-        if host and lifetimes[block].stop <= lifetimes[host].start:
-            base = (
-                given[host] if lowest_free(given[host], block) + block.size <= host.size else base
-            )
-        offset = lowest_free(base, block)
-        places[block] = base, offset
-        for step in lifetimes[block]:
-            taken.setdefault((base, step), []).append(range(offset, offset + block.size))
-        if base == WORKSPACE:
-            workspace_bytes = max(workspace_bytes, offset + block.size)
-    return places, workspace_bytes

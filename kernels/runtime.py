@@ -5,6 +5,7 @@ addresses from `words` anew each time, so that a recorded solve can be replayed 
 """
 
 import ctypes
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from functools import cache
 
 import numpy as np
 
+from stedc.kernels.cache import with_cache_advice
 from stedc.kernels.limits import Device
 from stedc.kernels.operations import Gemm, Kernel, Launch
 from stedc.kernels.source import OPTIONS, assemble
@@ -21,6 +23,8 @@ from stedc.records import Array
 try:
     import cupy
     from cuda.pathfinder import load_nvidia_dynamic_lib
+except OSError as error:  # CuPy makes the folder of its cache as it is imported
+    raise with_cache_advice(error) from None
 except ImportError as error:
     raise ImportError(
         f"running on a GPU needs CuPy ({error}): install stedc's extra `cuda13`, "
@@ -31,12 +35,25 @@ Call = Callable[[int], None]
 
 BLAS_WORKSPACE = 32 << 20  # what cuBLAS recommends for Hopper
 
+# The driver puts kernels, and cuBLAS its own, in device memory that no library's pool holds.
+ROOM_WANTED, ROOM_NEEDED = 512 << 20, 64 << 20  # bytes
+
 empty = cupy.ndarray
+# Each gives a library's cached device memory back to the driver.
+cache_releasers: list[Callable[[], None]] = [
+    lambda: cupy.get_default_memory_pool().free_all_blocks()
+]
 
 _NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
 _BLAS_ALLOCATION_FAILED = 3
 _COMPILING_THREADS = 8
 _OPERATIONS = {"N": 0, "C": 2}
+# By dtype: its cudaDataType, and its cublasComputeType_t. These are the pedantic ones, which no
+# environment variable turns into TF32 or into an emulation.
+_BLAS_TYPES = {"f": (0, 69), "d": (1, 71), "F": (4, 69), "D": (5, 71)}
+_DEFAULT_ALGORITHM = -1
+_MULTIPROCESSORS, _RESOURCE_WORDS = 1, 64  # CUdevResourceType, and room for a CUdevResource
+_SM_COUNT_WORD = 24  # where that holds smCount
 _UNCHANGED = nullcontext()
 _idle_handles: defaultdict[int, list[ctypes.c_void_p]] = defaultdict(list)  # by device
 
@@ -62,7 +79,19 @@ def require_device() -> None:
 
 
 def device() -> Device:
-    return _describe(cupy.cuda.runtime.getDevice())
+    """As much of the current GPU as the current context may use."""
+    whole = _describe(cupy.cuda.runtime.getDevice())
+    context = _context()
+    if context == _primary_context(whole.ordinal):
+        return whole
+    resource = (ctypes.c_uint * _RESOURCE_WORDS)()
+    _check_driver(
+        _driver().cuCtxGetDevResource(ctypes.c_void_p(context), resource, _MULTIPROCESSORS)
+    )
+    if resource[_SM_COUNT_WORD] == whole.multiprocessors:
+        return whole
+    # A green context's multiprocessors need not lie together as a cluster's must.
+    return whole._replace(multiprocessors=resource[_SM_COUNT_WORD], largest_cluster=1)
 
 
 def ordinal(x: object) -> int:
@@ -74,15 +103,13 @@ def on_device(index: int) -> AbstractContextManager:
     """A context in which that GPU is the current one."""
     if cupy.cuda.runtime.getDevice() != index:
         return cupy.cuda.Device(index)
-    cupy.cuda.runtime.setDevice(index)  # see current_stream
+    _context()
     return _UNCHANGED
 
 
 def current_stream() -> int:
-    # A new thread has no context for the driver's calls until it has chosen a device.
-    index = cupy.cuda.runtime.getDevice()
-    cupy.cuda.runtime.setDevice(index)
-    return cupy.cuda.get_current_stream(index).ptr
+    _context()
+    return cupy.cuda.get_current_stream().ptr
 
 
 def synchronize() -> None:
@@ -110,12 +137,20 @@ def to_host(x: Array) -> np.ndarray:
     return x.get()
 
 
+def make_room() -> int:
+    """Empty the caches if little else is free for loading kernels. Returns the free bytes."""
+    if cupy.cuda.runtime.memGetInfo()[0] < ROOM_WANTED:
+        for release in cache_releasers:
+            release()
+    return cupy.cuda.runtime.memGetInfo()[0]
+
+
 def load_all(kernels: Iterable[Kernel]) -> None:
     """Compile, side by side, those that are in no cache."""
-    index = cupy.cuda.runtime.getDevice()
+    index, context = cupy.cuda.runtime.getDevice(), _context()
 
     def load(kernel: Kernel) -> None:
-        cupy.cuda.runtime.setDevice(index)
+        cupy.cuda.driver.ctxSetCurrent(context)
         _load(kernel, index)
 
     with ThreadPoolExecutor(_COMPILING_THREADS) as threads:
@@ -143,10 +178,10 @@ def bind_launch(launch: Launch, words: np.ndarray) -> Call:
 
 
 def bind_gemm(gemm: Gemm, words: np.ndarray) -> Call:
-    routine = _gemm_routine(gemm.dtype.char)
+    routine, (kind, compute) = _gemm_routine(), _BLAS_TYPES[gemm.dtype.char]
     alpha, beta = (np.array(x, gemm.dtype).tobytes() for x in (gemm.alpha, gemm.beta))
     (_, *a_shape), _, (batch, rows, columns) = gemm.shapes
-    of_a, of_b, of_out = ((row, matrix) for matrix, row in gemm.strides)
+    of_a, of_b, of_out = ((kind, row, matrix) for matrix, row in gemm.strides)
     # cuBLAS reads by columns, so it is asked for the transposed product.
     forms = _OPERATIONS[gemm.form[1]], _OPERATIONS[gemm.form[0]]
     head = (*forms, columns, rows, a_shape[gemm.form[0] == "N"], alpha)
@@ -157,11 +192,57 @@ def bind_gemm(gemm: Gemm, words: np.ndarray) -> Call:
     def call(stream: int) -> None:
         a, b, out, scratch = words.tolist()
         handle = _take_blas_handle(idle, stream, scratch)
-        status = routine(handle, *head, b, *of_b, a, *of_a, beta, out, *of_out, batch)
+        status = routine(
+            handle,
+            *head,
+            b,
+            *of_b,
+            a,
+            *of_a,
+            beta,
+            out,
+            *of_out,
+            batch,
+            compute,
+            _DEFAULT_ALGORITHM,
+        )
         idle.append(handle)
         _check_blas(status)
 
     return call
+
+
+def _context() -> int:
+    """The current one. Choosing a device would replace it, so only a new thread does that."""
+    if not (context := cupy.cuda.driver.ctxGetCurrent()):
+        cupy.cuda.runtime.setDevice(cupy.cuda.runtime.getDevice())
+        context = cupy.cuda.driver.ctxGetCurrent()
+    return context
+
+
+@cache
+def _primary_context(index: int) -> int | None:
+    context = ctypes.c_void_p()
+    _check_driver(_driver().cuDevicePrimaryCtxRetain(ctypes.byref(context), index))
+    return context.value
+
+
+@cache
+def _driver() -> ctypes.CDLL:
+    return ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+
+
+def _check_driver(status: int) -> None:
+    if status != 0:
+        raise cupy.cuda.driver.CUDADriverError(status)
+
+
+def _require_room() -> None:
+    """A kernel that once failed to load for want of memory stays broken, so none may try."""
+    if (free := make_room()) < ROOM_NEEDED:
+        raise MemoryError(
+            f"loading kernels needs {ROOM_NEEDED:,} bytes of device memory, and {free:,} are free"
+        )
 
 
 @cache
@@ -181,8 +262,12 @@ def _describe(index: int) -> Device:
 @cache
 def _load(kernel: Kernel, index: int) -> cupy.RawKernel:
     code, expression = assemble(kernel.file), kernel.expression
-    module = cupy.RawModule(code=code, options=OPTIONS, name_expressions=[expression])
-    function = module.get_function(expression)
+    _require_room()
+    try:
+        module = cupy.RawModule(code=code, options=OPTIONS, name_expressions=[expression])
+        function = module.get_function(expression)
+    except OSError as error:
+        raise with_cache_advice(error) from None
     function.max_dynamic_shared_size_bytes = (
         _describe(index).shared_bytes - function.shared_size_bytes
     )
@@ -200,6 +285,7 @@ def _blas() -> ctypes.CDLL:
 
 
 def _new_blas_handle() -> ctypes.c_void_p:
+    _require_room()
     handle = ctypes.c_void_p()
     _check_blas(_blas().cublasCreate_v2(ctypes.byref(handle)))
     return handle
@@ -221,10 +307,10 @@ def _take_blas_handle(idle: list[ctypes.c_void_p], stream: int, scratch: int) ->
 
 
 @cache
-def _gemm_routine(char: str) -> Callable[..., int]:
-    routine = getattr(_blas(), f"cublas{'SDCZ'['fdFD'.index(char)]}gemmStridedBatched")
+def _gemm_routine() -> Callable[..., int]:
+    routine = _blas().cublasGemmStridedBatchedEx
     pointer, integer = ctypes.c_void_p, ctypes.c_int
-    matrix = (pointer, integer, ctypes.c_longlong)
+    matrix = (pointer, integer, integer, ctypes.c_longlong)
     routine.argtypes = (
         pointer,
         *[integer] * 5,
@@ -233,7 +319,7 @@ def _gemm_routine(char: str) -> Callable[..., int]:
         *matrix,
         pointer,
         *matrix,
-        integer,
+        *[integer] * 3,
     )
     return routine
 

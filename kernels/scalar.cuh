@@ -23,12 +23,13 @@ struct alignas(2 * sizeof(R)) Complex {
 template <class T>
 struct Traits;
 
-// NEGLIGIBLE is `negligible` of stedc/scaling.py. CUBIC_STEP is the cube root of EPS / 16.
+// NEGLIGIBLE and TOP_EXPONENT are those of stedc/scaling.py. CUBIC_STEP is the cube root of EPS
+// / 16.
 template <>
 struct Traits<float> {
   using Real = float;
   using Bits = unsigned;
-  static constexpr int FRACTION_BITS = 23, BIAS = 127;
+  static constexpr int FRACTION_BITS = 23, BIAS = 127, TOP_EXPONENT = 55;
   static constexpr float EPS = 0x1p-23f, NEGLIGIBLE = 0x1p-40f, CUBIC_STEP = 1.95e-3f;
 };
 
@@ -36,7 +37,7 @@ template <>
 struct Traits<double> {
   using Real = double;
   using Bits = Word;
-  static constexpr int FRACTION_BITS = 52, BIAS = 1023;
+  static constexpr int FRACTION_BITS = 52, BIAS = 1023, TOP_EXPONENT = 503;
   static constexpr double EPS = 0x1p-52, NEGLIGIBLE = 0x1p-200, CUBIC_STEP = 2.4e-6;
 };
 

@@ -52,6 +52,16 @@ INLINE T times_power_of_two(T x, int k) {
   });
 }
 
+// The same for any k at all.
+template <class T>
+INLINE T times_any_power_of_two(T x, int k) {
+  constexpr int MOST = 3 * (Traits<T>::BIAS - 1);  // more takes every number out of range
+  k = max(-MOST, min(k, MOST));
+  const RealOf<T> third = power_of_two<RealOf<T>>(k / 3);
+  return times_power_of_two(
+      each_part(x, [=](RealOf<T> part) { return gradual_product(part, third); }), k - k / 3);
+}
+
 // A plain negation would flush a subnormal part.
 template <class T>
 INLINE T gradual_conj(T x) {
@@ -59,15 +69,14 @@ INLINE T gradual_conj(T x) {
   return x;
 }
 
-// Takes a matrix's entries below 1, or to 0 if any is not finite, so that no stage meets a NaN.
+// Takes a matrix's entries below 2^top, or to 0 if any is not finite, so that no stage meets a NaN.
 template <class T>
 struct Scaling {
   bool finite;
   int exponent;
 
-  // An even exponent leaves the rounding of square roots as it would be without scaling.
-  INLINE explicit Scaling(Magnitude<T> largest, bool even = false)
-      : finite(is_finite<T>(largest)), exponent((exponent_of<T>(largest) + even) & ~int(even)) {}
+  INLINE explicit Scaling(Magnitude<T> largest, int top = 0)
+      : finite(is_finite<T>(largest)), exponent(exponent_of<T>(largest) - top) {}
   INLINE T operator()(T x) const { return finite ? times_power_of_two(x, -exponent) : T(0); }
   INLINE int info() const { return finite ? SOLVED : NOT_FINITE; }
 };
@@ -86,12 +95,14 @@ struct Solution {
   T* v;  // may be null
   int* info;
 
-  // A block scales one matrix's ascending eigenvalues back, and settles its status.
+  // A block scales one matrix's ascending eigenvalues back, and returns its status. Where several
+  // blocks share the matrix, one of them `stores`.
   INLINE int store_eigenvalues(Offset matrix, int n, const RealOf<T>* scaled, int exponent,
-                               bool finite, bool converged) const {
+                               bool finite, bool converged, bool stores = true) const {
     const auto unscaled = [&](int i) { return times_power_of_two(scaled[i], exponent); };
     const int status =
         status_of<T>(finite, converged, max(magnitude(unscaled(0)), magnitude(unscaled(n - 1))));
+    if (!stores) return status;
     if (threadIdx.x == 0) info[matrix] = status;
     for (int i = threadIdx.x; i < n; i += blockDim.x)
       w[matrix * n + i] = status ? not_a_number<RealOf<T>>() : unscaled(i);

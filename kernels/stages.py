@@ -6,7 +6,7 @@ from typing import Any
 
 from stedc.kernels import scaling, symmetry, verdicts, whole
 from stedc.kernels.band import chase, storage, two_stage
-from stedc.kernels.definite import cholesky, linear, pencil
+from stedc.kernels.definite import cholesky, equilibrate, linear, pencil
 from stedc.kernels.tree import (
     combine,
     deflate,
@@ -23,6 +23,7 @@ from stedc.kernels.tridiag import reduction
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.tuning import Tuning
+from stedc.options import DEFAULT_OPTIONS, Options
 from stedc.records import Array, Reduction
 from stedc.stages import Fused, Stages
 
@@ -33,13 +34,13 @@ def tridiagonalize(a: Array, vectors: bool = True, *, tuning: Tuning) -> Reducti
 
 
 @lru_cache(maxsize=64)
-def cuda_stages(tuning: Tuning = H100) -> Stages:
-    def tuned(stage: Callable[..., Any]) -> Callable[..., Any]:
-        return partial(stage, tuning=tuning)
+def cuda_stages(tuning: Tuning = H100, options: Options = DEFAULT_OPTIONS["cuda"]) -> Stages:
+    def tuned(stage: Callable[..., Any], **more: object) -> Callable[..., Any]:
+        return partial(stage, tuning=tuning, **more)
 
     return Stages(
         device="cuda",
-        leaf_size=16,
+        leaf_size=options.leaf_size,
         scale=tuned(scaling.scale),
         tridiagonalize=tuned(tridiagonalize),
         scale_band=storage.scale_band,
@@ -47,13 +48,15 @@ def cuda_stages(tuning: Tuning = H100) -> Stages:
         tear=tear.tear,
         leaves=tuned(leaves.solve_leaves),
         order=order.order_poles,
-        deflate=deflate.deflate,
-        secular=tuned(secular.solve_secular),
+        deflate=tuned(deflate.deflate, **options.of_deflate),
+        secular=tuned(secular.solve_secular, **options.of_secular),
         weights=tuned(weights.recompute_weights),
         combine=tuned(combine.combine),
         vectors=tuned(vectors.merge_vectors),
         select=tuned(select.select_vectors),
         finish=scaling.finish,
+        equilibrate=tuned(equilibrate.equilibrate),
+        scale_rows=equilibrate.scale_rows,
         cholesky=cholesky.cholesky,
         standardize=pencil.standardize,
         recover=pencil.recover,
@@ -62,5 +65,10 @@ def cuda_stages(tuning: Tuning = H100) -> Stages:
         reject=verdicts.reject,
         solve_definite=tuned(linear.solve_definite),
     ).fusing(
-        Fused(whole=tuned(whole.solve_whole), level=tuned(level.merge_in_blocks)), replayed=True
+        Fused(
+            whole=tuned(whole.solve_whole, options=options),
+            level=tuned(level.merge_in_blocks, options=options),
+            ql_up_to=whole.ql_up_to(options, tuning),
+        ),
+        replayed=True,
     )

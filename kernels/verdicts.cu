@@ -15,22 +15,21 @@ struct Power {
   Offset halves;  // the factor is 2^(exponent * halves / 2)
 };
 
-// A warp multiplies one row by two powers. It flags a matrix with an entry that is not finite.
+// A warp multiplies one row by two powers, in place. It flags a matrix with an entry that is then
+// not finite.
 template <class T>
-__global__ void rescale(Strided<T> from, Offset total_rows, int rows, int columns, Power first,
-                        Power second, T* to, int* before, int* after) {
+__global__ void rescale(T* x, Offset total_rows, int rows, int columns, Power first, Power second,
+                        int* not_finite) {
   const Offset row = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index(), matrix = row / rows;
   if (row >= total_rows) return;
   const int halves =
       first.exponent[matrix] * first.halves + second.exponent[matrix] * second.halves;
-  const int k = (halves + 1) >> 1;
   for (int column = lane_index(); column < columns; column += 32) {
-    const T given = from(matrix, row % rows, column);
-    const T part =
-        times_power_of_two(halves & 1 ? RealOf<T>(0.7071067811865476) * given : given, k / 3);
-    const T entry = to[row * columns + column] = times_power_of_two(part, k - k / 3);
-    if (!is_finite<T>(magnitude(given))) before[matrix] = 1;
-    if (!is_finite<T>(magnitude(entry))) after[matrix] = 1;
+    T entry = x[row * columns + column];
+    if (halves & 1) entry = RealOf<T>(0.7071067811865476) * entry;
+    if (halves)
+      x[row * columns + column] = entry = times_any_power_of_two(entry, (halves + 1) >> 1);
+    if (!is_finite<T>(magnitude(entry))) not_finite[matrix] = 1;
   }
 }
 

@@ -7,7 +7,6 @@ import numpy as np
 from stedc.arrays import real_dtype
 from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
-from stedc.kernels.scaling import strided
 from stedc.records import Array
 from stedc.status import NOT_FINITE, LinearSolution, Solution
 
@@ -23,22 +22,14 @@ class Verdict(NamedTuple):
     code: int = 0
 
 
-class NotFinite(NamedTuple):
-    """Not 0 for each matrix that had such an entry."""
-
-    before: Array
-    after: Array
-
-
-def rescale(x: Array, out: Array, first: Power = (None, 0), second: Power = (None, 0)) -> NotFinite:
-    """Contiguous out = x (batch, rows, columns) times both powers."""
+def rescale(x: Array, first: Power, second: Power = (None, 0)) -> Array:
+    """Multiply contiguous x (batch, rows, columns) by both powers. Flags those not finite then."""
     batch, rows, columns = x.shape
-    flags = queue.zeros((2, batch), np.int32)
+    flags = queue.zeros(batch, np.int32)
     powers = ((_per_matrix(exponents), halves) for exponents, halves in (first, second))
-    arguments = strided(x), batch * rows, rows, columns, *powers, out, flags[0], flags[1]
-    kernel = Kernel("verdicts.cu", "rescale", (x.dtype,))
-    queue.launch(kernel, ceil_div(batch * rows, WARPS), THREADS, *arguments)
-    return NotFinite(flags[0], flags[1])
+    kernel, blocks = Kernel("verdicts.cu", "rescale", (x.dtype,)), ceil_div(batch * rows, WARPS)
+    queue.launch(kernel, blocks, THREADS, x, batch * rows, rows, columns, *powers, flags)
+    return flags
 
 
 def settle(result: Result, *verdicts: Verdict) -> Result:

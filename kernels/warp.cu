@@ -2,6 +2,7 @@
 //
 // A block is one warp. A group of LANES lanes takes a matrix, with its rows in registers: rows
 // lane, lane + LANES, ... The group scales it, reduces it, forms Q, and lets QL rotate Q's columns.
+// stedc/small.py is its twin.
 #include "scaling.cuh"
 #include "tree/ql.cuh"
 #include "tridiag/householder.cuh"
@@ -23,12 +24,13 @@ struct SmallMatrix {
 
   SmallShared<T, SIZE, LANES>& shared;
   const int n;
-  T a[OWN][SIZE];  // moves left with each step, since registers cannot be indexed
+  const bool exists;  // the batch may end inside the warp
+  T a[OWN][SIZE];     // moves left with each step, since registers cannot be indexed
 
   static INLINE int own(int m) { return Rows::own(m); }
   static INLINE int wrapped(int i) { return i < 0 ? i + SIZE : i; }
 
-  INLINE Scaling<T> load(bool exists, Triangle<T> input) {
+  INLINE Scaling<T> load(Triangle<T> input) {
     Magnitude<T> largest = 0;
 #pragma unroll
     for (int m = 0; m < OWN; ++m)
@@ -40,7 +42,7 @@ struct SmallMatrix {
         a[m][j] = exists && own(m) < n && j < n ? input.entry(entry, i, j) : T(0);
         largest = max(largest, magnitude(a[m][j]));
       }
-    const Scaling<T> scaled(group_max<LANES>(largest));
+    const Scaling<T> scaled(group_max<LANES>(largest), Traits<T>::TOP_EXPONENT);
 #pragma unroll
     for (int m = 0; m < OWN; ++m)
 #pragma unroll
@@ -70,8 +72,8 @@ struct SmallMatrix {
     }
   }
 
-  INLINE void reduce_column(int k) {
-    const int head = k + 1;
+  // Shows the column from the head down to the whole group. Returns its squares below the head.
+  INLINE Real share_column(int head) {
     Real xx = 0;
 #pragma unroll
     for (int m = 0; m < OWN; ++m) {
@@ -79,7 +81,30 @@ struct SmallMatrix {
       if (own(m) > head) xx += inner(a[m][0], a[m][0]);
     }
     __syncwarp();
-    const Reflector<T> h(shared.x[0], group_sum<LANES>(xx));
+    return group_sum<LANES>(xx);
+  }
+
+  // A faint column is boosted first, so that neither its squares nor its products underflow.
+  INLINE Reflector<T> make_reflector(int head) {
+    constexpr Real FAINT = 0x1p-40;
+    constexpr int BOOST = Traits<T>::TOP_EXPONENT + 5;
+    Real xx = share_column(head);
+    const bool faint = exists && xx + inner(shared.x[0], shared.x[0]) < FAINT;
+    if (__any_sync(ALL_LANES, faint)) {
+#pragma unroll
+      for (int m = 0; m < OWN; ++m)
+        if (faint && own(m) >= head) a[m][0] = power_of_two<Real>(BOOST) * a[m][0];
+      __syncwarp();
+      xx = share_column(head);
+    }
+    Reflector<T> h(shared.x[0], xx, faint ? Traits<T>::NEGLIGIBLE : 0);
+    if (faint) h.beta *= power_of_two<Real>(-BOOST);
+    return h;
+  }
+
+  INLINE void reduce_column(int k) {
+    const int head = k + 1;
+    const Reflector<T> h = make_reflector(head);
     Products<T> products[OWN];
     multiply(head, products);
 
@@ -113,8 +138,8 @@ struct SmallMatrix {
   }
 
   // Q = H_0 H_1 ..., by rows, which need nothing of each other.
-  INLINE void form_q(Rows& q) const {
-    q.set_identity();
+  INLINE void form_q(Rows& q, bool upside_down) const {
+    q.set_permutation([&](int i) { return upside_down ? n - 1 - i : i; });
 #pragma unroll 1
     for (int k = 0; k < n - 1; ++k) {
       T dots[OWN] = {};
@@ -140,9 +165,11 @@ struct SmallMatrix {
   }
 };
 
+// Returns the k eigenpairs from index `lowest` on.
 template <class T, int SIZE, int LANES, bool VECTORS>
 __global__ void __launch_bounds__(32)
-    solve_in_warp(Triangle<T> input, Offset batch, int n, Solution<T> out) {
+    solve_in_warp(Triangle<T> input, Offset batch, int n, int lowest, int k, int upside_down,
+                  Solution<T> out) {
   using Real = RealOf<T>;
   using Lanes = LaneGroup<LANES>;
   constexpr int GROUPS = Lanes::COUNT;
@@ -157,13 +184,15 @@ __global__ void __launch_bounds__(32)
   });
   finish_copies();
   __syncwarp();
-  SmallMatrix<T, SIZE, LANES> self = {shared, n};
-  const Scaling<T> scaled = self.load(matrix < batch, input);
+  SmallMatrix<T, SIZE, LANES> self = {shared, n, matrix < batch};
+  const Scaling<T> scaled = self.load(input);
   self.reduce();
 
   VectorRows<T, SIZE, LANES> q;
-  if (VECTORS) self.form_q(q);
-  const bool converged = shared.t.diagonalize(n, [&](int i, Real c, Real s) {
+  if (VECTORS) self.form_q(q, upside_down);
+  const unsigned coupled = shared.t.start(n, shared.places, upside_down);
+  if (VECTORS) q.store(shared.tile, shared.places, n), q.load(shared.tile, n);
+  const bool converged = shared.t.diagonalize(n, coupled, [&](int i, Real c, Real s) {
     if (VECTORS) q.rotate(i, c, s);
   });
 
@@ -172,25 +201,28 @@ __global__ void __launch_bounds__(32)
   };
   Magnitude<T> largest = 0;
   for (int i = lane; i < n; i += LANES) {
-    shared.places[i] = shared.t.rank(i, n);
-    largest = max(largest, magnitude(eigenvalue(i)));
+    const int place = shared.t.rank(i, n) - lowest;
+    shared.places[i] = place < 0 ? k : place;  // column k and those after it are not returned
+    if (shared.places[i] < k) largest = max(largest, magnitude(eigenvalue(i)));
   }
   const int status = status_of<T>(scaled.finite, converged, group_max<LANES>(largest));
   if (matrix < batch) {
     if (lane == 0) out.info[matrix] = status;
     for (int i = lane; i < n; i += LANES)
-      out.w[matrix * n + shared.places[i]] = status ? not_a_number<Real>() : eigenvalue(i);
+      if (shared.places[i] < k)
+        out.w[matrix * k + shared.places[i]] = status ? not_a_number<Real>() : eigenvalue(i);
   }
   if (!VECTORS) return;
 
   __syncwarp();
+  q.orient(n);
   q.store(shared.tile, shared.places, n);
   if (status)
     for (int i = lane; i < n; i += LANES)
       for (int j = 0; j < n; ++j) shared.tile[i][j] = not_a_number<T>();
   __syncwarp();
-  T* const v = out.v + first * n * n;
+  T* const v = out.v + first * n * k;
   for_each_entry<SIZE>(groups, n, [&](int group, int row, int column) {
-    v[(group * n + row) * n + column] = all[group].group.tile[row][column];
+    if (column < k) v[(group * n + row) * k + column] = all[group].group.tile[row][column];
   });
 }

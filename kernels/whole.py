@@ -6,32 +6,65 @@ from stedc.arrays import real_dtype
 from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
 from stedc.kernels.scaling import triangle
+from stedc.kernels.tree.records import merge_options
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
-from stedc.records import Array
+from stedc.options import DEFAULT_OPTIONS, Options
+from stedc.records import Array, Subset
+from stedc.small import QL_UP_TO
 from stedc.status import Solution
 
+BLOCK_LEAF = 8  # rows of a leaf in block.cu
 
-def solve_whole(a: Array, lower: bool, vectors: bool, *, tuning: Tuning) -> Solution | None:
-    (batch, n, _), dtype = a.shape, a.dtype
-    if group := routes.block_group(batch, n, dtype, tuning):
-        out = _new_solution(a, vectors)
-        kernel = Kernel("block.cu", "solve_in_block", (dtype, *group))
+
+def ql_up_to(options: Options, tuning: Tuning) -> int:
+    """The order up to which every batch goes to the warp kernel, which makes no merge."""
+    if options != DEFAULT_OPTIONS["cuda"]:
+        return 0
+    return min(QL_UP_TO, *(max(lanes, default=0) for lanes in tuning.warp_lanes.values()))
+
+
+def solve_whole(
+    a: Array,
+    lower: bool,
+    vectors: bool,
+    subset: Subset | None,
+    upside_down: bool,
+    *,
+    tuning: Tuning,
+    options: Options,
+) -> Solution | None:
+    """A block for each of a few matrices, or some lanes for each of many; None for the stages."""
+    (batch, n, _), dtype, default = a.shape, a.dtype, DEFAULT_OPTIONS["cuda"]
+    lowest, highest = subset or (0, n - 1)
+    k = highest - lowest + 1
+    may_merge = n > ql_up_to(options, tuning) and options.leaf_size in (
+        default.leaf_size,
+        BLOCK_LEAF,
+    )
+    if may_merge and not subset and (group := routes.block_group(batch, n, dtype, tuning)):
+        out, kernel = (
+            _new_solution(a, k, vectors),
+            Kernel("block.cu", "solve_in_block", (dtype, *group)),
+        )
+        arguments = triangle(a, lower), n, merge_options(options), upside_down, out
         threads, shared = group.size * group.lanes, group.block_bytes(dtype)
-        queue.launch(kernel, batch, threads, triangle(a, lower), n, out, shared=shared)
+        queue.launch(kernel, batch, threads, *arguments, shared=shared)
         return out
-    if group := routes.warp_group(n, dtype.itemsize, tuning):
-        out = _new_solution(a, vectors)
+    must_merge = options != default and n > options.leaf_size
+    if not must_merge and (group := routes.warp_group(n, dtype.itemsize, tuning)):
+        out = _new_solution(a, k, vectors)
         kernel = Kernel("warp.cu", "solve_in_warp", (dtype, *group, vectors))
         blocks = ceil_div(batch, 32 // group.lanes)
-        queue.launch(kernel, blocks, 32, triangle(a, lower), batch, n, out)
+        queue.launch(kernel, blocks, 32, triangle(a, lower), batch, n, lowest, k, upside_down, out)
         return out
     return None
 
 
-def _new_solution(a: Array, vectors: bool) -> Solution:
+def _new_solution(a: Array, k: int, vectors: bool) -> Solution:
+    batch, n, _ = a.shape
     return Solution(
-        queue.empty(a.shape[:2], real_dtype(a.dtype)),
-        queue.empty(a.shape, a.dtype) if vectors else None,
-        queue.empty(len(a), np.int32),
+        queue.empty((batch, k), real_dtype(a.dtype)),
+        queue.empty((batch, n, k), a.dtype) if vectors else None,
+        queue.empty(batch, np.int32),
     )

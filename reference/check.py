@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stedc.arrays import as_floating, device_of, move
+from stedc.arrays import as_floating, move
+from stedc.dispatch import choose_stages
 from stedc.records import Array, Banded, Scaled, Torn
 from stedc.reference import lapack, lapack_bands, lapack_pencils
 from stedc.reference.judges import bands, blocks, dense, merges, pencils
@@ -16,10 +17,9 @@ from stedc.reference.judges.truth import Truth, choose_truth
 from stedc.reference.ratios import norm
 from stedc.reference.timing import Seconds, time_call, time_stages
 from stedc.reference.trace import Level, Trace, Tree, explicit, run_stage, trace_dense
-from stedc.scaling import scale
+from stedc.scaling import scale, times_power_of_two
 from stedc.stages import Stages
 from stedc.status import Solution
-from stedc.stock import stock_stages
 from stedc.tridiag.band import reduce_to_band
 
 BANDWIDTH = 32
@@ -64,7 +64,7 @@ def check_stages(
     Then come those of subsets, bands, pencils and linear systems, on problems derived from `a`.
     The last, "syevd", are of a whole solve by the route that an ordinary call takes.
     """
-    stages, a = stages or stock_stages(device_of(a)), _checked(a)
+    stages, a = choose_stages(a, stages, None), _checked(a)
     truth = choose_truth(judge, a.shape[1])
     if a.size == 0:
         return []
@@ -230,6 +230,7 @@ def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
     square = a @ a
     b = hermitian(identity + 63 * (square / np.maximum(norm(square), 0.25)[:, None, None]))
     b = (b / 256).astype(a.dtype)
+    yield from _judge_equilibration(a, b, np.ascontiguousarray(trace.q), stages)
     factor = run_stage(stages.cholesky, device, b)
     theirs = pencils.cholesky(b, lapack_pencils.cholesky(b))
     yield _Verdict("cholesky", None, pencils.cholesky(b, factor), theirs)
@@ -261,6 +262,21 @@ def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
     x = run_stage(stages.solve_definite, device, b, right, True, 0.0)
     theirs = pencils.solve_definite(b, right, lapack_pencils.solve_definite(b, right))
     yield _Verdict("solve_definite", None, pencils.solve_definite(b, right, x), theirs)
+
+
+def _judge_equilibration(a: Array, b: Array, y: Array, stages: Stages) -> Iterator[_Verdict]:
+    """With B's rows and columns in units that differ by up to 2⁸."""
+    rows = np.tile(np.arange(a.shape[1], dtype=np.int32) % 9, (len(a), 1))
+    b = times_power_of_two(b, rows[:, :, None] + rows[:, None])
+    ours: Errors = {}
+    undone: Errors = {}
+    for type in 1, 2, 3:
+        found = run_stage(stages.equilibrate, stages.device, a, b, True, type, False, False)
+        ours |= pencils.equilibrate(a, b, type, found)
+        v = run_stage(stages.scale_rows, stages.device, y, rows, type)
+        undone |= pencils.scale_rows(y, rows, type, v)
+    yield _Verdict("equilibrate", None, ours, {})
+    yield _Verdict("scale_rows", None, undone, {})
 
 
 def _judge_symmetry(trace: Trace, stages: Stages) -> Iterator[_Verdict]:

@@ -26,8 +26,14 @@ def by_columns(a_band: Array, lower: bool) -> Array:
 
 def lower_triangles(band: Array) -> Array:
     """The solver's band (batch, n, b + 1) as (batch, n, n), with zeros above the diagonal."""
-    xp, (batch, n, width) = namespace(band), band.shape
-    flat = xp.zeros((batch, n * n), band.dtype)
-    for k in range(min(width, n)):
-        flat[:, k * n :: n + 1] = band[:, : n - k, k]
+    n, width = band.shape[1:]
+    return lower_triangles_of([band[:, : n - k, k] for k in range(min(width, n))])
+
+
+def lower_triangles_of(diagonals: list[Array]) -> Array:
+    """The same from the diagonal (batch, n) and those below it, each one entry shorter."""
+    batch, n = diagonals[0].shape
+    flat = namespace(diagonals[0]).zeros((batch, n * n), diagonals[0].dtype)
+    for k, diagonal in enumerate(diagonals):
+        flat[:, k * n :: n + 1] = diagonal
     return flat.reshape(batch, n, n)

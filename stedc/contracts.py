@@ -17,6 +17,7 @@ from stedc.records import (
     Cholesky,
     Columns,
     Deflation,
+    Equilibrated,
     Merge,
     RankOne,
     Reduction,
@@ -56,6 +57,10 @@ def _integers(*shape: int) -> _Slot:
 
 def _scaled(a: Array, *_: object) -> Scaled:
     return Scaled(_like(a), _integers(len(a)), _integers(len(a)))
+
+
+def _equilibrated(a: Array, b: Array, *_: object) -> Equilibrated:
+    return Equilibrated(_scaled(a), _scaled(b), _integers(*b.shape[:2]))
 
 
 def _reduction(a: Array, vectors: bool = True) -> Reduction:
@@ -130,9 +135,11 @@ CONTRACTS: dict[str, Callable[..., Any]] = {
     "vectors": _merged,
     "select": _selected,
     "finish": _solution,
+    "equilibrate": _equilibrated,
     "cholesky": lambda b: Cholesky(_like(b), _integers(len(b))),
     "standardize": lambda a, *_: _like(a),
     "recover": lambda v, *_: _like(v),
+    "scale_rows": lambda v, *_: _like(v),
     "finish_pencil": _solution,
     "check_symmetry": lambda a, *_: _integers(len(a)),
     "reject": lambda result, info: type(result)(*map(_like, result)),

@@ -17,6 +17,8 @@ from stedc.records import Array
 # isort: split
 import cupy
 
+runtime.cache_releasers.append(torch.cuda.empty_cache)
+
 
 class _Memory(cupy.cuda.UnownedMemory):
     """The storage of a tensor, which a result is made from again."""
@@ -35,7 +37,15 @@ class _StreamHandle(int):
 def as_torch(ordinal: int, stream: int) -> Iterator[None]:
     allocator = cupy.cuda.using_allocator(partial(_allocate, ordinal))
     with runtime.on_device(ordinal), _stream(ordinal, stream), allocator:
-        yield
+        try:
+            yield
+        except MemoryError as error:
+            raise out_of_memory(error) from None
+
+
+def out_of_memory(error: MemoryError) -> Exception:
+    """The error that a user of torch is prepared for."""
+    return torch.OutOfMemoryError(str(error))
 
 
 def view(x: torch.Tensor, dtype: np.dtype) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stedc.records import Array, Cholesky
-from stedc.scaling import hermitian, largest_part, times_power_of_two
+from stedc.scaling import hermitian, largest_part, times_power_of_two, top_exponent
 from stedc.status import NOT_FINITE, OVERFLOW, SOLVED, LinearSolution
 
 BLOCK = 64  # rows of U that share one matrix product with the rows above them
@@ -57,23 +57,40 @@ def solve_adjoint(u: Array, x: Array) -> Array:
     return x
 
 
+def row_exponents(a: Array, shift: float = 0) -> Array:
+    """The s (batch, n) with which 2**(2 s) brings the larger of |a[i, i]| and |shift| into [¼, 1).
+
+    Scaling both sides by such powers changes no rounding in a Cholesky factorisation, so a pivot
+    that is exactly zero stays so, and none underflows merely because its units are small.
+    """
+    sizes = np.maximum(abs(a.diagonal(0, 1, 2).real), abs(shift), dtype=np.float64)
+    return np.ascontiguousarray(-np.frexp(np.where(np.isfinite(sizes), sizes, 0))[1] // 2)
+
+
+def largest_exponent(x: Array, exponents: Array, axis: int | tuple[int, ...]) -> Array:
+    """That of the largest part of x * 2**exponents, which may be out of range; 0 for zeros."""
+    none = np.iinfo(np.int32).min
+    each = np.frexp(largest_part(x))[1] + exponents
+    largest = each.max(axis=axis, keepdims=True, where=x != 0, initial=none)
+    return np.where(largest == none, 0, largest)
+
+
 @np.errstate(all="ignore")
 def solve_definite(a: Array, b: Array, lower: bool, shift: float) -> LinearSolution:
     """The x with (A + shift I) x = b, for a (batch, n, n) and b (batch, n, k) (LAPACK: posv).
 
     It solves (S A S + shift S²) y = S b T and returns S y T⁻¹. The diagonal S and T hold powers of
-    two that bring the diagonal of A and each column of b near 1, which rounds nothing.
+    two, so they round nothing. T lifts a small column clear of underflow. It lowers none, which
+    would lose that column's small entries.
     """
     a, diagonal = hermitian(a, lower), np.arange(a.shape[1])
     finite = np.isfinite(a).all(axis=(1, 2)) & np.isfinite(b).all(axis=(1, 2))
-    sizes = np.maximum(abs(a[:, diagonal, diagonal].real), abs(shift), dtype=np.float64)
-    s = -(np.frexp(sizes)[1] // 2)[:, :, None]
+    s = row_exponents(a, shift)[:, :, None]
     a = times_power_of_two(a, s + s.mT)
     a[:, diagonal, diagonal] += np.ldexp(shift, 2 * s[:, :, 0])
     u, minor = cholesky(a)
 
-    exponents = np.frexp(largest_part(b))[1] + s
-    t = -exponents.max(axis=1, keepdims=True, where=b != 0, initial=exponents.min())
+    t = np.maximum(top_exponent(b.dtype) - largest_exponent(b, s, axis=1), 0)
     y = solve_upper(u, solve_adjoint(u, np.ascontiguousarray(times_power_of_two(b, s + t))))
     x = times_power_of_two(y, s - t)
 

@@ -1,6 +1,7 @@
 """What the drivers share: which stages run, how they are run, and how results come back."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -10,7 +11,7 @@ import numpy as np
 
 from stedc.arrays import device_of, move, namespace, real_dtype
 from stedc.records import Array, Subset
-from stedc.stages import Stages
+from stedc.stages import Stages, left_out
 from stedc.status import Solution
 from stedc.stock import stock_stages
 
@@ -28,6 +29,10 @@ def choose_stages(x: Array, stages: Stages | None, device: str | None) -> Stages
         return stock_stages(device or device_of(x))
     if device not in (None, stages.device):
         raise ValueError(f"device is {device!r}, but these stages run on {stages.device!r}")
+    if stages.equilibrate is left_out or stages.scale_rows is left_out:
+        stock = stock_stages(stages.device)
+        missing = (x for x in ("equilibrate", "scale_rows") if getattr(stages, x) is left_out)
+        return replace(stages, **{name: getattr(stock, name) for name in missing})
     return stages
 
 
@@ -40,7 +45,8 @@ def run(
     """
     if stages.replayed:
         return _kernels("pieces").solve_recorded(solve, inputs, *options)
-    return solve(*inputs, *options)
+    with np.errstate(under="ignore"):  # whatever the caller has set: no stage minds an underflow
+        return solve(*inputs, *options)
 
 
 @cache

@@ -186,8 +186,11 @@ def stevd(
         return whole.astype(d.dtype, order="C", copy=False).reshape(prod(batch), x.shape[-1])
 
     def solve() -> Solution:
-        options = bool(vectors), chosen, subset
-        return run(chosen, pipeline.solve_tridiagonal, [flatten(d), flatten(e)], *options)
+        diagonals, options = [flatten(d), flatten(e)], (bool(vectors), chosen, subset)
+        if n <= chosen.fused.ql_up_to:
+            a = bands.lower_triangles_of(diagonals)
+            return run(chosen, pipeline.solve_dense, [a], True, *options)
+        return run(chosen, pipeline.solve_tridiagonal, diagonals, *options)
 
     return deliver(solve, d, (*batch, n), vectors, subset)
 
@@ -203,7 +206,8 @@ def sbevd(
 ) -> Solution:
     """`syevd` for band matrices (..., b + 1, n), in SciPy's lower or upper storage.
 
-    They enter the reduction at its second stage. A band too wide for that is solved as dense.
+    They enter the reduction at its second stage. A band too wide for that is solved as dense, and
+    so is a small one, which needs no tree.
     """
     a_band = as_floating(a_band)
     if a_band.ndim < 2 or (a_band.shape[-2] == 0 and a_band.shape[-1] > 0):
@@ -215,11 +219,11 @@ def sbevd(
     def solve() -> Solution:
         band = bands.by_columns(move(a_band, chosen.device).reshape(-1, width, n), lower)
         options = bool(vectors), chosen, subset
-        if band.shape[2] - 1 <= MAX_BANDWIDTH:
+        if band.shape[2] - 1 <= MAX_BANDWIDTH and n > chosen.fused.ql_up_to:
             solution = run(chosen, pipeline.solve_band, [band], *options)
         else:
             a = bands.lower_triangles(band)
-            solution = run(chosen, pipeline.solve_dense, [a], True, *options, True)
+            solution = run(chosen, pipeline.solve_from_corner, [a], True, not lower, *options, True)
         if vectors and not lower and band.dtype.kind == "c":  # that was the conjugate matrix
             namespace(solution.v).conjugate(solution.v, out=solution.v)
         return solution

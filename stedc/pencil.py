@@ -10,26 +10,63 @@ Whatever comes from B has a batch of 1 or A's. An overflow runs on until `finish
 
 import numpy as np
 
-from stedc.definite import solve_adjoint, solve_upper
-from stedc.records import Array, Cholesky, Scaled
-from stedc.scaling import times_power_of_two
+from stedc.definite import largest_exponent, row_exponents, solve_adjoint, solve_upper
+from stedc.records import Array, Cholesky, Equilibrated, Scaled
+from stedc.scaling import hermitian, orient, times_power_of_two, top_exponent
 from stedc.status import NOT_FINITE, OVERFLOW, SOLVED, Solution
 from stedc.symmetry import reject
 
 
 @np.errstate(all="ignore")
+def equilibrate(
+    a: Array, b: Array, lower: bool, type: int, overwrite_a: bool, overwrite_b: bool
+) -> Equilibrated:
+    """Scale one triangle of each by B's diagonal, and complete both (LAPACK: poequb).
+
+    A's entries end below 2**top_exponent, which leaves C room both to grow and to be graded.
+    """
+    a, b = hermitian(a, lower, overwrite_a), hermitian(b, lower, overwrite_b)
+    rows = row_exponents(b)
+    of_b = rows[:, :, None] + rows[:, None]
+    of_a = of_b if type == 1 else -of_b
+    exponent = largest_exponent(a, of_a, axis=(1, 2)) - top_exponent(a.dtype)
+    return Equilibrated(_scaled(a, of_a, exponent), _scaled(b, of_b, 0 * of_b[:, :1, :1]), rows)
+
+
+def _scaled(x: Array, exponents: Array, whole: Array) -> Scaled:
+    finite = np.isfinite(x).all(axis=(1, 2))
+    x[...] = times_power_of_two(x, exponents - whole)
+    x[~finite] = 0
+    info = np.where(finite, SOLVED, NOT_FINITE).astype(np.int32)
+    return Scaled(x, np.where(finite, whole[:, 0, 0], 0), info)
+
+
+@np.errstate(all="ignore")
 def standardize(a: Array, u: Array, type: int) -> Array:
-    """C for a (batch, n, n), which may be overwritten (LAPACK: sygst, hegst)."""
-    if type != 1:
-        return u @ a @ u.mT.conj()
-    # (U⁻ᴴ A)ᴴ = A U⁻¹, since A is Hermitian.
-    return solve_adjoint(u, np.conjugate(solve_adjoint(u, a).mT, order="C"))
+    """C for a (batch, n, n), which may be overwritten (LAPACK: sygst, hegst).
+
+    The product's error is small beside A once U is undone, but is not Hermitian. Its Hermitian part
+    keeps that property, and one triangle of it would not.
+    """
+    if type == 1:  # (U⁻ᴴ A)ᴴ = A U⁻¹, since A is Hermitian
+        c = solve_adjoint(u, np.conjugate(solve_adjoint(u, a).mT, order="C"))
+    else:
+        c = u @ a @ u.mT.conj()
+    c += c.mT.conj()
+    c *= 0.5
+    return c
 
 
 @np.errstate(all="ignore")
 def recover(v: Array, u: Array, type: int) -> Array:
     """The pencil's eigenvectors from C's, v (batch, n, k), which may be overwritten."""
     return u.mT.conj() @ v if type == 3 else solve_upper(u, v)
+
+
+@np.errstate(all="ignore")
+def scale_rows(v: Array, rows: Array, type: int) -> Array:
+    """Orient the eigenvectors v (batch, n, k), and undo `equilibrate` on them."""
+    return times_power_of_two(orient(v), (-rows if type == 3 else rows)[:, :, None])
 
 
 @np.errstate(all="ignore")

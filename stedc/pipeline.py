@@ -18,13 +18,32 @@ def solve_dense(
     tolerance: Tolerance | None = None,
 ) -> Solution:
     """Eigenpairs of a (batch, n, n), read from one triangle (LAPACK: syevd, heevd)."""
-    if tolerance is not None:
-        verdicts = _check_symmetry([a], tolerance, stages)
-        return _reject(solve_dense(a, lower, vectors, stages, subset, overwrite), verdicts, stages)
-    if subset is None and (solution := stages.fused.whole(a, lower, vectors)):
+    verdicts = _check_symmetry([a], tolerance, stages)
+    solution = solve_from_corner(a, lower, not lower, vectors, stages, subset, overwrite)
+    return _reject(solution, verdicts, stages)
+
+
+def solve_from_corner(
+    a: Array,
+    lower: bool,
+    from_last: bool,
+    vectors: bool,
+    stages: Stages,
+    subset: Subset | None,
+    overwrite: bool,
+) -> Solution:
+    """`solve_dense`, with a reduction that starts at the first row or at the last.
+
+    LAPACK starts at the last for an upper triangle, and users grade their matrices to suit. The
+    stages always start at the first, so they then get the rows and columns in reverse.
+    """
+    if from_last:
+        a, lower = a[:, ::-1, ::-1], not lower
+    if solution := stages.fused.whole(a, lower, vectors, subset, from_last):
         return solution
     scaled = stages.scale(a, lower, overwrite)
-    return _solve_reduced(scaled, stages.tridiagonalize(scaled.a, vectors), vectors, stages, subset)
+    reduction = stages.tridiagonalize(scaled.a, vectors)
+    return _solve_reduced(scaled, reduction, vectors, stages, subset, from_last)
 
 
 def solve_pencil(
@@ -46,12 +65,13 @@ def solve_pencil(
     if b.strides[0] == 0:
         b = b[:1]
     verdicts = _check_symmetry([a, b], tolerance, stages)
-    scaled_a, scaled_b = stages.scale(a, lower, overwrite_a), stages.scale(b, lower, overwrite_b)
+    scaled_a, scaled_b, rows = stages.equilibrate(a, b, lower, type, overwrite_a, overwrite_b)
     factor = stages.cholesky(scaled_b.a)
     c = stages.standardize(scaled_a.a, factor.u, type)
-    solution = solve_dense(c, True, vectors, stages, subset, overwrite=True)
+    solution = solve_from_corner(c, True, not lower, vectors, stages, subset, overwrite=True)
     if vectors:
-        solution = solution._replace(v=stages.recover(solution.v, factor.u, type))
+        v = stages.recover(solution.v, factor.u, type)
+        solution = solution._replace(v=stages.scale_rows(v, rows, type))
     solution = stages.finish_pencil(solution, scaled_a, scaled_b, factor, type)
     return _reject(solution, verdicts, stages)
 
@@ -99,14 +119,20 @@ def solve_tridiagonal(
 
 
 def _solve_reduced(
-    scaled: Scaled, reduction: Reduction, vectors: bool, stages: Stages, subset: Subset | None
+    scaled: Scaled,
+    reduction: Reduction,
+    vectors: bool,
+    stages: Stages,
+    subset: Subset | None,
+    upside_down: bool = False,
 ) -> Solution:
     d, e, q = reduction
     torn = stages.tear(d, e, stages.leaf_size)
     solved = climb_tree(torn, d.shape[1], vectors, stages, subset)
     if vectors:
         assert q is not None
-        solved = solved._replace(v=q.apply(solved.v))
+        v = q.apply(solved.v)
+        solved = solved._replace(v=v[:, ::-1] if upside_down else v)
     return stages.finish(solved, (scaled, torn))
 
 

@@ -23,6 +23,18 @@ class Scaled(NamedTuple):
     info: Array  # (batch,)
 
 
+class Equilibrated(NamedTuple):
+    """A pencil in which B is D B D, with a diagonal in [¼, 1), for D = diag(2**rows).
+
+    A is D A D for type 1, and otherwise D⁻¹ A D⁻¹, times a power of two. Both are whole matrices,
+    and zero where the input is not finite. Their parts need not be below 1.
+    """
+
+    a: Scaled
+    b: Scaled  # with a batch of 1 or A's, like `rows`; its exponent is 0
+    rows: Array  # (batch, n)
+
+
 class Cholesky(NamedTuple):
     """B = Uᴴ U. The u of a failed matrix is finite and nonsingular, but means nothing."""
 

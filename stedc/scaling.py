@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stedc.arrays import namespace
 from stedc.records import Array, Scaled, Solved, Torn
 from stedc.status import NO_CONVERGENCE, NOT_FINITE, OVERFLOW, SOLVED, Solution
 
@@ -16,14 +17,20 @@ def negligible(dtype: np.dtype) -> float:
     return 2.0**-40 if np.finfo(dtype).bits == 32 else 2.0**-200
 
 
-def normalize(x: Array) -> tuple[Array, Array, Array]:
+def top_exponent(dtype: np.dtype) -> int:
+    """Entries below 2**this are the largest whose products cannot overflow in 32 rows."""
+    return np.finfo(dtype).maxexp // 2 - 9
+
+
+def normalize(x: Array, top: int = 0) -> tuple[Array, Array, Array]:
     """Real rows x (batch, m) as (y, exponent, info), with x = y * 2**exponent and max|y| in [½, 1).
 
+    With `top`, that range is 2**top times higher.
     y takes the place of x. A row that is not finite becomes zero, so no later stage meets a NaN.
     """
     largest = np.abs(x).max(axis=1)
     finite = np.isfinite(largest)
-    exponent = np.frexp(np.where(finite, largest, 0))[1]
+    exponent = np.frexp(np.where(finite, largest, 0))[1] - top
     y = np.ldexp(x, -exponent[:, None], out=x)
     y[~finite] = 0
     return y, exponent, np.where(finite, SOLVED, NOT_FINITE).astype(np.int32)
@@ -31,13 +38,15 @@ def normalize(x: Array) -> tuple[Array, Array, Array]:
 
 def scale(a: Array, lower: bool, overwrite: bool = False) -> Scaled:
     """The Hermitian matrices that one triangle of a (batch, n, n) stands for, scaled."""
-    return _scale_in_place(hermitian(a, lower, overwrite))
+    return scale_in_place(hermitian(a, lower, overwrite))
 
 
 def hermitian(a: Array, lower: bool, overwrite: bool = False) -> Array:
     """The matrices that one triangle of a (batch, n, n) stands for, contiguous."""
     n = a.shape[1]
     read = np.tri(n, dtype=bool) if lower else np.tri(n, dtype=bool).T
+    if overwrite and (unreversed := a[:, ::-1, ::-1]).flags.c_contiguous:
+        unreversed[...], a = a, unreversed
     full = a if overwrite and a.flags.c_contiguous else a.copy()
     np.copyto(full, a.mT.conj(), where=~read)
     diagonal = np.arange(n)
@@ -65,16 +74,16 @@ def scale_band(band: Array) -> Scaled:
     inside = np.arange(n)[:, None] + np.arange(width) < n
     clean = np.ascontiguousarray(np.where(inside, band, 0))
     clean[:, :, 0] = band[:, :, 0].real
-    return _scale_in_place(clean)
+    return scale_in_place(clean)
 
 
-def _scale_in_place(a: Array) -> Scaled:
-    parts, exponent, info = normalize(a.reshape(len(a), -1).view(a.real.dtype))
+def scale_in_place(a: Array, top: int = 0) -> Scaled:
+    parts, exponent, info = normalize(a.reshape(len(a), -1).view(a.real.dtype), top)
     return Scaled(parts.view(a.dtype).reshape(a.shape), exponent, info)
 
 
 def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
-    """Scale the eigenvalues back, settle `info`, and fill the failed matrices with NaN."""
+    """Scale w back, orient v, set `info`, and fill the failed matrices with NaN."""
     exponent: Array = np.sum([scaling.exponent for scaling in scalings], axis=0, dtype=np.int32)
     with np.errstate(over="ignore"):
         w = np.ldexp(solved.w, exponent[:, None])
@@ -90,6 +99,23 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
     w[info != SOLVED] = np.nan
     if solved.v is None:
         return Solution(w, None, info)
-    v = np.ascontiguousarray(solved.v)
+    v = orient(np.ascontiguousarray(solved.v))
     v[info != SOLVED] = np.nan
     return Solution(w, v, info)
+
+
+@np.errstate(invalid="ignore")  # a swapped stage may have left NaN
+def orient(v: Array) -> Array:
+    """Make the first entry of each column of v (batch, n, k) real and not negative, in place."""
+    xp, first = namespace(v), v[:, :1].copy()
+    if v.dtype.kind != "c":
+        v *= xp.where(first < 0, -1, 1).astype(v.dtype)
+        return v
+    # Dividing by the larger part first keeps a tiny entry's phase.
+    larger = xp.maximum(abs(first.real), abs(first.imag))
+    turns = larger >= np.finfo(v.dtype).tiny
+    divisor = xp.where(turns, larger, 1)
+    direction = xp.where(turns, first.real / divisor - 1j * (first.imag / divisor), 1)
+    v *= (direction / abs(direction)).astype(v.dtype)
+    v[:, :1] = larger * abs(direction)
+    return v

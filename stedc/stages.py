@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, NoReturn, Protocol
 
 from stedc.contracts import CONTRACTS, Checked
 from stedc.records import (
@@ -10,6 +10,7 @@ from stedc.records import (
     Cholesky,
     Columns,
     Deflation,
+    Equilibrated,
     Merge,
     RankOne,
     Reduction,
@@ -18,23 +19,32 @@ from stedc.records import (
     Secular,
     Solved,
     Spectrum,
+    Subset,
     Torn,
 )
 from stedc.status import LinearSolution, Result, Solution
 
+Merged = tuple[Spectrum, Array | None]
+
 
 class Fused(NamedTuple):
-    """Faster forms of runs of stock stages. Each returns None for shapes it does not serve."""
+    """Stands for a run of stock stages. A function returns None for shapes it leaves to them."""
 
-    whole: Callable[[Array, bool, bool], Solution | None]  # (a, lower, vectors)
-    level: Callable[[Spectrum, Torn, Array | None], tuple[Spectrum, Array | None] | None]
+    # (a, lower, vectors, subset, whether to return v's rows in reverse)
+    whole: Callable[[Array, bool, bool, Subset | None, bool], Solution | None] = lambda *_: None
+    level: Callable[[Spectrum, Torn, Array | None], Merged | None] = lambda *_: None
+    ql_up_to: int = 0  # the order up to which `whole` makes no merge
 
 
-NOTHING_FUSED = Fused(whole=lambda *_: None, level=lambda *_: None)
+NOTHING_FUSED = Fused()
 
 
 class Reject(Protocol):
     def __call__(self, result: Result, info: Array, /) -> Result: ...
+
+
+def left_out(*_: object) -> NoReturn:
+    raise TypeError("this set has no such stage: pass it to a solver, which supplies the stock one")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +54,8 @@ class Stages:
     What a swapped stage returns is checked for its type, shape, dtype, layout and device.
 
     Only `tridiagonalize`, `chase`, `finish` and a reduction's `q.apply` may overwrite their
-    arguments, and `scale` where it is told so. `cholesky`, `standardize`, `recover`,
+    arguments, and `scale` and `equilibrate` where they are told so.
+    `cholesky`, `standardize`, `recover`, `scale_rows`,
     `finish_pencil` and `reject` may overwrite their first.
     """
 
@@ -78,6 +89,9 @@ class Stages:
     replayed: bool = field(default=False, init=False)
     # The stages that need no check. `replace` copies this field; None stands for all given here.
     trusted: Mapping[str, object] | None = field(default=None, repr=False)
+    # A set that is built without these two gets the stock ones when it is run.
+    equilibrate: Callable[..., Equilibrated] = left_out  # (a, b, lower, type, *overwrite)
+    scale_rows: Callable[[Array, Array, int], Array] = left_out  # (v, rows, type), and orients v
 
     def __post_init__(self) -> None:
         given = {name: getattr(self, name) for name in CONTRACTS}

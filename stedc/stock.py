@@ -1,17 +1,15 @@
 """The two whole sets of stages."""
 
-from dataclasses import replace
 from functools import cache, partial
 from math import inf
 from numbers import Integral, Real
-from typing import Any
 
-from stedc import definite, pencil, scaling, symmetry
-from stedc.stages import Stages
+from stedc import definite, pencil, scaling, small, symmetry
+from stedc.options import DEFAULT_OPTIONS, LARGEST_CUDA_LEAF, Options
+from stedc.stages import Fused, Stages
 from stedc.tree import combine, deflate, leaves, order, secular, select, tear, vectors, weights
 from stedc.tridiag import chase, reduction
 
-LARGEST_CUDA_LEAF = 32
 _LARGEST_INT32 = 2**31 - 1
 
 
@@ -30,26 +28,21 @@ def stock_stages(
         deflation_tolerance: what deflation may neglect, in eps of a merge's norm; 4 by default.
         max_iterations: for each secular root, before its matrix fails; 160 by default.
 
-    Without options, this is the set that an ordinary call runs. With any, no kernels are fused.
+    With the default options, this is the set that an ordinary call runs, which solves a matrix of
+    order 25 or less by QL alone. With any others, every matrix larger than a leaf is merged.
     """
-    if leaf_size is None and deflation_tolerance is None and max_iterations is None:
-        return _whole_set(device)
-    stock = _whole_set(device)
-    changes: dict[str, Any] = {}
+    if device not in DEFAULT_OPTIONS:
+        raise ValueError(f'device must be "cpu" or "cuda", got {device!r}')
+    options = DEFAULT_OPTIONS[device]
     if leaf_size is not None:
         largest = LARGEST_CUDA_LEAF if device == "cuda" else _LARGEST_INT32
-        changes["leaf_size"] = _integer("leaf_size", leaf_size, 2, largest)
+        options = options._replace(leaf_size=_integer("leaf_size", leaf_size, 2, largest))
     if deflation_tolerance is not None:
-        changes["deflate"] = _bind(stock.deflate, tolerance=_tolerance(deflation_tolerance))
+        options = options._replace(deflation_tolerance=_tolerance(deflation_tolerance))
     if max_iterations is not None:
         cap = _integer("max_iterations", max_iterations, 1, _LARGEST_INT32)
-        changes["secular"] = _bind(stock.secular, max_iterations=cap)
-    return replace(stock, trusted=None, **changes)
-
-
-def _bind(stage: Any, **options: float) -> Any:
-    """The fields of `Stages` do not declare the options that the stock functions take."""
-    return partial(stage, **options)
+        options = options._replace(max_iterations=cap)
+    return _whole_set(device, options)
 
 
 def _integer(name: str, value: object, low: int, high: int) -> int:
@@ -65,16 +58,14 @@ def _tolerance(value: object) -> float:
 
 
 @cache
-def _whole_set(device: str) -> Stages:
-    if device not in ("cpu", "cuda"):
-        raise ValueError(f'device must be "cpu" or "cuda", got {device!r}')
+def _whole_set(device: str, options: Options) -> Stages:
     if device == "cuda":
         from stedc.kernels.stages import cuda_stages
 
-        return cuda_stages()
-    return Stages(
+        return cuda_stages(options=options)
+    stages = Stages(
         device="cpu",
-        leaf_size=8,
+        leaf_size=options.leaf_size,
         scale=scaling.scale,
         tridiagonalize=reduction.tridiagonalize,
         scale_band=scaling.scale_band,
@@ -82,13 +73,15 @@ def _whole_set(device: str) -> Stages:
         tear=tear.tear,
         leaves=leaves.solve_leaves,
         order=order.order_poles,
-        deflate=deflate.deflate,
-        secular=secular.solve_secular,
+        deflate=partial(deflate.deflate, **options.of_deflate),
+        secular=partial(secular.solve_secular, **options.of_secular),
         weights=weights.recompute_weights,
         combine=combine.combine,
         vectors=vectors.merge_vectors,
         select=select.select_vectors,
         finish=scaling.finish,
+        equilibrate=pencil.equilibrate,
+        scale_rows=pencil.scale_rows,
         cholesky=definite.cholesky,
         standardize=pencil.standardize,
         recover=pencil.recover,
@@ -97,3 +90,6 @@ def _whole_set(device: str) -> Stages:
         reject=symmetry.reject,
         solve_definite=definite.solve_definite,
     )
+    if options != DEFAULT_OPTIONS[device]:
+        return stages
+    return stages.fusing(Fused(whole=small.solve_whole, ql_up_to=small.QL_UP_TO))

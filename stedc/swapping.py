@@ -18,7 +18,7 @@ Callback: TypeAlias = Callable[[str, tuple, Any], object]
 # These may overwrite their first argument, and so may `scale` where its third says so.
 _OVERWRITING = frozenset(
     {"tridiagonalize", "chase", "back_transform", "finish"}
-    | {"cholesky", "standardize", "recover", "finish_pencil", "reject"}
+    | {"cholesky", "standardize", "recover", "scale_rows", "finish_pencil", "reject"}
 )
 
 
@@ -55,6 +55,8 @@ def watch(stages: Stages, callback: Callback) -> Stages:
     def watched(name: str, stage: Stage) -> Stage:
         def call(first: Any, *rest: Any) -> Any:
             overwrites = name in _OVERWRITING or (name == "scale" and any(rest[1:]))
+            if name == "equilibrate":
+                rest = (*rest[:3], False, False)
             output = stage(map_arrays(lambda x: x.copy(), first) if overwrites else first, *rest)
             callback(name, (first, *rest), output)
             return wrap_back_transform(output, partial(watched, "back_transform"))

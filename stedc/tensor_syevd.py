@@ -5,8 +5,9 @@ from functools import lru_cache
 import numpy as np
 import torch
 
-from stedc import pipeline, tensors
+from stedc import cuda_tensors, pipeline, tensors
 from stedc.kernels import pieces, runtime
+from stedc.kernels.limits import Device
 from stedc.status import Solution
 from stedc.stock import stock_stages
 
@@ -27,22 +28,26 @@ def solve(
     tensors.refuse_gradients(a)
     ordinal = a.get_device()
     with runtime.on_device(ordinal):
-        schedule, layouts = _schedule(shape, a.dtype, bool(lower), bool(vectors), ordinal)
+        schedule, layouts = _schedule(shape, a.dtype, bool(lower), bool(vectors), runtime.device())
+        schedule.make_room()
         arrays = [x and a.new_empty(x[0], dtype=x[1]) for x in layouts]
         workspace, *results = [0 if x is None else x.data_ptr() for x in arrays]
-        schedule.run(workspace, results, [a.data_ptr()], tensors.current_stream(ordinal))
+        try:
+            schedule.run(workspace, results, [a.data_ptr()], tensors.current_stream(ordinal))
+        except MemoryError as error:
+            raise cuda_tensors.out_of_memory(error) from None
     return Solution(*arrays[1:])
 
 
 @lru_cache(maxsize=256)
 def _schedule(
-    shape: torch.Size, dtype: torch.dtype, lower: bool, vectors: bool, ordinal: int
+    shape: torch.Size, dtype: torch.dtype, lower: bool, vectors: bool, device: Device
 ) -> tuple[pieces.Schedule, list]:
     """With the shape and dtype of the workspace and of each result, or None."""
     batch, n, entries = shape[:-2], shape[-1], tensors.NUMPY_DTYPES[dtype]
     layout = pieces.contiguous_layout(batch.numel(), n, entries)
     options = lower, vectors, stock_stages("cuda")
-    schedule = pieces.schedule(pipeline.solve_dense, (layout,), options, runtime.device())
+    schedule = pieces.schedule(pipeline.solve_dense, (layout,), options, device)
     size = schedule.workspace_bytes
     results = [x and ((*batch, *x[0][1:]), x[1]) for x in schedule.results]
     layouts = [((size,), np.dtype(np.uint8)) if size else None, *results]

@@ -31,6 +31,8 @@ if not HAS_GPU:
 
     sys.modules["stedc.kernels.runtime"] = stedc.kernels.runtime = runtime
 
+from tests.routes import fresh_programs, launched, route  # noqa: E402, F401
+
 
 @pytest.fixture
 def cuda():

@@ -189,9 +189,9 @@ ROUTES = {
     "cuda-warp_24": _warp(17, 24),
     "cuda-warp_32": _warp(25, 32),
     "cuda-warp_values": _warp(9, 16, vectors=False),
-    "cuda-block_32": _block(9, 21, 32),
+    "cuda-block_32": _block(26, 27, 32),
     "cuda-block_64": _block(33, 40, 64),
-    "cuda-block_values": _block(9, 21, 32, vectors=False),
+    "cuda-block_values": _block(26, 27, 32, vectors=False),
     "cuda-fused_tree": _staged("merge_in_block"),  # the stock route of every order above 64
     "cuda-staged_tree": _staged("solve_secular update_vectors", forcing.staged_merges),
     "cuda-block_team_direct": _team("reduce_in_block reflect_columns", "block"),

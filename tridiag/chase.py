@@ -19,7 +19,7 @@ with the same 2 s + j own different rows, and run together.
 import numpy as np
 
 from stedc.records import Array, Reduction
-from stedc.tridiag.reduction import householder
+from stedc.tridiag.reduction import householder, reflect_both_sides
 from stedc.tridiag.sweeps import Sweeps
 
 
@@ -90,14 +90,6 @@ def _run_tasks(rows: Array, top: Array, opens: Array, v: Array, tau: Array) -> t
     rows[of_block] = block
 
     stored = np.ascontiguousarray(rows[:, top + np.maximum(p, q), abs(p - q)])
-    diagonal = _reflect_both_sides(np.where(lower, stored, stored.conj()), v, tau)
+    diagonal = reflect_both_sides(np.where(lower, stored, stored.conj()), v, tau)
     rows[:, top[:, 0] + p[lower], (p - q)[lower]] = diagonal[:, :, lower]
     return v, tau
-
-
-def _reflect_both_sides(a: Array, v: Array, tau: Array) -> Array:
-    """Hᴴ a H for Hermitian a, as a - v wᴴ - w vᴴ (LAPACK: larfy)."""
-    p = tau[..., None] * (a @ v[..., None])[..., 0]
-    w = p - (tau * np.vecdot(p, v) / 2)[..., None] * v
-    outer = v[..., None] * w[..., None, :].conj()
-    return a - (outer + outer.mT.conj())

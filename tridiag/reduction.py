@@ -1,5 +1,7 @@
 """Blocked Householder reduction to tridiagonal form (LAPACK: sytrd, hetrd, lower)."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from stedc.records import Array, Reduction
@@ -7,6 +9,7 @@ from stedc.scaling import negligible
 from stedc.tridiag.reflectors import Reflectors
 
 PANEL = 32
+UNBLOCKED = 32  # the last columns, whose updates are not delayed, as in LAPACK
 
 
 def tridiagonalize(a: Array, vectors: bool = True) -> Reduction:
@@ -14,9 +17,10 @@ def tridiagonalize(a: Array, vectors: bool = True) -> Reduction:
     batch, n, _ = a.shape
     d, e = np.empty((batch, n), a.real.dtype), np.empty((batch, n - 1), a.real.dtype)
     tau = np.zeros((batch, n), a.dtype)
-    for start in range(0, n - 1, PANEL):
-        width = min(PANEL, n - 1 - start)
-        panel = slice(start, start + width)
+    blocked = max(0, n - UNBLOCKED)
+    for start, stop in pairwise([*range(0, blocked, PANEL), *range(blocked, n)]):
+        width = stop - start
+        panel = slice(start, stop)
         trailing = a[:, start:, start:]
         v, w = _reduce_panel(trailing, d[:, panel], e[:, panel], tau[:, panel])
         vw = np.concatenate([v, w], axis=1)[:, :, width:]
@@ -50,16 +54,26 @@ def _reduce_panel(a: Array, d: Array, e: Array, tau: Array) -> tuple[Array, Arra
     return v, w
 
 
-def householder(x: Array) -> tuple[Array, Array, Array]:
+def householder(x: Array, drops_negligible: Array = True) -> tuple[Array, Array, Array]:
     """(v, tau, beta) with (I - tau v vᴴ)ᴴ x = beta e₁, v[0] = 1 and beta real (LAPACK: larfg).
 
     x is (batch, m), from a scaled matrix. Where nothing is left to remove, tau is 0.
     """
     alpha = x[:, 0]
     rest = (x[:, 1:] * x[:, 1:].conj()).real.sum(axis=1) + alpha.imag**2
-    needed = rest > negligible(x.dtype) ** 2
+    needed = rest > negligible(x.dtype) ** 2 * drops_negligible
     beta = np.where(needed, -np.copysign(np.sqrt(alpha.real**2 + rest), alpha.real), alpha.real)
     tau = np.divide(beta - alpha, beta, where=needed, out=np.zeros_like(alpha))
     v = np.divide(x, (alpha - beta)[:, None], where=needed[:, None], out=np.zeros_like(x))
     v[:, 0] = 1
     return v, tau, beta
+
+
+def reflect_both_sides(a: Array, v: Array, tau: Array) -> Array:
+    """Hᴴ a H for Hermitian a, as a - v wᴴ - w vᴴ (LAPACK: larfy)."""
+    p = tau[..., None] * (a @ v[..., None])[..., 0]
+    w = p - (tau * np.vecdot(p, v) / 2)[..., None] * v
+    outer = v[..., None] * w[..., None, :].conj()
+    # One term after the other: the first may cancel a large entry, beside which the second is lost.
+    lower = a - outer - outer.mT.conj()
+    return np.where(np.tri(a.shape[-1], dtype=bool), lower, lower.mT.conj())

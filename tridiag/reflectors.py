@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.records import Array
+from stedc.tridiag.runs import gram_run, product_runs
 
-BLOCK = 96
+LARGEST_BLOCK = 96
 
 
 class Reflectors(NamedTuple):
@@ -20,10 +21,13 @@ class Reflectors(NamedTuple):
         """Q z, one block of reflectors at a time, from the last."""
         count = min(self.v.shape[1], self.v.shape[2] - self.offset)
         z = z.astype(self.v.dtype, order="C", copy=False)
-        for start in reversed(range(0, count, BLOCK)):
-            block, top = slice(start, min(start + BLOCK, count)), start + self.offset
+        # The rounding in a block's T grows with the block, and the contract's unit with n.
+        size = min(LARGEST_BLOCK, max(8, z.shape[1] // 4))
+        for start in reversed(range(0, count, size)):
+            block, top = slice(start, min(start + size, count)), start + self.offset
             v, rows = self.v[:, block, top:], z[:, top:]
-            rows -= v.mT @ (triangular_factor(v, self.tau[:, block]) @ (v.conj() @ rows))
+            dots = sum(v[:, :, x].conj() @ rows[:, x] for x in product_runs(v.shape[2], z.shape[1]))
+            rows -= v.mT @ (triangular_factor(v, self.tau[:, block]) @ dots)
         return z
 
 
@@ -32,7 +36,9 @@ def triangular_factor(v: Array, tau: Array) -> Array:
 
     The recurrence multiplies by tau and never divides, so tau = 0 is an ordinary case.
     """
-    gram = v.conj() @ v.mT
+    run = gram_run(v.shape[2])
+    parts = (v[:, :, start : start + run] for start in range(0, v.shape[2], run))
+    gram: Array = sum(part.conj() @ part.mT for part in parts)
     t = np.zeros_like(gram)
     for k in range(tau.shape[1]):
         t[:, :k, k] = -tau[:, k, None] * (t[:, :k, :k] @ gram[:, :k, k, None])[..., 0]

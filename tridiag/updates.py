@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.records import Array
+from stedc.tridiag.runs import product_runs
 
 HELD_PANELS = 4
 
@@ -20,6 +21,15 @@ class Algebra(NamedTuple):
 
     empty: Callable[..., Array]
     gemm: Callable[..., None]
+
+
+def multiply_in_runs(
+    algebra: Algebra, a: Array, b: Array, out: Array, n: int, form: str = "NN"
+) -> None:
+    """out = a b, or a bᴴ for the form "NC", in a solve of order n: see `runs.py`."""
+    for run in product_runs(a.shape[2], n):
+        part = b[:, run] if form == "NN" else b[:, :, run]
+        algebra.gemm(a[:, :, run], part, out, form, 1, int(run.start > 0))
 
 
 def subtract(algebra: Algebra, vw: Array, wv: Array, a: Array) -> None:

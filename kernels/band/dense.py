@@ -5,13 +5,12 @@ The updates of several panels are held back and applied together: see `tridiag/u
 
 from stedc.kernels import queue
 from stedc.kernels.band.factor import factor_panel, new_mailboxes
-from stedc.kernels.tridiag.blocked import triangular_factors
+from stedc.kernels.tridiag.blocked import CUDA, triangular_factors
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import MAX_BANDWIDTH, Array
-from stedc.tridiag.updates import HELD_PANELS, Algebra, complete_product, subtract
+from stedc.tridiag.updates import HELD_PANELS, complete_product, multiply_in_runs, subtract
 
 B = MAX_BANDWIDTH
-CUDA = Algebra(queue.empty, queue.gemm)
 
 
 def reduce_to_band(a: Array, tuning: Tuning) -> Array:
@@ -19,7 +18,7 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
     batch, n, _ = a.shape
     tau = queue.zeros((batch, n), a.dtype)
     vw, wv = (queue.empty((batch, 2 * B * HELD_PANELS, n), a.dtype) for _ in range(2))
-    mailboxes = [new_mailboxes(a.dtype) for _ in range(batch)]
+    mailboxes = new_mailboxes(batch, a.dtype)
     held = 0
     for start in range(0, n - B, B):
         rows, rest = slice(start, start + B), slice(start + B, n)
@@ -29,7 +28,7 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
         v = vw[:, first, rest]
         t = _factor(a[:, rows, rest], v, wv[:, second, rest], tau[:, rows], mailboxes, tuning)
         x = queue.empty(v.shape, v.dtype)
-        queue.gemm(v, a[:, rest, rest], x)
+        multiply_in_runs(CUDA, v, a[:, rest, rest], x, n)
         complete_product(CUDA, x, v, t, vw[:, :held, rest] if held else None, wv[:, :held, rest])
         for w in vw[:, second, rest], wv[:, first, rest]:
             queue.gemm(t, x, w, "CN")
@@ -45,16 +44,15 @@ def factor_rows(rows: Array, tuning: Tuning) -> tuple[Array, Array, Array]:
     v, tau = queue.empty(rows.shape, rows.dtype)[:, :, B:], queue.zeros((len(rows), B), rows.dtype)
     return (
         v,
-        _factor(rows[:, :, B:], v, v, tau, [new_mailboxes(rows.dtype) for _ in rows], tuning),
+        _factor(rows[:, :, B:], v, v, tau, new_mailboxes(len(rows), rows.dtype), tuning),
         tau,
     )
 
 
 def _factor(
-    panel: Array, v: Array, v_again: Array, tau: Array, mailboxes: list[Array], tuning: Tuning
+    panel: Array, v: Array, v_again: Array, tau: Array, mailboxes: Array, tuning: Tuning
 ) -> Array:
     """Factor the panel in place, fill the next three arguments, and return T."""
     gram = queue.empty((len(panel), 1, B, B), panel.dtype)
-    for i, mail in enumerate(mailboxes):
-        factor_panel(panel[i], v[i], v_again[i], gram[i], tau[i], mail, tuning)
+    factor_panel(panel, v, v_again, gram, tau, mailboxes, tuning)
     return triangular_factors(gram, tau, min(B, panel.shape[2]))[:, 0]

@@ -105,9 +105,8 @@ struct PanelRun {
 // `panel` has `columns` columns, `run` of them to a block. It is left as LAPACK would leave it. V^H
 // goes in full to `v` and to `v_again`. All three have rows of n entries.
 template <class T>
-__global__ void __launch_bounds__(THREADS, 1)
-    factor_panel(T* panel, Offset n, int columns, int run, int on_chip, T* v, T* v_again, T* gram,
-                 T* tau, Mailboxes<T>* mail) {
+INLINE void factor_matrix(T* panel, Offset n, int columns, int run, int on_chip, T* v, T* v_again,
+                          T* gram, T* tau, Mailboxes<T>* mail) {
   auto* sums = dynamic_shared<Products<T>>(BANDWIDTH + on_chip * BANDWIDTH * run / 2);
   const int first = blockIdx.x * run, width = min(run, columns - first),
             count = min(BANDWIDTH, columns);
@@ -130,4 +129,18 @@ __global__ void __launch_bounds__(THREADS, 1)
       v[r * n + c] = v_again[r * n + c] = self.reflector(r, c);
       panel[r * n + c] = self.at(r, c);
     }
+}
+
+// All blocks must be resident, so they take one matrix after another. Each has its own mailboxes,
+// and the strides count entries between matrices.
+template <class T>
+__global__ void __launch_bounds__(THREADS, 1)
+    factor_panel(int batch, T* panel, Offset panel_stride, Offset n, int columns, int run,
+                 int on_chip, T* v, T* v_again, Offset v_stride, T* gram, T* tau, Offset tau_stride,
+                 Mailboxes<T>* mail) {
+  for (int matrix = 0; matrix < batch; ++matrix) {
+    factor_matrix(panel + matrix * panel_stride, n, columns, run, on_chip, v + matrix * v_stride,
+                  v_again + matrix * v_stride, gram + matrix * BANDWIDTH * BANDWIDTH,
+                  tau + matrix * tau_stride, mail + matrix);
+  }
 }

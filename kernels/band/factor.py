@@ -10,16 +10,16 @@ from stedc.records import MAX_BANDWIDTH, Array
 THREADS, MOST_BLOCKS = 512, 160
 
 
-def new_mailboxes(dtype: np.dtype) -> Array:
+def new_mailboxes(batch: int, dtype: np.dtype) -> Array:
     """They serve all panels of a matrix: each but the last takes an even number of rounds."""
-    return queue.zeros((MAX_BANDWIDTH, MOST_BLOCKS + 1, 2), dtype)
+    return queue.zeros((batch, MAX_BANDWIDTH, MOST_BLOCKS + 1, 2), dtype)
 
 
 def factor_panel(
     panel: Array, v: Array, v_again: Array, gram: Array, tau: Array, mail: Array, tuning: Tuning
 ) -> None:
-    """For one matrix: the first three are (MAX_BANDWIDTH, columns), with one row stride."""
-    columns, itemsize, device = panel.shape[1], panel.itemsize, tuning.device
+    """The first three are (batch, MAX_BANDWIDTH, columns), with one row stride."""
+    columns, itemsize, device = panel.shape[2], panel.itemsize, tuning.device
     run = max(
         tuning.band_panel_columns,
         32 * ceil_div(columns, 32 * min(MOST_BLOCKS, device.multiprocessors)),
@@ -29,6 +29,7 @@ def factor_panel(
         Kernel("band/factor.cu", "factor_panel", (panel.dtype,), cooperative=True),
         ceil_div(columns, run),
         THREADS,
-        *(panel, panel.strides[0] // itemsize, columns, run, on_chip, v, v_again, gram, tau, mail),
+        *(len(panel), panel, *(x // itemsize for x in panel.strides[:2]), columns, run, on_chip),
+        *(v, v_again, v.strides[0] // itemsize, gram, tau, tau.strides[0] // itemsize, mail),
         shared=MAX_BANDWIDTH * (on_chip * run + 2) * itemsize,
     )

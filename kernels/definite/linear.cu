@@ -1,20 +1,45 @@
 // (A + shift I) X = B for positive definite A (LAPACK: posv).
+//
+// It solves (S A S + shift S^2) Y = S B T and returns S Y T^-1: see stedc/definite.py.
 #include "definite/cholesky.cuh"
+#include "definite/equilibrate.cuh"
 
-// Entry (i, j), i <= j, of A + shift I.
+// The exponent of one entry of T, from the largest scaled exponent of its column of S B.
 template <class T>
-INLINE T shifted_entry(Triangle<T> a, double shift, Offset matrix, int i, int j) {
-  const T x = a.lower ? gradual_conj(a(matrix, j, i)) : a(matrix, i, j);
-  return i == j && shift != 0 ? T(real(x) + RealOf<T>(shift)) : x;
+INLINE int column_lift(int largest) {
+  return max(lift_to_top<T>(largest), 0);
 }
 
-// A warp writes one row of the upper triangle.
+// A warp forms one column of S B T. It flags a matrix whose B is not finite.
 template <class T>
-__global__ void copy_shifted(Triangle<T> a, double shift, Offset total_rows, int n, T* out) {
-  const Offset row = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index();
-  if (row >= total_rows) return;
-  for (int j = row % n + lane_index(); j < n; j += 32)
-    out[row * n + j] = shifted_entry(a, shift, row / n, row % n, j);
+__global__ void scale_right_sides(Strided<T> b, RowExponents rows, Offset total_columns, int n,
+                                  int columns, T* y, int* lifts, int* not_finite) {
+  const Offset index = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index();
+  if (index >= total_columns) return;
+  const Offset matrix = index / columns;
+  const int column = index % columns;
+  int largest = NO_EXPONENT;
+  for (int i = lane_index(); i < n; i += 32)
+    largest = max(largest, scaled_exponent(b(matrix, i, column), rows(matrix, i)));
+  largest = group_max<32>(largest);
+  const int lift = column_lift<T>(largest);
+  if (lane_index() == 0) lifts[index] = lift;
+  if (largest == NOT_FINITE_EXPONENT) not_finite[matrix] = 1;
+  for (int i = lane_index(); i < n; i += 32)
+    y[(matrix * n + i) * columns + column] =
+        times_any_power_of_two(b(matrix, i, column), rows(matrix, i) + lift);
+}
+
+// A thread turns one entry of Y into X. It flags a matrix whose X is not finite.
+template <class T>
+__global__ void scale_solutions(T* x, RowExponents rows, const int* lifts, Offset entries, int n,
+                                int columns, int* not_finite) {
+  const Offset index = Offset(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (index >= entries) return;
+  const Offset row = index / columns, matrix = row / n;
+  const int k = rows(matrix, row % n) - lifts[matrix * columns + index % columns];
+  const T entry = x[index] = times_any_power_of_two(x[index], k);
+  if (!is_finite<T>(magnitude(entry))) not_finite[matrix] = 1;
 }
 
 // U^H U x = b, with entry i of each in lane i.
@@ -41,21 +66,27 @@ __global__ void __launch_bounds__(32)
   const Offset matrix = blockIdx.x;
   const int lane = threadIdx.x;
   const bool live = lane < n;
-  Magnitude<T> of_a = 0, of_b = 0, of_x = 0;
-  for (int i = 0; live && i <= lane; ++i)
-    of_a = max(of_a, magnitude(u[i][lane] = shifted_entry(a, shift, matrix, i, lane)));
-  const Scaling<T> scaled(group_max<32>(of_a), true);
-  for (int i = 0; live && i <= lane; ++i) u[i][lane] = scaled(u[i][lane]);
+  const int s = live ? row_exponent(a(matrix, lane, lane), shift) : 0;
+  Magnitude<T> of_input = 0, of_x = 0;
+  for (int i = 0; i < n; ++i) {
+    const int k = __shfl_sync(ALL_LANES, s, i) + s;
+    if (!live || i > lane) continue;
+    const T entry = a.lower ? gradual_conj(a(matrix, lane, i)) : a(matrix, i, lane);
+    of_input = max(of_input, magnitude(entry));
+    u[i][lane] = equilibrated(entry, i == lane, shift, k);
+  }
   const int minor = factor_in_warp<T>(u, n);
 
   x += (matrix * n + lane) * columns;
   for (int column = 0; column < columns; ++column) {
     const T given = live ? b(matrix, lane, column) : T(0);
-    const T found = solve_in_lanes<T>(u, n, scaled(given));
-    of_b = max(of_b, magnitude(given)), of_x = max(of_x, magnitude(found));
+    const int lift = column_lift<T>(group_max<32>(scaled_exponent(given, s)));
+    const T y = solve_in_lanes<T>(u, n, times_any_power_of_two(given, s + lift));
+    const T found = times_any_power_of_two(y, s - lift);
+    of_input = max(of_input, magnitude(given)), of_x = max(of_x, magnitude(found));
     if (live) x[column] = found;
   }
-  const bool finite = is_finite<T>(group_max<32>(of_b)) && scaled.finite;
+  const bool finite = is_finite<T>(group_max<32>(of_input));
   const int solved = status_of<T>(finite, true, group_max<32>(of_x));
   const int status = finite && minor ? minor : solved;
   if (lane == 0) info[matrix] = status;

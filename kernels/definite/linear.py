@@ -4,10 +4,11 @@ import numpy as np
 
 from stedc.kernels import queue
 from stedc.kernels.definite.cholesky import BLOCK, THREADS, WARPS, cholesky, solve_triangular
+from stedc.kernels.definite.equilibrate import row_exponents, scale_both_sides, signed
 from stedc.kernels.operations import Kernel, ceil_div
-from stedc.kernels.scaling import scale, strided, triangle
+from stedc.kernels.scaling import strided, triangle
 from stedc.kernels.tuning.tuning import Tuning
-from stedc.kernels.verdicts import Verdict, rescale, settle
+from stedc.kernels.verdicts import Verdict, settle
 from stedc.records import Array
 from stedc.status import NOT_FINITE, OVERFLOW, LinearSolution
 
@@ -25,18 +26,25 @@ def solve_definite(
         queue.launch(kernel, batch, 32, source, shift, strided(b), n, columns, x, info)
         return out
 
-    distinct = 1 if a.strides[0] == 0 else batch
-    shifted, rows = queue.empty((distinct, n, n), a.dtype), distinct * n
-    kernel = Kernel(FILE, "copy_shifted", (a.dtype,))
-    queue.launch(kernel, ceil_div(rows, WARPS), THREADS, source, shift, rows, n, shifted)
-    scaled = scale(shifted, lower=False, overwrite=True, even=True, tuning=tuning)
+    if a.strides[0] == 0:
+        a = a[:1]
+    rows = signed(row_exponents(a, lower, shift))
+    scaled = scale_both_sides(a, lower, rows, tuning, shift=shift)
     u, minor = cholesky(scaled.a)
-    given = rescale(b, x, (scaled.exponent, -2))
+
+    lifts, flags = queue.empty((batch, columns), np.int32), queue.zeros((2, batch), np.int32)
+    kernel, count = Kernel(FILE, "scale_right_sides", (a.dtype,)), batch * columns
+    arguments = strided(b), rows, count, n, columns, x, lifts, flags[0]
+    queue.launch(kernel, ceil_div(count, WARPS), THREADS, *arguments)
     solve_triangular(u, solve_triangular(u, x, adjoint=True), adjoint=False)
+    kernel, count = Kernel(FILE, "scale_solutions", (a.dtype,)), batch * n * columns
+    queue.launch(
+        kernel, ceil_div(count, THREADS), THREADS, x, rows, lifts, count, n, columns, flags[1]
+    )
     return settle(
         out,
         Verdict(scaled.info),
-        Verdict(given.before, code=NOT_FINITE),
+        Verdict(flags[0], code=NOT_FINITE),
         Verdict(minor),
-        Verdict(rescale(x, x).after, code=OVERFLOW),
+        Verdict(flags[1], code=OVERFLOW),
     )

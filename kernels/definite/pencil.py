@@ -2,19 +2,29 @@
 
 from stedc.kernels import queue
 from stedc.kernels.definite.cholesky import solve_triangular
-from stedc.kernels.scaling import copy_rows
+from stedc.kernels.operations import Kernel
+from stedc.kernels.scaling import THREADS, mirror_tiles
 from stedc.kernels.verdicts import Verdict, rescale, settle
 from stedc.records import Array, Cholesky, Scaled
 from stedc.status import NO_CONVERGENCE, OVERFLOW, Solution
 
 
 def standardize(a: Array, u: Array, type: int) -> Array:
+    """In place. See the twin for why it ends with the Hermitian part."""
     if type == 1:
-        half = solve_triangular(u, a, adjoint=True).swapaxes(1, 2)
-        return solve_triangular(u, copy_rows(half, a.dtype, conjugate=True), adjoint=True)
-    half = queue.empty(a.shape, a.dtype)
-    queue.gemm(u, a, half)
-    queue.gemm(half, u, a, "NC")
+        _exchange_tiles(solve_triangular(u, a, adjoint=True), average=False)
+        solve_triangular(u, a, adjoint=True)
+    else:
+        half = queue.empty(a.shape, a.dtype)
+        queue.gemm(u, a, half)
+        queue.gemm(half, u, a, "NC")
+    return _exchange_tiles(a, average=True)
+
+
+def _exchange_tiles(a: Array, average: bool) -> Array:
+    batch, n, _ = a.shape
+    kernel = Kernel("definite/pencil.cu", "exchange_tiles", (a.dtype, average))
+    queue.launch(kernel, mirror_tiles(batch, n), THREADS, a, n)
     return a
 
 
@@ -31,12 +41,12 @@ def finish_pencil(
 ) -> Solution:
     w, v, info = solution
     rows = w.reshape(len(w), 1, -1)
-    found = [rescale(rows, rows, (a.exponent, 2), (b.exponent, -2 if type == 1 else 2))]
+    found = [rescale(rows, (a.exponent, 2), (b.exponent, -2 if type == 1 else 2))]
     if v is not None:
-        found.append(rescale(v, v, (b.exponent, 1 if type == 3 else -1)))
+        found.append(rescale(v, (b.exponent, 1 if type == 3 else -1)))
     return settle(
         solution,
         *map(Verdict, (a.info, b.info, factor.info)),
         Verdict(info, only=NO_CONVERGENCE),
-        *(Verdict(flags.after, code=OVERFLOW) for flags in found),
+        *(Verdict(flags, code=OVERFLOW) for flags in found),
     )

@@ -1,15 +1,18 @@
 // A block deflates one merge.
 #include "tree/deflate.cuh"
 
-template <class Real>
+// The sets of positions are in shared memory if they fit ON_CHIP, and otherwise in `sets`.
+template <class Real, bool ON_CHIP>
 __global__ void __launch_bounds__(1024)
     deflate(int size, double tolerance, RankOne<Real> updates, BasisVector<Real>* rotated,
-            int* spare, Deflation<Real> out) {
+            int* spare, unsigned* sets, Deflation<Real> out) {
   const Offset merge = blockIdx.x;
   constexpr int HEAD = 32 * sizeof(Real) / sizeof(unsigned);
-  unsigned* shared = dynamic_shared<unsigned>(HEAD + 4 * ceil_div(size, 32));
+  const int words = 4 * ceil_div(size, 32);
+  unsigned* shared = dynamic_shared<unsigned>(HEAD + ON_CHIP * words);
   const DeflationScratch<Real> scratch = {rotated + merge * size, spare + merge * size,
-                                          shared + HEAD, reinterpret_cast<Real*>(shared)};
+                                          ON_CHIP ? shared + HEAD : sets + merge * words,
+                                          reinterpret_cast<Real*>(shared)};
   Deflator<Real>{Crew::whole_block(), updates.at(merge, size), out.at(merge, size), scratch, size}
       .deflate(tolerance);
 }

@@ -7,7 +7,7 @@
 #include "tree/records.cuh"
 #include "tree/search.cuh"
 
-// A set of positions, in shared memory.
+// A set of positions.
 struct BitSet {
   unsigned* words;
   int size;
@@ -34,7 +34,7 @@ struct alignas(16) BasisVector {
   Real pole, z, first, last;
 };
 
-// Scratch for one merge. `words` and `warp_values` are in shared memory.
+// Scratch for one merge. `warp_values` are in shared memory.
 template <class Real>
 struct DeflationScratch {
   BasisVector<Real>* rotated;  // by position; a chain's survivor sits at its first
@@ -153,7 +153,7 @@ struct Deflator {
   }
 
   // `units` is the tolerance in eps of the merge's norm.
-  INLINE void deflate(Real units = 4) {
+  INLINE void deflate(Real units) {
     const Real largest = norm();
     tolerance = units * Traits<Real>::EPS * largest;
     mark_coupled();

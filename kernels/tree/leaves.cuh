@@ -12,17 +12,21 @@ struct Leaf {
   // All lanes of a warp must call this, even if their leaf does not exist.
   INLINE void solve(const Real* d, const Real* e, int n, bool exists, Spectrum<Real> out) {
     const int lane = LaneGroup<LANES>::rank();
-    for (int i = lane; i < n; i += LANES) t.set(i, exists ? d[i] : 0, exists ? e[i] : 0);
+    const Real up = power_of_two<Real>(Traits<Real>::TOP_EXPONENT);
+    const Real down = power_of_two<Real>(-Traits<Real>::TOP_EXPONENT);
+    for (int i = lane; i < n; i += LANES) t.set(i, exists ? d[i] * up : 0, exists ? e[i] * up : 0);
+    const unsigned coupled = t.start(n, places);
     VectorRows<Real, SIZE, LANES> rows;
-    rows.set_identity();
-    const bool converged = t.diagonalize(n, [&](int i, Real c, Real s) { rows.rotate(i, c, s); });
+    rows.set_permutation([&](int i) { return i < n ? places[i] : i; });
+    const bool converged =
+        t.diagonalize(n, coupled, [&](int i, Real c, Real s) { rows.rotate(i, c, s); });
 
     for (int i = lane; i < n; i += LANES) places[i] = t.rank(i, n);
     __syncwarp();
     rows.store(vectors, places, n);
     __syncwarp();
     for (int i = lane; i < n && exists; i += LANES) {
-      out.w[places[i]] = t.eigenvalue(i);
+      out.w[places[i]] = t.eigenvalue(i) * down;
       out.ends[i] = vectors[0][i];
       out.ends[n + i] = vectors[n - 1][i];
       if (i == 0) *out.converged = converged;

@@ -5,14 +5,17 @@
 // The block has LANES threads for each of `size` <= CAPACITY entries, in whole warps.
 template <class Real, int CAPACITY, int LANES>
 __global__ void __launch_bounds__(CAPACITY* LANES)
-    merge_in_block(int size, Spectrum<Real> halves, const Real* e, Spectrum<Real> out, Real* u) {
+    merge_in_block(int size, Spectrum<Real> halves, const Real* e, MergeOptions options,
+                   int is_root, Spectrum<Real> out, Real* u) {
   auto& level = *dynamic_shared<Level<Real, CAPACITY, 1>>();
   const Offset index = blockIdx.x;
   const int thread = threadIdx.x;
   level.template merge<LANES>(Crew::whole_block(), 0, size, halves.at(2 * index, size / 2),
-                              e[index * size + size / 2 - 1], out.at(index, size));
+                              e[index * size + size / 2 - 1], options, out.at(index, size));
   if (!u || thread >= size * LANES) return;
-  const UpdateColumn<Real> column(level.record(0, size), thread % size);
+  UpdateColumn<Real> column(level.record(0, size), thread % size);
+  // The root knows each vector's first entry already, which spares `finish` a pass to orient it.
+  if (is_root && out.at(index, size).ends[thread % size] < 0) column.negate();
   u += index * size * size + thread % size;
 #pragma unroll 4
   for (int i = thread / size; i < size; i += LANES) u[i * size] = column.entry(level.rows[i]);

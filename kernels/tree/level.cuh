@@ -39,7 +39,7 @@ struct Level {
   // The crew has LANES threads for each entry. The result may overwrite the halves' w and ends.
   template <int LANES>
   INLINE void merge(Crew crew, int index, int size, Spectrum<Real> halves, Real coupling,
-                    Spectrum<Real> out) {
+                    MergeOptions options, Spectrum<Real> out) {
     const Merge<Real> m = record(index, size);
     const int item = crew.thread / LANES;
     if (crew.thread < size) order_pole(halves, coupling, size, crew.thread, m.update);
@@ -47,9 +47,9 @@ struct Level {
     // The slots of the columns are not known yet, so their place serves as scratch.
     const DeflationScratch<Real> scratch = {rotated + index * size, m.columns.slot, words[index],
                                             warp_values};
-    Deflator<Real>{crew, m.update, m.deflation, scratch, size}.deflate();
+    Deflator<Real>{crew, m.update, m.deflation, scratch, size}.deflate(options.deflation_tolerance);
     __syncthreads();
-    find_root<LANES>(m.deflation.equation, size, item, m.roots);
+    find_root<LANES>(m.deflation.equation, size, item, m.roots, options.max_iterations);
     __syncthreads();
     recompute_weight<LANES>(m.deflation.equation, m.roots, size, item, m.weights);
     __syncthreads();

@@ -2,14 +2,15 @@
 
 from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
-from stedc.kernels.tree.records import new_spectrum
+from stedc.kernels.tree.records import merge_options, new_spectrum
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
+from stedc.options import Options
 from stedc.records import Array, Spectrum, Torn
 
 
 def merge_in_blocks(
-    halves: Spectrum, torn: Torn, v: Array | None, *, tuning: Tuning
+    halves: Spectrum, torn: Torn, v: Array | None, *, tuning: Tuning, options: Options
 ) -> tuple[Spectrum, Array | None] | None:
     merges, size, dtype = len(halves.w) // 2, 2 * halves.w.shape[1], halves.w.dtype
     group = routes.merge_group(merges, size, tuning)
@@ -20,7 +21,9 @@ def merge_in_blocks(
     kernel = Kernel("tree/level.cu", "merge_in_block", (dtype, *group))
     threads = 32 * ceil_div(size * group.lanes, 32)
     shared = group.size * (17 * dtype.itemsize + 25) + 320  # at least the size of Level
-    queue.launch(kernel, merges, threads, size, halves, torn.e, spectrum, u, shared=shared)
+    is_root = merges == len(torn.info)
+    arguments = size, halves, torn.e, merge_options(options), is_root, spectrum, u
+    queue.launch(kernel, merges, threads, *arguments, shared=shared)
     if v is None:
         return spectrum, None
     merged = queue.empty((merges, size, size), dtype)

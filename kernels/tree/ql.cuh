@@ -1,15 +1,16 @@
-// Implicit QL with Wilkinson's shift, for a matrix of at most 32 rows (LAPACK: steqr).
+// QL with Wilkinson's shift, for a matrix of at most 32 rows (LAPACK: steqr).
 //
 // A group of LANES lanes shares a matrix. Each lane repeats the scalar recurrence, and rotates its
 // own rows of the eigenvectors in registers: rows lane, lane + LANES, ... The groups of a warp take
-// their sweeps together.
+// their sweeps together. The entries come scaled to near 2^TOP_EXPONENT. See stedc/tree/ql.py.
 #include "collective.cuh"
+#include "orient.cuh"
+#include "scaling.cuh"
 
-// Whether e is negligible beside its diagonal neighbours, in a matrix scaled to about `norm`.
+// Whether e is negligible beside its diagonal neighbours, or at most `floor`.
 template <class Real>
-INLINE bool splits(Real above, Real e, Real below, Real norm) {
+INLINE bool splits(Real above, Real e, Real below, Real floor) {
   constexpr Real UNIT = Traits<Real>::EPS / 2;
-  const Real floor = Traits<Real>::NEGLIGIBLE * norm;
   return e * e <= fma(UNIT * UNIT, fabs(above * below), floor * floor);
 }
 
@@ -18,7 +19,7 @@ template <class Real, int SIZE, int LANES>
 struct SmallTridiagonal {
   using Lanes = LaneGroup<LANES>;
   static constexpr int SWEEPS_PER_EIGENVALUE = 30, OWN = ceil_div(SIZE, LANES);
-  static constexpr Real BOOST = 0x1p36;  // keeps the square of the smallest bulge in range
+  static constexpr Real SMALLEST_COUPLING = sizeof(Real) == 4 ? 0x1p-61 : 0x1p-509;
   static_assert(SIZE <= 32);
 
   struct alignas(2 * sizeof(Real)) Row {
@@ -29,8 +30,8 @@ struct SmallTridiagonal {
 
   static INLINE int own(int m) { return m * LANES + Lanes::rank(); }
 
-  INLINE void set(int i, Real d, Real e) { swept[i] = {d * BOOST, e * BOOST}; }
-  INLINE Real eigenvalue(int i) const { return rows[i].d * (1 / BOOST); }
+  INLINE void set(int i, Real d, Real e) { swept[i] = {d, e}; }
+  INLINE Real eigenvalue(int i) const { return rows[i].d; }
 
   // Takes over rows top to bottom of `swept`. Returns a bit for each e among them that splits.
   INLINE unsigned accept(int top, int bottom) {
@@ -42,7 +43,7 @@ struct SmallTridiagonal {
       bool found = false;
       if (top <= i && i <= bottom) {
         const Row row = rows[i] = swept[i];
-        found = i < bottom && splits(row.d, row.e, swept[i + 1].d, BOOST);
+        found = i < bottom && splits(row.d, row.e, swept[i + 1].d, SMALLEST_COUPLING);
       }
       const unsigned votes =
           LANES > 1 ? __ballot_sync(ALL_LANES, found) >> Lanes::index() * LANES : found;
@@ -62,11 +63,11 @@ struct SmallTridiagonal {
   // One step on the unreduced block from `top` to `bottom`. rotate(i, c, s) mixes columns i, i + 1.
   template <class Rotate>
   INLINE void sweep(int top, int bottom, Rotate rotate) {
-    constexpr Real TINY = sizeof(Real) == 4 ? 0x1p-120 : 0x1p-1000;
     constexpr int RUN = 4;  // steps outside the block are skipped this many at a time
     const unsigned block = (1u << bottom) - (1u << top);
     const bool writes = Lanes::rank() == 0;
-    Real below = rows[bottom].d, g = below - shift(top), s = 1, c = 1;
+    const Real sigma = shift(top);
+    Real below = rows[bottom].d, pivot = below - sigma, s = 0, c = 1;
     Row ahead = rows[bottom - 1];
 #pragma unroll
     for (int run = (SIZE - 2) / RUN * RUN; run >= 0; run -= RUN) {
@@ -76,24 +77,41 @@ struct SmallTridiagonal {
         if (i > SIZE - 2 || !(block >> i & 1)) continue;
         const Row row = ahead;
         if (i > 0) ahead = rows[i - 1];
-        const Real bulge = s * row.e, b = c * row.e, squares = fma(g, g, bulge * bulge);
-        const Real inverse = squares > TINY ? inverse_sqrt(squares) : 0;
-        s = bulge * inverse, c = squares > TINY ? g * inverse : 1;
+        const Real b = c * row.e, squares = fma_no_ftz(pivot, pivot, row.e * row.e);
+        const Real inverse = inverse_sqrt(squares), coupling = s * (squares * inverse);
+        s = row.e * inverse, c = pivot * inverse;
         const Real t = fma(row.d - below, s, 2 * b * c);
-        if (writes) swept[i + 1] = {fma(s, t, below), squares * inverse};
-        below = fma(-s, t, row.d), g = fma(c, t, -b);
+        if (writes) swept[i + 1] = {fma(s, t, below), coupling};
+        below = fma(-s, t, row.d), pivot = fma(c, row.d - sigma, -s * b);
         rotate(i, c, s);
       }
     }
-    if (writes) swept[top] = {below, g};
+    if (writes) swept[top] = {below, s * pivot};
   }
 
-  // Diagonalises the n rows given to `set`. Returns whether that converged.
+  // Takes over the n rows given to `set`, and returns a bit for each e that couples two of them.
+  // An unreduced block whose diagonal ends lower than it starts is reversed, so QL becomes QR: row
+  // i then stands at places[i], and the caller must move the eigenvectors' column i there too.
+  INLINE unsigned start(int n, unsigned char* places, bool upside_down = false) {
+    const unsigned coupled = (ALL_LANES >> (32 - n) >> 1) & ~accept(0, n - 1);
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      const int i = own(m);
+      if (i >= n) break;
+      const int top = 32 - __clz(~coupled & ((1u << i) - 1)), bottom = i + __ffs(~coupled >> i) - 1;
+      const Real first = fabs(swept[top].d), last = fabs(swept[bottom].d);
+      const bool falls = upside_down ? last <= first : last < first;
+      const int place = places[i] = falls ? top + bottom - i : i;
+      if (falls) rows[i] = {swept[place].d, swept[max(place - 1, 0)].e};
+    }
+    if (LANES > 1) __syncwarp();
+    return coupled;
+  }
+
+  // Returns whether it converged.
   template <class Rotate>
-  INLINE bool diagonalize(int n, Rotate rotate) {
-    unsigned coupled = (ALL_LANES >> (32 - n) >> 1) & ~accept(0, n - 1);
-    for (int sweeps = SWEEPS_PER_EIGENVALUE * n; sweeps > 0 && __any_sync(ALL_LANES, coupled);
-         --sweeps) {
+  INLINE bool diagonalize(int n, unsigned coupled, Rotate rotate) {
+    for (int done = 0; done < SWEEPS_PER_EIGENVALUE * n && __any_sync(ALL_LANES, coupled); ++done) {
       int top = SIZE, bottom = 0;
       if (coupled) {
         top = __ffs(coupled) - 1, bottom = top + __ffs(~(coupled >> top)) - 1;
@@ -127,11 +145,15 @@ struct VectorRows {
     return (m + 1) * LANES <= SIZE ? !Lanes::looks_on() : own(m) < SIZE;
   }
 
-  INLINE void set_identity() {
+  // Row i has its 1 in column_of(i).
+  template <class ColumnOf>
+  INLINE void set_permutation(ColumnOf column_of) {
 #pragma unroll
-    for (int m = 0; m < OWN; ++m)
+    for (int m = 0; m < OWN; ++m) {
+      const int column = column_of(own(m));
 #pragma unroll
-      for (int j = 0; j < SIZE; ++j) z[m][j] = own(m) == j ? 1 : 0;
+      for (int j = 0; j < SIZE; ++j) z[m][j] = column == j ? 1 : 0;
+    }
   }
 
   INLINE void rotate(int i, RealOf<T> c, RealOf<T> s) {
@@ -139,6 +161,28 @@ struct VectorRows {
     for (int m = 0; m < OWN; ++m) {
       const T left = z[m][i], right = z[m][i + 1];
       z[m][i] = fma(c, left, -s * right), z[m][i + 1] = fma(c, right, s * left);
+    }
+  }
+
+  // Row 0 is the first of the group's first lane.
+  INLINE void orient(int n) {
+#pragma unroll
+    for (int j = 0; j < SIZE; ++j) {
+      if (j >= n) break;
+      const Orientation<T> orientation(LANES > 1 ? from_lane(z[0][j], Lanes::index() * LANES)
+                                                 : z[0][j]);
+#pragma unroll
+      for (int m = 0; m < OWN; ++m) z[m][j] = orientation(z[m][j], own(m) == 0);
+    }
+  }
+
+  INLINE void load(const T (&tile)[SIZE][SIZE | 1], int n) {
+#pragma unroll
+    for (int j = 0; j < SIZE; ++j) {
+      if (j >= n) break;
+#pragma unroll
+      for (int m = 0; m < OWN; ++m)
+        if (has_row(m)) z[m][j] = tile[own(m)][j];
     }
   }
 

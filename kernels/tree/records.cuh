@@ -93,6 +93,12 @@ struct Merge {
   }
 };
 
+// Those of `stock_stages`.
+struct MergeOptions {
+  double deflation_tolerance;
+  Offset max_iterations;
+};
+
 // A point kept as a pole plus an offset. Subtracting poles from the rounded sum would lose the
 // digits that keep the eigenvectors orthogonal.
 template <class Real>

@@ -3,9 +3,15 @@
 import numpy as np
 
 from stedc.kernels import queue
+from stedc.options import Options
 from stedc.records import Columns, Deflation, RankOne, Roots, Secular, Spectrum
 
 INDEX = np.dtype(np.int32)
+
+
+def merge_options(options: Options) -> tuple[float, int]:
+    """The struct MergeOptions."""
+    return options.deflation_tolerance, options.max_iterations
 
 
 def new_spectrum(blocks: int, size: int, dtype: np.dtype) -> Spectrum:

@@ -78,7 +78,7 @@ struct Bracket {
 // All lanes of a warp must call this. An index of `size` or more stands for no root at all.
 template <int LANES, class Real>
 INLINE void find_root(Secular<Real> equation, int size, int index, Roots<Real> out,
-                      int max_iterations = 160) {
+                      int max_iterations) {
   const int count = *equation.count;
   bool done = index >= count;
   const int i = done ? 0 : index;

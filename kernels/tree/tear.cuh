@@ -17,7 +17,7 @@ INLINE Scaling<Real> tear_matrix(const Real* d, const Real* e, int n, int padded
   const auto coupling = [&](int i) -> Real {
     if (i < 0 || i >= n - 1) return 0;
     const Real x = scaled(e[i]);
-    return splits(scaled(d[i]), x, scaled(d[i + 1]), Real(1)) ? 0 : x;
+    return splits(scaled(d[i]), x, scaled(d[i + 1]), Traits<Real>::NEGLIGIBLE) ? 0 : x;
   };
   for (int i = threadIdx.x; i < padded; i += blockDim.x) {
     Real diagonal = i < n ? scaled(d[i]) : PADDING;

@@ -43,6 +43,8 @@ struct UpdateColumn {
     factor = divide(z * inverse, gathered), diagonal = -gathered * inverse;
   }
 
+  INLINE void negate() { factor = -factor, diagonal = -diagonal; }
+
   INLINE Real entry(UpdateRow<Real> row) const {
     const Real of_root = row.share * reciprocal(root.distance_to(row.pole));
     const Real of_chain = chain_start <= row.position && row.position < position ? row.z : 0;

@@ -1,11 +1,14 @@
 """Back-transformation by blocks of reflectors, in GEMMs (LAPACK: ormtr, unmtr)."""
 
 from stedc.kernels import queue
-from stedc.kernels.operations import Kernel
-from stedc.kernels.scaling import contiguous
+from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.scaling import contiguous, strided
 from stedc.records import Array
+from stedc.tridiag.runs import gram_run
+from stedc.tridiag.updates import Algebra, multiply_in_runs
 
-THREADS, WARPS = 256, 8
+THREADS, WARPS, TILE = 256, 8, 64
+CUDA = Algebra(queue.empty, queue.gemm)
 
 
 def reflect_blocks(
@@ -18,21 +21,30 @@ def reflect_blocks(
     batch, n, columns = z.shape
     z = contiguous(z, reflectors.dtype)
     total = min(reflectors.shape[1], n - bandwidth)
+    if total < 1:
+        return z
     # Starting at the diagonal multiplies a few zeros, but keeps the rows aligned.
     starts = range(0, total, block)
     vs = [reflectors[:, start : min(start + block, total), start:] for start in starts]
-    gram = queue.empty((batch, len(vs), block, block), z.dtype)
-    for i, v in enumerate(vs):
-        queue.gemm(v, v, gram[:, i, : v.shape[1], : v.shape[1]], "NC")
-    t = triangular_factors(gram, tau, total)
+    t = triangular_factors(gram_matrices(reflectors[:, :total], block), tau, total)
 
     dots, weighted = (queue.empty((batch, block, columns), z.dtype) for _ in range(2))
     for i, v in reversed(list(enumerate(vs))):
         count, rows = v.shape[1], z[:, starts[i] :]
-        queue.gemm(v, rows, dots[:, :count])
+        multiply_in_runs(CUDA, v, rows, dots[:, :count], n)
         queue.gemm(t[:, i, :count, :count], dots[:, :count], weighted[:, :count])
         queue.gemm(v, weighted[:, :count], rows, "CN", -1, 1)
     return z
+
+
+def gram_matrices(reflectors: Array, block: int) -> Array:
+    """The upper triangle of Vᴴ V for each `block` rows of (batch, count, n)."""
+    (batch, count, n), side = reflectors.shape, block // TILE
+    gram = queue.empty((batch, ceil_div(count, block), block, block), reflectors.dtype)
+    kernel = Kernel("tridiag/gram.cu", "gram_matrices", (gram.dtype,))
+    tiles = batch * gram.shape[1] * side * (side + 1) // 2
+    queue.launch(kernel, tiles, THREADS, strided(reflectors), count, n, block, gram_run(n), gram)
+    return gram
 
 
 def triangular_factors(gram: Array, tau: Array, reflectors: int) -> Array:

@@ -28,7 +28,8 @@ struct Reflector {
   Real beta;
   T tau, scale;
 
-  INLINE Reflector(T alpha, Real x_squared) {
+  // It is the identity if there is at most `negligible` to remove.
+  INLINE Reflector(T alpha, Real x_squared, Real negligible = Traits<T>::NEGLIGIBLE) {
     const Real rest = IS_COMPLEX<T> ? fma(imag(alpha), imag(alpha), x_squared) : x_squared;
     beta = -copysign(square_root(fma(real(alpha), real(alpha), rest)), real(alpha));
     const T pivot = alpha - T(beta);
@@ -37,7 +38,7 @@ struct Reflector {
       scale = each_part(conj(pivot), [&](Real part) { return divide(part, inner(pivot, pivot)); });
     else
       scale = divide(Real(1), pivot);
-    if (rest <= Traits<T>::NEGLIGIBLE * Traits<T>::NEGLIGIBLE) beta = real(alpha), tau = scale = 0;
+    if (rest <= negligible * negligible) beta = real(alpha), tau = scale = 0;
   }
 
   // One row's entry of A v.

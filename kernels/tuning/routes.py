@@ -12,10 +12,10 @@ import numpy as np
 from stedc.kernels.operations import ceil_div
 from stedc.kernels.tuning.layouts import Group, Slab, Team
 from stedc.kernels.tuning.tuning import Tuning
+from stedc.options import LARGEST_CUDA_LEAF
 from stedc.records import MAX_BANDWIDTH
 
 PORTABLE_CLUSTER = 8  # blocks; CUDA promises no more on every card that has clusters
-LARGEST_LEAF = 32  # rows: QL keeps a bit for each in one word
 
 
 class Link(NamedTuple):
@@ -87,8 +87,10 @@ def sweep_leg(positions: int, blocks_per_pass: int, tuning: Tuning) -> int:
 
 
 def leaf_group(leaves: int, leaf: int, tuning: Tuning) -> Group:
-    if leaf > LARGEST_LEAF:
-        raise ValueError(f"the CUDA stages take leaves of at most {LARGEST_LEAF} rows, got {leaf}")
+    if leaf > LARGEST_CUDA_LEAF:
+        raise ValueError(
+            f"the CUDA stages take leaves of at most {LARGEST_CUDA_LEAF} rows, got {leaf}"
+        )
     size = 16 if leaf <= 16 else 32
     few = leaves <= tuning.few_leaves_per_sm * tuning.device.multiprocessors
     return Group(size, size if few else size * size // 64)

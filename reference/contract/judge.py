@@ -11,7 +11,6 @@ from stedc.reference.contract import exact
 from stedc.reference.contract.measures import measures_of
 from stedc.reference.contract.problem import Answer, Problem, nudged, solve, solve_with_lapack
 from stedc.stages import Stages
-from stedc.stock import stock_stages
 
 BESIDE_LAPACK = 4  # times its residual, its orthogonality and its eigenvalues' error
 LOOSE_UP_TO = 32  # the order up to which the first two need only meet `ratios.LIMIT`
@@ -34,7 +33,7 @@ def judge(problem: Problem, stages: Stages) -> Scores:
     if problem.b is None:
         scores |= _normwise(problem, ours, theirs)
     if theirs is not None:
-        ordinary = stages is stock_stages(stages.device) or stages.replayed
+        ordinary = stages.fused.ql_up_to > 0
         once = _beside_lapack([(problem, ours, theirs)], ordinary)
         suspect = max(once.values(), default=0) > SUSPECT
         scores |= _over_perturbations(problem, stages, ordinary, once) if suspect else once
@@ -44,7 +43,10 @@ def judge(problem: Problem, stages: Stages) -> Scores:
 def holds_invariants(answer: Answer) -> bool:
     w, v, _ = answer
     finite = all(x is None or np.isfinite(x).all() for x in (w, v))
-    return finite and (w is None or bool((w[:-1] <= w[1:]).all()))
+    if not finite or w is None:
+        return finite
+    oriented = v is None or not (v[0].imag.any() or (v[0].real < 0).any())
+    return oriented and bool((w[:-1] <= w[1:]).all())
 
 
 def _is_right_status(problem: Problem, info: int, lapack_solves: bool) -> bool:
@@ -54,7 +56,7 @@ def _is_right_status(problem: Problem, info: int, lapack_solves: bool) -> bool:
     definite = problem.a if problem.solver == "posv" else problem.b
     h, _ = exact.equilibrated(definite)
     lowest = np.linalg.eigvalsh(h)[0] if np.isfinite(h).all() else -inf
-    rounding = ratios.LIMIT * len(h) * float(np.finfo(definite.dtype).eps)
+    rounding = ratios.LIMIT * problem.unit
     if info > 0:
         return lowest < rounding
     if info < 0:
@@ -113,7 +115,7 @@ def _beside_lapack(samples: list[tuple[Problem, Answer, Answer]], ordinary: bool
     """Our median over the samples, beside the bound that LAPACK's worst sets."""
     errors: dict[str, list[tuple[float, float]]] = {}
     for problem, ours, theirs in samples:
-        for name, (error, factor, floor) in measures_of(problem, ordinary).items():
+        for name, (error, factor, floor) in measures_of(problem, theirs, ordinary).items():
             errors.setdefault(name, []).append((error(ours), factor * max(floor, error(theirs))))
     return {
         name: float(np.nan_to_num(np.median([x for x, _ in pairs]) / max(y for _, y in pairs)))

@@ -28,6 +28,11 @@ class Problem(NamedTuple):
         return ", ".join([self.solver, f"n={len(self.a)}", self.a.dtype.name, *options])
 
     @property
+    def unit(self) -> float:
+        """n eps."""
+        return len(self.a) * float(np.finfo(self.a.dtype).eps)
+
+    @property
     def columns(self) -> slice:
         return slice(None) if self.subset is None else slice(self.subset[0], self.subset[1] + 1)
 
@@ -43,41 +48,47 @@ class Answer(NamedTuple):
 def solve(problems: list[Problem], stages: Stages) -> list[Answer]:
     """Our answers, from one call, to problems that differ only in their entries."""
     first = problems[0]
-    results = call(first, *operands(problems), stages)
+    a = np.stack([x.a for x in problems])
+    b = None if first.b is None else np.stack([np.asarray(x.b) for x in problems])
+    results = call(first, stored(first, a, b), stages)
     arrays: list[Array] = [move(x, "cpu") for x in results]
-    w, v, info = [None, *arrays][-3:]  # `posv` has no w
+    if first.solver == "posv":
+        arrays.insert(0, None)
+    w, v, info = arrays
     return [
         Answer(None if w is None else w[i], None if v is None else v[i], int(info[i]))
         for i in range(len(problems))
     ]
 
 
-def operands(problems: list[Problem]) -> tuple[Array, Array | None]:
-    """Their batches of A and of B, with NaN in the triangle that is not to be read."""
-    first = problems[0]
-    read = np.tri(len(first.a), dtype=bool)
-    read = read if first.lower else read.T
-    a = np.where(read, np.stack([x.a for x in problems]), np.nan)
-    if first.b is None:
-        return a, None
-    b = np.stack([np.asarray(x.b) for x in problems])
-    return a, np.where(read, b, np.nan) if first.solver == "pencil" else b
+def stored(problem: Problem, a: Array, b: Array | None) -> list[Array]:
+    """Batches of whole matrices as the solver takes them, with NaN wherever it is not to read."""
+    if problem.solver == "tridiagonal":
+        return [a.diagonal(k, 1, 2).copy() for k in (0, -1)]
+    if problem.solver == "band":
+        return [_band(a, problem.bandwidth or 0, problem.lower)]
+    read = np.tri(len(problem.a), dtype=bool)
+    read = read if problem.lower else read.T
+    if b is None:
+        return [np.where(read, a, np.nan)]
+    return [
+        np.where(read, a, np.nan),
+        np.where(read, b, np.nan) if problem.solver == "pencil" else b,
+    ]
 
 
-def call(problem: Problem, a: Array, b: Array | None, stages: Stages) -> tuple:
-    """The driver's own result, for batches on the host in place of the problem's matrices."""
+def call(problem: Problem, arrays: list[Array], stages: Stages) -> tuple:
+    """The driver's own result, for `stored` arrays in place of the problem's matrices."""
     if problem.solver == "posv":
-        return drivers.posv(a, b, lower=problem.lower, device=stages.device)
+        return drivers.posv(*arrays, lower=problem.lower, device=stages.device)
     options: dict[str, Any] = {"vectors": problem.vectors, "subset_by_index": problem.subset}
     options["stages"] = stages
     if problem.solver == "tridiagonal":
-        return drivers.stevd(a.diagonal(0, 1, 2), a.diagonal(-1, 1, 2), **options)
-    options["lower"] = problem.lower
-    if problem.solver == "band":
-        return drivers.sbevd(_band(a, problem.bandwidth or 0, problem.lower), **options)
+        return drivers.stevd(*arrays, **options)
     if problem.solver == "pencil":
-        return drivers.sygvd(a, b, type=problem.type, **options)
-    return drivers.syevd(a, **options)
+        return drivers.sygvd(*arrays, lower=problem.lower, type=problem.type, **options)
+    driver = drivers.sbevd if problem.solver == "band" else drivers.syevd
+    return driver(*arrays, lower=problem.lower, **options)
 
 
 def solve_with_lapack(problem: Problem) -> Answer | None:
@@ -102,10 +113,14 @@ def solve_with_lapack(problem: Problem) -> Answer | None:
 
 
 def nudged(problem: Problem, rng: np.random.Generator) -> Problem:
-    """The problem with each entry one ulp up or down. Zeros stay, since they are structure."""
+    """The problem times a factor from ½ to 1, with each entry then one ulp up or down.
+
+    Zeros stay, since they are structure. The factor changes every rounding error. Without it, a
+    sum that happens to be exact often stays so, and LAPACK breaks the bounds that it sets itself.
+    """
 
     def nudge(x: Array) -> Array:
-        parts = np.ascontiguousarray(x).view(x.real.dtype)
+        parts = np.ascontiguousarray(x * float(rng.uniform(0.5, 1))).view(x.real.dtype)
         towards = rng.choice(np.array([-np.inf, np.inf], parts.dtype), parts.shape)
         return np.where(parts == 0, parts, np.nextafter(parts, towards)).view(x.dtype)
 

@@ -11,6 +11,7 @@ from stedc.reference.judges.errors import (
     ascends,
     block_error,
     dense_tridiagonal,
+    differ_by_phases,
     eps_of,
     holds,
     worst,
@@ -51,12 +52,16 @@ def back_transform(q: Array, z: Array, product: Array) -> Errors:
 
 
 def finish(solved: Solved, scalings: Sequence[Scaled | Torn], solution: Solution) -> Errors:
-    """For matrices that did not fail. Scaling back is exact, short of underflow."""
+    """For matrices that did not fail. Scaling back is exact, short of underflow.
+
+    A vector may be turned by a sign or a phase. Whether it is oriented is not judged, since a
+    `finish` of one's own is free to leave that.
+    """
     exponent = sum(scaling.exponent[:, None] for scaling in scalings)
     error = np.ldexp(widen(solution.w), -exponent) - solved.w
     return {
         "eigenvalues": worst(error) / (solved.w.shape[1] * eps_of(solved.w)),
-        "invariants": holds(solution.v == solved.v, solution.info == 0),
+        "invariants": holds(differ_by_phases(solution.v, solved.v), solution.info == 0),
     }
 
 

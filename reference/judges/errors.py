@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from stedc.records import Array
-from stedc.reference.ratios import norm
+from stedc.reference.ratios import norm, widen
 
 Errors: TypeAlias = dict[str, float]
 
@@ -27,6 +27,15 @@ def ascends(w: Array) -> bool:
 
 def is_permutation(index: Array) -> bool:
     return bool((np.sort(index) == np.arange(index.shape[-1])).all())
+
+
+def differ_by_phases(v: Array, expected: Array) -> bool:
+    """Whether each column of v is the expected one times a unit number, entry by entry."""
+    limits, wide = np.finfo(v.dtype), widen(expected)
+    phases = np.sign(np.vecdot(wide.mT, v.mT))[:, None]
+    return not (abs(v - wide * phases) > 8 * limits.eps * abs(wide) + limits.tiny).any() and bool(
+        np.array_equal(np.isnan(v), np.isnan(expected))
+    )
 
 
 def eps_of(x: Array) -> float:

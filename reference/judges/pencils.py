@@ -4,10 +4,30 @@ from math import prod
 
 import numpy as np
 
-from stedc.records import Array, Cholesky, Scaled
-from stedc.reference.judges.errors import Errors, eps_of, hermitian, holds, worst
+from stedc.records import Array, Cholesky, Equilibrated, Scaled
+from stedc.reference.judges.errors import Errors, differ_by_phases, eps_of, hermitian, holds, worst
 from stedc.reference.ratios import norm, widen
 from stedc.status import NOT_FINITE, NOT_HERMITIAN, LinearSolution, Solution
+
+
+def equilibrate(a: Array, b: Array, type: int, found: Equilibrated) -> Errors:
+    """For whole matrices whose scaled entries stay normal numbers. Then nothing rounds."""
+    both = 2.0 ** (found.rows[:, :, None] + found.rows[:, None])
+    expected = a * (both if type == 1 else 1 / both), b * both
+    errors = [
+        _entrywise(x.a, y * 2.0 ** -x.exponent[:, None, None])
+        for x, y in zip(found[:2], expected, strict=True)
+    ]
+    diagonal = found.b.a.diagonal(0, 1, 2).real
+    errors.append(holds(diagonal >= 0.25, diagonal < 1, found.a.info == 0, found.b.info == 0))
+    return {f"error, type {type}": max(errors)}
+
+
+def scale_rows(y: Array, rows: Array, type: int, v: Array) -> Errors:
+    expected = y * 2.0 ** (-rows if type == 3 else rows)[:, :, None]
+    return {
+        f"invariants, type {type}": holds(differ_by_phases(v, expected), v[:, 0] == abs(v[:, 0]))
+    }
 
 
 def cholesky(b: Array, factor: Cholesky) -> Errors:

@@ -23,6 +23,8 @@ def choose_device(kind: str | None) -> Device:
         from stedc.kernels import runtime
 
         runtime.require_device()
+    except OSError as error:
+        raise CommandError(str(error)) from error
     except (ImportError, RuntimeError) as error:
         if kind is None:
             return _CPU

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import numpy as np
 import typer
 
+from stedc.kernels.cache import with_cache_advice
+
 
 class CommandError(Exception):
     """Something the user can put right; the message says what."""
@@ -27,7 +29,8 @@ def about(subject: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise CommandError(f"{subject}: {error.strerror or error}") from error
+        cause = with_cache_advice(error)
+        raise CommandError(f"{subject}: {cause.strerror or cause}") from error
     except MemoryError as error:
         raise CommandError(f"{subject}: out of memory. {error}".rstrip()) from error
     except (CommandError, np.linalg.LinAlgError) as error:

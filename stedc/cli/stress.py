@@ -9,7 +9,7 @@ from typer import Option
 
 from stedc.cli import inputs
 from stedc.cli.devices import choose_device
-from stedc.cli.errors import CommandError, one_line_errors
+from stedc.cli.errors import CommandError, about, one_line_errors
 from stedc.cli.saving import check_folder
 
 
@@ -44,5 +44,6 @@ def stress(
             failed = stress_report.repeat(repeat, chosen)
         else:
             seed = secrets.randbits(32) if seed is None else seed
-            failed = stress_report.search(chosen, seconds, seed, largest, out)
+            with about("the search"):
+                failed = stress_report.search(chosen, seconds, seed, largest, out)
     raise typer.Exit(int(failed))

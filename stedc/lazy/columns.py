@@ -8,6 +8,7 @@ from stedc import pipeline
 from stedc.arrays import move, namespace
 from stedc.lazy.steps import steps_of
 from stedc.records import Array, Merge, Scaled, Solved, Unitary
+from stedc.scaling import orient
 from stedc.status import check_chunk
 from stedc.stock import stock_stages
 
@@ -67,4 +68,4 @@ def reflect(z: Array, group: tuple[int, Unitary], dtype: np.dtype) -> Array:
 
 
 def deliver(z: Array, home: str) -> Array:
-    return move(z[0], home)
+    return move(orient(z.copy())[0], home)

@@ -20,6 +20,7 @@ from stedc.lazy.request import Request
 from stedc.lazy.tiled import solve_tiled
 from stedc.records import Array
 from stedc.selection import checked_subsets
+from stedc.small import QL_UP_TO
 from stedc.status import Solution
 
 
@@ -69,7 +70,8 @@ def _with_statuses(driver: Callable, operands: list[Array], options: dict[str, A
 
 def _raising(operands: list[da.Array], request: Request) -> tuple[Array, Array]:
     a = operands[0]
-    if len(operands) == 1 and a.size and _is_tiled(a) and (a.ndim == 2 or not _fits_a_chunk(a)):
+    large = a.size and a.shape[-1] > QL_UP_TO
+    if len(operands) == 1 and large and _is_tiled(a) and (a.ndim == 2 or not _fits_a_chunk(a)):
         return _each_tiled(a, request, ())
     return solve_chunks([_whole(x) for x in operands], request)[:2]
 

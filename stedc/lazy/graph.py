@@ -48,6 +48,7 @@ class Graph:
         return da.Array(graph, name, chunks, meta=meta)
 
 
+@np.errstate(under="ignore")
 def _run(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*map_arrays(_aligned, arguments, in_q=True))
 

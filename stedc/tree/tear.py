@@ -17,10 +17,10 @@ def tree_shape(n: int, leaf_size: int) -> tuple[int, int]:
     return leaves, -(-n // leaves)
 
 
-def splits(above: Array, e: Array, below: Array) -> Array:
-    """Where e is negligible beside its two diagonal neighbours, in a scaled matrix."""
+def splits(above: Array, e: Array, below: Array, floor: float) -> Array:
+    """Where e is negligible beside its two diagonal neighbours, or at most `floor`."""
     unit = np.finfo(e.dtype).eps / 2
-    return e * e <= unit**2 * np.abs(above * below) + negligible(e.dtype) ** 2
+    return e * e <= unit**2 * np.abs(above * below) + floor**2
 
 
 def tear(d: Array, e: Array, leaf_size: int) -> Torn:
@@ -33,7 +33,7 @@ def tear(d: Array, e: Array, leaf_size: int) -> Torn:
         np.zeros((batch, leaves * leaf), d.dtype),
     )
     d[:, :n], e[:, : n - 1] = scaled[:, :n], scaled[:, n:]
-    e[:, :-1][splits(d[:, :-1], e[:, :-1], d[:, 1:])] = 0
+    e[:, :-1][splits(d[:, :-1], e[:, :-1], d[:, 1:], negligible(d.dtype))] = 0
 
     d, e = d.reshape(-1, leaf), e.reshape(-1, leaf)
     coupling = np.abs(e[:, -1])  # 0 after the last leaf of each matrix

@@ -3,8 +3,6 @@ from importlib import import_module
 
 import pytest
 
-from tests.routes import fresh_programs, launched  # noqa: F401
-
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 

@@ -8,11 +8,13 @@ from threading import Barrier
 import numpy as np
 import pytest
 
-from stedc import linalg, pipeline, stock_stages, syevd
+from experiments.launches import kernels_of
+from stedc import linalg, pipeline, syevd
 from stedc.kernels.virtual import Virtual
 from stedc.plan import Plan
-from tests.kernels.offline import H100, dry_run
+from tests.kernels.offline import SM_90
 from tests.reference.checks import assert_contract, assert_same_bits
+from tests.routes import tuned
 
 ROUTES = {
     "warp": (3000, 8, "float32", None),
@@ -52,9 +54,8 @@ def test_each_shape_reaches_the_route_that_it_is_named_for():
         "subset": "update_vectors",
     }
     for name, (batch, n, dtype, subset) in ROUTES.items():
-        with dry_run(H100) as launched:
-            a = Virtual.new((batch, n, n), dtype)
-            pipeline.solve_dense(a, True, True, stock_stages("cuda"), subset)
+        a = Virtual.new((batch, n, n), dtype)
+        launched = kernels_of(pipeline.solve_dense, a, True, True, tuned(card=SM_90), subset)
         assert kernels[name] in {kernel.name for kernel in launched}, name
 
 

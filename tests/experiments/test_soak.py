@@ -3,31 +3,42 @@
 import numpy as np
 import pytest
 
-import stedc
 from experiments import soak
+from stedc import drivers
+from stedc.reference.search import structures
+from stedc.reference.search.cases import SOLVERS, Case
+from stedc.reference.search.recipes import Recipe
+from stedc.reference.search.routes import routes_of
 from stedc.status import NOT_FINITE, OVERFLOW
 
-CASE = soak.Case(0, "warp", "gaussian", 5, 12, "float32", True, True, None, NOT_FINITE)
+GAUSSIAN, KERNEL = Recipe(structures.gaussian, 0, 0), Recipe(structures.kernel, 0, 0)
+CALL = soak.Call(0, Case("dense", 12, GAUSSIAN, KERNEL, "float32"), 5, NOT_FINITE)
 
 
-def test_the_default_seeds_reach_ten_million_matrices_and_every_choice():
-    cases = [soak.draw(seed) for seed in range(20_000)]
-    assert sum(case.batch for case in cases if case.n > 2) >= 10_000_000
-    assert len({(x.route, x.dtype, x.lower) for x in cases}) == len(soak.ROUTES) * 4 * 2
-    assert {case.family for case in cases} == set(stedc.reference.NAMES)
+def test_the_seeds_reach_millions_of_matrices_and_every_choice(cuda):
+    calls = [soak.draw(seed) for seed in range(3000)]
+    assert sum(call.batch for call in calls if call.case.n > 2) >= 1_000_000
+    assert (
+        len({(x.case.route, x.case.dtype, x.case.lower) for x in calls}) == len(routes_of(cuda)) * 8
+    )
+    assert {call.case.solver for call in calls} == set(SOLVERS)
 
 
 @pytest.mark.parametrize(
-    "changes",
+    ("changes", "failure", "kernel"),
     [
-        {},
-        {"failure": OVERFLOW, "lower": False, "vectors": False},
-        {"route": "staged merges", "n": 35, "subset": (3, 9), "batch": 2},
+        ({}, NOT_FINITE, "solve_in_warp"),
+        ({"lower": False, "vectors": False}, OVERFLOW, "solve_in_warp"),
+        ({"route": "staged merges", "n": 35, "subset": (0.1, 0.3)}, 0, "solve_secular"),
+        ({"solver": "band", "bandwidth": 3}, NOT_FINITE, "solve_in_warp"),
+        ({"solver": "pencil"}, NOT_FINITE, "factor_block"),
+        ({"solver": "posv", "a": KERNEL}, NOT_FINITE, "solve_definite_in_warp"),
     ],
 )
-def test_a_sound_call_has_no_faults(cuda, changes):
-    outcome = soak.run(CASE._replace(**changes))
+def test_a_sound_call_has_no_faults(launched, changes, failure, kernel):
+    outcome = soak.run(CALL._replace(case=CALL.case._replace(**changes), failure=failure))
     assert not outcome.faults
+    assert kernel in launched
     assert "| all | 1 |" in soak.summary([outcome])
 
 
@@ -40,19 +51,23 @@ SPOILERS = {
     "bits differ": lambda a, w, v, info: np.copyto(w[0], soak.runtime.empty(12, w.dtype)),
     "input changed": lambda a, w, v, info: _nudge(a, np.s_[:, 0, 0]),
     "failed but not NaN": lambda a, w, v, info: np.copyto(v, np.nan_to_num(v)),
+    "solved but not finite": lambda a, w, v, info: v[0].fill(np.nan),
     "not ascending": lambda a, w, v, info: np.copyto(w, w[:, ::-1].copy()),
+    "not oriented": lambda a, w, v, info: np.copyto(v, -v),
     "eigenvalue error": lambda a, w, v, info: _nudge(w, np.s_[:, 0]),
     "orthogonality": lambda a, w, v, info: _nudge(v, np.s_[:, :, 0]),
     "residual": lambda a, w, v, info: np.copyto(v, v[:, :, ::-1].copy()),
+    "contract: residual": lambda a, w, v, info: np.copyto(v, v[:, :, ::-1].copy()),
 }
 
 
 @pytest.mark.parametrize("fault", SPOILERS)
 def test_a_fault_is_noticed(cuda, monkeypatch, fault):
-    def spoilt(a, syevd=stedc.syevd, **options):
+    def spoilt(a, syevd=drivers.syevd, **options):
+        a = soak.move(a, cuda)
         solution = syevd(a, **options)
         SPOILERS[fault](a, *solution)
         return solution
 
-    monkeypatch.setattr(stedc, "syevd", spoilt)
-    assert fault in soak.run(CASE).faults
+    monkeypatch.setattr(drivers, "syevd", spoilt)
+    assert fault in soak.run(CALL).faults

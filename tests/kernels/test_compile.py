@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import product
 
+import numpy as np
 import pytest
 
 from experiments import sanitize
@@ -37,6 +38,9 @@ def reachable(card):
             pipeline.solve_dense(a, True, True, replace(stock, leaf_size=32))
         for dtype in DTYPES:
             pipeline.solve_dense(Virtual.new((1, 5000, 5000), dtype), True, True, stock)
+            pipeline.solve_dense(Virtual.new((1, 100, 100), dtype), False, True, stock, None, True)
+            huge = Virtual.new((1, 500_000), np.dtype(dtype).char.lower())
+            pipeline.solve_tridiagonal(huge, huge[:, 1:], False, stock)
             pipeline.solve_band(Virtual.new((1, 100, 3), dtype), True, stock)
             scaling.times_power_of_two(Virtual.new((1, 100, 3), dtype), 1)
             for n in 8, 40:

@@ -96,7 +96,7 @@ def test_warp_kernel_finds_the_rows_of_each_order(launched, n):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("n", [13, 32, 33, 64])
+@pytest.mark.parametrize("n", [26, 32, 33, 64])
 def test_block_kernel(either_order, launched, n, dtype):
     check_bad_neighbours(*solve_and_check(n, dtype))
     assert set(launched) == {"solve_in_block"}

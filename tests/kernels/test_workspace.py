@@ -41,7 +41,7 @@ def test_a_subset_of_one_padded_matrix_stays_inside_its_result(cuda):
     assert_ratios(residual=ratios.tridiagonal_residual(d, e, w, v))
 
 
-def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda):
+def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda, fresh_programs):
     stock = stock_stages(cuda)
     for name in "gaussian", "planted_clustered":
         a = matrix(name, 70, batch=2, dtype="complex64")

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.arrays.conftest import cupy  # noqa: F401
-from tests.routes import fresh_programs, launched  # noqa: F401
 
 dask = pytest.importorskip("dask", reason="needs Dask: install the extra `dask`")
 

@@ -50,7 +50,7 @@ def test_every_stage_has_rows_and_lapack_stands_beside_those_it_has():
 
 
 def test_the_trace_is_the_pipeline():
-    a = matrix("gaussian", 21, batch=2)
+    a = matrix("gaussian", 27, batch=2)
     for traced, solved in zip(trace_dense(a, STOCK).solution, syevd(a), strict=True):
         assert_same_bits(traced, solved)
 
@@ -84,6 +84,8 @@ FAULTS = [
     ("scale_band", lambda scaled: scaled._replace(a=np.where(scaled.a == 0, 1e-30, scaled.a))),
     ("chase", scaling("e")),
     ("chase", lambda reduction: reduction._replace(q=scaling("tau")(reduction.q))),
+    ("equilibrate", lambda found: found._replace(a=scaling("a")(found.a))),
+    ("scale_rows", lambda v: v * OFF),
     ("cholesky", scaling("u")),
     ("standardize", lambda c: c * OFF),
     ("recover", lambda v: v * OFF),

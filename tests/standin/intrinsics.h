@@ -22,13 +22,17 @@ inline float estimate_inverse_sqrt(float x) { return 1 / sqrt(x); }
 inline double estimate_inverse_sqrt(double x) { return upper_half(1 / sqrt(upper_half(x))); }
 
 template <class Real>
-Real gradual_product(Real a, Real b) {
+Real fma_no_ftz(Real a, Real b, Real c) {
   const unsigned control = __builtin_ia32_stmxcsr();
   volatile Real factor = a;
   __builtin_ia32_ldmxcsr(control & ~0x8040);
-  volatile Real product = factor * b;
+  volatile Real result = fma(factor, b, c);
   __builtin_ia32_ldmxcsr(control);
-  return product;
+  return result;
+}
+template <class Real>
+Real gradual_product(Real a, Real b) {
+  return fma_no_ftz(a, b, Real(-0.0));
 }
 
 // The destination is spoilt at once, and the copy lands only in finish_copies.

@@ -42,6 +42,7 @@ class _Guarded(bytearray):
     pass
 
 
+cache_releasers = []
 _allocations = weakref.WeakValueDictionary()
 
 
@@ -86,7 +87,12 @@ def empty(shape, dtype):
     return np.ndarray(shape, dtype, memory, GUARD)
 
 
-to_device = to_host = np.array
+# The kernels get the caller's own memory and strides, as they do from a CuPy array.
+to_device, to_host = np.asarray, np.array
+
+
+def make_room():
+    return MEMORY_BYTES
 
 
 def load_all(kernels):

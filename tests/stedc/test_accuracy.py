@@ -8,7 +8,7 @@ import scipy.linalg
 
 from stedc import eigh_tridiagonal, syevd
 from stedc.arrays import move
-from stedc.kernels.layouts import Group
+from stedc.kernels.tuning import forcing
 from stedc.reference import NAMES, matrix, ratios
 from tests import data
 from tests.reference.checks import (
@@ -21,7 +21,7 @@ from tests.reference.checks import (
     host,
     is_stand_in,
 )
-from tests.routes import force
+from tests.routes import tuned
 
 STAND_IN_LIMIT = 64
 
@@ -54,17 +54,16 @@ def test_gallery_stage_by_stage(stages, dtype, n, leaf_size):
 @pytest.mark.parametrize(
     ("n", "kernel"),
     [
-        *((n, "solve_in_warp") for n in (1, 2, 3, 8)),
-        *((n, "solve_in_block") for n in (10, 33)),
+        *((n, "solve_in_warp") for n in (1, 2, 3, 10)),
+        *((n, "solve_in_block") for n in (26, 33)),
         *((n, "merge_in_block") for n in (34, 130, 200)),
     ],
 )
-def test_gallery_by_an_ordinary_call(cuda, launched, monkeypatch, dtype, n, kernel):
+def test_gallery_by_an_ordinary_call(cuda, launched, dtype, n, kernel):
     """Which orders one block solves whole depends on the card, so that choice is forced."""
     skip_if_too_large(cuda, n)
-    whole = Group(32 if n <= 32 else 64, 2) if kernel == "solve_in_block" else None
-    force(monkeypatch, block_group=whole)
-    assert_solves_the_gallery(n, dtype, cuda)
+    change = forcing.in_warps if kernel == "merge_in_block" else forcing.in_blocks
+    assert_solves_the_gallery(n, dtype, cuda, stages=tuned(change))
     assert kernel in launched
 
 

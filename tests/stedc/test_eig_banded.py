@@ -94,7 +94,6 @@ def test_batches(device, shape, n):
 
 
 @storages
-@pytest.mark.usefixtures("uncopied")
 def test_only_the_band_is_read_and_the_input_is_unchanged(device, lower):
     a = banded(11, 3, "complex128", batch=2)
     original = np.asfortranarray(stored(a + 9j * np.eye(11), 3, lower, np.nan))

@@ -37,7 +37,6 @@ def test_lists_of_integers_and_mixed_precisions(device):
         assert_spectrum(w, expected)
 
 
-@pytest.mark.usefixtures("uncopied")
 def test_strides_and_broadcasting_and_the_input_is_unchanged(device):
     d, e = diagonals(3, 9)
     expected = solve(device, d[:, ::-1].copy(), np.tile(e[0, ::-1], (3, 1)))

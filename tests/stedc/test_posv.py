@@ -45,7 +45,6 @@ def test_shapes_are_numpys(device, n, a_batch, b_batch, columns):
 
 @pytest.mark.parametrize("lower", [True, False])
 @pytest.mark.parametrize("n", [5, 70])
-@pytest.mark.usefixtures("uncopied")
 def test_one_triangle_is_read_at_any_strides_and_left_unchanged(device, n, lower):
     a, b = definite(n, "complex128"), gaussian((2, n, 6), "complex128")
     stored = np.asfortranarray(one_triangle(a + 3j * np.eye(n), lower))

@@ -53,6 +53,7 @@ def test_scale_band_zeroes_what_is_not_finite(stages, dtype):
 
 def finish_inputs(dtype, exponents, info, converged):
     v = matrix("uniform", 5, batch=len(info), dtype=dtype)
+    v[:, 0] = abs(v[:, 0])  # oriented already, so `finish` changes no bit
     w, zeros = np.sort(v[:, 0].real), np.zeros(len(info), np.int32)
     scalings = Scaled(v, np.int32(exponents), np.int32(info)), Torn(w, w, zeros + 2, zeros)
     return Solved(w, v, np.int32(converged)), scalings

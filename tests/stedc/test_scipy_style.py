@@ -115,7 +115,6 @@ def test_a_range_of_values_may_sit_at_other_indices_in_each_matrix(device):
         stedc.eigh(a, subset_by_value=(0, 2), device=device)
 
 
-@pytest.mark.usefixtures("uncopied")
 def test_an_indefinite_b_is_named_and_left_unchanged(device):
     b = np.diag([1.0, 1, -1])
     given = move(b.copy(), device)

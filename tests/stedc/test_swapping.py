@@ -11,7 +11,6 @@ from stedc.contracts import CONTRACTS
 from stedc.reference import check_stages, matrix, with_lapack
 from stedc.reference.lapack_stages import NAMES
 from stedc.reference.ratios import LIMIT
-from stedc.stages import NOTHING_FUSED
 from stedc.status import NO_CONVERGENCE
 from stedc.tridiag import two_stage
 from tests.reference.checks import assert_contract, assert_same_bits, assert_subset, host
@@ -28,7 +27,7 @@ def outputs(stages, name, a=A):
 
 def test_without_options_the_set_is_the_stock_one(device):
     assert stock_stages(device) is stock_stages(device=device, leaf_size=None)
-    assert stock_stages(device, max_iterations=160).fused is NOTHING_FUSED
+    assert stock_stages(device, max_iterations=160) is stock_stages(device)
 
 
 def test_options_reach_their_stages(device):
@@ -161,7 +160,6 @@ def test_watching_sees_every_stage_and_changes_nothing(stages):
         assert_same_bits(x, y)
 
 
-@pytest.mark.usefixtures("uncopied")
 def test_what_a_watcher_keeps_is_never_overwritten(stages):
     kept = []
 

@@ -77,7 +77,6 @@ def test_batches_broadcast(device, n, a_batch, b_batch):
 
 
 @pytest.mark.parametrize("expanded", [False, True])
-@pytest.mark.usefixtures("uncopied")
 def test_one_b_is_factored_once_and_left_unchanged(stages, expanded):
     a, b, batches = indefinite(5, batch=6).reshape(2, 3, 5, 5), definite(5, "float32", 1)[0], []
 
@@ -92,26 +91,24 @@ def test_one_b_is_factored_once_and_left_unchanged(stages, expanded):
 
 
 @pytest.mark.parametrize("lower", [True, False])
-@pytest.mark.usefixtures("uncopied")
 def test_one_triangle_is_read_at_any_strides_and_left_unchanged(device, lower):
     a, b = indefinite(33, "complex64"), definite(33, "complex64")
     stored = [
         np.asfortranarray(one_triangle(x + 3j * np.eye(33, dtype="f"), lower)) for x in (a, b)
     ]
     given = [move(x.copy("F"), device) for x in stored]
-    assert_same_solution(sygvd(*given, lower=lower, device=device), solve(device, a, b))
+    expected = solve(device, a, b, lower=lower)
+    assert_same_solution(sygvd(*given, lower=lower, device=device), expected)
     assert_same_solution(given, stored)
 
 
 @pytest.mark.parametrize("n", [5, 70])
-@pytest.mark.usefixtures("uncopied")
 def test_overwriting_changes_no_result(device, n):
     a, b = indefinite(n, batch=1), definite(n, batch=1)
     options = {"overwrite_a": True, "overwrite_b": True, "symmetry_atol": 0}
     assert_same_solution(solve(device, a.copy(), b.copy(), **options), solve(device, a, b))
 
 
-@pytest.mark.usefixtures("uncopied")
 def test_one_array_as_both_a_and_b_is_not_overwritten(device):
     b = 8 * definite(5)
     given = move(b.copy(), device)

@@ -4,7 +4,7 @@ from stedc.records import Torn
 from stedc.reference import lapack
 from stedc.reference.judges import blocks
 from stedc.reference.trace import run_stage
-from stedc.tree import leaves
+from stedc.tree import leaves, ql
 from tests.reference.checks import assert_sound
 from tests.tree.inputs import leaf_sizes, real_dtypes, tree
 
@@ -34,5 +34,5 @@ def test_end_rows_need_no_vectors(stages, leaf_size, dtype):
 
 def test_running_out_of_sweeps_is_reported(monkeypatch):
     torn = Torn(np.full((2, 3), 0.5), np.array([[0.5, 0.5, 0], [0, 0, 0.5]]), None, None)
-    monkeypatch.setattr(leaves, "SWEEPS_PER_EIGENVALUE", 0)
+    monkeypatch.setattr(ql, "SWEEPS_PER_EIGENVALUE", 0)
     assert leaves.solve_leaves(torn, False)[0].converged.tolist() == [0, 1]

@@ -8,7 +8,6 @@ import pytest
 from experiments.launches import thresholds
 from stedc import syevd
 from stedc.arrays import move, namespace
-from stedc.kernels import runtime
 from stedc.kernels.tuning.forcing import SM_80
 from stedc.kernels.tuning.h100 import H100
 from stedc.reference import matrix
@@ -62,10 +61,9 @@ def test_gpu_inputs_of_more_than_2_to_the_31_entries(cupy):
 
 
 @pytest.fixture
-def one_gigabyte(cuda, request, monkeypatch):
+def one_gigabyte(cuda, request):
     """Of device memory, as the stand-in has anyway. Broadcast inputs take none of it."""
     if STAND_IN:
-        monkeypatch.setattr(runtime, "to_device", np.asarray)
         return
     pool = request.getfixturevalue("cupy").get_default_memory_pool()
     before = pool.get_limit()

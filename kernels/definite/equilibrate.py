@@ -1,0 +1,80 @@
+"""Scale by the diagonal of a definite matrix, in three passes: the diagonal, a search, a copy."""
+
+import numpy as np
+
+from stedc.kernels import queue
+from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.scaling import (
+    THREADS,
+    contiguous,
+    mirror_tiles,
+    new_scaled,
+    parts_per_matrix,
+    strip_threads,
+    triangle,
+)
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import Array, Equilibrated, Scaled
+
+FILE = "definite/equilibrate.cu"
+
+
+def equilibrate(
+    a: Array,
+    b: Array,
+    lower: bool,
+    type: int,
+    overwrite_a: bool,
+    overwrite_b: bool,
+    *,
+    tuning: Tuning,
+) -> Equilibrated:
+    rows = row_exponents(b, lower)
+    of_a, of_b = signed(rows, 1 if type == 1 else -1), signed(rows)
+    return Equilibrated(
+        scale_both_sides(a, lower, of_a, tuning, overwrite=overwrite_a, to_top=True),
+        scale_both_sides(b, lower, of_b, tuning, overwrite=overwrite_b),
+        rows,
+    )
+
+
+def scale_rows(v: Array, rows: Array, type: int) -> Array:
+    (batch, n, k), v = v.shape, contiguous(v, v.dtype)
+    kernel, exponents = Kernel(FILE, "scale_rows", (v.dtype,)), signed(rows, -1 if type == 3 else 1)
+    queue.launch(kernel, batch * ceil_div(k, 32), strip_threads(n), v, exponents, n, k)
+    return v
+
+
+def row_exponents(a: Array, lower: bool, shift: float = 0.0) -> Array:
+    batch, n, _ = a.shape
+    rows, kernel = queue.empty((batch, n), np.int32), Kernel(FILE, "find_row_exponents", (a.dtype,))
+    blocks = ceil_div(batch * n, THREADS)
+    queue.launch(kernel, blocks, THREADS, triangle(a, lower), shift, batch * n, n, rows)
+    return rows
+
+
+def signed(rows: Array, sign: int = 1) -> tuple:
+    """The struct RowExponents."""
+    return rows, rows.shape[1] * (len(rows) > 1), sign
+
+
+def scale_both_sides(
+    a: Array,
+    lower: bool,
+    rows: tuple,
+    tuning: Tuning,
+    *,
+    shift: float = 0.0,
+    overwrite: bool = False,
+    to_top: bool = False,
+) -> Scaled:
+    batch, n, _ = a.shape
+    source, parts = triangle(a, lower), parts_per_matrix(batch, n, tuning)
+    largest = queue.empty((batch, parts), np.int32)
+    kernel = Kernel(FILE, "find_largest_exponent", (a.dtype,))
+    queue.launch(kernel, batch * parts, THREADS, source, rows, n, parts, largest)
+
+    out, kernel = new_scaled(source, overwrite), Kernel(FILE, "equilibrate_and_mirror", (a.dtype,))
+    arguments = source, shift, rows, n, parts, largest, to_top, out
+    queue.launch(kernel, mirror_tiles(batch, n), THREADS, *arguments)
+    return out

@@ -1,0 +1,14 @@
+"""The form of every promise in which either side can be lucky."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from stedc.reference.contract.problem import Answer
+
+
+class Measure(NamedTuple):
+    """Our error may be `factor` * max(`floor`, LAPACK's). Errors are in units of n eps."""
+
+    error: Callable[[Answer], float]
+    factor: float = 10
+    floor: float = 1

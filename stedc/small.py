@@ -1,0 +1,59 @@
+"""The whole solver for small matrices: scale, reduce, form Q, and let QL rotate it (LAPACK: syev).
+
+A merge errs by eps times its norm. QL does not, so the small eigenvalues of a graded matrix keep
+their digits here, as they do in LAPACK's `syevd`, which takes the same way up to the same order.
+"""
+
+import numpy as np
+
+from stedc.records import Array, Solved, Subset
+from stedc.scaling import finish, hermitian, scale_in_place, top_exponent
+from stedc.status import Solution
+from stedc.tree import ql
+from stedc.tridiag.reduction import householder, reflect_both_sides
+
+QL_UP_TO = 25  # the order up to which an ordinary call makes no merge
+FAINT = 2.0**-40  # a column with a smaller sum of squares is boosted before it is reflected
+
+
+def column_boost(dtype: np.dtype) -> float:
+    """Takes a faint column's entries to where their squares are normal numbers."""
+    return 2.0 ** (top_exponent(dtype) + 5)
+
+
+def solve_whole(
+    a: Array, lower: bool, vectors: bool, subset: Subset | None, upside_down: bool
+) -> Solution | None:
+    n = a.shape[1]
+    if n > QL_UP_TO:
+        return None
+    scaled = scale_in_place(hermitian(a, lower), top_exponent(a.dtype))
+    d, e, q = _reduce(scaled.a, n if vectors else 0)
+    w, v, converged = ql.diagonalize(d, e, q.T.copy(), upside_down)
+    columns = slice(None) if subset is None else slice(subset[0], subset[1] + 1)
+    v = v[:, :: -1 if upside_down else 1, columns]
+    return finish(Solved(w[:, columns], v if vectors else None, converged), (scaled,))
+
+
+def _reduce(a: Array, rows: int) -> tuple[Array, Array, Array]:
+    """d and e (n, batch), and that many rows of Q (LAPACK: sytd2, orgtr).
+
+    Each update is applied at once. Delayed, it would round every column anew at the size of A.
+    """
+    batch, n, _ = a.shape
+    d, e = np.zeros((2, n, batch), a.real.dtype)
+    q = np.tile(np.eye(rows, n, dtype=a.dtype), (batch, 1, 1))
+    for k in range(n - 1):
+        d[k] = a[:, 0, 0].real
+        v, tau, e[k] = _householder_at_any_scale(a[:, 1:, 0])
+        a, right = reflect_both_sides(a[:, 1:, 1:], v, tau), q[:, :, k + 1 :]
+        right -= (right @ (tau[:, None] * v)[:, :, None]) * v[:, None].conj()
+    d[-1] = a[:, 0, 0].real
+    return d, e, q
+
+
+def _householder_at_any_scale(x: Array) -> tuple[Array, Array, Array]:
+    faint = np.vecdot(x, x).real < FAINT
+    boost = np.where(faint, column_boost(x.dtype), 1).astype(x.real.dtype)
+    v, tau, beta = householder(x * boost[:, None], drops_negligible=faint)
+    return v, tau, beta / boost

@@ -1,1 +1,0 @@
-from tests.routes import fresh_programs, launched  # noqa: F401
