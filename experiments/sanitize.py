@@ -21,9 +21,10 @@ import numpy as np
 from experiments.launches import kernels_of
 from experiments.results import result_path
 from stedc import pipeline
-from stedc.kernels import runtime, scaling
+from stedc.kernels import queue, runtime, scaling
 from stedc.kernels.band.chase import chase_sweeps
 from stedc.kernels.operations import Kernel
+from stedc.kernels.products import gemm_in_runs
 from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tridiag.direct import reflect_columns
 from stedc.kernels.tridiag.resident import reduce_columns
@@ -33,6 +34,7 @@ from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.layouts import Slab, Team
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.kernels.virtual import Virtual
+from stedc.kernels.whole import FULL_UP_TO
 from stedc.records import Array
 from stedc.reference import matrix
 from stedc.tridiag.band import band_of
@@ -80,6 +82,10 @@ def cases(
         q = reflectors(stock, 11)
         return reflect_columns(q.rows, q.tau, ones(2, 11), slab)
 
+    def long_product(terms: int) -> None:
+        a = place(np.ones((1, 3, terms), dtype))
+        gemm_in_runs(a, a, queue.empty((1, 3, 3), dtype), 100, "NC")
+
     def definite(n: int) -> Any:
         stages = cuda_stages(stock)
         b = place(np.eye(n, dtype=dtype)[None] * n + matrix("uniform", n, dtype=dtype) / 2)
@@ -95,7 +101,10 @@ def cases(
         return forcing.within(tuning, device._replace(**limits))
 
     for order, vectors in product(stock.warp_lanes[size], (True, False)):
-        yield partial(dense, forcing.in_warps(stock), order, vectors)
+        for n in {order, order - 1} if order <= FULL_UP_TO else {order - 1}:
+            yield partial(dense, forcing.in_warps(stock), n, vectors)
+    for order, vectors in product(stock.quick_warp_lanes, (True, False)):
+        yield partial(dense, stock, order - 1, vectors)
     for n in 27, 50:
         yield partial(dense, stock, n)
     for team in dict.fromkeys([*stock.full_teams[size], *stock.quick_teams[size]]):
@@ -106,6 +115,7 @@ def cases(
     for slab in filter(None, dict.fromkeys(slabs)):
         yield partial(reflect, slab)
     yield partial(back, forcing.blocked_reflectors(stock), 11)
+    yield partial(long_product, 403)
     if dtype.kind == "f":
         yield from _tree_cases(stock, lambda n: place(np.ones((1, n), dtype)))
     yield partial(dense, stock, 37, subset=(3, 9))

@@ -2,6 +2,7 @@
 //
 // Each stage is the device function of the staged kernel, working on shared memory. The tree is
 // padded to SIZE, so that its shape is known when compiling. There are LANES threads to a row.
+#include "orient.cuh"
 #include "tree/leaves.cuh"
 #include "tree/level.cuh"
 #include "tree/tear.cuh"

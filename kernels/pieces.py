@@ -29,8 +29,9 @@ class Schedule(NamedTuple):
 
     def make_room(self) -> None:
         """For kernels yet to be loaded. Call it before allocating, which pins a cached block."""
-        if not self.pieces[-1][1].is_loaded:
-            runtime.make_room()
+        if not self.pieces[-1][1].is_loaded and not runtime.make_room():
+            for _, program in self.pieces:
+                program.load()
 
     def allocate(self) -> tuple[Array | None, list[Array | None]]:
         """The workspace and the results."""

@@ -48,9 +48,10 @@ _NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
 _BLAS_ALLOCATION_FAILED = 3
 _COMPILING_THREADS = 8
 _OPERATIONS = {"N": 0, "C": 2}
-# By dtype: its cudaDataType, and its cublasComputeType_t. These are the pedantic ones, which no
-# environment variable turns into TF32 or into an emulation.
-_BLAS_TYPES = {"f": (0, 69), "d": (1, 71), "F": (4, 69), "D": (5, 71)}
+# cublasComputeType_t. No environment variable turns a pedantic one into TF32 or into an emulation.
+# In double precision it also forgoes the tensor cores, so there it is kept for when it is needed.
+_SINGLE_PEDANTIC, _DOUBLE, _DOUBLE_PEDANTIC = 69, 70, 71
+_DATA_TYPES = {"f": 0, "d": 1, "F": 4, "D": 5}  # cudaDataType
 _DEFAULT_ALGORITHM = -1
 _MULTIPROCESSORS, _RESOURCE_WORDS = 1, 64  # CUdevResourceType, and room for a CUdevResource
 _SM_COUNT_WORD = 24  # where that holds smCount
@@ -123,7 +124,7 @@ def address(x: Array) -> int:
 def free_bytes() -> int:
     """On the device and in CuPy's default pool, within that pool's limit if it has one."""
     pool = cupy.get_default_memory_pool()
-    free = cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
+    free = _unreserved_bytes() + pool.free_bytes()
     return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
 
 
@@ -137,12 +138,12 @@ def to_host(x: Array) -> np.ndarray:
     return x.get()
 
 
-def make_room() -> int:
-    """Empty the caches if little else is free for loading kernels. Returns the free bytes."""
-    if cupy.cuda.runtime.memGetInfo()[0] < ROOM_WANTED:
+def make_room() -> bool:
+    """Empty the caches if little else is free for loading kernels. Returns whether much is now."""
+    if _unreserved_bytes() < ROOM_WANTED:
         for release in cache_releasers:
             release()
-    return cupy.cuda.runtime.memGetInfo()[0]
+    return _unreserved_bytes() >= ROOM_WANTED
 
 
 def load_all(kernels: Iterable[Kernel]) -> None:
@@ -178,7 +179,10 @@ def bind_launch(launch: Launch, words: np.ndarray) -> Call:
 
 
 def bind_gemm(gemm: Gemm, words: np.ndarray) -> Call:
-    routine, (kind, compute) = _gemm_routine(), _BLAS_TYPES[gemm.dtype.char]
+    routine, kind, compute = _gemm_routine(), _DATA_TYPES[gemm.dtype.char], _SINGLE_PEDANTIC
+    if gemm.dtype.char in "dD":
+        emulated = os.environ.get("CUBLAS_EMULATE_DOUBLE_PRECISION", "0") != "0"
+        compute = _DOUBLE_PEDANTIC if emulated else _DOUBLE
     alpha, beta = (np.array(x, gemm.dtype).tobytes() for x in (gemm.alpha, gemm.beta))
     (_, *a_shape), _, (batch, rows, columns) = gemm.shapes
     of_a, of_b, of_out = ((kind, row, matrix) for matrix, row in gemm.strides)
@@ -237,9 +241,13 @@ def _check_driver(status: int) -> None:
         raise cupy.cuda.driver.CUDADriverError(status)
 
 
+def _unreserved_bytes() -> int:
+    return cupy.cuda.runtime.memGetInfo()[0]
+
+
 def _require_room() -> None:
     """A kernel that once failed to load for want of memory stays broken, so none may try."""
-    if (free := make_room()) < ROOM_NEEDED:
+    if not make_room() and (free := _unreserved_bytes()) < ROOM_NEEDED:
         raise MemoryError(
             f"loading kernels needs {ROOM_NEEDED:,} bytes of device memory, and {free:,} are free"
         )

@@ -3,6 +3,7 @@
 // A block is one warp. A group of LANES lanes takes a matrix, with its rows in registers: rows
 // lane, lane + LANES, ... The group scales it, reduces it, forms Q, and lets QL rotate Q's columns.
 // stedc/small.py is its twin.
+#include "orient.cuh"
 #include "scaling.cuh"
 #include "tree/ql.cuh"
 #include "tridiag/householder.cuh"
@@ -11,7 +12,7 @@ template <class T, int SIZE, int LANES>
 struct SmallShared {
   SmallTridiagonal<RealOf<T>, SIZE, LANES> t;
   Update<T> update[SIZE];  // this and x count from the head's row, and wrap around
-  T x[SIZE], tau[SIZE];
+  T x[SIZE], tau[SIZE];    // at the end, x holds the factors that orient the eigenvectors
   T tile[SIZE][SIZE | 1];  // in turn: the input, the reflectors by rows, the result
   unsigned char places[SIZE];
 };
@@ -165,13 +166,15 @@ struct SmallMatrix {
   }
 };
 
-// Returns the k eigenpairs from index `lowest` on.
-template <class T, int SIZE, int LANES, bool VECTORS>
+// Returns the k eigenpairs from index `lowest` on. FULL promises that n is SIZE, which spares the
+// smallest matrices their tests of bounds.
+template <class T, int SIZE, int LANES, bool VECTORS, bool FULL>
 __global__ void __launch_bounds__(32)
     solve_in_warp(Triangle<T> input, Offset batch, int n, int lowest, int k, int upside_down,
                   Solution<T> out) {
   using Real = RealOf<T>;
   using Lanes = LaneGroup<LANES>;
+  if (FULL) n = SIZE;
   constexpr int GROUPS = Lanes::COUNT;
   auto& all = static_shared<OddSized<SmallShared<T, SIZE, LANES>>[GROUPS]>();
   auto& shared = all[Lanes::index()].group;
@@ -215,14 +218,19 @@ __global__ void __launch_bounds__(32)
   if (!VECTORS) return;
 
   __syncwarp();
-  q.orient(n);
   q.store(shared.tile, shared.places, n);
-  if (status)
-    for (int i = lane; i < n; i += LANES)
-      for (int j = 0; j < n; ++j) shared.tile[i][j] = not_a_number<T>();
+  __syncwarp();
+  for (int j = lane; j < k; j += LANES) {
+    const Orientation<T> orientation(shared.tile[0][j]);
+    shared.x[j] = status ? not_a_number<T>() : orientation.factor;
+    shared.tile[0][j] = status ? not_a_number<T>() : T(orientation.first_entry);
+  }
   __syncwarp();
   T* const v = out.v + first * n * k;
   for_each_entry<SIZE>(groups, n, [&](int group, int row, int column) {
-    if (column < k) v[(group * n + row) * k + column] = all[group].group.tile[row][column];
+    if (column >= k) return;
+    const auto& own = all[group].group;
+    const T entry = own.tile[row][column];
+    v[(group * n + row) * k + column] = row ? fma(own.x[column], entry, T(0)) : entry;
   });
 }

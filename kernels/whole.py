@@ -15,6 +15,7 @@ from stedc.small import QL_UP_TO
 from stedc.status import Solution
 
 BLOCK_LEAF = 8  # rows of a leaf in block.cu
+FULL_UP_TO = 8  # the order up to which a matrix that fills its layout has a kernel of its own
 
 
 def ql_up_to(options: Options, tuning: Tuning) -> int:
@@ -52,9 +53,11 @@ def solve_whole(
         queue.launch(kernel, batch, threads, *arguments, shared=shared)
         return out
     must_merge = options != default and n > options.leaf_size
-    if not must_merge and (group := routes.warp_group(n, dtype.itemsize, tuning)):
+    if not must_merge and (group := routes.warp_group(batch, n, dtype.itemsize, tuning)):
         out = _new_solution(a, k, vectors)
-        kernel = Kernel("warp.cu", "solve_in_warp", (dtype, *group, vectors))
+        kernel = Kernel(
+            "warp.cu", "solve_in_warp", (dtype, *group, vectors, n == group.size <= FULL_UP_TO)
+        )
         blocks = ceil_div(batch, 32 // group.lanes)
         queue.launch(kernel, blocks, 32, triangle(a, lower), batch, n, lowest, k, upside_down, out)
         return out

@@ -29,10 +29,10 @@ def solve(
     ordinal = a.get_device()
     with runtime.on_device(ordinal):
         schedule, layouts = _schedule(shape, a.dtype, bool(lower), bool(vectors), runtime.device())
-        schedule.make_room()
-        arrays = [x and a.new_empty(x[0], dtype=x[1]) for x in layouts]
-        workspace, *results = [0 if x is None else x.data_ptr() for x in arrays]
         try:
+            schedule.make_room()
+            arrays = [x and a.new_empty(x[0], dtype=x[1]) for x in layouts]
+            workspace, *results = [0 if x is None else x.data_ptr() for x in arrays]
             schedule.run(workspace, results, [a.data_ptr()], tensors.current_stream(ordinal))
         except MemoryError as error:
             raise cuda_tensors.out_of_memory(error) from None

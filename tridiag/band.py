@@ -5,6 +5,7 @@ import numpy as np
 from stedc.records import Array, Banded
 from stedc.tridiag.reduction import householder
 from stedc.tridiag.reflectors import Reflectors, triangular_factor
+from stedc.tridiag.runs import gram_runs, multiply_in_runs, product_runs
 
 
 def reduce_to_band(a: Array, b: int, vectors: bool = True) -> Banded:
@@ -65,7 +66,8 @@ def _factor_panel(panel: Array, tau: Array) -> Array:
 
 def _reflect_both_sides(a: Array, v: Array, t: Array) -> None:
     """Overwrite Hermitian a by Qᴴ a Q for Q = I - V T Vᴴ, which is a - V Wᴴ - W Vᴴ."""
-    x = a @ v @ t
-    w = x - v @ (t.mT.conj() @ (v.mT.conj() @ x)) / 2
+    runs = gram_runs(a.shape[1])
+    x = multiply_in_runs(a, v, product_runs(a.shape[1], a.shape[1])) @ t
+    w = x - v @ (t.mT.conj() @ multiply_in_runs(v.mT.conj(), x, runs)) / 2
     outer = v @ w.mT.conj()
     a -= outer + outer.mT.conj()

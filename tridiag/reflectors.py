@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.records import Array
-from stedc.tridiag.runs import gram_run, product_runs
+from stedc.tridiag.runs import gram_runs, multiply_in_runs, product_runs
 
 LARGEST_BLOCK = 96
 
@@ -26,7 +26,7 @@ class Reflectors(NamedTuple):
         for start in reversed(range(0, count, size)):
             block, top = slice(start, min(start + size, count)), start + self.offset
             v, rows = self.v[:, block, top:], z[:, top:]
-            dots = sum(v[:, :, x].conj() @ rows[:, x] for x in product_runs(v.shape[2], z.shape[1]))
+            dots = multiply_in_runs(v.conj(), rows, product_runs(v.shape[2], z.shape[1]))
             rows -= v.mT @ (triangular_factor(v, self.tau[:, block]) @ dots)
         return z
 
@@ -36,9 +36,7 @@ def triangular_factor(v: Array, tau: Array) -> Array:
 
     The recurrence multiplies by tau and never divides, so tau = 0 is an ordinary case.
     """
-    run = gram_run(v.shape[2])
-    parts = (v[:, :, start : start + run] for start in range(0, v.shape[2], run))
-    gram: Array = sum(part.conj() @ part.mT for part in parts)
+    gram = multiply_in_runs(v.conj(), v.mT, gram_runs(v.shape[2]))
     t = np.zeros_like(gram)
     for k in range(tau.shape[1]):
         t[:, :k, k] = -tau[:, k, None] * (t[:, :k, :k] @ gram[:, :k, k, None])[..., 0]

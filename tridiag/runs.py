@@ -5,7 +5,10 @@ all, where terms that differ give √k eps. Constant blocks, and the nearly para
 they leave, have such sums. So a long sum is cut into runs, and the runs' sums are added.
 """
 
+from collections.abc import Sequence
 from math import isqrt
+
+from stedc.records import Array
 
 
 def gram_run(n: int) -> int:
@@ -21,3 +24,11 @@ def product_runs(terms: int, n: int) -> list[slice]:
     count = -(-terms // (64 * max(2, round(10 * n**0.5 / 64))))
     length = 32 * -(-terms // (32 * count))
     return [slice(start, min(start + length, terms)) for start in range(0, terms, length)]
+
+
+def gram_runs(n: int) -> list[slice]:
+    return [slice(start, start + gram_run(n)) for start in range(0, n, gram_run(n))]
+
+
+def multiply_in_runs(a: Array, b: Array, runs: Sequence[slice]) -> Array:
+    return sum(a[..., run] @ b[..., run, :] for run in runs)

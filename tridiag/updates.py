@@ -11,25 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.records import Array
-from stedc.tridiag.runs import product_runs
+from stedc.tridiag.runs import multiply_in_runs, product_runs
 
 HELD_PANELS = 4
 
 
 class Algebra(NamedTuple):
-    """Both take the arguments of their namesakes in `kernels/queue.py`."""
+    """Each takes the arguments of its namesake in `kernels/queue.py` or `kernels/products.py`."""
 
     empty: Callable[..., Array]
     gemm: Callable[..., None]
-
-
-def multiply_in_runs(
-    algebra: Algebra, a: Array, b: Array, out: Array, n: int, form: str = "NN"
-) -> None:
-    """out = a b, or a bᴴ for the form "NC", in a solve of order n: see `runs.py`."""
-    for run in product_runs(a.shape[2], n):
-        part = b[:, run] if form == "NN" else b[:, :, run]
-        algebra.gemm(a[:, :, run], part, out, form, 1, int(run.start > 0))
+    gemm_in_runs: Callable[..., None]
 
 
 def subtract(algebra: Algebra, vw: Array, wv: Array, a: Array) -> None:
@@ -44,13 +36,13 @@ def complete_product(
 
     X = Y - ½ (Y V) T Vᴴ, where Y = Vᴴ (A - vwᴴ wv). The rows of v are Vᴴ.
     """
-    empty, gemm = algebra
+    (empty, gemm, gemm_in_runs), n = algebra, v.shape[2]
     if vw is not None:
         overlap = empty((*v.shape[:2], vw.shape[1]), v.dtype)
-        gemm(v, vw, overlap, "NC")
+        gemm_in_runs(v, vw, overlap, n, "NC")
         gemm(overlap, wv, x, "NN", -1, 1)
     yv, yvt = (empty(t.shape, v.dtype) for _ in range(2))
-    gemm(x, v, yv, "NC")
+    gemm_in_runs(x, v, yv, n, "NC")
     gemm(yv, t, yvt)
     gemm(yvt, v, x, "NN", -0.5, 1)
 
@@ -63,4 +55,8 @@ def _gemm(
     out[...] = beta * out + product if beta else product
 
 
-NUMPY = Algebra(np.empty, _gemm)
+def _gemm_in_runs(a: Array, b: Array, out: Array, n: int, form: str = "NN") -> None:
+    out[...] = multiply_in_runs(a, b if form == "NN" else b.mT.conj(), product_runs(a.shape[2], n))
+
+
+NUMPY = Algebra(np.empty, _gemm, _gemm_in_runs)

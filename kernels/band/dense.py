@@ -5,10 +5,11 @@ The updates of several panels are held back and applied together: see `tridiag/u
 
 from stedc.kernels import queue
 from stedc.kernels.band.factor import factor_panel, new_mailboxes
-from stedc.kernels.tridiag.blocked import CUDA, triangular_factors
+from stedc.kernels.products import CUDA, gemm_in_runs
+from stedc.kernels.tridiag.blocked import triangular_factors
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import MAX_BANDWIDTH, Array
-from stedc.tridiag.updates import HELD_PANELS, complete_product, multiply_in_runs, subtract
+from stedc.tridiag.updates import HELD_PANELS, complete_product, subtract
 
 B = MAX_BANDWIDTH
 
@@ -28,7 +29,7 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
         v = vw[:, first, rest]
         t = _factor(a[:, rows, rest], v, wv[:, second, rest], tau[:, rows], mailboxes, tuning)
         x = queue.empty(v.shape, v.dtype)
-        multiply_in_runs(CUDA, v, a[:, rest, rest], x, n)
+        gemm_in_runs(v, a[:, rest, rest], x, n)
         complete_product(CUDA, x, v, t, vw[:, :held, rest] if held else None, wv[:, :held, rest])
         for w in vw[:, second, rest], wv[:, first, rest]:
             queue.gemm(t, x, w, "CN")

@@ -4,7 +4,6 @@
 // own rows of the eigenvectors in registers: rows lane, lane + LANES, ... The groups of a warp take
 // their sweeps together. The entries come scaled to near 2^TOP_EXPONENT. See stedc/tree/ql.py.
 #include "collective.cuh"
-#include "orient.cuh"
 #include "scaling.cuh"
 
 // Whether e is negligible beside its diagonal neighbours, or at most `floor`.
@@ -94,15 +93,26 @@ struct SmallTridiagonal {
   // i then stands at places[i], and the caller must move the eigenvectors' column i there too.
   INLINE unsigned start(int n, unsigned char* places, bool upside_down = false) {
     const unsigned coupled = (ALL_LANES >> (32 - n) >> 1) & ~accept(0, n - 1);
-#pragma unroll
-    for (int m = 0; m < OWN; ++m) {
-      const int i = own(m);
-      if (i >= n) break;
-      const int top = 32 - __clz(~coupled & ((1u << i) - 1)), bottom = i + __ffs(~coupled >> i) - 1;
+    const auto falls = [&](int top, int bottom) {
       const Real first = fabs(swept[top].d), last = fabs(swept[bottom].d);
-      const bool falls = upside_down ? last <= first : last < first;
-      const int place = places[i] = falls ? top + bottom - i : i;
-      if (falls) rows[i] = {swept[place].d, swept[max(place - 1, 0)].e};
+      return upside_down ? last <= first : last < first;
+    };
+    const auto place = [&](int i, bool reversed, int mirror) {
+      places[i] = reversed ? mirror : i;
+      if (reversed) rows[i] = {swept[mirror].d, swept[max(mirror - 1, 0)].e};
+    };
+    if (__popc(coupled) == n - 1) {  // the usual case, which needs no search for the ends
+      const bool reversed = falls(0, n - 1);
+#pragma unroll
+      for (int m = 0; m < OWN; ++m)
+        if (own(m) < n) place(own(m), reversed, n - 1 - own(m));
+    } else {
+#pragma unroll 1
+      for (int i = own(0); i < n; i += LANES) {
+        const int top = 32 - __clz(~coupled & ((1u << i) - 1));
+        const int bottom = i + __ffs(~coupled >> i) - 1;
+        place(i, falls(top, bottom), top + bottom - i);
+      }
     }
     if (LANES > 1) __syncwarp();
     return coupled;
@@ -161,18 +171,6 @@ struct VectorRows {
     for (int m = 0; m < OWN; ++m) {
       const T left = z[m][i], right = z[m][i + 1];
       z[m][i] = fma(c, left, -s * right), z[m][i + 1] = fma(c, right, s * left);
-    }
-  }
-
-  // Row 0 is the first of the group's first lane.
-  INLINE void orient(int n) {
-#pragma unroll
-    for (int j = 0; j < SIZE; ++j) {
-      if (j >= n) break;
-      const Orientation<T> orientation(LANES > 1 ? from_lane(z[0][j], Lanes::index() * LANES)
-                                                 : z[0][j]);
-#pragma unroll
-      for (int m = 0; m < OWN; ++m) z[m][j] = orientation(z[m][j], own(m) == 0);
     }
   }
 

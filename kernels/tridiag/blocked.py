@@ -2,13 +2,12 @@
 
 from stedc.kernels import queue
 from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.products import gemm_in_runs
 from stedc.kernels.scaling import contiguous, strided
 from stedc.records import Array
 from stedc.tridiag.runs import gram_run
-from stedc.tridiag.updates import Algebra, multiply_in_runs
 
 THREADS, WARPS, TILE = 256, 8, 64
-CUDA = Algebra(queue.empty, queue.gemm)
 
 
 def reflect_blocks(
@@ -31,7 +30,7 @@ def reflect_blocks(
     dots, weighted = (queue.empty((batch, block, columns), z.dtype) for _ in range(2))
     for i, v in reversed(list(enumerate(vs))):
         count, rows = v.shape[1], z[:, starts[i] :]
-        multiply_in_runs(CUDA, v, rows, dots[:, :count], n)
+        gemm_in_runs(v, rows, dots[:, :count], n)
         queue.gemm(t[:, i, :count, :count], dots[:, :count], weighted[:, :count])
         queue.gemm(v, weighted[:, :count], rows, "CN", -1, 1)
     return z

@@ -23,7 +23,8 @@ def everywhere(value: T) -> ByItemsize[T]:
 
 
 def in_warps(tuning: Tuning) -> Tuning:
-    return replace(tuning, block_matrices_per_sm=everywhere({}))
+    """In the layouts of many matrices."""
+    return replace(tuning, block_matrices_per_sm=everywhere({}), quick_warps_per_sm=0)
 
 
 def in_blocks(tuning: Tuning) -> Tuning:

@@ -26,8 +26,14 @@ class Link(NamedTuple):
     steps: int
 
 
-def warp_group(n: int, itemsize: int, tuning: Tuning) -> Group | None:
+def warp_group(batch: int, n: int, itemsize: int, tuning: Tuning) -> Group | None:
     row = _first_that_holds(n, tuning.warp_lanes[itemsize])
+    quick = _first_that_holds(n, tuning.quick_warp_lanes)
+    few = (
+        quick and batch * quick[1] <= 32 * tuning.quick_warps_per_sm * tuning.device.multiprocessors
+    )
+    if row and quick and few and quick[1] > row[1]:
+        row = quick
     return row and Group(*row)
 
 

@@ -24,6 +24,8 @@ class Tuning:
 
     # The one-launch solvers.
     warp_lanes: ByItemsize[Mapping[int, int]]  # lanes to a matrix, by order
+    quick_warp_lanes: Mapping[int, int]  # more lanes, for a few matrices
+    quick_warps_per_sm: int  # how many warps of those are a few
     block_matrices_per_sm: ByItemsize[Mapping[int, int]]  # up to which a block each wins, by order
 
     # The reduction.

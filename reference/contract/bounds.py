@@ -12,3 +12,4 @@ class Measure(NamedTuple):
     error: Callable[[Answer], float]
     factor: float = 10
     floor: float = 1
+    unexcused: Callable[[Answer], float] | None = None  # our error, if some of it is allowed anyway

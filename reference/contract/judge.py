@@ -115,8 +115,9 @@ def _beside_lapack(samples: list[tuple[Problem, Answer, Answer]], ordinary: bool
     """Our median over the samples, beside the bound that LAPACK's worst sets."""
     errors: dict[str, list[tuple[float, float]]] = {}
     for problem, ours, theirs in samples:
-        for name, (error, factor, floor) in measures_of(problem, theirs, ordinary).items():
-            errors.setdefault(name, []).append((error(ours), factor * max(floor, error(theirs))))
+        for name, (error, factor, floor, unexcused) in measures_of(problem, ordinary).items():
+            bound = factor * max(floor, error(theirs))
+            errors.setdefault(name, []).append(((unexcused or error)(ours), bound))
     return {
         name: float(np.nan_to_num(np.median([x for x, _ in pairs]) / max(y for _, y in pairs)))
         for name, pairs in errors.items()

@@ -22,7 +22,7 @@ TINY_COMPONENT = 1e-3
 WELL_SCALED = 0.01  # the least eigenvalue of B, scaled by its diagonal, from which C is known
 
 
-def measures_of(problem: Problem, theirs: Answer, ordinary: bool) -> dict[str, Measure]:
+def measures_of(problem: Problem, ordinary: bool) -> dict[str, Measure]:
     """`ordinary` says that a small matrix is solved whole, and not by merges."""
     if problem.solver == "posv":
         return {"backward error": Measure(partial(_componentwise, problem))}
@@ -30,7 +30,7 @@ def measures_of(problem: Problem, theirs: Answer, ordinary: bool) -> dict[str, M
     if problem.solver != "pencil":
         return _graded(problem, widen(problem.a)) | _jacobi(problem) if whole else {}
     form = pencils.standard_form(problem)
-    found = pencils.measures_of(problem, form, theirs, ordinary) if problem.vectors else {}
+    found = pencils.measures_of(problem, form, ordinary) if problem.vectors else {}
     if whole and form and form.b_spectrum[0] > WELL_SCALED:
         found |= _graded(problem, form.c)
     return found

@@ -11,7 +11,7 @@ from stedc.reference.contract import exact
 from stedc.reference.contract.bounds import Measure
 from stedc.reference.contract.problem import Answer, Problem
 from stedc.reference.judges.errors import worst
-from stedc.reference.ratios import norm, widen
+from stedc.reference.ratios import LIMIT, norm, widen
 from stedc.scaling import negligible
 from stedc.small import QL_UP_TO
 
@@ -42,18 +42,23 @@ def standard_form(problem: Problem) -> StandardForm | None:
     return StandardForm(c / 2 + c.conj().T / 2, float(outer), np.linalg.eigvalsh(h))
 
 
-def measures_of(
-    problem: Problem, form: StandardForm | None, theirs: Answer, ordinary: bool
-) -> dict[str, Measure]:
+def measures_of(problem: Problem, form: StandardForm | None, ordinary: bool) -> dict[str, Measure]:
     found = {"normalisation": Measure(partial(_normalisation, problem))}
     if form is None:
         return found
-    floors = np.maximum(1, _underflow_errors(problem, theirs))
-    if not _is_graded(problem, form.c, ordinary):
-        floors = np.maximum(floors, _normwise_errors(problem, form, theirs))
+    graded = _is_graded(problem, form.c, ordinary)
 
-    def over(pairs: Array, answer: Answer) -> float:
+    def error(pairs: Array, answer: Answer) -> float:
         return worst(_residuals(problem, answer.w[pairs], answer.v[:, pairs])) / problem.unit
+
+    def unexcused(pairs: Array, answer: Answer) -> float:
+        allowed = _underflow_errors(problem, answer)
+        if not graded:
+            allowed = np.maximum(allowed, _normwise_errors(problem, form, answer))
+        errors = _residuals(problem, answer.w, answer.v) / problem.unit
+        # An error within its allowance counts in units of that, so the search can still climb it.
+        excused = errors <= LIMIT * allowed
+        return worst(np.where(excused, errors / np.maximum(allowed, 1), errors)[pairs])
 
     n = len(problem.a)
     wanted, size = np.arange(n)[problem.columns], max(1, n // 10)
@@ -61,15 +66,18 @@ def measures_of(
     chosen = {name: (start <= wanted) & (wanted < start + size) for name, start in parts.items()}
     for name, pairs in (chosen | {"all pairs": wanted >= 0}).items():
         if pairs.any():
-            found[name] = Measure(partial(over, pairs), floor=worst(floors[pairs]))
+            found[name] = Measure(partial(error, pairs), unexcused=partial(unexcused, pairs))
     return found
 
 
 def _is_graded(problem: Problem, c: Array, ordinary: bool) -> bool:
     """Whether C = D H D, where D falls from the reduction's corner and H is far from singular.
 
-    Merges keep the small pairs of such a matrix only while no entry counts as negligible.
+    Merges keep the small pairs of such a matrix only while no entry counts as negligible. Type 3
+    would need the tiniest entries of C's eigenvectors as well, which no grading secures.
     """
+    if problem.type == 3:
+        return False
     sizes = abs(c.diagonal())[:: 1 if problem.lower else -1]
     if not sizes.all() or (sizes > ROUGHLY * np.minimum.accumulate(sizes)).any():
         return False

@@ -56,7 +56,7 @@ def multiply(strip: Array, panel: Panel, width: int, device: str) -> Array:
     rest = strip[:, -size:, -width:]
     rows = rest[:, : BANDWIDTHS[device]]
     both = algebra.empty((1, count + rows.shape[1], width), strip.dtype)
-    updates.multiply_in_runs(algebra, panel.v, rest, both[:, :count], size)
+    algebra.gemm_in_runs(panel.v, rest, both[:, :count], size)
     both[:, count:] = rows
     return both
 

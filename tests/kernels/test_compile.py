@@ -22,7 +22,7 @@ from tests.routes import tuned
 
 CARDS = {"sm_90": SM_90, "sm_80": SM_80}
 SIZES = sorted({size for lanes in H100.warp_lanes.values() for size in lanes})
-SIZES += [48, 64, 96, 128, 192, 256, 320, 384, 512, 1024, 2049]
+SIZES += [2, 7, 48, 64, 96, 128, 192, 256, 320, 384, 512, 1024, 2049]
 SHARES = 8  # for parallel test runners
 
 

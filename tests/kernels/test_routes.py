@@ -89,6 +89,13 @@ def test_warp_kernel(either_order, launched, dtype, group):
     assert set(launched) == {"solve_in_warp"}
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [11, 16, 25])
+def test_warp_kernel_for_a_few_matrices(either_order, launched, n, dtype):
+    check_bad_neighbours(*solve_and_check(n, dtype))
+    assert set(launched) == {"solve_in_warp"}
+
+
 @pytest.mark.parametrize("n", range(1, 33))
 def test_warp_kernel_finds_the_rows_of_each_order(launched, n):
     solve_and_check(n, "float32", FAMILIES[:2], stages=tuned(forcing.in_warps))

@@ -7,6 +7,7 @@ from scipy.linalg import eigh_tridiagonal
 from stedc import pipeline, syevd
 from stedc.arrays import move, namespace
 from stedc.kernels import pieces, runtime
+from stedc.kernels.products import SIDE_BY_SIDE_BYTES
 from stedc.kernels.tuning import forcing
 from stedc.kernels.virtual import Virtual
 from stedc.records import MAX_BANDWIDTH
@@ -99,7 +100,8 @@ def test_in_place_memory_with_vectors():
 
 def test_eigenvalues_alone_take_linear_workspace():
     for n in 8192, 16384:
-        assert workspace_entries(n, False) <= 1200 * n + runtime.BLAS_WORKSPACE / 8
+        fixed = runtime.BLAS_WORKSPACE + SIDE_BY_SIDE_BYTES
+        assert workspace_entries(n, False) <= 1200 * n + fixed / 8
 
 
 def test_a_subset_takes_little_beyond_the_reflectors():

@@ -92,7 +92,7 @@ to_device, to_host = np.asarray, np.array
 
 
 def make_room():
-    return MEMORY_BYTES
+    return True
 
 
 def load_all(kernels):
