@@ -80,6 +80,13 @@ INLINE RealOf<T> inner(T a, T b) {
     return a * b;
 }
 
+// sum + |x|^2, in explicit steps that leave the compiler no choice of rounding.
+template <class T>
+INLINE RealOf<T> add_square(T x, RealOf<T> sum) {
+  if constexpr (IS_COMPLEX<T>) sum = fma(x.im, x.im, sum);
+  return fma(real(x), real(x), sum);
+}
+
 // f applied to the real and the imaginary part.
 template <class T, class F>
 INLINE T each_part(T x, F f) {

@@ -74,12 +74,13 @@ struct SmallMatrix {
   }
 
   // Shows the column from the head down to the whole group. Returns its squares below the head.
+  // A faint neighbour makes the whole warp call this twice, and both calls must round alike.
   INLINE Real share_column(int head) {
     Real xx = 0;
 #pragma unroll
     for (int m = 0; m < OWN; ++m) {
       if (Rows::has_row(m)) shared.x[wrapped(own(m) - head)] = own(m) >= head ? a[m][0] : T(0);
-      if (own(m) > head) xx += inner(a[m][0], a[m][0]);
+      if (own(m) > head) xx = add_square(a[m][0], xx);
     }
     __syncwarp();
     return group_sum<LANES>(xx);

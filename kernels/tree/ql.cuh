@@ -29,11 +29,13 @@ struct SmallTridiagonal {
 
   static INLINE int own(int m) { return m * LANES + Lanes::rank(); }
 
-  INLINE void set(int i, Real d, Real e) { swept[i] = {d, e}; }
+  // The sum flushes a subnormal float32, which `rank` could not tell from zero.
+  INLINE void set(int i, Real d, Real e) { swept[i] = {sizeof(Real) == 4 ? d + 0 : d, e}; }
   INLINE Real eigenvalue(int i) const { return rows[i].d; }
 
   // Takes over rows top to bottom of `swept`. Returns a bit for each e among them that splits.
-  INLINE unsigned accept(int top, int bottom) {
+  // From row `reached` on only the floor counts: see the twin.
+  INLINE unsigned accept(int top, int bottom, int reached = SIZE) {
     unsigned split = 0;
     if (LANES > 1) __syncwarp();
 #pragma unroll
@@ -42,7 +44,8 @@ struct SmallTridiagonal {
       bool found = false;
       if (top <= i && i <= bottom) {
         const Row row = rows[i] = swept[i];
-        found = i < bottom && splits(row.d, row.e, swept[i + 1].d, SMALLEST_COUPLING);
+        found =
+            i < bottom && splits(i < reached ? row.d : 0, row.e, swept[i + 1].d, SMALLEST_COUPLING);
       }
       const unsigned votes =
           LANES > 1 ? __ballot_sync(ALL_LANES, found) >> Lanes::index() * LANES : found;
@@ -79,9 +82,9 @@ struct SmallTridiagonal {
         const Real b = c * row.e, squares = fma_no_ftz(pivot, pivot, row.e * row.e);
         const Real inverse = inverse_sqrt(squares), coupling = s * (squares * inverse);
         s = row.e * inverse, c = pivot * inverse;
-        const Real t = fma(row.d - below, s, 2 * b * c);
+        const Real shifted = row.d - sigma, t = fma(s, shifted, c * b);
         if (writes) swept[i + 1] = {fma(s, t, below), coupling};
-        below = fma(-s, t, row.d), pivot = fma(c, row.d - sigma, -s * b);
+        below = fma(-s, t, row.d), pivot = fma(c, shifted, -s * b);
         rotate(i, c, s);
       }
     }
@@ -127,7 +130,7 @@ struct SmallTridiagonal {
         top = __ffs(coupled) - 1, bottom = top + __ffs(~(coupled >> top)) - 1;
         sweep(top, bottom, rotate);
       }
-      coupled &= ~accept(top, bottom);
+      coupled &= ~accept(top, bottom, done);
     }
     return !coupled;
   }

@@ -36,26 +36,37 @@ def measures_of(problem: Problem, ordinary: bool) -> dict[str, Measure]:
     return found
 
 
-def _relative(problem: Problem, expected: Array, found: Callable[[Answer], Array]) -> Measure:
-    """Over the entries of `expected` that the dtype holds to full precision."""
+def _relative(
+    problem: Problem, expected: Array, norm: float, found: Callable[[Answer], Array]
+) -> Measure:
+    """Over the entries that the dtype holds to full precision, both alone and beside `norm`.
+
+    An error counts as at most 1, since one result with no right digit is as bad as another.
+    """
     limits, expected = np.finfo(problem.a.dtype), expected[problem.columns]
-    held = expected >= float(limits.tiny) / float(limits.eps)
+    held = expected >= float(limits.tiny) / float(limits.eps) * max(norm, 1)
 
     def error(answer: Answer) -> float:
-        return worst(abs(found(answer)[held] / expected[held] - 1)) / problem.unit
+        return min(worst(abs(found(answer)[held] / expected[held] - 1)), 1) / problem.unit
 
     return Measure(error, factor=100, floor=10)
 
 
+def _trends(problem: Problem, a: Array) -> tuple[bool, bool]:
+    """Whether the diagonal never rises, and whether it never falls, by more than rounding."""
+    d = a.diagonal().real
+    steps, slack = np.diff(d), 4 * float(np.finfo(problem.a.dtype).eps) * abs(d[1:])
+    return bool((steps <= slack).all()), bool((steps >= -slack).all())
+
+
 def _graded(problem: Problem, c: Array) -> dict[str, Measure]:
     """c is the matrix, or the one that the pencil reduces to."""
-    steps = np.diff(c.diagonal().real)
-    falls, rises = (steps <= 0).all(), (steps >= 0).all()
+    falls, rises = _trends(problem, c)
     graded = (falls if problem.lower else rises) or ((falls or rises) and not np.tril(c, -2).any())
     expected = exact.definite_spectrum(c) if graded else None
     if expected is None:
         return {}
-    return {"relative error": _relative(problem, expected, lambda answer: answer.w)}
+    return {"relative error": _relative(problem, expected, expected[-1], lambda x: x.w)}
 
 
 def _jacobi(problem: Problem) -> dict[str, Measure]:
@@ -63,7 +74,7 @@ def _jacobi(problem: Problem) -> dict[str, Measure]:
     d, e = a.diagonal().real, abs(a.diagonal(-1))
     if problem.b is not None or not problem.vectors or np.tril(a, -2).any():
         return {}
-    if len(d) == 1 or not e.all():
+    if len(d) == 1 or not e.all() or not any(_trends(problem, a)):
         return {}
     w = exact.spectrum(a)
     gaps = np.diff(w, prepend=-np.inf, append=np.inf)
@@ -71,7 +82,7 @@ def _jacobi(problem: Problem) -> dict[str, Measure]:
     counted = (np.minimum(gaps[:-1], gaps[1:]) > ISOLATED * abs(w).max()) & (first < TINY_COMPONENT)
     if not counted.any():
         return {}
-    measure = _relative(problem, np.where(counted, first, 0), lambda x: abs(x.v[0]))
+    measure = _relative(problem, np.where(counted, first, 0), 1, lambda x: abs(x.v[0]))
     return {"first components": measure}
 
 

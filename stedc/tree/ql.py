@@ -30,11 +30,14 @@ def diagonalize(
     e[-1] = 0
     e[:-1][splits(d[:-1], e[:-1], d[1:], floor)] = 0
     d, e, columns = _larger_end_last(d, e, columns, upside_down)
-    for _ in range(SWEEPS_PER_EIGENVALUE * len(d)):
+    for done in range(SWEEPS_PER_EIGENVALUE * len(d)):
         if not e.any():
             break
         _sweep(d, e, columns)
-        e[:-1][splits(d[:-1], e[:-1], d[1:], floor)] = 0
+        # Each sweep carries the eigenvectors' first row one column further. A split that it has
+        # not passed twice would cost tiny first components their digits, so only the floor counts.
+        reached = np.arange(len(d) - 1)[:, None] < done
+        e[:-1][splits(d[:-1] * reached, e[:-1], d[1:], floor)] = 0
 
     ascending = np.argsort(d.T, axis=1, kind="stable")
     w = np.ascontiguousarray(np.take_along_axis(d.T, ascending, axis=1))
@@ -66,8 +69,8 @@ def _larger_end_last(
 def _sweep(d: Array, e: Array, columns: Array) -> None:
     """One QL step, in place, on the first unreduced block [top, bottom] of every matrix.
 
-    Rotations and the new e come from the pivots of T - shift, as in the explicit step. Chasing a
-    bulge would find them by a difference that cancels in a graded matrix. d changes by small
+    Everything comes from the pivots of T - shift, as in the explicit step. Chasing a bulge would
+    find the rotations by a difference that cancels in a graded matrix. But d changes by small
     corrections, as in the implicit step, so the shift never rounds it.
     """
     n, matrices = d.shape
@@ -92,13 +95,13 @@ def _sweep(d: Array, e: Array, columns: Array) -> None:
             c * columns[i] - s * columns[i + 1],
             s * columns[i] + c * columns[i + 1],
         )
-        below = d[i + 1] - moved
-        correction = s * ((d[i] - below) * s + 2 * c * b)
+        shifted = d[i] - shift
+        correction = s * (s * shifted + c * b)
         for array, value in (
             (e[i + 1], sine * r),
-            (d[i + 1], below + correction),
+            (d[i + 1], d[i + 1] - moved + correction),
             (moved, correction),
-            (pivot, c * (d[i] - shift) - s * b),
+            (pivot, c * shifted - s * b),
             (sine, s),
             (cosine, c),
         ):

@@ -7,6 +7,7 @@ import scipy.linalg
 import stedc
 from stedc.kernels.tuning import forcing
 from stedc.reference import matrix, ratios
+from stedc.reference.contract import exact
 from stedc.reference.contract.judge import judge
 from stedc.reference.contract.problem import Problem
 from tests.reference.checks import DTYPES, REAL, host
@@ -123,6 +124,31 @@ def test_a_graded_matrix_whose_bulge_cancels(stages):
     s = np.sqrt([5.21e26, 8.05e8, 1.24e-9, 1.92e-27])
     a = ((h + np.triu(h, 1).T) * np.outer(s, s)).astype("float32")
     assert_keeps_the_contract(Problem("dense", a, vectors=False), stages, "relative error")
+
+
+@pytest.mark.parametrize(
+    ("d", "e"),
+    [
+        ([6.419e-10, 1, 1.558e9], [2.411e-5, 3.756e4]),
+        ([2.344e-6, 2.171e-7, -1.882e6, 1.135e8], [8.098e-7, -3.151, 2.267e7]),
+    ],
+)
+def test_first_components_below_a_coupling_that_vanishes_in_one_sweep(device, d, e):
+    d, e = np.float32(d), np.float32(e)
+    a = tridiagonal(d, e).astype(float)
+    expected = exact.first_components(a.diagonal(), a.diagonal(1), np.linalg.eigvalsh(a)[-1:])
+    found = stedc.eigh_tridiagonal(d, e, device=device)[1][0, -1]
+    assert 0 < expected < 1e-18 and found == pytest.approx(expected[0], rel=1e-4, abs=0)
+
+
+def test_small_eigenvectors_below_a_large_block_that_nearly_cancels(stages):
+    """Each row's residual is small beside the terms of that row."""
+    d = [1.289e5, 1.753e5, 200, 175.9, 37.29, 9.611, 1.913, 1.59, 0.3066, 1.606, 2.764, 0.237]
+    e = [-1.501e5, 336.2, 26.88, 42.84, 11.96, 0.8241, -0.661, -0.3065, 0.1914, 1.716, -0.1758]
+    a = tridiagonal(d, e) * np.random.default_rng(0).uniform(0.5, 1, (16, 1, 1))
+    w, v, _ = stedc.syevd(a, stages=stages)
+    residual = abs(a @ v - v * w[:, None])[:, 4:, :4].max(axis=(1, 2))
+    assert np.median(residual) < 20 * np.finfo(float).eps * max(d[4:])
 
 
 def test_a_string_whose_masses_span_six_decades(stages):

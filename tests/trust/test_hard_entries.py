@@ -84,6 +84,12 @@ def test_a_coupling_whose_fourth_power_is_subnormal(route, dtype):
     assert_solves(route, a, w)
 
 
+@each_route("float32", where=lambda route: not route.slow)
+def test_a_diagonal_that_spans_the_range_ascends(route, dtype):
+    d = np.resize(np.float32([3e-19, 1e38, 1e-19, -2e-19, 0]), (1, route.n))
+    assert_solves(route, d[:, None] * np.eye(route.n, dtype=dtype), np.sort(d))
+
+
 @each_route("float16")
 def test_half_precision_near_its_largest_number(route, dtype):
     """jax 5593"""
