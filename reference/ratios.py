@@ -10,6 +10,7 @@ from stedc.arrays import namespace
 from stedc.records import Array
 
 LIMIT = 10  # no ratio of a solved matrix exceeds this
+_RUN = 512  # terms
 
 
 @np.errstate(all="ignore")
@@ -21,7 +22,7 @@ def residual(a: Array, w: Array, v: Array) -> Array:
     a, w, v = widen(a), widen(w), widen(v)
     exponent = _exponent(abs(_parts(a)).max(axis=-1))
     a, w = _shrink(a, exponent[..., None]), _shrink(w, exponent)
-    return _ratio(norm(a @ v - v * w[..., None, :]), unit * norm(a))
+    return _ratio(norm(_product(a, v) - v * w[..., None, :]), unit * norm(a))
 
 
 @np.errstate(all="ignore")
@@ -68,7 +69,7 @@ def orthogonality(v: Array) -> Array:
     if v.size == 0:
         return xp.zeros(v.shape[:-2])
     unit, v = v.shape[-2] * float(np.finfo(v.dtype).eps), widen(v)
-    return _ratio(norm(v.conj().swapaxes(-1, -2) @ v - xp.eye(v.shape[-1])), unit)
+    return _ratio(norm(_product(v.conj().swapaxes(-1, -2), v) - xp.eye(v.shape[-1])), unit)
 
 
 @np.errstate(all="ignore")
@@ -105,6 +106,14 @@ def restore_subnormals(wide: Array, single: Array) -> Array:
     fraction = (bits & 0x7FFFFF).astype(np.float64) * 2.0**-149
     subnormal = xp.where(bits < 0, -fraction, fraction)
     return xp.where((bits & 0x7F800000) == 0, subnormal, _parts(wide)).view(wide.dtype)
+
+
+def _product(a: Array, b: Array) -> Array:
+    """In runs. On a large constant block, one long sum would err more than what it measures."""
+    product = a[..., :_RUN] @ b[..., :_RUN, :]
+    for start in range(_RUN, a.shape[-1], _RUN):
+        product += a[..., start : start + _RUN] @ b[..., start : start + _RUN, :]
+    return product
 
 
 def _unit(w: Array) -> float:

@@ -19,6 +19,9 @@ from stedc.small import QL_UP_TO
 
 ISOLATED = 1e-3  # the gap, beside the norm, from which an eigenvector is well determined
 TINY_COMPONENT = 1e-3
+# Where couplings jump by more than this factor, QL keeps or loses a tiny component's digits by the
+# sweep at which one of them splits. That is luck, but no small perturbation changes it.
+SMOOTH = 4
 WELL_SCALED = 0.01  # the least eigenvalue of B, scaled by its diagonal, from which C is known
 
 
@@ -75,6 +78,8 @@ def _jacobi(problem: Problem) -> dict[str, Measure]:
     if problem.b is not None or not problem.vectors or np.tril(a, -2).any():
         return {}
     if len(d) == 1 or not e.all() or not any(_trends(problem, a)):
+        return {}
+    if (abs(np.diff(np.log(e))) > np.log(SMOOTH)).any():
         return {}
     w = exact.spectrum(a)
     gaps = np.diff(w, prepend=-np.inf, append=np.inf)

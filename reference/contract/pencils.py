@@ -49,13 +49,13 @@ def measures_of(problem: Problem, form: StandardForm | None, ordinary: bool) -> 
     graded = _is_graded(problem, form.c, ordinary)
 
     def error(pairs: Array, answer: Answer) -> float:
-        return worst(_residuals(problem, answer.w[pairs], answer.v[:, pairs])) / problem.unit
+        return worst(backward_errors(problem, answer.w[pairs], answer.v[:, pairs])) / problem.unit
 
     def unexcused(pairs: Array, answer: Answer) -> float:
         allowed = _underflow_errors(problem, answer)
         if not graded:
             allowed = np.maximum(allowed, _normwise_errors(problem, form, answer))
-        errors = _residuals(problem, answer.w, answer.v) / problem.unit
+        errors = backward_errors(problem, answer.w, answer.v) / problem.unit
         # An error within its allowance counts in units of that, so the search can still climb it.
         excused = errors <= LIMIT * allowed
         return worst(np.where(excused, errors / np.maximum(allowed, 1), errors)[pairs])
@@ -104,7 +104,7 @@ def _normwise_errors(problem: Problem, form: StandardForm, answer: Answer) -> Ar
     return np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
 
 
-def _residuals(problem: Problem, w: Array, v: Array) -> Array:
+def backward_errors(problem: Problem, w: Array, v: Array) -> Array:
     """Each pair's backward error: ‖A v - w B v‖ / ((‖A‖ + |w| ‖B‖) ‖v‖), or that of A B or B A."""
     (a, of_a), (b, of_b) = exact.normalized(problem.a), exact.normalized(problem.b)
     v = widen(v) / abs(widen(v)).max(axis=0)

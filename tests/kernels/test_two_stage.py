@@ -43,12 +43,13 @@ def test_whole_and_ragged_panels(either_order, launched, n, dtype):
 
 
 @pytest.mark.parametrize("shared_bytes", [60 << 10, 227 << 10], ids=["spilled", "on chip"])
-def test_more_positions_than_blocks(either_order, shared_bytes):
+def test_more_positions_than_blocks(either_order, launched, shared_bytes):
     """Five panels also outlast one group of held updates, and U comes in strips."""
     limits = runtime.device()._replace(multiprocessors=3, shared_bytes=shared_bytes)
     solve_and_check(
         330, "float64", ["gaussian"], on(limits), whole_update_up_to=64, update_strip=100
     )
+    assert launched.count("factor_panel") == 5 and "chase" in launched
 
 
 @pytest.mark.parametrize("leg", [1, 2, 4])
@@ -62,12 +63,14 @@ def test_passes_that_overlap(either_order, cuda, monkeypatch, leg):
     d, e, q = chase(move(band_of(a, MAX_BANDWIDTH), cuda), True)
     middle = n // 2, n // 2 + 2  # the vectors of extreme eigenvalues vanish in the last rows
     w, z = eigh_tridiagonal(host(d)[0], host(e)[0], select="i", select_range=middle)
-    assert_ratios(residual=ratios.residual(a, w[None], host(q.apply(move(z[None], cuda)))))
+    v = host(q.apply(move(z[None], cuda)))
+    assert_ratios(residual=ratios.residual(a, w[None], v), orthogonality=ratios.orthogonality(v))
 
 
-def test_each_stage_beside_lapack(cuda):
+def test_each_stage_beside_lapack(launched):
     rows = check_stages(matrix("eig7", 100, dtype="complex128"), tuned(forcing.two_stages))
     assert max(row.ours for row in rows if "share" not in row.measure) <= ratios.LIMIT
+    assert "factor_panel" in launched
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -38,7 +38,9 @@ def test_pieces_keep_each_matrix_and_its_status_in_place(launched, monkeypatch):
 def test_a_subset_of_one_padded_matrix_stays_inside_its_result(cuda):
     d, e = np.full(35, 2.0), np.ones(34)
     w, v = eigh_tridiagonal(d, e, select="i", select_range=(3, 9), device=cuda)
-    assert_ratios(residual=ratios.tridiagonal_residual(d, e, w, v))
+    assert_ratios(
+        residual=ratios.tridiagonal_residual(d, e, w, v), orthogonality=ratios.orthogonality(v)
+    )
 
 
 def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda, fresh_programs):
@@ -87,7 +89,8 @@ def test_a_solve_fits_a_pool_of_the_promised_size(gpu, batch, n, dtype, vectors)
         w, v, info = syevd(a, vectors=vectors)
     assert not info.any()
     if vectors:
-        assert_ratios(residual=ratios.residual(a[-9:], w[-9:], v[-9:]))
+        a, w, v = a[-9:], w[-9:], v[-9:]
+        assert_ratios(residual=ratios.residual(a, w, v), orthogonality=ratios.orthogonality(v))
 
 
 def test_a_batch_of_more_than_2_to_the_31_entries(gpu):

@@ -70,7 +70,11 @@ def test_a_reduction_that_is_handed_nan(route, dtype, value):
 def test_a_tree_stage_that_returns_nan(cuda, name, value, which):
     """Later kernels end, and index nothing outside their arrays."""
 
-    def check_indices(_, __, output):
+    spoilt = []
+
+    def check_indices(stage, _, output):
+        if stage == name:
+            map_arrays(lambda x: spoilt.append(not np.isfinite(host(x)).all()), output)
         for record in output if type(output) is tuple else [output]:
             for x in (host(getattr(record, field)) for field in INDICES.get(type(record), ())):
                 lowest = -(type(record) is Deflation)
@@ -81,6 +85,7 @@ def test_a_tree_stage_that_returns_nan(cuda, name, value, which):
     a = matrix("rotated_glued_wilkinson", 60, batch=2, dtype="float32")
     with np.errstate(invalid="ignore"):
         w, v, _ = syevd(a, stages=watch(stages, check_indices))
+    assert any(spoilt)
     assert_contract(a[1:], w[1:], v[1:])
 
 

@@ -4,6 +4,7 @@ import _thread
 import sys
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -17,7 +18,7 @@ from stedc.stock import stock_stages
 from tests.reference.checks import assert_same_bits
 from tests.trust.outcomes import assert_same_solution
 
-N, POINTS = 66, 25
+POINTS = 25
 CALLS = {
     "syevd": lambda a, b, **options: stedc.syevd(a, **options),
     "sygvd": stedc.sygvd,
@@ -26,7 +27,9 @@ CALLS = {
 each_call = pytest.mark.parametrize("solve", CALLS.values(), ids=CALLS)
 
 
-def operands(device, n=N):
+def operands(device):
+    """Of an order that takes several launches."""
+    n = 66 if device == "cuda" else 34
     a = matrix("gaussian", n)
     return [move(x, device) for x in (a, a @ a + np.eye(n))]
 
@@ -74,7 +77,7 @@ def check_interruptions(call, arrays, points, only):
 
 @each_call
 def test_ctrl_c_anywhere(device, solve):
-    arrays = operands(device, 34)
+    arrays = operands(device)
     check_interruptions(lambda: solve(*arrays, device=device), arrays, POINTS, in_the_solver)
 
 
@@ -82,7 +85,7 @@ def test_ctrl_c_as_a_recording_starts_or_ends(cuda):
     def around_the_recording(frame):
         return frame.f_code is queue.record.__code__
 
-    a, unrecorded = move(matrix("gaussian", 3), cuda), stock_stages(cuda, leaf_size=4)
+    a, unrecorded = move(matrix("gaussian", 3), cuda), replace(stock_stages(cuda), leaf_size=2)
 
     def call():
         return *stedc.syevd(a, device=cuda), *stedc.syevd(a, stages=unrecorded)
@@ -93,8 +96,8 @@ def test_ctrl_c_as_a_recording_starts_or_ends(cuda):
 @pytest.mark.parametrize("recorded", [True, False])
 @each_call
 def test_each_allocation_failing(cuda, monkeypatch, solve, recorded):
-    arrays, empty = operands(cuda, 34), runtime.empty
-    options = {"device": cuda} if recorded else {"stages": stock_stages(cuda, leaf_size=32)}
+    arrays, empty = operands(cuda), runtime.empty
+    options = {"device": cuda} if recorded else {"stages": replace(stock_stages(cuda))}
     kept, expected = [x.copy() for x in arrays], solve(*arrays, **options)
     for failing in count(step=1 if recorded else 5):
         left = iter(range(failing))

@@ -1,0 +1,78 @@
+"""The search finds planted faults by itself, and none in the stock stages."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from stedc import stock_stages
+from stedc.reference import stress
+from stedc.reference.search import cases, structures
+from stedc.reference.search.routes import routes_of
+
+STOCK = stock_stages("cpu")
+UNTIMED = {"seconds": 1e9}
+
+
+def test_a_short_seeded_run_finds_nothing_in_numpy():
+    report = stress(seed=1, largest=130, most_cases=500, **UNTIMED)
+    assert report.cases == 500 and not report.failures
+    assert {x.problem.solver for x in report.worst} == set(cases.SOLVERS)
+    assert 0.1 < report.worst[0].score <= 1
+
+
+def test_a_short_seeded_run_finds_nothing_in_the_kernels(launched):
+    report = stress(seed=2, device="cuda", largest=4, most_cases=300, **UNTIMED)
+    assert report.worst and not report.failures and "solve_in_warp" in launched
+
+
+def test_a_seed_gives_the_same_cases():
+    first, again, other = (stress(seed=x, largest=9, most_cases=30, **UNTIMED) for x in (3, 3, 4))
+    found = [[(x.score, x.recipe) for x in report.worst] for report in (first, again, other)]
+    assert found[0] == found[1] != found[2]
+
+
+def test_a_stage_that_fails_only_on_exact_ties_is_found_and_shrunk():
+    def deflate(update):
+        ties = (np.diff(update.poles) == 0) & (update.z[:, 1:] != 0)
+        return STOCK.deflate(update._replace(rho=np.where(ties.any(axis=1), 0, update.rho)))
+
+    faulty, reports = replace(STOCK, deflate=deflate), []
+    report = stress(faulty, largest=100, most_cases=150, progress=reports.append, **UNTIMED)
+    finding = min(report.failures, key=lambda x: len(x.problem.a))
+    assert len(reports) == 150 and len(finding.problem.a) <= 20
+    assert finding.repeat(faulty) == finding.score > 1 > finding.repeat(STOCK)
+
+
+def test_merges_in_place_of_ql_are_found_to_lose_small_eigenvalues():
+    merging = STOCK.fusing(STOCK.fused._replace(whole=lambda *_: None))
+    report = stress(merging, largest=25, most_cases=300, **UNTIMED)
+    assert "relative error" in {x.measure for x in report.failures}
+
+
+def test_the_cases_cover_every_choice_and_are_exactly_hermitian():
+    rng, space = np.random.default_rng(0), cases.Space(routes_of("cpu"), cases.SOLVERS, 40)
+    drawn = [cases.mutate(rng, cases.draw(rng, space), space) for _ in range(1500)]
+    problems = [case.problem() for case in drawn]
+    assert all(np.isfinite(x.a).all() and (x.a == x.a.conj().T).all() for x in problems)
+    pencils = {(x.type, x.lower, x.a.dtype) for x in problems if x.solver == "pencil"}
+    assert len(pencils) == 3 * 2 * 4 and {x.route for x in drawn} == set(space.routes)
+    named = "".join(map(str, drawn))
+    own = (
+        x for x, f in vars(structures).items() if getattr(f, "__module__", 0) == structures.__name__
+    )
+    assert not [x for x in own if x.islower() and not x.startswith("_") and x not in named]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seconds": 0}, "must be positive"),
+        ({"largest": 0}, "must be positive"),
+        ({"device": "gpu"}, 'must be "cpu" or "cuda"'),
+        ({"stages": STOCK, "device": "cuda"}, "these stages run on 'cpu'"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(ValueError, match=message):
+        stress(**options)
