@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
-from stedc.kernels import scaling, symmetry, verdicts, whole
-from stedc.kernels.band import chase, storage, two_stage
 from stedc.kernels.definite import cholesky, equilibrate, linear, pencil
+from stedc.kernels.scaling import finish, scale, status, symmetry
+from stedc.kernels.small import solve
 from stedc.kernels.tree import (
     combine,
     deflate,
@@ -19,13 +19,15 @@ from stedc.kernels.tree import (
     vectors,
     weights,
 )
-from stedc.kernels.tridiag import reduction
+from stedc.kernels.tridiag.one_stage import reduction
+from stedc.kernels.tridiag.two_stage import chase
+from stedc.kernels.tridiag.two_stage import reduction as two_stage
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.tuning import Tuning
-from stedc.options import DEFAULT_OPTIONS, Options
 from stedc.records import Array, Reduction
 from stedc.stages import Fused, Stages
+from stedc.tree.options import DEFAULT_OPTIONS, Options
 
 
 def tridiagonalize(a: Array, vectors: bool = True, *, tuning: Tuning) -> Reduction:
@@ -41,9 +43,9 @@ def cuda_stages(tuning: Tuning = H100, options: Options = DEFAULT_OPTIONS["cuda"
     return Stages(
         device="cuda",
         leaf_size=options.leaf_size,
-        scale=tuned(scaling.scale),
+        scale=tuned(scale.scale),
         tridiagonalize=tuned(tridiagonalize),
-        scale_band=storage.scale_band,
+        scale_band=scale.scale_band,
         chase=tuned(chase.chase),
         tear=tear.tear,
         leaves=tuned(leaves.solve_leaves),
@@ -54,7 +56,7 @@ def cuda_stages(tuning: Tuning = H100, options: Options = DEFAULT_OPTIONS["cuda"
         combine=tuned(combine.combine),
         vectors=tuned(vectors.merge_vectors),
         select=tuned(select.select_vectors),
-        finish=scaling.finish,
+        finish=finish.finish,
         equilibrate=tuned(equilibrate.equilibrate),
         scale_rows=equilibrate.scale_rows,
         cholesky=cholesky.cholesky,
@@ -62,13 +64,13 @@ def cuda_stages(tuning: Tuning = H100, options: Options = DEFAULT_OPTIONS["cuda"
         recover=pencil.recover,
         finish_pencil=pencil.finish_pencil,
         check_symmetry=tuned(symmetry.check_symmetry),
-        reject=verdicts.reject,
+        reject=status.reject,
         solve_definite=tuned(linear.solve_definite),
     ).fusing(
         Fused(
-            whole=tuned(whole.solve_whole, options=options),
+            whole=tuned(solve.solve_whole, options=options),
             level=tuned(level.merge_in_blocks, options=options),
-            ql_up_to=whole.ql_up_to(options, tuning),
+            ql_up_to=solve.ql_up_to(options, tuning),
         ),
         replayed=True,
     )

@@ -1,8 +1,8 @@
 """What the solver is checked against: LAPACK's stages, the error ratios and a matrix gallery."""
 
-from stedc.reference.check import StageCheck, check_stages
+from stedc.reference.checks.stages import StageCheck, check_stages
 from stedc.reference.gallery import NAMES, matrix
-from stedc.reference.lapack_stages import with_lapack
+from stedc.reference.lapack.stages import with_lapack
 from stedc.reference.search.climb import Finding, StressReport, stress
 
 __all__ = [

@@ -1,9 +1,9 @@
 """A divide-and-conquer symmetric eigensolver for the GPU."""
 
 from stedc import linalg, records, tree
-from stedc.drivers import posv, syevd, sygvd
-from stedc.plan import Plan
-from stedc.scipy_style import (
+from stedc.api.drivers import posv, syevd, sygvd
+from stedc.api.plan import Plan
+from stedc.api.scipy_style import (
     eig_banded,
     eigh,
     eigh_tridiagonal,
@@ -11,9 +11,9 @@ from stedc.scipy_style import (
     eigvalsh,
     eigvalsh_tridiagonal,
 )
+from stedc.backends import stock_stages
+from stedc.research.swapping import on_host, watch
 from stedc.stages import Stages
-from stedc.stock import stock_stages
-from stedc.swapping import on_host, watch
 
 __all__ = [
     "Plan",

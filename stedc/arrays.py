@@ -85,6 +85,6 @@ def move(x: Array | None, device: str) -> Array:
     """x on `device`; a copy only if it lives elsewhere."""
     if x is None or device_of(x) == device:
         return x
-    from stedc.kernels import runtime
+    from stedc.kernels.launch import runtime
 
     return runtime.to_device(x) if device == "cuda" else runtime.to_host(x)

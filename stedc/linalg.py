@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from stedc.drivers import syevd
-from stedc.interchange import any_array, is_tensor
+from stedc.api.drivers import syevd
+from stedc.interop.edge import any_array, is_tensor
 from stedc.records import Array
 
 __all__ = ["EighResult", "eigh", "eigvalsh"]
@@ -41,7 +41,7 @@ def solve_checked(a: Array, lower: bool, vectors: bool, device: str | None) -> t
 def _solve(a: Array, lower: bool, vectors: bool, device: str | None) -> tuple[Array, Array]:
     if not is_tensor(a):
         return solve_checked(a, lower, vectors, device)
-    import stedc.autograd as autograd
+    import stedc.interop.torch.autograd as autograd
 
     return autograd.eigh(a, lower, vectors, device)
 

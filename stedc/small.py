@@ -7,10 +7,12 @@ their digits here, as they do in LAPACK's `syevd`, which takes the same way up t
 import numpy as np
 
 from stedc.records import Array, Solved, Subset
-from stedc.scaling import finish, hermitian, scale_in_place, top_exponent
+from stedc.scaling.finish import finish
+from stedc.scaling.powers import top_exponent
+from stedc.scaling.scale import hermitian, scale_in_place
 from stedc.status import Solution
 from stedc.tree import ql
-from stedc.tridiag.reduction import householder, reflect_both_sides
+from stedc.tridiag.householder import householder, reflect_both_sides
 
 QL_UP_TO = 25  # the order up to which an ordinary call makes no merge
 FAINT = 2.0**-40  # a column with a smaller sum of squares is boosted before it is reflected

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, NoReturn, Protocol
 
-from stedc.contracts import CONTRACTS, Checked
 from stedc.records import (
     Array,
     Cholesky,
@@ -22,6 +21,7 @@ from stedc.records import (
     Subset,
     Torn,
 )
+from stedc.research.contracts import CONTRACTS, Checked
 from stedc.status import LinearSolution, Result, Solution
 
 Merged = tuple[Spectrum, Array | None]

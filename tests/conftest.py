@@ -9,12 +9,12 @@ import sys
 
 import pytest
 
-from stedc.stock import stock_stages
+from stedc.backends import stock_stages
 
 
 def _has_gpu():
     try:
-        from stedc.kernels import runtime
+        from stedc.kernels.launch import runtime
 
         runtime.require_device()
     except (ImportError, RuntimeError):
@@ -26,12 +26,13 @@ def _has_gpu():
 
 HAS_GPU = _has_gpu()
 if not HAS_GPU:
-    import stedc.kernels
-    from tests.standin import runtime
+    from stedc.kernels import launch
+    from tests.support.standin import runtime
 
-    sys.modules["stedc.kernels.runtime"] = stedc.kernels.runtime = runtime
+    sys.modules["stedc.kernels.launch.runtime"] = launch.runtime = runtime
 
-from tests.routes import fresh_programs, launched, route  # noqa: E402, F401
+from tests.support.libraries import cupy, place, torch  # noqa: E402, F401
+from tests.support.routes import fresh_programs, launched, route  # noqa: E402, F401
 
 
 @pytest.fixture

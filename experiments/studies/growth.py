@@ -10,11 +10,12 @@ import numpy as np
 from experiments.studies.study import LAPACK_UP_TO, Study, grouped, panels, table
 from stedc import pipeline
 from stedc.arrays import move, namespace
+from stedc.backends import stock_stages
 from stedc.records import Array
-from stedc.reference import lapack, matrix, ratios
+from stedc.reference import matrix, ratios
+from stedc.reference.lapack import dense
 from stedc.reference.ratios import norm, widen
 from stedc.stages import Stages
-from stedc.stock import stock_stages
 
 DTYPES = ("float32", "float64")
 MEASURES = ("residual", "orthogonality")
@@ -30,7 +31,7 @@ class Row(NamedTuple):
     stage: str
     n: int
     ours: float
-    lapack: float | None
+    dense: float | None
 
 
 def stage_errors(a: Array, stages: Stages, solve_tree: Callable) -> dict[tuple[str, str], float]:
@@ -75,9 +76,9 @@ def measure(study: Study, n: int, dtype: str) -> list[Row]:
     stages, theirs = stock_stages(study.device), {}
     ours = stage_errors(a, stages, partial(pipeline.solve_tridiagonal, vectors=True, stages=stages))
     if n <= LAPACK_UP_TO:
-        swaps = {"tridiagonalize": lapack.tridiagonalize, "leaves": lapack.solve_leaves}
+        swaps = {"tridiagonalize": dense.tridiagonalize, "leaves": dense.solve_leaves}
         of_lapack = replace(stock_stages("cpu"), leaf_size=stages.leaf_size, **swaps)
-        theirs = stage_errors(move(a, "cpu"), of_lapack, lapack.solve_tree)
+        theirs = stage_errors(move(a, "cpu"), of_lapack, dense.solve_tree)
     return [Row(dtype, *key, n, error, theirs.get(key)) for key, error in ours.items()]
 
 

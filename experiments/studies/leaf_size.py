@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from experiments.studies import trees
 from experiments.studies.study import Study, grouped, panels, table
-from stedc.stock import stock_stages
+from stedc.backends import stock_stages
 
 LEAF_SIZES = (2, 4, 8, 16, 32)  # a CUDA leaf holds at most 32 rows
 SHAPES = {

@@ -9,8 +9,8 @@ import numpy as np
 from experiments.studies import trees
 from experiments.studies.study import Study, panels, table
 from stedc.arrays import namespace
+from stedc.backends import stock_stages
 from stedc.records import Array, RankOne, Spectrum, Torn
-from stedc.stock import stock_stages
 
 SHAPES = {
     "cpu": [(256, 32), (32, 128), (1, 256), (1, 1024)],

@@ -12,7 +12,8 @@ import stedc
 from experiments.studies.study import LAPACK_UP_TO, Study, grouped, panels, table
 from stedc.arrays import move, namespace
 from stedc.records import Array
-from stedc.reference import NAMES, lapack, matrix, ratios
+from stedc.reference import NAMES, matrix, ratios
+from stedc.reference.lapack import dense
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
 MEASURES = ("residual", "orthogonality", "eigenvalues")
@@ -24,7 +25,7 @@ class Case(NamedTuple):
     family: str
     n: int
     dtype: str
-    lapack: bool = True
+    dense: bool = True
 
 
 class Row(NamedTuple):
@@ -61,7 +62,7 @@ def _stedc(a: Array) -> tuple[Array, Array]:
 
 
 def _lapack(a: Array) -> tuple[Array, Array]:
-    w, v, _ = lapack.solve_dense(move(a, "cpu")[None])
+    w, v, _ = dense.solve_dense(move(a, "cpu")[None])
     return namespace(a).asarray(w[0]), namespace(a).asarray(v[0])
 
 

@@ -17,7 +17,7 @@ import numpy as np
 import scipy
 from matplotlib.figure import Figure
 
-from experiments.results import result_path
+from experiments.harness.results import result_path
 
 Item = TypeVar("Item")
 
@@ -68,7 +68,7 @@ class Study:
     def ms(self, call: Callable[[], object]) -> float:
         """The best of a few calls; on a GPU their median, with Python's time included."""
         if self.device == "cuda":
-            from experiments.timing import median_ms
+            from experiments.harness.timing import median_ms
 
             return median_ms(call, budget_ms=100)[0]
         return 1e3 * min(repeat(call, number=1, repeat=4))
@@ -78,8 +78,8 @@ class Study:
         if self.device == "cuda":
             import cupy
 
-            from experiments import cusolver
-            from stedc.kernels import runtime
+            from experiments.harness import cusolver
+            from stedc.kernels.launch import runtime
 
             machine = (
                 f"{runtime.device().name}, CuPy {cupy.__version__}, cuSOLVER {cusolver.version()}"

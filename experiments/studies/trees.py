@@ -6,11 +6,11 @@ import numpy as np
 
 from stedc import pipeline
 from stedc.arrays import move
+from stedc.backends import stock_stages
 from stedc.records import Array
 from stedc.reference import matrix, ratios
 from stedc.stages import Stages
 from stedc.status import Solution
-from stedc.stock import stock_stages
 
 
 class Tridiagonal(NamedTuple):

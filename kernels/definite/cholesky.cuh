@@ -1,6 +1,6 @@
 // A warp factors a block of at most 32 rows in shared memory, a lane to a column (LAPACK: potf2).
-#include "collective.cuh"
-#include "scaling.cuh"
+#include "common/collectives.cuh"
+#include "scaling/powers.cuh"
 
 constexpr int BLOCK = 32;
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stedc.kernels import queue
-from stedc.kernels.operations import Kernel, ceil_div
-from stedc.kernels.scaling import strided
+from stedc.kernels.common.views import strided
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.records import Array, Cholesky
 
 BLOCK, THREADS, WARPS = 32, 128, 4

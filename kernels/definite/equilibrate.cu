@@ -1,8 +1,8 @@
 // Scales the matrices of a pencil or of a linear system by the definite one's diagonal, and undoes
 // that on the eigenvectors.
 #include "definite/equilibrate.cuh"
-#include "mirror.cuh"
-#include "orient.cuh"
+#include "scaling/mirror.cuh"
+#include "scaling/orient.cuh"
 
 // A thread takes one row.
 template <class T>

@@ -2,17 +2,11 @@
 
 import numpy as np
 
-from stedc.kernels import queue
-from stedc.kernels.operations import Kernel, ceil_div
-from stedc.kernels.scaling import (
-    THREADS,
-    contiguous,
-    mirror_tiles,
-    new_scaled,
-    parts_per_matrix,
-    strip_threads,
-    triangle,
-)
+from stedc.kernels.common.views import contiguous, triangle
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.scaling.finish import strip_threads
+from stedc.kernels.scaling.mirror import THREADS, mirror_tiles, new_scaled, parts_per_matrix
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Equilibrated, Scaled
 

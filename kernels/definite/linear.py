@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from stedc.kernels import queue
+from stedc.kernels.common.views import strided, triangle
 from stedc.kernels.definite.cholesky import BLOCK, THREADS, WARPS, cholesky, solve_triangular
 from stedc.kernels.definite.equilibrate import row_exponents, scale_both_sides, signed
-from stedc.kernels.operations import Kernel, ceil_div
-from stedc.kernels.scaling import strided, triangle
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.scaling.status import Verdict, settle
 from stedc.kernels.tuning.tuning import Tuning
-from stedc.kernels.verdicts import Verdict, settle
 from stedc.records import Array
 from stedc.status import NOT_FINITE, OVERFLOW, LinearSolution
 

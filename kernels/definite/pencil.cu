@@ -1,6 +1,6 @@
 // The adjoint and the Hermitian part of square matrices, in place.
-#include "collective.cuh"
-#include "tiles.cuh"
+#include "common/collectives.cuh"
+#include "common/tiles.cuh"
 
 constexpr int THREADS = 256, WARPS = THREADS / 32;
 

@@ -1,10 +1,10 @@
 """A generalised problem as a standard one, and back (LAPACK: sygst, sygvd)."""
 
-from stedc.kernels import queue
 from stedc.kernels.definite.cholesky import solve_triangular
-from stedc.kernels.operations import Kernel
-from stedc.kernels.scaling import THREADS, mirror_tiles
-from stedc.kernels.verdicts import Verdict, rescale, settle
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel
+from stedc.kernels.scaling.mirror import THREADS, mirror_tiles
+from stedc.kernels.scaling.status import Verdict, rescale, settle
 from stedc.records import Array, Cholesky, Scaled
 from stedc.status import NO_CONVERGENCE, OVERFLOW, Solution
 

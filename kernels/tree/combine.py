@@ -1,6 +1,6 @@
 """Launches combine.cu."""
 
-from stedc.kernels.operations import Kernel
+from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.kernels.tree.records import new_columns, new_spectrum
 from stedc.kernels.tuning import routes

@@ -2,8 +2,8 @@
 //
 // Only the rotations of a chain depend on each other. All threads look for places where a chain may
 // start, and one thread then walks those chains alone.
-#include "collective.cuh"
-#include "scaling.cuh"
+#include "common/collectives.cuh"
+#include "scaling/powers.cuh"
 #include "tree/records.cuh"
 #include "tree/search.cuh"
 

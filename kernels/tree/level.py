@@ -1,12 +1,12 @@
 """Launches level.cu."""
 
-from stedc.kernels import queue
-from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.tree.records import merge_options, new_spectrum
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
-from stedc.options import Options
 from stedc.records import Array, Spectrum, Torn
+from stedc.tree.options import Options
 
 
 def merge_in_blocks(

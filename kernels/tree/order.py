@@ -1,6 +1,6 @@
 """Launches order.cu."""
 
-from stedc.kernels.operations import Kernel
+from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.kernels.tree.records import new_rank_one
 from stedc.records import RankOne, Spectrum, Torn

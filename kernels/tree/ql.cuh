@@ -3,8 +3,8 @@
 // A group of LANES lanes shares a matrix. Each lane repeats the scalar recurrence, and rotates its
 // own rows of the eigenvectors in registers: rows lane, lane + LANES, ... The groups of a warp take
 // their sweeps together. The entries come scaled to near 2^TOP_EXPONENT. See stedc/tree/ql.py.
-#include "collective.cuh"
-#include "scaling.cuh"
+#include "common/collectives.cuh"
+#include "scaling/powers.cuh"
 
 // Whether e is negligible beside its diagonal neighbours, or at most `floor`.
 template <class Real>

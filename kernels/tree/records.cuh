@@ -1,6 +1,6 @@
 // The records of stedc/records.py, which describes their fields. `at` narrows one to a single
 // merge.
-#include "scalar.cuh"
+#include "common/scalars.cuh"
 
 template <class Real>
 struct Torn {

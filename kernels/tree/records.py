@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stedc.kernels import queue
-from stedc.options import Options
+from stedc.kernels.launch import queue
 from stedc.records import Columns, Deflation, RankOne, Roots, Secular, Spectrum
+from stedc.tree.options import Options
 
 INDEX = np.dtype(np.int32)
 

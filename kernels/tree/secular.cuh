@@ -1,6 +1,6 @@
 // A group of LANES lanes finds one root of  f(x) = 1/rho + sum(z[j]^2 / (poles[j] - x))
 // (LAPACK: laed4). stedc/tree/secular.py explains the model and the bracket.
-#include "collective.cuh"
+#include "common/collectives.cuh"
 #include "tree/records.cuh"
 
 // Terms of f: their sum, that of their absolute values, its slope, and half its second derivative.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from stedc.kernels import queue
+from stedc.kernels.launch import queue
 from stedc.kernels.tree.vectors import strips, update_vectors
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Merge

@@ -1,6 +1,6 @@
 // A block scales one tridiagonal matrix, splits it, and tears it into leaves (LAPACK: stedc,
 // laed0).
-#include "scaling.cuh"
+#include "scaling/powers.cuh"
 #include "tree/ql.cuh"
 
 constexpr int PADDING = 4;  // above every eigenvalue of a scaled matrix

@@ -1,7 +1,7 @@
 """Launches vectors.cu, and multiplies by its result."""
 
-from stedc.kernels import queue
-from stedc.kernels.operations import Kernel, ceil_div
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Merge
 

@@ -1,6 +1,6 @@
 // The z for which the computed roots are exact (Gu and Eisenstat; LAPACK: laed3):
 // rho z[j]^2 = prod(root[i] - poles[j]) / prod(poles[i] - poles[j], i != j), ratio by ratio.
-#include "collective.cuh"
+#include "common/collectives.cuh"
 #include "tree/records.cuh"
 
 // All lanes of a warp must call this. A slot of `size` or more stands for none.

@@ -1,7 +1,7 @@
 """Launches weights.cu."""
 
-from stedc.kernels import queue
-from stedc.kernels.operations import Kernel
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning

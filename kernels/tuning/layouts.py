@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.arrays import real_dtype
-from stedc.kernels.operations import ceil_div
+from stedc.kernels.launch.operations import ceil_div
 
 
 class Team(NamedTuple):

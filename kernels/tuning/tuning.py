@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
-from stedc.kernels import runtime
-from stedc.kernels.limits import Device
+from stedc.kernels.launch import runtime
+from stedc.kernels.launch.device import Device
 from stedc.kernels.tuning.layouts import Team
 
 T = TypeVar("T")

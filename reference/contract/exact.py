@@ -7,7 +7,7 @@ import scipy.linalg
 
 from stedc.records import Array
 from stedc.reference.ratios import widen
-from stedc.scaling import largest_part, times_power_of_two
+from stedc.scaling.powers import largest_part, times_power_of_two
 
 _EPS = float(np.finfo(np.float64).eps)
 

@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 
 from stedc.records import Array
+from stedc.reference.checks.judges.errors import worst
 from stedc.reference.contract import exact, pencils
 from stedc.reference.contract.bounds import Measure
 from stedc.reference.contract.problem import Answer, Problem
-from stedc.reference.judges.errors import worst
 from stedc.reference.ratios import widen
-from stedc.scaling import times_power_of_two
+from stedc.scaling.powers import times_power_of_two
 from stedc.small import QL_UP_TO
 
 ISOLATED = 1e-3  # the gap, beside the norm, from which an eigenvector is well determined

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.linalg
 
 from stedc.records import Array
+from stedc.reference.checks.judges.errors import worst
 from stedc.reference.contract import exact
 from stedc.reference.contract.bounds import Measure
 from stedc.reference.contract.problem import Answer, Problem
-from stedc.reference.judges.errors import worst
 from stedc.reference.ratios import LIMIT, norm, widen
-from stedc.scaling import negligible
+from stedc.scaling.powers import negligible
 from stedc.small import QL_UP_TO
 
 ROUGHLY = 10  # the factor by which a falling diagonal may rise again

@@ -10,7 +10,7 @@ from stedc.reference.contract.problem import Problem
 from stedc.reference.search import recipes, structures
 from stedc.reference.search.recipes import Recipe
 from stedc.reference.search.routes import STOCK, Route
-from stedc.scaling import largest_part, times_power_of_two
+from stedc.scaling.powers import largest_part, times_power_of_two
 
 SOLVERS = ("dense", "dense", "dense", "pencil", "pencil", "pencil", "tridiagonal", "band", "posv")
 _ORDERS = {(1, 8): 0.12, (8, 26): 0.3, (26, 130): 0.36, (130, 520): 0.2, (520, 1400): 0.02}

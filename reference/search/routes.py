@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from stedc.backends import stock_stages
 from stedc.stages import Stages
-from stedc.stock import stock_stages
-from stedc.tridiag import two_stage
+from stedc.tridiag.two_stage import reduction
 
 STOCK = "stock"
 
@@ -21,7 +21,7 @@ class Route(NamedTuple):
 def routes_of(device: str) -> Mapping[str, Route]:
     stock = stock_stages(device)
     if device == "cpu":
-        in_two_stages = replace(stock, tridiagonalize=two_stage.tridiagonalize)
+        in_two_stages = replace(stock, tridiagonalize=reduction.tridiagonalize)
         return {STOCK: Route(stock), "two stages": Route(in_two_stages, range(34, 400))}
 
     from stedc.kernels.stages import cuda_stages

@@ -20,7 +20,7 @@ def choose_device(kind: str | None) -> Device:
     if kind == "cpu":
         return _CPU
     try:
-        from stedc.kernels import runtime
+        from stedc.kernels.launch import runtime
 
         runtime.require_device()
     except OSError as error:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import typer
 
-from stedc.kernels.cache import with_cache_advice
+from stedc.kernels.launch.cache import with_cache_advice
 
 
 class CommandError(Exception):

@@ -6,10 +6,10 @@ from unicodedata import normalize
 
 import numpy as np
 
+from stedc.api.drivers import stevd, syevd, sygvd
 from stedc.arrays import move
 from stedc.cli.checks import check_shape, size_of
 from stedc.cli.errors import CommandError
-from stedc.drivers import stevd, syevd, sygvd
 from stedc.records import Array
 from stedc.status import Solution
 

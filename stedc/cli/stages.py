@@ -7,10 +7,10 @@ from typing import Annotated
 
 from typer import Option
 
+from stedc.backends import stock_stages
 from stedc.cli import inputs
 from stedc.cli.errors import CommandError, about, one_line_errors
 from stedc.cli.saving import check_destination, save
-from stedc.stock import stock_stages
 
 
 class Judge(StrEnum):
@@ -47,7 +47,7 @@ def stages(
 
         from stedc.cli import stage_report
         from stedc.reference import check_stages
-        from stedc.reference.judges.truth import choose_truth
+        from stedc.reference.checks.judges.truth import choose_truth
 
         with about(source.name):
             a = problem.dense().a

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stedc.records import Array, Spectrum, Torn
-from stedc.scaling import top_exponent
+from stedc.scaling.powers import top_exponent
 from stedc.tree import ql
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stedc.records import Array, Torn
-from stedc.scaling import negligible, normalize
+from stedc.scaling.powers import negligible, normalize
 
 # Above every eigenvalue of a matrix with entries below 1, so the padding always sorts last.
 PADDING = 4

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from stedc.cli.readers import read
-from tests import data
+from tests.support import data
 
 
 @pytest.mark.parametrize("name", data.dense_names())

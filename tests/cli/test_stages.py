@@ -11,8 +11,9 @@ from typer.testing import CliRunner
 
 from stedc import stock_stages
 from stedc.cli import app, stages
-from stedc.reference import StageCheck, check_stages, lapack, matrix
-from tests.figures import marks
+from stedc.reference import StageCheck, check_stages, matrix
+from stedc.reference.lapack import dense
+from tests.support.figures import marks
 
 GALLERY = "--matrix", "wilkinson", "-n", "24"
 
@@ -82,8 +83,8 @@ def test_a_faulty_stage_is_marked(monkeypatch):
 
 
 def test_a_failure_of_lapack_is_told(monkeypatch):
-    call = lapack.call
-    monkeypatch.setattr(lapack, "call", lambda name, *x: call(name, *x) or name == "stedc")
+    call = dense.call
+    monkeypatch.setattr(dense, "call", lambda name, *x: call(name, *x) or name == "stedc")
     text = output(*GALLERY)
     assert "failed" in next(line for line in text.splitlines() if line.startswith("  tree"))
     assert "LAPACK failed at tree: stedc did not converge for 1 of 1 matrices" in text

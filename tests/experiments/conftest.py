@@ -1,1 +1,1 @@
-from tests.figures import saved_figures  # noqa: F401
+from tests.support.figures import saved_figures  # noqa: F401

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from stedc.pipeline import merge_level
-from stedc.reference.trace import run_stage
+from stedc.reference.checks.intermediates import run_stage
 
 PAGE = Path(__file__).parents[2] / "docs" / "algorithm.md"
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from experiments import soak
-from stedc import drivers
+from experiments.validation import soak
+from stedc.api import drivers
 from stedc.reference.search import structures
 from stedc.reference.search.cases import SOLVERS, Case
 from stedc.reference.search.recipes import Recipe

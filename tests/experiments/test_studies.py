@@ -11,10 +11,10 @@ from matplotlib.image import imread
 from experiments.studies import growth, leaf_size, safeguards, sorting, stress, tolerance, trees
 from experiments.studies.study import Study, grouped, table
 from stedc.arrays import move
+from stedc.backends import stock_stages
 from stedc.reference import NAMES, matrix
 from stedc.reference.ratios import LIMIT
-from stedc.stock import stock_stages
-from tests.figures import marks
+from tests.support.figures import marks
 
 
 @pytest.fixture

@@ -8,17 +8,17 @@ from itertools import product
 import numpy as np
 import pytest
 
-from experiments import sanitize
-from experiments.launches import kernels_of
+from experiments.harness.launches import kernels_of
+from experiments.validation import sanitize
 from stedc import pipeline
-from stedc.kernels import scaling
-from stedc.kernels.source import ROOT
+from stedc.kernels.launch.source import ROOT
+from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.scaling import scale
 from stedc.kernels.tuning.forcing import SM_80
 from stedc.kernels.tuning.h100 import H100
-from stedc.kernels.virtual import Virtual
-from tests.kernels.offline import SM_90, compile_kernel
-from tests.reference.checks import DTYPES
-from tests.routes import tuned
+from tests.support.checks import DTYPES
+from tests.support.offline import SM_90, compile_kernel
+from tests.support.routes import tuned
 
 CARDS = {"sm_90": SM_90, "sm_80": SM_80}
 SIZES = sorted({size for lanes in H100.warp_lanes.values() for size in lanes})
@@ -42,7 +42,7 @@ def reachable(card):
             huge = Virtual.new((1, 500_000), np.dtype(dtype).char.lower())
             pipeline.solve_tridiagonal(huge, huge[:, 1:], False, stock)
             pipeline.solve_band(Virtual.new((1, 100, 3), dtype), True, stock)
-            scaling.times_power_of_two(Virtual.new((1, 100, 3), dtype), 1)
+            scale.times_power_of_two(Virtual.new((1, 100, 3), dtype), 1)
             for n in 8, 40:
                 a = Virtual.new((2, n, n), dtype)
                 pipeline.solve_pencil(a, a, True, True, 1, stock, tolerance=(0.0, 0.0))

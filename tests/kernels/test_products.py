@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from stedc.arrays import move
-from stedc.kernels.products import gemm_in_runs
-from tests.reference.checks import host
+from stedc.kernels.common.products import gemm_in_runs
+from tests.support.checks import host
 
 
 @pytest.mark.parametrize("form", ["NN", "NC"])

@@ -9,20 +9,19 @@ import pytest
 
 from stedc import pipeline, syevd
 from stedc.arrays import move
-from stedc.contracts import Applied
-from stedc.kernels import runtime
-from stedc.kernels.operations import Launch
-from stedc.kernels.program import Program
-from stedc.kernels.tridiag import direct, reduction, resident, work
+from stedc.backends import stock_stages
+from stedc.kernels.launch import runtime
+from stedc.kernels.launch.operations import Launch
+from stedc.kernels.launch.program import Program
+from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.tridiag.one_stage import direct, reduction, resident, work
 from stedc.kernels.tuning import forcing, routes
 from stedc.kernels.tuning.forcing import SM_80, SM_86
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.layouts import Group, Slab
-from stedc.kernels.virtual import Virtual
 from stedc.records import Reduction
-from stedc.stock import stock_stages
-from tests.kernels.offline import SM_90
-from tests.reference.checks import (
+from stedc.research.contracts import Applied
+from tests.support.checks import (
     DTYPES,
     REAL,
     assert_contract,
@@ -31,8 +30,9 @@ from tests.reference.checks import (
     host,
     is_stand_in,
 )
-from tests.routes import ROUTES, each_route, fits, tuned
-from tests.trust.outcomes import assert_solves
+from tests.support.offline import SM_90
+from tests.support.outcomes import assert_solves
+from tests.support.routes import ROUTES, each_route, fits, tuned
 
 FAMILIES = ["gaussian", "eig7", "rotated_glued_wilkinson", "identity", "planted_clustered"]
 TEAMS = [

@@ -6,16 +6,15 @@ from scipy.linalg import eigh_tridiagonal
 
 from stedc import pipeline, syevd
 from stedc.arrays import move, namespace
-from stedc.kernels import pieces, runtime
-from stedc.kernels.products import SIDE_BY_SIDE_BYTES
+from stedc.backends import stock_stages
+from stedc.kernels.common.products import SIDE_BY_SIDE_BYTES
+from stedc.kernels.launch import batching, runtime
+from stedc.kernels.launch.tracing import Virtual
 from stedc.kernels.tuning import forcing
-from stedc.kernels.virtual import Virtual
 from stedc.records import MAX_BANDWIDTH
 from stedc.reference import check_stages, matrix, ratios
-from stedc.stock import stock_stages
-from stedc.tridiag.band import band_of
-from tests.kernels.offline import SM_90
-from tests.reference.checks import (
+from stedc.tridiag.two_stage.band import band_of
+from tests.support.checks import (
     DTYPES,
     assert_contract,
     assert_ratios,
@@ -24,7 +23,8 @@ from tests.reference.checks import (
     gallery,
     host,
 )
-from tests.routes import on, tuned
+from tests.support.offline import SM_90
+from tests.support.routes import on, tuned
 
 
 def solve_and_check(n, dtype, families, *changes, **numbers):
@@ -92,7 +92,9 @@ def test_at_full_size(gpu, launched, name, dtype):
 def workspace_entries(n, vectors, subset=None):
     a = Virtual.new((1, n, n), "float64")
     options = (True, vectors, tuned(card=SM_90), subset, True)
-    found = pieces.schedule(pipeline.solve_dense, ((a.shape, a.dtype, a.strides),), options, SM_90)
+    found = batching.schedule(
+        pipeline.solve_dense, ((a.shape, a.dtype, a.strides),), options, SM_90
+    )
     return found.workspace_bytes / a.itemsize
 
 
@@ -119,6 +121,6 @@ def test_a_problem_that_cannot_fit_is_refused_before_any_work(launched):
     one = move(np.eye(100), "cuda")
     a = namespace(one).broadcast_to(one, (10**7, 100, 100))
     with pytest.raises(MemoryError, match=r"need [\d,]{15,} bytes .* and [\d,]+ are free"):
-        pieces.solve_recorded(pipeline.solve_dense, [a], True, True, stock_stages("cuda"))
+        batching.solve_recorded(pipeline.solve_dense, [a], True, True, stock_stages("cuda"))
     assert not launched
     assert_same_bits(one, np.eye(100))

@@ -1,9 +1,9 @@
 import numpy as np
 
 from stedc.arrays import move
-from stedc.kernels.verdicts import Verdict, settle
+from stedc.kernels.scaling.status import Verdict, settle
 from stedc.status import NOT_FINITE, OVERFLOW, Solution
-from tests.reference.checks import host
+from tests.support.checks import host
 
 
 def test_every_thread_reads_info_before_it_is_replaced(cuda, either_order):

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from stedc import eigh_tridiagonal, pipeline, syevd
-from stedc.kernels import pieces, runtime
-from stedc.kernels.virtual import Virtual
+from stedc.backends import stock_stages
+from stedc.kernels.launch import batching, runtime
+from stedc.kernels.launch.tracing import Virtual
 from stedc.reference import matrix, ratios
-from stedc.stock import stock_stages
-from tests.kernels.offline import SM_90
-from tests.reference.checks import DTYPES, assert_contract, assert_ratios, assert_same_bits
-from tests.routes import tuned
+from tests.support.checks import DTYPES, assert_contract, assert_ratios, assert_same_bits
+from tests.support.offline import SM_90
+from tests.support.routes import tuned
 
 
 @pytest.mark.parametrize(("batch", "n"), [(40, 3), (40, 32), (2, 32)])
@@ -25,8 +25,8 @@ def test_small_matrices_take_one_launch_and_allocate_only_results(launched, monk
 
 
 def test_pieces_keep_each_matrix_and_its_status_in_place(launched, monkeypatch):
-    monkeypatch.setattr(pieces, "WORKSPACE_ALLOWANCE", runtime.BLAS_WORKSPACE)
-    monkeypatch.setattr(pieces, "WORKSPACE_FACTOR", 2.2)
+    monkeypatch.setattr(batching, "WORKSPACE_ALLOWANCE", runtime.BLAS_WORKSPACE)
+    monkeypatch.setattr(batching, "WORKSPACE_FACTOR", 2.2)
     a = matrix("gaussian", 66, batch=5)
     a[3, 5, 2] = np.inf
     w, v, info = syevd(a, device="cuda")
@@ -50,7 +50,7 @@ def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda,
         direct = syevd(a, stages=stock.fusing(stock.fused))
         for found, expected in zip(syevd(a, device=cuda), direct, strict=True):
             assert_same_bits(found, expected)
-    assert pieces.schedule.cache_info().hits == 1
+    assert batching.schedule.cache_info().hits == 1
 
 
 @pytest.mark.parametrize("vectors", [True, False])
@@ -59,7 +59,7 @@ def test_the_workspace_is_within_its_bound(dtype, vectors):
     for n, batch in product((32, 33, 65, 129, 200, 513, 1025, 2049), (1, 3, 100, 100_000)):
         a = Virtual.new((batch, n, n), dtype)
         layouts, options = ((a.shape, a.dtype, a.strides),), (True, vectors, tuned(card=SM_90))
-        needed = pieces.schedule(pipeline.solve_dense, layouts, options, SM_90).workspace_bytes
+        needed = batching.schedule(pipeline.solve_dense, layouts, options, SM_90).workspace_bytes
         assert needed <= (n > 32) * (3 * a.nbytes + 64_000_000), (batch, n)
 
 

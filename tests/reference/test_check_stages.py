@@ -6,13 +6,14 @@ import pytest
 
 from stedc import on_host, syevd
 from stedc.arrays import move
-from stedc.reference import StageCheck, check_stages, lapack, matrix, ratios
-from stedc.reference.judges.truth import choose_truth
+from stedc.backends import stock_stages
+from stedc.reference import StageCheck, check_stages, matrix, ratios
+from stedc.reference.checks.intermediates import trace_dense
+from stedc.reference.checks.judges.truth import choose_truth
+from stedc.reference.lapack import dense
 from stedc.reference.ratios import LIMIT
-from stedc.reference.trace import trace_dense
-from stedc.stock import stock_stages
-from stedc.tridiag import two_stage
-from tests.reference.checks import DTYPES, assert_same_bits, gallery, with_leaves
+from stedc.tridiag.two_stage import reduction as two_stage
+from tests.support.checks import DTYPES, assert_same_bits, gallery, with_leaves
 
 STOCK = stock_stages("cpu")
 SUMMARIES = {"merge", "tree", "syevd"}
@@ -223,8 +224,8 @@ def test_records_load_into_pandas():
     }.items(),
 )
 def test_a_failure_of_lapack_is_reported_and_not_held_against_us(monkeypatch, routine, stage):
-    call = lapack.call
-    monkeypatch.setattr(lapack, "call", lambda name, *x: call(name, *x) or name == routine)
+    call = dense.call
+    monkeypatch.setattr(dense, "call", lambda name, *x: call(name, *x) or name == routine)
     records = check_stages(matrix("gaussian", 12))
     failures = {(r.stage, r.lapack_failure.split()[0]) for r in records if r.lapack_failure}
     assert failures == {(stage, routine)}

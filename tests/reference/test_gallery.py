@@ -5,7 +5,7 @@ from stedc.arrays import device_of
 from stedc.reference import NAMES, matrix, ratios
 from stedc.reference.gallery.builder import Builder
 from stedc.reference.gallery.leaderboard import CASES
-from tests.reference.checks import DTYPES, assert_ratios, assert_same_bits, host
+from tests.support.checks import DTYPES, assert_ratios, assert_same_bits, host
 
 N = 72
 

@@ -4,18 +4,20 @@ import numpy as np
 import pytest
 
 from stedc import syevd
-from stedc.drivers import sbevd
+from stedc.api.drivers import sbevd
+from stedc.backends import stock_stages
 from stedc.records import RankOne, Secular
-from stedc.reference import NAMES, lapack, lapack_bands, matrix
-from stedc.reference.fortran import call
-from stedc.reference.judges import bands, merges
-from stedc.stock import stock_stages
-from tests.reference.checks import DTYPES, REAL, assert_contract, assert_sound, gallery
+from stedc.reference import NAMES, matrix
+from stedc.reference.checks.judges import bands, merges
+from stedc.reference.lapack import bands as lapack_bands
+from stedc.reference.lapack import dense
+from stedc.reference.lapack.fortran import call
+from tests.support.checks import DTYPES, REAL, assert_contract, assert_sound, gallery
 
 SWAPS = {
-    "tridiagonalize": lapack.tridiagonalize,
-    "leaves": lapack.solve_leaves,
-    "secular": lapack.solve_secular,
+    "tridiagonalize": dense.tridiagonalize,
+    "leaves": dense.solve_leaves,
+    "secular": dense.solve_secular,
 }
 
 
@@ -38,7 +40,7 @@ def test_sbtrd_fits_the_pipeline(dtype):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_lapack_works_in_the_precision_of_its_input(dtype):
     a = matrix("gaussian", 40, batch=2, dtype=dtype)
-    w, v, converged = lapack.solve_dense(a)
+    w, v, converged = dense.solve_dense(a)
     assert (w.dtype, v.dtype, converged.tolist()) == (a.real.dtype, a.dtype, [1, 1])
     assert_contract(a, w, v)
 
@@ -48,14 +50,14 @@ def test_offsets_of_one_and_two_roots_keep_their_digits(dtype):
     poles, z = [[0.5, 0.5 + 2.0**-20]] * 4, [[0.6, 0], [0.6, 0.8], [1e-5, 0.9], [0.9, 1e-5]]
     fields = (np.array(x, dtype) for x in (poles, z, [1e-6, 1, 1e-3, 1e-8]))
     equation = Secular(*fields, np.array([1, 2, 2, 2], np.int32))
-    assert_sound(merges.secular(equation, lapack.solve_secular(equation)))
+    assert_sound(merges.secular(equation, dense.solve_secular(equation)))
 
 
 @pytest.mark.parametrize("n", [2, 3, 5, 33])
 def test_laed2_gets_every_pole_of_an_even_or_odd_merge(n):
-    assert len(lapack._sorted_halves(n)) == n  # laed2 would read past a shorter one
+    assert len(dense._sorted_halves(n)) == n  # laed2 would read past a shorter one
     poles, z = np.linspace(0, 1, n)[None], np.full((1, n), n**-0.5)
-    assert lapack.count_survivors(RankOne(poles, z, np.ones(1), None, None)).tolist() == [n]
+    assert dense.count_survivors(RankOne(poles, z, np.ones(1), None, None)).tolist() == [n]
 
 
 def test_a_wrong_argument_count_never_reaches_fortran():

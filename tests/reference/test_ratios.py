@@ -3,8 +3,8 @@ import pytest
 
 from stedc.arrays import move
 from stedc.reference import matrix, ratios
-from stedc.reference.judges.errors import dense_tridiagonal
-from tests.reference.checks import DTYPES, REAL, assert_same_bits, host
+from stedc.reference.checks.judges.errors import dense_tridiagonal
+from tests.support.checks import DTYPES, REAL, assert_same_bits, host
 
 N = 4
 

@@ -4,7 +4,7 @@ import pytest
 from stedc.arrays import move
 from stedc.tree import bisearch
 from stedc.tree.search import interleave, invert
-from tests.reference.checks import host
+from tests.support.checks import host
 
 
 @pytest.mark.parametrize("reverse", [False, True])

@@ -1,10 +1,10 @@
 import numpy as np
 
-from stedc.reference import lapack
-from stedc.reference.judges import blocks, merges
-from stedc.reference.trace import run_stage
-from tests.reference.checks import assert_sound
-from tests.tree.inputs import leaf_sizes, real_dtypes, tree
+from stedc.reference.checks.intermediates import run_stage
+from stedc.reference.checks.judges import blocks, merges
+from stedc.reference.lapack import dense
+from tests.support.checks import assert_sound
+from tests.support.tree_inputs import leaf_sizes, real_dtypes, tree
 
 
 @real_dtypes
@@ -16,7 +16,7 @@ def test_merged_spectrum_beside_laed1(stages, leaf_size, dtype):
         spectrum, columns = run_stage(stages.combine, stages.device, halves, *known)
         assert_sound(merges.combine(*known, spectrum, columns))
         assert spectrum.converged.all()
-        w = lapack.merge(halves.w, halves_v, blocks.couplings(inputs.torn, halves.w.shape[1])).w
+        w = dense.merge(halves.w, halves_v, blocks.couplings(inputs.torn, halves.w.shape[1])).w
         np.testing.assert_allclose(
             spectrum.w, w, rtol=0, atol=10 * w.shape[1] * np.finfo(dtype).eps
         )

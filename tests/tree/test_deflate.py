@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from stedc.backends import stock_stages
 from stedc.records import RankOne
-from stedc.reference import lapack
-from stedc.reference.judges import merges
-from stedc.reference.trace import run_stage
-from stedc.stock import stock_stages
-from tests.reference.checks import assert_sound
-from tests.tree.inputs import leaf_sizes, real_dtypes, tree
+from stedc.reference.checks.intermediates import run_stage
+from stedc.reference.checks.judges import merges
+from stedc.reference.lapack import dense
+from tests.support.checks import assert_sound
+from tests.support.tree_inputs import leaf_sizes, real_dtypes, tree
 
 
 def deflate(stages, dtype, poles, z, rho=1):
@@ -18,7 +18,7 @@ def deflate(stages, dtype, poles, z, rho=1):
     update = RankOne(*fields, np.arange(size, dtype=np.int32)[None])
     deflation = run_stage(stages.deflate, stages.device, update)
     assert_sound(merges.deflate(update, deflation))
-    assert deflation.equation.count == lapack.count_survivors(update)
+    assert deflation.equation.count == dense.count_survivors(update)
     return deflation
 
 
@@ -41,7 +41,7 @@ def test_count_beside_laed2(stages, leaf_size, dtype):
         norm[norm == 0] = 1
         update = RankOne(np.clip(poles / norm, -1, 1), z, rho / norm[:, 0], ends, source)
         ours = run_stage(stages.deflate, stages.device, update).equation.count
-        assert abs(ours - lapack.count_survivors(update)).max() <= 1
+        assert abs(ours - dense.count_survivors(update)).max() <= 1
 
 
 @real_dtypes

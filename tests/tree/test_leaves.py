@@ -1,12 +1,12 @@
 import numpy as np
 
 from stedc.records import Torn
-from stedc.reference import lapack
-from stedc.reference.judges import blocks
-from stedc.reference.trace import run_stage
+from stedc.reference.checks.intermediates import run_stage
+from stedc.reference.checks.judges import blocks
+from stedc.reference.lapack import dense
 from stedc.tree import leaves, ql
-from tests.reference.checks import assert_sound
-from tests.tree.inputs import leaf_sizes, real_dtypes, tree
+from tests.support.checks import assert_sound
+from tests.support.tree_inputs import leaf_sizes, real_dtypes, tree
 
 
 @real_dtypes
@@ -15,7 +15,7 @@ def test_leaves_beside_steqr(stages, leaf_size, dtype):
     torn = tree(stages, leaf_size, dtype).torn
     ours, theirs = (
         run_stage(stages.leaves, stages.device, torn, True),
-        lapack.solve_leaves(torn, True),
+        dense.solve_leaves(torn, True),
     )
     assert_sound(blocks.leaves(torn, *ours), blocks.leaves(torn, *theirs))
     tolerance = 10 * torn.d.shape[1] * np.finfo(dtype).eps

@@ -2,17 +2,17 @@ import mpmath
 import numpy as np
 
 from stedc.records import Secular
-from stedc.reference import lapack
-from stedc.reference.judges import merges
-from stedc.reference.trace import run_stage
-from tests import data
-from tests.reference.checks import assert_sound
-from tests.tree.inputs import leaf_sizes, live, real_dtypes, tree
+from stedc.reference.checks.intermediates import run_stage
+from stedc.reference.checks.judges import merges
+from stedc.reference.lapack import dense
+from tests.support import data
+from tests.support.checks import assert_sound
+from tests.support.tree_inputs import leaf_sizes, live, real_dtypes, tree
 
 
 def assert_solves(stages, equation):
     roots = run_stage(stages.secular, stages.device, equation)
-    theirs = merges.secular(equation, lapack.solve_secular(equation))
+    theirs = merges.secular(equation, dense.solve_secular(equation))
     assert_sound(merges.secular(equation, roots), theirs)
     return roots
 

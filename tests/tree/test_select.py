@@ -1,11 +1,11 @@
 import pytest
 
-from stedc.reference.judges import merges
-from stedc.reference.trace import run_stage, trace_tree
-from stedc.stock import stock_stages
+from stedc.backends import stock_stages
+from stedc.reference.checks.intermediates import run_stage, trace_tree
+from stedc.reference.checks.judges import merges
 from stedc.tree import select
-from tests.reference.checks import assert_sound
-from tests.tree.inputs import N, leaf_sizes, real_dtypes, tree, tridiagonals
+from tests.support.checks import assert_sound
+from tests.support.tree_inputs import N, leaf_sizes, real_dtypes, tree, tridiagonals
 
 
 def assert_selects(stages, traced, columns):

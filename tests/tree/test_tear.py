@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from stedc.reference.judges import blocks
-from stedc.reference.trace import run_stage
+from stedc.reference.checks.intermediates import run_stage
+from stedc.reference.checks.judges import blocks
 from stedc.tree.tear import tree_shape
-from tests.reference.checks import assert_sound
-from tests.tree.inputs import leaf_sizes, real_dtypes, tridiagonals
+from tests.support.checks import assert_sound
+from tests.support.tree_inputs import leaf_sizes, real_dtypes, tridiagonals
 
 
 @real_dtypes

@@ -1,8 +1,8 @@
-from stedc.reference import lapack
-from stedc.reference.judges import blocks, merges
-from stedc.reference.trace import run_stage
-from tests.reference.checks import assert_sound
-from tests.tree.inputs import leaf_sizes, real_dtypes, tree
+from stedc.reference.checks.intermediates import run_stage
+from stedc.reference.checks.judges import blocks, merges
+from stedc.reference.lapack import dense
+from tests.support.checks import assert_sound
+from tests.support.tree_inputs import leaf_sizes, real_dtypes, tree
 
 
 @real_dtypes
@@ -13,5 +13,5 @@ def test_vectors_beside_laed1(stages, leaf_size, dtype):
         v = run_stage(stages.vectors, stages.device, merge, halves_v)
         assert_sound(merges.vectors(merge, halves_v, v))
         problem = halves.w, halves_v, blocks.couplings(inputs.torn, halves.w.shape[1])
-        theirs = blocks.merge(*problem, *lapack.merge(*problem)[:2])
+        theirs = blocks.merge(*problem, *dense.merge(*problem)[:2])
         assert_sound(blocks.merge(*problem, spectrum.w, v), theirs)

@@ -1,10 +1,10 @@
 import numpy as np
 
-from stedc.reference import lapack
-from stedc.reference.judges import merges
-from stedc.reference.trace import run_stage
-from tests.reference.checks import assert_sound
-from tests.tree.inputs import leaf_sizes, live, real_dtypes, tree
+from stedc.reference.checks.intermediates import run_stage
+from stedc.reference.checks.judges import merges
+from stedc.reference.lapack import dense
+from tests.support.checks import assert_sound
+from tests.support.tree_inputs import leaf_sizes, live, real_dtypes, tree
 
 
 @real_dtypes
@@ -12,7 +12,7 @@ from tests.tree.inputs import leaf_sizes, live, real_dtypes, tree
 def test_laed4s_roots_give_z_back(stages, leaf_size, dtype):
     for level in tree(stages, leaf_size, dtype).levels:
         equation = level.merge.deflation.equation
-        roots, used = lapack.solve_secular(equation), live(equation)
+        roots, used = dense.solve_secular(equation), live(equation)
         weights = run_stage(stages.weights, stages.device, equation, roots)
         assert_sound(merges.weights(equation, roots, weights))
         tolerance = 10 * used.shape[1] * np.finfo(dtype).eps

@@ -1,9 +1,9 @@
-from stedc.drivers import stevd
-from stedc.reference import lapack
-from stedc.reference.judges import dense
-from stedc.reference.judges.errors import dense_tridiagonal
-from tests.reference.checks import assert_sound, with_leaves
-from tests.tree.inputs import N, leaf_sizes, real_dtypes, tridiagonals
+from stedc.api.drivers import stevd
+from stedc.reference.checks.judges import dense
+from stedc.reference.checks.judges.errors import dense_tridiagonal
+from stedc.reference.lapack import dense as lapack
+from tests.support.checks import assert_sound, with_leaves
+from tests.support.tree_inputs import N, leaf_sizes, real_dtypes, tridiagonals
 
 
 @real_dtypes

@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 
 from stedc.records import MAX_BANDWIDTH
-from stedc.reference import lapack_bands, matrix, ratios
-from stedc.reference.judges import bands, dense
-from stedc.reference.judges.errors import dense_tridiagonal
-from stedc.reference.trace import explicit, run_stage
-from stedc.scaling import scale_band
-from stedc.tridiag.band import band_of
-from stedc.tridiag.chase import chase
-from tests.reference.checks import DTYPES, assert_same_bits, assert_sound, assert_spectrum, gallery
+from stedc.reference import matrix, ratios
+from stedc.reference.checks.intermediates import explicit, run_stage
+from stedc.reference.checks.judges import bands, dense
+from stedc.reference.checks.judges.errors import dense_tridiagonal
+from stedc.reference.lapack import bands as lapack_bands
+from stedc.scaling.scale import scale_band
+from stedc.tridiag.two_stage.band import band_of
+from stedc.tridiag.two_stage.chase import chase
+from tests.support.checks import DTYPES, assert_same_bits, assert_sound, assert_spectrum, gallery
 
 FAMILIES = ["gaussian", "leaderboard_graded", "toeplitz", "zero"]
 

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from stedc.reference import lapack, matrix
-from stedc.reference.judges import dense
-from stedc.reference.trace import run_stage
-from stedc.scaling import scale
-from stedc.tridiag.reduction import householder
-from tests.reference.checks import DTYPES, assert_same_bits, assert_sound, gallery
+from stedc.reference import matrix
+from stedc.reference.checks.intermediates import run_stage
+from stedc.reference.checks.judges import dense
+from stedc.reference.lapack import dense as lapack
+from stedc.scaling.scale import scale
+from stedc.tridiag.householder import householder
+from tests.support.checks import DTYPES, assert_same_bits, assert_sound, gallery
 
 FAMILIES = ["gaussian", "eig7", "leaderboard_graded", "toeplitz", "zero"]
 

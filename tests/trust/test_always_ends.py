@@ -11,15 +11,15 @@ import pytest
 
 from stedc import syevd, watch
 from stedc.arrays import map_arrays, move
+from stedc.backends import stock_stages
 from stedc.records import Columns, Deflation, RankOne, Roots
 from stedc.reference import matrix
 from stedc.status import NOT_FINITE
-from stedc.stock import stock_stages
-from tests.arrays.test_gpu_streams import each_route as each_full_size_route
-from tests.arrays.test_gpu_streams import inputs
-from tests.reference.checks import assert_contract, host
-from tests.routes import each_route
-from tests.trust.outcomes import assert_same_solution
+from tests.interop.test_gpu_streams import each_route as each_full_size_route
+from tests.interop.test_gpu_streams import inputs
+from tests.support.checks import assert_contract, host
+from tests.support.outcomes import assert_same_solution
+from tests.support.routes import each_route
 
 PATIENCE = 120
 REDUCTIONS = ["block_team_direct", "cluster_team", "sm_80_team", "panel", "two_stage"]
@@ -102,7 +102,7 @@ def test_while_another_stream_holds_part_of_the_card(cupy, batch, n, dtype, subs
     """A kernel that needs more than is left must wait its turn, and not start by halves."""
     import cupyx
 
-    from stedc.kernels import runtime
+    from stedc.kernels.launch import runtime
 
     a, device = move(inputs(batch, n, dtype)[0], "cuda"), runtime.device()
     holder, solver = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))

@@ -2,11 +2,11 @@
 
 import pytest
 
-from stedc.kernels import runtime
+from stedc.kernels.launch import runtime
 from stedc.reference import matrix
-from tests.reference.checks import DTYPES
-from tests.routes import each_route
-from tests.trust.outcomes import assert_solves
+from tests.support.checks import DTYPES
+from tests.support.outcomes import assert_solves
+from tests.support.routes import each_route
 
 HOPPER = "#if __CUDA_ARCH__ >= 900"
 
@@ -14,7 +14,7 @@ HOPPER = "#if __CUDA_ARCH__ >= 900"
 @pytest.fixture
 def without_hopper(gpu, monkeypatch):
     assemble = runtime.assemble
-    assert HOPPER in assemble("band/sweeps.cu")
+    assert HOPPER in assemble("tridiag/two_stage/sweeps.cu")
     monkeypatch.setattr(
         runtime,
         "assemble",

@@ -10,9 +10,9 @@ from stedc.reference import matrix, ratios
 from stedc.reference.contract import exact
 from stedc.reference.contract.judge import judge
 from stedc.reference.contract.problem import Problem
-from tests.reference.checks import DTYPES, REAL, host
-from tests.routes import each_route, tuned
-from tests.trust.outcomes import assert_solves
+from tests.support.checks import DTYPES, REAL, host
+from tests.support.outcomes import assert_solves
+from tests.support.routes import each_route, tuned
 
 
 def assert_keeps_the_contract(problem, stages, *measures):

@@ -4,8 +4,7 @@ import numpy as np
 
 from stedc.reference import matrix
 from stedc.status import NOT_FINITE, OVERFLOW, SOLVED
-from tests.routes import STAND_IN, each_route
-from tests.trust.outcomes import (
+from tests.support.outcomes import (
     assert_failed,
     assert_right_at_any_scale,
     assert_same_solution,
@@ -14,6 +13,7 @@ from tests.trust.outcomes import (
     part,
     scaled,
 )
+from tests.support.routes import STAND_IN, each_route
 
 
 def affordable(route, n):

@@ -12,12 +12,12 @@ import pytest
 
 import stedc
 from stedc.arrays import move
-from stedc.kernels import runtime
+from stedc.kernels.launch import runtime
 from stedc.reference import matrix
-from tests.reference.checks import assert_same_bits, gallery, host
-from tests.routes import each_route
-from tests.stedc.pencils import assert_pencil, definite, indefinite
-from tests.trust.outcomes import assert_same_solution, assert_solved, assert_solves, part
+from tests.support.checks import assert_same_bits, gallery, host
+from tests.support.outcomes import assert_same_solution, assert_solved, assert_solves, part
+from tests.support.pencils import assert_pencil, definite, indefinite
+from tests.support.routes import each_route
 
 FRESH_PROCESS = """
 import hashlib, sys, stedc, stedc.reference

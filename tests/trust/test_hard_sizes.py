@@ -5,15 +5,15 @@ import re
 import numpy as np
 import pytest
 
-from experiments.launches import thresholds
+from experiments.harness.launches import thresholds
 from stedc import syevd
 from stedc.arrays import move, namespace
 from stedc.kernels.tuning.forcing import SM_80
 from stedc.kernels.tuning.h100 import H100
 from stedc.reference import matrix
-from tests.reference.checks import DTYPES, assert_contract, assert_spectrum, host
-from tests.routes import STAND_IN, each_route, on, tuned
-from tests.trust.outcomes import assert_pairs, assert_solves, spectrum
+from tests.support.checks import DTYPES, assert_contract, assert_spectrum, host
+from tests.support.outcomes import assert_pairs, assert_solves, spectrum
+from tests.support.routes import STAND_IN, each_route, on, tuned
 
 
 def assert_pairs_in_parts(a, w, v, part=2**15):

@@ -8,13 +8,13 @@ import pytest
 
 from stedc.arrays import move, namespace
 from stedc.reference import matrix
-from stedc.reference.trace import run_stage
-from stedc.scaling import negligible
-from tests import data
-from tests.reference.checks import assert_sound, gallery, host
-from tests.routes import ANY, STAND_IN, each_route, tuned
+from stedc.reference.checks.intermediates import run_stage
+from stedc.scaling.powers import negligible
+from tests.support import data
+from tests.support.checks import assert_sound, gallery, host
+from tests.support.outcomes import assert_solved, assert_solves, spectrum
+from tests.support.routes import ANY, STAND_IN, each_route, tuned
 from tests.tree.test_secular import offset_error, stalling_equation
-from tests.trust.outcomes import assert_solved, assert_solves, spectrum
 
 
 def dense(route):

@@ -14,13 +14,13 @@ import scipy.linalg
 
 import stedc
 from stedc import pipeline
-from stedc.kernels import pieces, queue, runtime
-from stedc.kernels.operations import Kernel
+from stedc.kernels.launch import batching, queue, runtime
+from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tuning import forcing
 from stedc.reference import matrix, ratios
-from tests.kernels.offline import SM_90
-from tests.reference.checks import assert_contract, assert_same_bits, host
-from tests.routes import on, tuned
+from tests.support.checks import assert_contract, assert_same_bits, host
+from tests.support.offline import SM_90
+from tests.support.routes import on, tuned
 from tests.trust.test_missing_software import real_runtime
 
 
@@ -137,7 +137,7 @@ def test_a_merge_too_large_for_shared_memory_has_the_same_bits(either_order):
 def test_no_order_asks_for_more_shared_memory_than_there_is(card):
     for n in 200_000, 458_753, 4_000_000:
         layouts = tuple(((1, x), np.dtype("d"), (8 * x, 8)) for x in (n, n - 1))
-        found = pieces.schedule(
+        found = batching.schedule(
             pipeline.solve_tridiagonal, layouts, (False, tuned(card=card)), card
         )
         shared = [getattr(x.what, "shared", 0) for x in found.pieces[0][1].operations]
@@ -153,8 +153,8 @@ def test_a_large_batch_is_planned_in_a_few_traces_of_few_launches(monkeypatch):
         return result, operations
 
     monkeypatch.setattr(queue, "record", noting)
-    layout = pieces.contiguous_layout(100, 3400, np.dtype("d"))
-    pieces.schedule(pipeline.solve_dense, (layout,), (True, True, tuned(card=SM_90)), SM_90)
+    layout = batching.contiguous_layout(100, 3400, np.dtype("d"))
+    batching.schedule(pipeline.solve_dense, (layout,), (True, True, tuned(card=SM_90)), SM_90)
     assert 0 < sum(lengths) < 3000
 
 

@@ -12,11 +12,11 @@ import pytest
 
 import stedc
 from stedc.arrays import move
-from stedc.kernels import pieces, queue, runtime
+from stedc.backends import stock_stages
+from stedc.kernels.launch import batching, queue, runtime
 from stedc.reference import matrix
-from stedc.stock import stock_stages
-from tests.reference.checks import assert_same_bits
-from tests.trust.outcomes import assert_same_solution
+from tests.support.checks import assert_same_bits
+from tests.support.outcomes import assert_same_solution
 
 POINTS = 25
 CALLS = {
@@ -61,12 +61,12 @@ def in_the_solver(frame):
 
 def check_interruptions(call, arrays, points, only):
     kept, expected = [x.copy() for x in arrays], call()
-    pieces.schedule.cache_clear()
+    batching.schedule.cache_clear()
     with interrupted(None, only) as moments:
         call()
     assert moments
     for at in np.unique(np.linspace(1, len(moments), points, dtype=int)):
-        pieces.schedule.cache_clear()
+        batching.schedule.cache_clear()
         # The traceback is kept, as a notebook keeps it, and with it every frame.
         with pytest.raises(KeyboardInterrupt) as _kept, interrupted(at, only):
             call()

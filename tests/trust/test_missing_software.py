@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import stedc
-import stedc.kernels
-from stedc.kernels.source import ROOT
+import stedc.kernels.launch
+from stedc.kernels.launch.source import ROOT
 from stedc.reference import matrix
 
 A = np.eye(3)
@@ -27,7 +27,7 @@ CALLS = {
 
 def real_runtime(**modules):
     """A fresh copy of the module that the stand-in replaces, importing these."""
-    spec = spec_from_file_location("runtime", ROOT / "runtime.py")
+    spec = spec_from_file_location("runtime", ROOT / "launch" / "runtime.py")
     with mock.patch.dict(sys.modules, modules):
         spec.loader.exec_module(module := module_from_spec(spec))
     return module
@@ -54,6 +54,6 @@ def test_without_a_usable_driver(monkeypatch, call, version, message):
     cupy.cuda.runtime.driverGetVersion.return_value = version
     runtime = real_runtime(**{"cupy": cupy, "cuda.pathfinder": mock.MagicMock()})
     stedc.stock_stages("cuda")  # so that the launchers keep their own runtime
-    monkeypatch.setattr(stedc.kernels, "runtime", runtime)
+    monkeypatch.setattr(stedc.kernels.launch, "runtime", runtime)
     with pytest.raises(RuntimeError, match=message):
         call()

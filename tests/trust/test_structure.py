@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from stedc.reference import ratios
 from stedc.status import SOLVED
-from tests.reference.checks import DTYPES, REAL, assert_same_bits, host
-from tests.trust import strategies
-from tests.trust.outcomes import (
+from tests.support import strategies
+from tests.support.checks import DTYPES, REAL, assert_same_bits, host
+from tests.support.outcomes import (
     assert_right_at_any_scale,
     assert_solved,
     assert_solves,
@@ -16,7 +16,7 @@ from tests.trust.outcomes import (
     scaled,
     spectrum,
 )
-from tests.trust.strategies import examples, generators, magnitudes, matrices, of_entries
+from tests.support.strategies import examples, generators, magnitudes, matrices, of_entries
 
 NAMES = ["cpu-one_stage", "cpu-two_stage", "cpu-tridiagonal", "cuda-warp_3", "cuda-warp_16"]
 NAMES += ["cuda-block_32", "cuda-fused_tree", "cuda-subset", "cuda-tridiagonal"]

@@ -1,0 +1,42 @@
+"""How much faster than cuSOLVER is one large matrix, and how much memory does it take?"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import cupy
+
+import stedc
+from experiments.harness.compare import Comparison, compare
+from experiments.harness.report import draw_speedups, tabulate
+from stedc.reference import matrix
+
+SIZES = (2048, 3072, 4096, 6144, 8192, 16384)
+HARD = ("eig7", "planted_clustered", "leaderboard_rankdef")
+
+build = partial(matrix, batch=1, device="cuda")
+
+
+def comparisons() -> Iterator[Comparison]:
+    for dtype, vectors in ("float64", True), ("float32", True), ("float64", False):
+        for n in SIZES:
+            yield compare("gaussian", build("gaussian", n, dtype=dtype), vectors)
+    for n in 4096, 8192:
+        yield compare("gaussian", build("gaussian", n, dtype="complex128"))
+    yield compare("gaussian, lowest tenth", build("gaussian", 16384), subset=(0, 1637))
+    for dtype in "float64", "float32":
+        for name in HARD:
+            yield compare(name, build(name, 8192, dtype=dtype))
+
+
+def peak_entries(n: int) -> float:
+    """All that a fresh pool takes from the device, in n² entries, with input and result."""
+    source, pool = build("gaussian", n), cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        stedc.syevd(source.copy(), overwrite_a=True).check()
+    return pool.total_bytes() / source.nbytes
+
+
+if __name__ == "__main__":
+    draw_speedups("large", tabulate("large", comparisons()))
+    cupy.get_default_memory_pool().free_all_blocks()
+    print(f"\npeak memory at n = 16384 with overwrite_a=True: {peak_entries(16384):.2f} n² entries")

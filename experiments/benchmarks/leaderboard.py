@@ -1,0 +1,12 @@
+"""How much faster than cuSOLVER are the 13 cases of the GPU MODE `eigh` leaderboard?"""
+
+from statistics import geometric_mean
+
+from experiments.harness.compare import compare
+from experiments.harness.report import draw_speedups, tabulate
+from stedc.reference.gallery.leaderboard import CASES
+
+if __name__ == "__main__":
+    rows = tabulate("leaderboard", (compare(c.kind, c.build(seed=0, device="cuda")) for c in CASES))
+    print(f"\ngeometric mean speed-up: {geometric_mean(row.speedup for row in rows):.2f}")
+    draw_speedups("leaderboard", rows)

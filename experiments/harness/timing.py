@@ -1,0 +1,84 @@
+"""Time between CUDA events."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import fields, replace
+from statistics import median
+from types import SimpleNamespace
+from typing import Any
+
+import cupy
+
+from stedc.backends import stock_stages
+from stedc.stages import Fused
+from stedc.status import Solution
+
+GRAPH_BELOW_MS = 0.1
+_DELAY = cupy.RawKernel(
+    'extern "C" __global__ void delay(long long n) { for (n += clock64(); clock64() < n;); }',
+    "delay",
+)
+
+
+def median_ms(call: Callable[[], Any], budget_ms: float = 50) -> tuple[float, Any]:
+    """The median of up to 15 calls after a first, each from an idle GPU, and the last result."""
+    result = call()
+    times: list[float] = []
+    while len(times) < 15 and sum(times) < budget_ms:
+        del result
+        cupy.cuda.get_current_stream().synchronize()
+        start, stop = cupy.cuda.Event(), cupy.cuda.Event()
+        start.record()
+        result = call()
+        stop.record()
+        stop.synchronize()
+        times.append(cupy.cuda.get_elapsed_time(start, stop))
+    return median(times), result
+
+
+def replayed_ms(call: Callable[[], Any]) -> tuple[float, Any]:
+    """`median_ms` of a graph of the call. The current stream must not be the default one."""
+    stream = cupy.cuda.get_current_stream()
+    stream.begin_capture()
+    try:
+        result = call()
+    finally:
+        graph = stream.end_capture()
+    return median_ms(graph.launch)[0], result
+
+
+def stage_ms(solve: Callable[..., Solution]) -> dict[str, float]:
+    """Device time of solve(stages=...) by stage. The GPU starts late, to hide the host's time."""
+    marks = []
+
+    def marked(name: str, stage: Callable) -> Callable:
+        def run(*arguments: object) -> object:
+            result = stage(*arguments)
+            if result is not None:
+                marks.append((name, cupy.cuda.get_current_stream().record()))
+            return result
+
+        return run
+
+    def tridiagonalize(*arguments: Any) -> object:
+        reduction = stock.tridiagonalize(*arguments)
+        q = reduction.q and SimpleNamespace(apply=marked("back", reduction.q.apply))
+        return reduction._replace(q=q)
+
+    stock = stock_stages("cuda")
+    names = {"scale": "scale", "finish": "scale", "tear": "leaves", "leaves": "leaves"}
+    swaps: dict[str, Any] = {
+        field.name: marked(names.get(field.name, "merges"), getattr(stock, field.name))
+        for field in fields(stock)
+        if callable(getattr(stock, field.name))
+    }
+    swaps["tridiagonalize"] = marked("reduce", tridiagonalize)
+    fused = Fused(marked("fused", stock.fused.whole), marked("merges", stock.fused.level))
+    _DELAY((1,), (1,), (10**7,))
+    previous = cupy.cuda.get_current_stream().record()
+    solve(stages=replace(stock, **swaps).fusing(fused)).check()
+    totals: dict[str, float] = defaultdict(float)
+    for name, event in marks:
+        totals[name] += cupy.cuda.get_elapsed_time(previous, event)
+        previous = event
+    return dict(totals)

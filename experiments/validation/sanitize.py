@@ -1,0 +1,206 @@
+"""Does compute-sanitizer object to any kernel? It must be on the PATH.
+
+Every kernel runs in every dtype, and in every layout of the routes' tables. Each array has an
+allocation of its own, since a pool or a packed workspace would hide a stray access.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from experiments.harness.launches import kernels_of
+from experiments.harness.results import result_path
+from stedc import pipeline
+from stedc.kernels.common.products import gemm_in_runs
+from stedc.kernels.launch import queue, runtime
+from stedc.kernels.launch.operations import Kernel
+from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.scaling import scale
+from stedc.kernels.small.solve import FULL_UP_TO
+from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tridiag.one_stage.direct import reflect_columns
+from stedc.kernels.tridiag.one_stage.resident import reduce_columns
+from stedc.kernels.tridiag.one_stage.work import new_work
+from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
+from stedc.kernels.tuning import forcing, routes
+from stedc.kernels.tuning.h100 import H100
+from stedc.kernels.tuning.layouts import Slab, Team
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import Array
+from stedc.reference import matrix
+from stedc.tridiag.two_stage.band import band_of
+
+TOOLS = {
+    "racecheck": [],  # by far the slowest
+    "memcheck": [],
+    "initcheck": [],
+    "synccheck": ["--num-cuda-barriers", "4096"],
+}
+FAMILIES = ("gaussian", "rotated_glued_wilkinson")  # little deflates, and much does
+ORDERS = (12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+
+
+def cases(
+    dtype: np.dtype, stock: Tuning, place: Callable[[np.ndarray], Array]
+) -> Iterator[partial]:
+    """Calls that run the stages directly, on arrays that `place` has put on the device."""
+    size, device = dtype.itemsize, stock.device
+
+    def build(n: int, batch: int = 2) -> Array:
+        return place(np.stack([matrix(name, n, dtype=dtype) for name in FAMILIES[:batch]]))
+
+    def ones(batch: int, n: int) -> Array:
+        return place(np.ones((batch, n, 5), dtype.char.lower()))
+
+    def dense(
+        tuning: Tuning, n: int, vectors: bool = True, lower: bool = True, **options: Any
+    ) -> Any:
+        return pipeline.solve_dense(build(n), lower, vectors, cuda_stages(tuning), **options)
+
+    def reflectors(tuning: Tuning, n: int, batch: int = 2) -> Any:
+        stages = cuda_stages(tuning)
+        return stages.tridiagonalize(stages.scale(build(n, batch), True, False).a, True).q
+
+    def back(tuning: Tuning, n: int, batch: int = 2) -> Any:
+        return reflectors(tuning, n, batch).apply(ones(batch, n))
+
+    def reduce(team: Team, clustered: bool) -> None:
+        """Four columns, so that each of two buffers is used again."""
+        a = cuda_stages(stock).scale(build(5, 1 if clustered else 2), True, False).a
+        reduce_columns(new_work(a), 0, 4, team, clustered, stock)
+
+    def reflect(slab: Slab) -> Any:
+        q = reflectors(stock, 11)
+        return reflect_columns(q.rows, q.tau, ones(2, 11), slab)
+
+    def long_product(terms: int) -> None:
+        a = place(np.ones((1, 3, terms), dtype))
+        gemm_in_runs(a, a, queue.empty((1, 3, 3), dtype), 100, "NC")
+
+    def definite(n: int) -> Any:
+        stages = cuda_stages(stock)
+        b = place(np.eye(n, dtype=dtype)[None] * n + matrix("uniform", n, dtype=dtype) / 2)
+        pipeline.solve_linear(b, build(n, 1), True, 0.0, stages)
+        return pipeline.solve_pencil(build(n), b, True, True, 1, stages, tolerance=(0.0, 0.0))
+
+    def banded(tuning: Tuning, n: int) -> Any:
+        band = place(band_of(matrix("uniform", n, batch=1, dtype=dtype), 64))
+        band = scale.times_power_of_two(cuda_stages(tuning).scale_band(band).a, -1)
+        return chase_sweeps(chase_sweeps(band, 9, True, tuning)[1], 3, False, tuning)
+
+    def limited(tuning: Tuning, **limits: Any) -> Tuning:
+        return forcing.within(tuning, device._replace(**limits))
+
+    for order, vectors in product(stock.warp_lanes[size], (True, False)):
+        for n in {order, order - 1} if order <= FULL_UP_TO else {order - 1}:
+            yield partial(dense, forcing.in_warps(stock), n, vectors)
+    for order, vectors in product(stock.quick_warp_lanes, (True, False)):
+        yield partial(dense, stock, order - 1, vectors)
+    for n in 27, 50:
+        yield partial(dense, stock, n)
+    for team in dict.fromkeys([*stock.full_teams[size], *stock.quick_teams[size]]):
+        for clustered in {False, 1 < team.blocks <= device.largest_cluster}:
+            if team.blocks <= device.multiprocessors:
+                yield partial(reduce, team, clustered)
+    slabs = (routes.column_slab(b, n, n, size, stock) for b, n in product((1, 10_000), ORDERS))
+    for slab in filter(None, dict.fromkeys(slabs)):
+        yield partial(reflect, slab)
+    yield partial(back, forcing.blocked_reflectors(stock), 11)
+    yield partial(long_product, 403)
+    if dtype.kind == "f":
+        yield from _tree_cases(stock, lambda n: place(np.ones((1, n), dtype)))
+    yield partial(dense, stock, 37, subset=(3, 9))
+    yield partial(dense, stock, 7, subset=(3, 5), lower=False)
+    yield partial(dense, stock, 67, lower=False, overwrite=True)
+    yield partial(dense, limited(stock, multiprocessors=1), 70)
+    yield partial(dense, limited(forcing.panels(stock), multiprocessors=6), 67)
+    yield partial(dense, forcing.two_stages(stock), 69)
+    yield partial(back, forcing.two_stages(stock), 165, 1)  # two blocks share a panel
+    yield partial(banded, limited(stock, multiprocessors=1, shared_bytes=60 << 10), 140)
+    for n in 8, 40:
+        yield partial(definite, n)
+
+
+def _tree_cases(stock: Tuning, ones: Callable[[int], Array]) -> Iterator[partial]:
+    def tree(tuning: Tuning, n: int, leaf_size: int = 16) -> Any:
+        stages = cuda_stages(tuning)
+        torn = stages.tear(ones(n), ones(n - 1), leaf_size)
+        return pipeline.climb_tree(torn, n, True, stages)
+
+    no_shared = stock.device._replace(shared_bytes=0)  # deflation's sets go to global memory
+    for tuning in stock, forcing.as_full_batch(stock):
+        yield partial(tree, tuning, 257)  # fused merges of every size
+        yield partial(tree, forcing.staged_merges(tuning), 37, 32)
+    yield partial(tree, forcing.within(forcing.staged_merges(stock), no_shared), 37)
+    yield partial(tree, replace(forcing.staged_merges(stock), roots_per_sm={4: forcing.ANY}), 37)
+
+
+def launched(stock: Tuning, share: slice = slice(None)) -> set[Kernel]:
+    """The kernels of those cases, found without running them."""
+    every = _every_case(stock, lambda x: Virtual.new(x.shape, x.dtype))
+    return {kernel for call in every[share] for kernel in kernels_of(call)}
+
+
+def _every_case(stock: Tuning, place: Callable[[np.ndarray], Array]) -> list[partial]:
+    return [case for dtype in "fdFD" for case in cases(np.dtype(dtype), stock, place)]
+
+
+def run_share(share: int, shares: int) -> set[Kernel]:
+    own = slice(share, None, shares)
+    for number, call in list(enumerate(_every_case(H100, runtime.to_device)))[own]:
+        print(f"case {number}: {call.func.__name__}", flush=True)
+        call()
+        runtime.synchronize()
+    return launched(H100, own)
+
+
+def sanitize(tool: str | None, share: int, shares: int) -> tuple[bool, set[str]]:
+    """Whether that share is clean, and its kernels. No tool just fills the cache of kernels."""
+    command = [sys.executable, "-m", __spec__.name, "--share", str(share), str(shares)]
+    if tool:
+        command[:0] = "compute-sanitizer", "--tool", tool, "--error-exitcode", "1", *TOOLS[tool]
+    log, began = result_path(f"{tool or 'compile'}-{share}.log"), time.monotonic()
+    with log.open("w", encoding="utf-8") as file:
+        status = subprocess.run(command, stdout=file, stderr=subprocess.STDOUT).returncode
+    lines = log.read_text(encoding="utf-8").splitlines()
+    if tool or status:
+        print(f"{log}, {time.monotonic() - began:.0f} s: {lines[-1]}", flush=True)
+    return status == 0, {x.removeprefix("ran ") for x in lines if x.startswith("ran ")}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
+    parser.add_argument("--share", type=int, nargs=2, help=argparse.SUPPRESS)
+    options, processes = parser.parse_args(), min(16, os.cpu_count() or 1)
+    if options.share:
+        import cupy
+
+        cupy.cuda.set_allocator(None)
+        print(*(f"ran {kernel.expression}" for kernel in run_share(*options.share)), sep="\n")
+        raise SystemExit
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with ThreadPoolExecutor(processes) as threads:
+        list(threads.map(partial(sanitize, None, shares=processes), range(processes)))
+        runs = {
+            x: [threads.submit(sanitize, x, i, processes) for i in range(processes)]
+            for x in options.tools
+        }
+    failed = False
+    for tool, futures in runs.items():
+        clean, kernels = zip(*(future.result() for future in futures), strict=True)
+        ran, failed = set().union(*kernels), failed or not all(clean)
+        names = {expression.partition("<")[0] for expression in ran}
+        verdict = "clean" if all(clean) else "NOT CLEAN"
+        print(f"{tool}: {verdict}, on {len(ran)} specialisations of {len(names)} kernels")
+    raise SystemExit(failed)

@@ -1,0 +1,47 @@
+"""Products whose long sums are taken in runs: see `tridiag/runs.py`."""
+
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.records import Array
+from stedc.tridiag.runs import product_runs
+from stedc.tridiag.two_stage.updates import Algebra
+
+THREADS = 256
+SIDE_BY_SIDE_BYTES = 32 << 20  # the most that the runs' own products may take
+
+
+def gemm_in_runs(a: Array, b: Array, out: Array, n: int, form: str = "NN") -> None:
+    """out = a b, or a bᴴ for the form "NC", in a solve of order n.
+
+    One small product does not fill the card, so its runs go side by side, as a batch. Otherwise
+    each run is added to the one before it.
+    """
+    (batch, rows, terms), columns = a.shape, out.shape[2]
+    runs = product_runs(terms, n)
+    count = 1 << (len(runs) - 1).bit_length()
+    if batch > 1 or count <= 2 or count * rows * columns * out.itemsize > SIDE_BY_SIDE_BYTES:
+        for run in runs:
+            part = b[:, run] if form == "NN" else b[:, :, run]
+            queue.gemm(a[:, :, run], part, out, form, 1, int(run.start > 0))
+        return
+
+    length = terms // count // 4 * 4  # which keeps every run aligned
+    split, rest = slice(count * length), slice(count * length, terms)
+    has_rest = rest.start < terms
+
+    def by_runs(x: Array) -> Array:
+        return x[0, :, split].reshape(x.shape[1], count, length).swapaxes(0, 1)
+
+    parts = queue.empty((count + has_rest, rows, columns), out.dtype)
+    right = b[0, split].reshape(count, length, columns) if form == "NN" else by_runs(b)
+    queue.gemm(by_runs(a), right, parts[:count], form)
+    if has_rest:
+        queue.gemm(
+            a[:, :, rest], b[:, rest] if form == "NN" else b[:, :, rest], parts[count:], form
+        )
+    kernel, entries = Kernel("common/products.cu", "add_parts", (out.dtype,)), rows * columns
+    arguments = parts, len(parts), entries, columns, out, out.strides[1] // out.itemsize
+    queue.launch(kernel, ceil_div(entries, THREADS), THREADS, *arguments)
+
+
+CUDA = Algebra(queue.empty, queue.gemm, gemm_in_runs)

@@ -1,0 +1,33 @@
+"""Matrices with any strides as kernels take them, and contiguous copies of them."""
+
+import numpy as np
+
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.scaling.mirror import THREADS, WARPS
+from stedc.records import Array
+
+
+def strided(a: Array) -> tuple:
+    """a (batch, rows, columns) as the struct Strided."""
+    return a, *(stride // a.itemsize for stride in a.strides)
+
+
+def triangle(a: Array, lower: bool) -> tuple:
+    """One triangle of a (batch, n, n) as the struct Triangle."""
+    transposed = abs(a.strides[1]) < abs(a.strides[2])
+    return strided(a.swapaxes(1, 2) if transposed else a), lower != transposed, transposed
+
+
+def contiguous(x: Array, dtype: np.dtype) -> Array:
+    """x (batch, rows, columns) itself if it is contiguous and of that dtype; otherwise a copy."""
+    return x if queue.is_whole(x) and x.dtype == dtype else copy_rows(x, dtype)
+
+
+def copy_rows(x: Array, dtype: np.dtype) -> Array:
+    batch, rows, columns = x.shape
+    out = queue.empty(x.shape, dtype)
+    kernel = Kernel("scaling/scale.cu", "copy_rows", (x.dtype, dtype))
+    blocks = ceil_div(batch * rows, WARPS)
+    queue.launch(kernel, blocks, THREADS, strided(x), batch * rows, rows, columns, out)
+    return out

@@ -1,0 +1,89 @@
+"""A solve, recorded once for a shape and then replayed on any input of that shape.
+
+No stage's launches depend on the values in the matrices. A replay therefore only has to fill in
+addresses, which costs a fraction of the stages' Python. The record also shows when each temporary
+is last used, so all of them are packed into one workspace whose size is known beforehand.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from stedc.kernels.launch import queue, runtime
+from stedc.kernels.launch.operations import Launch
+from stedc.kernels.launch.tracing import Block, Virtual
+from stedc.kernels.launch.workspace import NOWHERE, RESULTS, Place, pack
+
+
+class Program:
+    """`solve(*inputs)`, which returns a named tuple of Nones and whole arrays that it allocated.
+
+    `aligned` promises that the results will lie at the start of allocations of their own.
+    """
+
+    def __init__(self, solve: Callable[..., Any], inputs: Sequence[Virtual], aligned: bool) -> None:
+        self.results, self.operations = queue.record(solve, *inputs)
+        assert all(queue.is_whole(x) for x in self.results if x)
+        given = {x.block: RESULTS + i for i, x in enumerate((*self.results, *inputs)) if x}
+        lifetimes = _lifetimes(self.operations)
+        host = max((x.block for x in self.results if x), key=lambda b: b.size) if aligned else None
+        places, self.workspace_bytes = pack(lifetimes, given, host)
+
+        def locate(word: queue.Word) -> Place:
+            if not isinstance(word, Virtual):
+                return NOWHERE, word or 0
+            base, offset = places[word.block]
+            return base, offset + word.offset
+
+        located = [locate(word) for operation in self.operations for word in operation.words]
+        self._bases, self._offsets = np.array(located, np.int64).T.copy()
+        self._words = np.empty_like(self._offsets)
+        self._calls: list[Callable[[int], None]] = []
+        self._lock = threading.Lock()
+
+    def run(
+        self,
+        workspace: int,
+        results: Sequence[int],
+        inputs: Sequence[int],
+        stream: int | None = None,
+    ) -> None:
+        """Queue the solve, given the addresses of its arrays (0 for a result that is None)."""
+        bases = np.array([0, workspace, *results, *inputs], np.int64)
+        stream = runtime.current_stream() if stream is None else stream
+        with self._lock:
+            np.add(bases[self._bases], self._offsets, self._words)
+            for call in self.load():
+                call(stream)
+
+    @property
+    def is_loaded(self) -> bool:
+        return bool(self._calls)
+
+    def load(self) -> list[Callable[[int], None]]:
+        """Compile the kernels, if that is still to do. Returns a call for each operation."""
+        if not self._calls:
+            self._calls = self._bind()
+        return self._calls
+
+    def _bind(self) -> list[Callable[[int], None]]:
+        runtime.load_all({op.what.kernel for op in self.operations if isinstance(op.what, Launch)})
+        bounds = pairwise(accumulate((len(op.words) for op in self.operations), initial=0))
+        return [
+            operation.bind(self._words[start:stop])
+            for operation, (start, stop) in zip(self.operations, bounds, strict=True)
+        ]
+
+
+def _lifetimes(operations: Sequence[queue.Operation]) -> dict[Block, range]:
+    """The operations from each block's first use to its last."""
+    lifetimes: dict[Block, range] = {}
+    for step, operation in enumerate(operations):
+        for block in (x.block for x in operation.words if isinstance(x, Virtual)):
+            lifetimes[block] = range(
+                lifetimes[block].start if block in lifetimes else step, step + 1
+            )
+    return lifetimes

@@ -1,0 +1,116 @@
+"""What a launcher can ask for: memory, a launch, a product. It happens at once, or is recorded.
+
+Work is queued on the current stream, and nothing here waits for it.
+"""
+
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar, copy_context
+from functools import partial
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from stedc.kernels.launch import runtime
+from stedc.kernels.launch.operations import Gemm, Kernel, Launch
+from stedc.kernels.launch.tracing import Virtual
+from stedc.records import Array
+
+Word = Array | int | None  # an array stands for its address, and None for a null pointer
+
+
+class Operation(NamedTuple):
+    """`bind` takes an int64 array, and returns a call(stream) that reads `words` from there."""
+
+    bind: Callable[[np.ndarray], Callable[[int], None]]
+    words: list[Word]
+    what: Launch | Gemm | None
+
+
+_recording: ContextVar[list[Operation] | None] = ContextVar("recording", default=None)
+
+
+def record(function: Callable[..., Any], *arguments: object) -> tuple[Any, list[Operation]]:
+    """Its result, and the operations that it would have queued. New arrays are virtual meanwhile.
+
+    It runs in a context of its own, so Ctrl-C cannot leave the caller's thread recording.
+    """
+    operations: list[Operation] = []
+    context = copy_context()
+    context.run(_recording.set, operations)
+    return context.run(function, *arguments), operations
+
+
+def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    return runtime.empty(shape, dtype) if _recording.get() is None else Virtual.new(shape, dtype)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    x = empty(shape, dtype)
+    _submit(Operation(runtime.bind_clear, [x, x.nbytes], None))
+    return x
+
+
+def permutation(shape: tuple[int, ...]) -> Array:
+    """Memory for int32 indices that a kernel scatters by the order of some numbers.
+
+    NaN from a swapped stage would leave gaps, where stale memory would send later kernels astray.
+    Only the stock stages are recorded, and those pass on no NaN.
+    """
+    return (zeros if _recording.get() is None else empty)(shape, np.int32)
+
+
+def is_whole(x: Array) -> bool:
+    """Whether x can stand as a result: contiguous and, if recorded, all of its allocation."""
+    return x.flags.c_contiguous and (not isinstance(x, Virtual) or x.nbytes == x.block.size)
+
+
+def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared: int = 0) -> None:
+    """Arguments are arrays, None, integers, doubles, or tuples of those, which arrive as structs.
+
+    Every field of such a struct takes 64 bits.
+    """
+    parameters = [list(_flatten(argument)) for argument in arguments]
+    bounds = tuple(accumulate(map(len, parameters), initial=0))
+    what = Launch(kernel, blocks, threads, shared, bounds)
+    words = [word for parameter in parameters for word in parameter]
+    _submit(Operation(partial(runtime.bind_launch, what), words, what))
+
+
+def gemm(
+    a: Array, b: Array, out: Array, form: str = "NN", alpha: float = 1, beta: float = 0
+) -> None:
+    """out = alpha op(a) op(b) + beta out, for batches of matrices with contiguous rows.
+
+    The letters of `form` say what op does to a and to b: "N" nothing, "C" the conjugate transpose.
+    """
+    shapes = (a.shape, b.shape, out.shape)
+    what = Gemm(out.dtype, form, alpha, beta, shapes, (_strides(a), _strides(b), _strides(out)))
+    # With scratch of its own, cuBLAS shares nothing between streams and allocates nothing.
+    scratch = empty(runtime.BLAS_WORKSPACE, np.uint8)
+    _submit(Operation(partial(runtime.bind_gemm, what), [a, b, out, scratch], what))
+
+
+def _submit(operation: Operation) -> None:
+    if (operations := _recording.get()) is not None:
+        operations.append(operation)
+        return
+    words = [runtime.address(x) if hasattr(x, "strides") else x or 0 for x in operation.words]
+    operation.bind(np.array(words, np.int64))(runtime.current_stream())
+
+
+def _flatten(argument: object) -> Iterator[Word]:
+    if isinstance(argument, tuple):
+        for field in argument:
+            yield from _flatten(field)
+    elif isinstance(argument, float):
+        yield int(np.float64(argument).view(np.int64))
+    else:
+        yield int(argument) if isinstance(argument, np.integer) else argument
+
+
+def _strides(x: Array) -> tuple[int, int]:
+    """Between matrices and between rows, in entries. A single matrix serves a whole batch."""
+    matrix, row, _ = (stride // x.itemsize for stride in x.strides)
+    return matrix * (len(x) > 1), max(row, x.shape[2])  # a single row may have any stride

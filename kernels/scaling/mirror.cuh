@@ -1,0 +1,74 @@
+// Two passes over one triangle of each matrix: a search, and a copy that completes the matrix.
+#include "common/collectives.cuh"
+#include "scaling/powers.cuh"
+#include "common/tiles.cuh"
+
+constexpr int THREADS = 256, WARPS = THREADS / 32;
+
+// `parts` blocks share a matrix's rows, a warp to a row. Each leaves the largest of `least` and of
+// its key(matrix, row, column).
+template <class T, class Value, class Key>
+INLINE void search_triangle(Triangle<T> a, int n, int parts, Value least, Value* largest, Key key) {
+  const int matrix = blockIdx.x / parts;
+  Value found = least;
+  for (int row = blockIdx.x % parts * WARPS + warp_index(); row < n; row += parts * WARPS) {
+    const int begin = a.lower ? 0 : row, end = a.lower ? row + 1 : n;
+#pragma unroll 4
+    for (int column = begin + lane_index(); column < end; column += 32)
+      found = max(found, key(matrix, row, column));
+  }
+  found = Crew::whole_block().maximum(found, static_shared<Value[WARPS]>());
+  if (threadIdx.x == 0) largest[blockIdx.x] = found;
+}
+
+// What a matrix's blocks found together.
+template <class Value>
+INLINE Value largest_of_parts(const Value* largest, Offset matrix, int parts) {
+  Value found = largest[matrix * parts];
+  for (int part = lane_index(); part < parts; part += 32)
+    found = max(found, largest[matrix * parts + part]);
+  return group_max<32>(found);
+}
+
+// A block takes one tile of the triangle, and writes it and its mirror image, in place if need be.
+template <class T>
+struct MirroredTile {
+  T (&tile)[TILE][TILE + 1] = static_shared<T[TILE][TILE + 1]>();
+  const Triangle<T> a;
+  const int n;
+  Offset matrix;
+  int top, left;
+
+  INLINE MirroredTile(Triangle<T> a, int n) : a(a), n(n) {
+    const int side = ceil_div(n, TILE), tiles = side * (side + 1) / 2;
+    const TilePair pair = tile_pair(blockIdx.x % tiles);
+    matrix = blockIdx.x / tiles;
+    top = TILE * (a.lower ? pair.high : pair.low), left = TILE * (a.lower ? pair.low : pair.high);
+  }
+  INLINE bool leads() const { return top == 0 && left == 0 && threadIdx.x == 0; }
+  INLINE bool is_read(int row, int column) const {
+    return row < n && column < n && a.holds(row, column);
+  }
+
+  INLINE void load() {
+#pragma unroll
+    for (int step = 0; step < TILE; step += WARPS) {
+      const int i = step + warp_index(), j = lane_index();
+      tile[i][j] = is_read(top + i, left + j) ? a(matrix, top + i, left + j) : T(0);
+    }
+  }
+
+  // Each entry is stored as edit(entry, row, column).
+  template <class Edit>
+  INLINE void store(T* out, Edit edit) {
+    __syncthreads();
+#pragma unroll
+    for (int step = 0; step < TILE; step += WARPS) {
+      const int i = step + warp_index(), j = lane_index();
+      if (is_read(top + i, left + j))
+        out[(matrix * n + top + i) * n + left + j] = edit(tile[i][j], top + i, left + j);
+      if (is_read(top + j, left + i) && top + j != left + i)
+        out[(matrix * n + left + i) * n + top + j] = conj(edit(tile[j][i], top + j, left + i));
+    }
+  }
+};

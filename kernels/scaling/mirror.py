@@ -1,0 +1,36 @@
+"""The grids of the two passes over one triangle: see mirror.cuh."""
+
+import numpy as np
+
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import ceil_div
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import Scaled
+
+THREADS, WARPS, TILE = 256, 8, 32
+
+
+def parts_per_matrix(batch: int, n: int, tuning: Tuning) -> int:
+    """How many blocks share a matrix's rows, so that a search through them fills the card."""
+    return min(
+        ceil_div(n, WARPS),
+        ceil_div(tuning.scan_blocks_per_sm * tuning.device.multiprocessors, batch),
+    )
+
+
+def mirror_tiles(batch: int, n: int) -> int:
+    """The blocks of a pass that takes a tile of one triangle each."""
+    side = ceil_div(n, TILE)
+    return batch * side * (side + 1) // 2
+
+
+def new_scaled(source: tuple, overwrite: bool) -> Scaled:
+    """Memory for the whole matrices of a `triangle`: its own if that is allowed and possible."""
+    stored = source[0][0]
+    return Scaled(
+        stored
+        if overwrite and stored.flags.c_contiguous
+        else queue.empty(stored.shape, stored.dtype),
+        queue.empty(len(stored), np.int32),
+        queue.empty(len(stored), np.int32),
+    )

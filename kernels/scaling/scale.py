@@ -1,0 +1,63 @@
+"""Check and scale the input in two passes: a search for its largest entry, then a copy."""
+
+import numpy as np
+
+from stedc.arrays import real_dtype
+from stedc.kernels.common.views import triangle
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.scaling.mirror import THREADS, mirror_tiles, new_scaled, parts_per_matrix
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import Array, Scaled
+
+
+def scale(a: Array, lower: bool, overwrite: bool = False, *, tuning: Tuning) -> Scaled:
+    batch, n, _ = a.shape
+    if (
+        overwrite
+        and n > 1
+        and (stored := triangle(a[:, ::-1, ::-1], lower)[0][0]).flags.c_contiguous
+    ):
+        # A reversed view can only serve as workspace once its entries lie in its own order.
+        blocks = ceil_div(batch * (n * n // 2), THREADS)
+        queue.launch(
+            Kernel("scaling/scale.cu", "reverse_matrices", (a.dtype,)),
+            blocks,
+            THREADS,
+            stored,
+            batch,
+            n * n,
+        )
+        a = a[:, ::-1, ::-1]
+    source, parts = triangle(a, lower), parts_per_matrix(batch, n, tuning)
+    largest = queue.empty((batch, parts), real_dtype(a.dtype))
+    kernel = Kernel("scaling/scale.cu", "find_largest", (a.dtype,))
+    queue.launch(kernel, batch * parts, THREADS, source, n, parts, largest)
+
+    out, kernel = (
+        new_scaled(source, overwrite),
+        Kernel("scaling/scale.cu", "scale_and_mirror", (a.dtype,)),
+    )
+    queue.launch(kernel, mirror_tiles(batch, n), THREADS, source, n, parts, largest, out)
+    return out
+
+
+def times_power_of_two(x: Array, exponent: int) -> Array:
+    """For a contiguous x. Unlike CuPy's arithmetic, this reads float32 subnormals."""
+    out = queue.empty(x.shape, x.dtype)
+    count = x.nbytes // x.itemsize
+    kernel = Kernel("scaling/scale.cu", "scale_entries", (x.dtype,))
+    queue.launch(kernel, ceil_div(count, THREADS), THREADS, x, count, exponent, out)
+    return out
+
+
+def scale_band(band: Array) -> Scaled:
+    batch, n, width = band.shape
+    out = Scaled(
+        queue.empty(band.shape, band.dtype),
+        queue.empty(batch, np.int32),
+        queue.empty(batch, np.int32),
+    )
+    kernel = Kernel("tridiag/two_stage/storage.cu", "scale_band", (band.dtype,))
+    queue.launch(kernel, batch, THREADS, band, n, width, out)
+    return out

@@ -1,0 +1,57 @@
+"""Launches verdicts.cu."""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from stedc.arrays import real_dtype
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.records import Array
+from stedc.status import NOT_FINITE, LinearSolution, Solution
+
+THREADS, WARPS, VERDICTS = 128, 4, 6
+
+Result = TypeVar("Result", Solution, LinearSolution)
+Power = tuple[Array | None, int]  # 2 ** (exponents * halves / 2), as (exponents, halves)
+
+
+class Verdict(NamedTuple):
+    found: Array | None
+    only: int = 0
+    code: int = 0
+
+
+def rescale(x: Array, first: Power, second: Power = (None, 0)) -> Array:
+    """Multiply contiguous x (batch, rows, columns) by both powers. Flags those not finite then."""
+    batch, rows, columns = x.shape
+    flags = queue.zeros(batch, np.int32)
+    powers = ((_per_matrix(exponents), halves) for exponents, halves in (first, second))
+    kernel, blocks = (
+        Kernel("scaling/status.cu", "rescale", (x.dtype,)),
+        ceil_div(batch * rows, WARPS),
+    )
+    queue.launch(kernel, blocks, THREADS, x, batch * rows, rows, columns, *powers, flags)
+    return flags
+
+
+def settle(result: Result, *verdicts: Verdict) -> Result:
+    """Set `info` by the first verdict that speaks, and fill the failed matrices with NaN."""
+    arrays: list[Array] = [x for x in result[:-1] if x is not None]
+    real, batch = real_dtype(arrays[0].dtype), len(result.info)
+    numbers = [(x, x.nbytes // real.itemsize // batch) for x in arrays] + [(None, 0)]
+    ranked = (*verdicts, *[Verdict(None)] * (VERDICTS - len(verdicts)))
+    packed = tuple((_per_matrix(found), only, code) for found, only, code in ranked)
+    kernel = Kernel("scaling/status.cu", "settle", (real,))
+    queue.launch(kernel, batch, THREADS, packed, *numbers[:2], result.info)
+    return result
+
+
+def reject(result: Result, info: Array) -> Result:
+    return settle(
+        result, Verdict(result.info, only=NOT_FINITE), Verdict(info), Verdict(result.info)
+    )
+
+
+def _per_matrix(values: Array | None) -> tuple:
+    return values, values is not None and len(values) > 1

@@ -1,0 +1,155 @@
+// The whole solver in one launch, a block to a matrix of at most SIZE rows. It needs no workspace.
+//
+// Each stage is the device function of the staged kernel, working on shared memory. The tree is
+// padded to SIZE, so that its shape is known when compiling. There are LANES threads to a row.
+#include "scaling/orient.cuh"
+#include "tree/leaves.cuh"
+#include "tree/level.cuh"
+#include "tree/tear.cuh"
+#include "tridiag/one_stage/columns.cuh"
+#include "tridiag/one_stage/resident.cuh"
+
+template <class T, int SIZE, int LANES>
+struct MatrixInBlock {
+  using Real = RealOf<T>;
+  static constexpr int THREADS = SIZE * LANES, LEAF = 8, LEAVES = SIZE / LEAF;
+  using Layout = TeamLayout<THREADS / 8, 8, 8 / LANES, SIZE / 8>;
+  using Exchange = NoExchange<T, Layout>;
+
+  alignas(16) T a[SIZE][SIZE];                               // then the reflectors
+  alignas(16) Real columns[SIZE][SIZE + 16 / sizeof(Real)];  // the tree's eigenvectors
+  T tau[SIZE];
+  Real d[SIZE], e[SIZE], torn_d[SIZE], torn_e[SIZE], w[SIZE], ends[2 * SIZE];
+  Magnitude<T> warp_values[THREADS / 32];
+  int converged[2 * LEAVES];  // a level of m blocks has the m entries from index m
+  union {
+    TeamShared<T, Layout, Exchange> team;
+    OddSized<Leaf<Real, LEAF, LEAF>> leaves[LEAVES];
+    Level<Real, SIZE, LEAVES / 2> level;
+  };
+
+  INLINE Spectrum<Real> spectrum(int block, int size) {
+    return Spectrum<Real>{w, ends, converged + SIZE / size}.at(block, size);
+  }
+
+  INLINE Scaling<T> load(Triangle<T> input, Offset matrix, int n) {
+    const int column = threadIdx.x % SIZE, top = threadIdx.x / SIZE;
+    T entries[SIZE / LANES];
+    Magnitude<T> largest = 0;
+#pragma unroll
+    for (int m = 0; m < SIZE / LANES; ++m) {
+      const int row = top + m * LANES;
+      entries[m] =
+          row < n && column < n && input.holds(row, column) ? input(matrix, row, column) : T(0);
+      largest = max(largest, magnitude(entries[m]));
+    }
+    const Scaling<T> scaled(Crew::whole_block().maximum(largest, warp_values));
+#pragma unroll
+    for (int m = 0; m < SIZE / LANES; ++m) {
+      const int row = top + m * LANES;
+      if (input.holds(row, column)) a[column][row] = conj(a[row][column] = scaled(entries[m]));
+    }
+    __syncthreads();
+    return scaled;
+  }
+
+  INLINE void reduce(int n) {
+    Exchange exchange;
+    ResidentMatrix<T, Layout, Exchange>{team, exchange, {a[0], d, e, tau, SIZE}, n}.reduce(0,
+                                                                                           n - 1);
+    __syncthreads();
+  }
+
+  INLINE void solve_leaves() {
+    if (threadIdx.x < SIZE) {
+      const int index = threadIdx.x / LEAF, first = index * LEAF;
+      auto& leaf = leaves[index].group;
+      leaf.solve(torn_d + first, torn_e + first, LEAF, true, spectrum(index, LEAF));
+#pragma unroll
+      for (int r = 0; r < LEAF; ++r)
+        columns[threadIdx.x][first + r] = leaf.vectors[r][threadIdx.x % LEAF];
+    }
+    __syncthreads();
+  }
+
+  // diag(V_left, V_right) U in place, for merges of MERGED rows. A thread takes part of a column.
+  template <int MERGED>
+  INLINE void multiply() {
+    constexpr int HALF = MERGED / 2, ROWS = MERGED / LANES;
+    const int column = threadIdx.x % SIZE, index = column / MERGED;
+    const int top = index * MERGED + threadIdx.x / SIZE * ROWS, left = top / HALF * HALF;
+    const UpdateColumn<Real> u(level.record(index, MERGED), column % MERGED);
+    Real sums[ROWS] = {};
+#pragma unroll 4
+    for (int i = left; i < left + HALF; ++i) {
+      const Real factor = u.entry(level.rows[i]);
+#pragma unroll
+      for (int r = 0; r < ROWS; ++r) sums[r] = fma(columns[i][top + r], factor, sums[r]);
+    }
+    __syncthreads();
+#pragma unroll
+    for (int r = 0; r < ROWS; ++r) columns[column][top + r] = sums[r];
+  }
+
+  template <int MERGED = 2 * LEAF>
+  INLINE void multiply(int size) {
+    if (size == MERGED)
+      multiply<MERGED>();
+    else if constexpr (MERGED < SIZE)
+      multiply<2 * MERGED>(size);
+  }
+
+  INLINE void climb_tree(MergeOptions options, bool vectors) {
+#pragma unroll 1
+    for (int size = 2 * LEAF; size <= SIZE; size *= 2) {
+      const int index = threadIdx.x / (size * LANES);
+      level.template merge<LANES>(
+          Crew::of(size * LANES), index, size, spectrum(2 * index, size / 2),
+          torn_e[index * size + size / 2 - 1], options, spectrum(index, size));
+      if (vectors) multiply(size);
+    }
+    __syncthreads();
+  }
+
+  INLINE void back_transform(int n, bool failed, bool upside_down, T* v) {
+    using Held = HeldColumns<T, LANES, SIZE / LANES, 1>;
+    const int column = threadIdx.x / LANES;
+    Held held;
+#pragma unroll
+    for (int r = 0; r < SIZE / LANES; ++r) held.z[r][0] = columns[column][held.row(r)];
+    int k = n - 2;
+    for (; k >= SIZE / 2; --k) held.template reflect<Held::STRIPES / 2>(a[k], tau[k]);
+    for (; k >= 0; --k) held.template reflect<0>(a[k], tau[k]);
+
+    const auto place = [&](int r) { return upside_down ? n - 1 - held.row(r) : held.row(r); };
+    T first = 0;
+#pragma unroll
+    for (int r = 0; r < SIZE / LANES; ++r)
+      if (place(r) == 0) first = held.z[r][0];
+    const Orientation<T> orientation(group_sum<LANES>(first));
+#pragma unroll
+    for (int r = 0; r < SIZE / LANES; ++r)
+      if (held.row(r) < n && column < n)
+        v[place(r) * n + column] =
+            failed ? not_a_number<T>() : orientation(held.z[r][0], place(r) == 0);
+  }
+};
+
+template <class T, int SIZE, int LANES>
+__global__ void __launch_bounds__(SIZE* LANES)
+    solve_in_block(Triangle<T> input, int n, MergeOptions options, int upside_down,
+                   Solution<T> out) {
+  using Real = RealOf<T>;
+  auto& self = *dynamic_shared<MatrixInBlock<T, SIZE, LANES>>();
+  const Offset matrix = blockIdx.x;
+  const Scaling<T> scaled = self.load(input, matrix, n);
+  self.reduce(n);
+  const Scaling<Real> rescaled =
+      tear_matrix(self.d, self.e, n, SIZE, self.LEAF, self.torn_d, self.torn_e, self.warp_values);
+  __syncthreads();
+  self.solve_leaves();
+  self.climb_tree(options, out.v);
+  const int status = out.store_eigenvalues(matrix, n, self.w, scaled.exponent + rescaled.exponent,
+                                           scaled.finite, self.converged[1]);
+  if (out.v) self.back_transform(n, status != SOLVED, upside_down, out.v + matrix * n * n);
+}

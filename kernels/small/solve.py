@@ -1,0 +1,75 @@
+"""Launches warp.cu and block.cu, each of which is the whole solver for small matrices."""
+
+import numpy as np
+
+from stedc.arrays import real_dtype
+from stedc.kernels.common.views import triangle
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.tree.records import merge_options
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import Array, Subset
+from stedc.small import QL_UP_TO
+from stedc.status import Solution
+from stedc.tree.options import DEFAULT_OPTIONS, Options
+
+BLOCK_LEAF = 8  # rows of a leaf in block.cu
+FULL_UP_TO = 8  # the order up to which a matrix that fills its layout has a kernel of its own
+
+
+def ql_up_to(options: Options, tuning: Tuning) -> int:
+    """The order up to which every batch goes to the warp kernel, which makes no merge."""
+    if options != DEFAULT_OPTIONS["cuda"]:
+        return 0
+    return min(QL_UP_TO, *(max(lanes, default=0) for lanes in tuning.warp_lanes.values()))
+
+
+def solve_whole(
+    a: Array,
+    lower: bool,
+    vectors: bool,
+    subset: Subset | None,
+    upside_down: bool,
+    *,
+    tuning: Tuning,
+    options: Options,
+) -> Solution | None:
+    """A block for each of a few matrices, or some lanes for each of many; None for the stages."""
+    (batch, n, _), dtype, default = a.shape, a.dtype, DEFAULT_OPTIONS["cuda"]
+    lowest, highest = subset or (0, n - 1)
+    k = highest - lowest + 1
+    may_merge = n > ql_up_to(options, tuning) and options.leaf_size in (
+        default.leaf_size,
+        BLOCK_LEAF,
+    )
+    if may_merge and not subset and (group := routes.block_group(batch, n, dtype, tuning)):
+        out, kernel = (
+            _new_solution(a, k, vectors),
+            Kernel("small/block.cu", "solve_in_block", (dtype, *group)),
+        )
+        arguments = triangle(a, lower), n, merge_options(options), upside_down, out
+        threads, shared = group.size * group.lanes, group.block_bytes(dtype)
+        queue.launch(kernel, batch, threads, *arguments, shared=shared)
+        return out
+    must_merge = options != default and n > options.leaf_size
+    if not must_merge and (group := routes.warp_group(batch, n, dtype.itemsize, tuning)):
+        out = _new_solution(a, k, vectors)
+        kernel = Kernel(
+            "small/warp.cu",
+            "solve_in_warp",
+            (dtype, *group, vectors, n == group.size <= FULL_UP_TO),
+        )
+        blocks = ceil_div(batch, 32 // group.lanes)
+        queue.launch(kernel, blocks, 32, triangle(a, lower), batch, n, lowest, k, upside_down, out)
+        return out
+    return None
+
+
+def _new_solution(a: Array, k: int, vectors: bool) -> Solution:
+    batch, n, _ = a.shape
+    return Solution(
+        queue.empty((batch, k), real_dtype(a.dtype)),
+        queue.empty((batch, n, k), a.dtype) if vectors else None,
+        queue.empty(batch, np.int32),
+    )

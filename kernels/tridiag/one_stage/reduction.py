@@ -1,0 +1,37 @@
+"""The reduction as a chain of kernels, each of which hands a smaller matrix to the next."""
+
+from typing import NamedTuple
+
+from stedc.kernels.tridiag import reflectors
+from stedc.kernels.tridiag.one_stage import direct, panel, resident
+from stedc.kernels.tridiag.one_stage.work import new_work
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import Array, Reduction
+
+
+class Reflectors(NamedTuple):
+    """Q = H₀ H₁ … Hₙ₋₂, with Hₖ = I - tau[k] v vᴴ and vᴴ in row k."""
+
+    rows: Array  # (batch, n, n)
+    tau: Array  # (batch, n)
+    tuning: Tuning
+
+    def apply(self, z: Array) -> Array:
+        batch, n, columns = z.shape
+        slab = routes.column_slab(batch, n, columns, self.rows.itemsize, self.tuning)
+        if slab is None:
+            return reflectors.reflect_blocks(self.rows, self.tau, z, self.tuning.reflector_block)
+        return direct.reflect_columns(self.rows, self.tau, z, slab)
+
+
+def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
+    batch, n, _ = a.shape
+    work, start = new_work(a), 0
+    while n - start > routes.largest_resident(a.itemsize, tuning):
+        panel.reduce_panel(work, start, tuning)
+        start += panel.PANEL
+    for team, clustered, steps in routes.resident_chain(batch, n - start, a.itemsize, tuning):
+        resident.reduce_columns(work, start, steps, team, clustered, tuning)
+        start += steps
+    return Reduction(work.d, work.e, Reflectors(a, work.tau, tuning) if vectors else None)

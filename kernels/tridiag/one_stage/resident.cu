@@ -1,0 +1,48 @@
+// The kernels around resident.cuh, one for each way of exchanging.
+#include "tridiag/one_stage/resident.cuh"
+
+template <class T, class Layout, class Exchange>
+INLINE void reduce_matrix(TeamShared<T, Layout, Exchange>& shared, Exchange& exchange,
+                          Reduction<T> batch, int matrix, int start, int steps) {
+  ResidentMatrix<T, Layout, Exchange>{shared, exchange, batch.trailing(matrix, start),
+                                      int(batch.n) - start}
+      .reduce(start, steps);
+}
+
+// Each kernel reduces `steps` columns from column `start` on. SHARING blocks fit a multiprocessor.
+template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
+__global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
+    reduce_in_block(Reduction<T> batch, int start, int steps) {
+  using Layout = TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>;
+  static_assert(Layout::BLOCKS == 1);
+  NoExchange<T, Layout> exchange;
+  auto& shared = *dynamic_shared<TeamShared<T, Layout, decltype(exchange)>>();
+  reduce_matrix(shared, exchange, batch, blockIdx.x, start, steps);
+}
+
+// All blocks must be resident, so each team takes one matrix after another.
+template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
+__global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
+    reduce_in_grid(Reduction<T> batch, int start, int steps, int matrices, Message<T>* mailboxes) {
+  using Layout = TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>;
+  const int team = blockIdx.x / Layout::BLOCKS;
+  GridExchange<T, Layout> exchange{mailboxes + team * 2 * Layout::ALL_ROWS};
+  auto& shared = *dynamic_shared<TeamShared<T, Layout, decltype(exchange)>>();
+  for (int matrix = team; matrix < matrices; matrix += gridDim.x / Layout::BLOCKS) {
+    reduce_matrix(shared, exchange, batch, matrix, start, steps);
+    __syncthreads();
+  }
+}
+
+#if __CUDA_ARCH__ >= 900
+template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
+__global__ void __cluster_dims__((TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>::BLOCKS), 1, 1)
+    __launch_bounds__(DOWN* ACROSS, SHARING)
+        reduce_in_cluster(Reduction<T> batch, int start, int steps) {
+  using Layout = TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>;
+  auto& shared = *dynamic_shared<TeamShared<T, Layout, ClusterExchange<T, Layout>>>();
+  ClusterExchange<T, Layout> exchange(shared.exchange);
+  reduce_matrix(shared, exchange, batch, blockIdx.x / Layout::BLOCKS, start, steps);
+  exchange.close();
+}
+#endif

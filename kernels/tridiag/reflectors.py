@@ -1,0 +1,56 @@
+"""Back-transformation by blocks of reflectors, in GEMMs (LAPACK: ormtr, unmtr)."""
+
+from stedc.kernels.common.products import gemm_in_runs
+from stedc.kernels.common.views import contiguous, strided
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.records import Array
+from stedc.tridiag.runs import gram_run
+
+THREADS, WARPS, TILE = 256, 8, 64
+
+
+def reflect_blocks(
+    reflectors: Array, tau: Array, z: Array, block: int, bandwidth: int = 1
+) -> Array:
+    """Q z as (I - V T Vᴴ) z for each `block` reflectors, from the last.
+
+    Row k of `reflectors` is vᴴ, with its 1 in column k + bandwidth.
+    """
+    batch, n, columns = z.shape
+    z = contiguous(z, reflectors.dtype)
+    total = min(reflectors.shape[1], n - bandwidth)
+    if total < 1:
+        return z
+    # Starting at the diagonal multiplies a few zeros, but keeps the rows aligned.
+    starts = range(0, total, block)
+    vs = [reflectors[:, start : min(start + block, total), start:] for start in starts]
+    t = triangular_factors(gram_matrices(reflectors[:, :total], block), tau, total)
+
+    dots, weighted = (queue.empty((batch, block, columns), z.dtype) for _ in range(2))
+    for i, v in reversed(list(enumerate(vs))):
+        count, rows = v.shape[1], z[:, starts[i] :]
+        gemm_in_runs(v, rows, dots[:, :count], n)
+        queue.gemm(t[:, i, :count, :count], dots[:, :count], weighted[:, :count])
+        queue.gemm(v, weighted[:, :count], rows, "CN", -1, 1)
+    return z
+
+
+def gram_matrices(reflectors: Array, block: int) -> Array:
+    """The upper triangle of Vᴴ V for each `block` rows of (batch, count, n)."""
+    (batch, count, n), side = reflectors.shape, block // TILE
+    gram = queue.empty((batch, ceil_div(count, block), block, block), reflectors.dtype)
+    kernel = Kernel("tridiag/gram.cu", "gram_matrices", (gram.dtype,))
+    tiles = batch * gram.shape[1] * side * (side + 1) // 2
+    queue.launch(kernel, tiles, THREADS, strided(reflectors), count, n, block, gram_run(n), gram)
+    return gram
+
+
+def triangular_factors(gram: Array, tau: Array, reflectors: int) -> Array:
+    """Each T, from the upper triangles of the Gram matrices (batch, blocks, block, block)."""
+    batch, blocks, block, _ = gram.shape
+    t = queue.empty(gram.shape, gram.dtype)
+    kernel = Kernel("tridiag/reflectors.cu", "triangular_factors", (gram.dtype, block))
+    arguments = gram, tau, tau.strides[0] // tau.itemsize, reflectors, t
+    queue.launch(kernel, batch * blocks * block // WARPS, THREADS, *arguments)
+    return t

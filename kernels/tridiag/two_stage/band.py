@@ -1,0 +1,59 @@
+"""The first stage: dense to band, nearly all of it in GEMMs (LAPACK: sy2sb).
+
+The updates of several panels are held back and applied together: see `tridiag/updates.py`.
+"""
+
+from stedc.kernels.common.products import CUDA, gemm_in_runs
+from stedc.kernels.launch import queue
+from stedc.kernels.tridiag.reflectors import triangular_factors
+from stedc.kernels.tridiag.two_stage.factor import factor_panel, new_mailboxes
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import MAX_BANDWIDTH, Array
+from stedc.tridiag.two_stage.updates import HELD_PANELS, complete_product, subtract
+
+B = MAX_BANDWIDTH
+
+
+def reduce_to_band(a: Array, tuning: Tuning) -> Array:
+    """Reduce a (batch, n, n) in place, in its upper triangle. Returns the reflectors' tau."""
+    batch, n, _ = a.shape
+    tau = queue.zeros((batch, n), a.dtype)
+    vw, wv = (queue.empty((batch, 2 * B * HELD_PANELS, n), a.dtype) for _ in range(2))
+    mailboxes = new_mailboxes(batch, a.dtype)
+    held = 0
+    for start in range(0, n - B, B):
+        rows, rest = slice(start, start + B), slice(start + B, n)
+        if held:
+            subtract(CUDA, vw[:, :held, rows], wv[:, :held, start:], a[:, rows, start:])
+        first, second = slice(held, held + B), slice(held + B, held + 2 * B)
+        v = vw[:, first, rest]
+        t = _factor(a[:, rows, rest], v, wv[:, second, rest], tau[:, rows], mailboxes, tuning)
+        x = queue.empty(v.shape, v.dtype)
+        gemm_in_runs(v, a[:, rest, rest], x, n)
+        complete_product(CUDA, x, v, t, vw[:, :held, rest] if held else None, wv[:, :held, rest])
+        for w in vw[:, second, rest], wv[:, first, rest]:
+            queue.gemm(t, x, w, "CN")
+        held += 2 * B
+        if held == vw.shape[1] or n - rest.start <= B:
+            subtract(CUDA, vw[:, :held, rest], wv[:, :held, rest], a[:, rest, rest])
+            held = 0
+    return tau
+
+
+def factor_rows(rows: Array, tuning: Tuning) -> tuple[Array, Array, Array]:
+    """(Vᴴ, T, tau) of one panel, given as contiguous rows (batch, B, m) from the diagonal on."""
+    v, tau = queue.empty(rows.shape, rows.dtype)[:, :, B:], queue.zeros((len(rows), B), rows.dtype)
+    return (
+        v,
+        _factor(rows[:, :, B:], v, v, tau, new_mailboxes(len(rows), rows.dtype), tuning),
+        tau,
+    )
+
+
+def _factor(
+    panel: Array, v: Array, v_again: Array, tau: Array, mailboxes: Array, tuning: Tuning
+) -> Array:
+    """Factor the panel in place, fill the next three arguments, and return T."""
+    gram = queue.empty((len(panel), 1, B, B), panel.dtype)
+    factor_panel(panel, v, v_again, gram, tau, mailboxes, tuning)
+    return triangular_factors(gram, tau, min(B, panel.shape[2]))[:, 0]

@@ -1,0 +1,15 @@
+"""Launches storage.cu."""
+
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.records import MAX_BANDWIDTH, Array
+
+THREADS, WARPS = 256, 8
+
+
+def extract_band(a: Array, clear: int) -> Array:
+    batch, n, _ = a.shape
+    band = queue.empty((batch, n, MAX_BANDWIDTH + 1), a.dtype)
+    kernel = Kernel("tridiag/two_stage/storage.cu", "extract_band", (a.dtype,))
+    queue.launch(kernel, ceil_div(batch * n, WARPS), THREADS, a, batch * n, n, clear, band)
+    return band

@@ -1,0 +1,54 @@
+"""Launches sweeps.cu."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stedc.kernels.common.views import contiguous
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import MAX_BANDWIDTH, Array
+
+THREADS, WARPS = 128, 4
+PER_PASS, BLOCK_ENTRIES = 8, 8 * (MAX_BANDWIDTH + 12) + 8 * 8  # of SweepBlock
+
+
+class Sweeps(NamedTuple):
+    """The Q of the chase."""
+
+    blocks: Array  # (batch, blocks, BLOCK_ENTRIES)
+    sweeps: int
+    tuning: Tuning
+
+    def apply(self, z: Array) -> Array:
+        (batch, n, columns), dtype = z.shape, self.blocks.dtype
+        z = contiguous(z, dtype)
+        slabs = ceil_div(columns, WARPS * (8 if dtype.kind == "c" else 16))
+        passes = _passes(self.sweeps)
+        per_pass = batch * slabs
+        blocks = passes * per_pass
+        leg_bits = routes.sweep_leg(_passes(n - 1), per_pass, self.tuning).bit_length() - 1
+        counters = queue.zeros(1 + blocks, np.uint32)
+        kernel = Kernel("tridiag/two_stage/sweeps.cu", "reflect_sweeps", (dtype,))
+        shared = PER_PASS * BLOCK_ENTRIES * dtype.itemsize
+        arguments = self.blocks, passes, n, columns, z, per_pass, leg_bits, counters, counters[1:]
+        queue.launch(kernel, blocks, THREADS, *arguments, shared=shared)
+        return z
+
+
+def new_sweep_blocks(batch: int, n: int, sweeps: int, dtype: np.dtype) -> Array:
+    positions = sum(_passes(n - 1) - done for done in range(_passes(sweeps)))
+    return queue.zeros((batch, positions * PER_PASS, BLOCK_ENTRIES), dtype)
+
+
+def factor_sweeps(blocks: Array) -> Array:
+    count = blocks.shape[0] * blocks.shape[1]
+    kernel = Kernel("tridiag/two_stage/sweeps.cu", "factor_sweeps", (blocks.dtype,))
+    queue.launch(kernel, ceil_div(count, WARPS), THREADS, blocks, count)
+    return blocks
+
+
+def _passes(sweeps: int) -> int:
+    return max(1, ceil_div(sweeps, MAX_BANDWIDTH))

@@ -1,0 +1,1 @@
+"""Each stage judged and timed on its own input: `check_stages`."""

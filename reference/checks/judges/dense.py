@@ -1,0 +1,75 @@
+"""Judges of the stages around the tree, and of a whole solution."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stedc.records import Array, Scaled, Solved, Torn
+from stedc.reference import ratios
+from stedc.reference.checks.judges.errors import (
+    Errors,
+    ascends,
+    block_error,
+    dense_tridiagonal,
+    differ_by_phases,
+    eps_of,
+    holds,
+    worst,
+)
+from stedc.reference.checks.judges.truth import LAPACK, Truth
+from stedc.reference.ratios import widen
+from stedc.status import Solution
+
+
+def scale(a: Array, scaled: Scaled) -> Errors:
+    """For finite a with both triangles filled."""
+    parts, found = (widen(x).reshape(len(a), -1).view(np.float64) for x in (a, scaled.a))
+    largest = np.abs(found).max(axis=1)
+    return {
+        "entries": worst(found - np.ldexp(parts, -scaled.exponent[:, None])) / eps_of(a),
+        "invariants": holds(largest < 1, (largest >= 0.5) | ~parts.any(axis=1), scaled.info == 0),
+    }
+
+
+def tridiagonalize(a: Array, d: Array, e: Array, q: Array, truth: Truth = LAPACK) -> Errors:
+    """For scaled a, and Q as explicit matrices. Only the eigenvalues do not depend on `q.apply`."""
+    return similarity(a, dense_tridiagonal(d, e), q, truth)
+
+
+def similarity(a: Array, t: Array, q: Array, truth: Truth = LAPACK) -> Errors:
+    """A = Q T Qᴴ in the precision of Q, for scaled a and any Hermitian t in double precision."""
+    a, wide, w = widen(a), widen(q), truth.spectrum(t).astype(q.real.dtype)
+    return {
+        "residual": block_error(a @ wide - wide @ t, a, eps_of(q)),
+        "orthogonality": worst(ratios.orthogonality(q)),
+        "eigenvalues": worst(ratios.eigenvalue_error(w, truth.spectrum(a))),
+    }
+
+
+def back_transform(q: Array, z: Array, product: Array) -> Errors:
+    """`q.apply(z)` beside a product with the explicit Q."""
+    return {"product": worst(ratios.norm(product - widen(q) @ z)) / (q.shape[1] * eps_of(q))}
+
+
+def finish(solved: Solved, scalings: Sequence[Scaled | Torn], solution: Solution) -> Errors:
+    """For matrices that did not fail. Scaling back is exact, short of underflow.
+
+    A vector may be turned by a sign or a phase. Whether it is oriented is not judged, since a
+    `finish` of one's own is free to leave that.
+    """
+    exponent = sum(scaling.exponent[:, None] for scaling in scalings)
+    error = np.ldexp(widen(solution.w), -exponent) - solved.w
+    return {
+        "eigenvalues": worst(error) / (solved.w.shape[1] * eps_of(solved.w)),
+        "invariants": holds(differ_by_phases(solution.v, solved.v), solution.info == 0),
+    }
+
+
+def eigenpairs(a: Array, w: Array, v: Array, truth: Truth = LAPACK) -> Errors:
+    """The accuracy contract, for a with both triangles filled."""
+    return {
+        "residual": worst(ratios.residual(a, w, v)),
+        "orthogonality": worst(ratios.orthogonality(v)),
+        "eigenvalues": worst(ratios.eigenvalue_error(w, truth.spectrum(widen(a)))),
+        "invariants": holds(ascends(w)),
+    }

@@ -1,0 +1,74 @@
+"""Wall times of a solve and of its stages: synchronised and, on a GPU, after a warm-up."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from time import perf_counter
+from typing import Any, TypeAlias
+
+from stedc.api.drivers import syevd
+from stedc.arrays import move
+from stedc.records import Array
+from stedc.research.contracts import CONTRACTS
+from stedc.research.swapping import Stage, wrap_back_transform
+from stedc.stages import Stages
+from stedc.status import Solution
+
+Seconds: TypeAlias = dict[tuple[str, int | None], float]  # by stage and level
+
+_OF_A_LEVEL = ("order", "deflate", "secular", "weights", "combine", "vectors")
+
+
+def time_call(a: Array, stages: Stages) -> tuple[Solution, float]:
+    """`syevd` by the route that an ordinary call takes. The time leaves out transfers."""
+    solve = partial(syevd, move(a, stages.device), stages=stages)
+    if stages.device == "cuda":
+        solve()
+    solution, seconds = _timed(solve, stages.device)
+    return Solution(*(move(x, "cpu") for x in solution)), seconds
+
+
+def time_stages(a: Array, stages: Stages) -> Seconds:
+    """Each stage of one unfused solve, with the sums "merge" for each level and "tree"."""
+    calls: list[tuple[str, float]] = []
+
+    def timing(name: str, stage: Stage) -> Stage:
+        def call(*inputs: Any) -> Any:
+            output, seconds = _timed(partial(stage, *inputs), stages.device)
+            calls.append((name, seconds))
+            return wrap_back_transform(output, partial(timing, "back_transform"))
+
+        return call
+
+    swaps: dict[str, Any] = {name: timing(name, getattr(stages, name)) for name in CONTRACTS}
+    for _ in range(2 if stages.device == "cuda" else 1):
+        calls.clear()
+        syevd(a, stages=replace(stages, trusted=None, **swaps))
+
+    found: Seconds = {}
+    level = 0
+    for name, seconds in calls:
+        level += name == "order"
+        keys: list[tuple[str, int | None]] = [(name, None)]
+        if name in _OF_A_LEVEL:
+            keys = [(name, level), ("merge", level), ("tree", None)]
+        elif name in ("tear", "leaves"):
+            keys = [(name, 0 if name == "leaves" else None), ("tree", None)]
+        for key in keys:
+            found[key] = found.get(key, 0) + seconds
+    return found
+
+
+def _timed(work: Callable[[], Any], device: str) -> tuple[Any, float]:
+    _synchronize(device)
+    start = perf_counter()
+    result = work()
+    _synchronize(device)
+    return result, perf_counter() - start
+
+
+def _synchronize(device: str) -> None:
+    if device == "cuda":
+        from stedc.kernels.launch import runtime
+
+        runtime.synchronize()

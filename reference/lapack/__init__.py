@@ -1,0 +1,1 @@
+"""LAPACK's routines, with the inputs and outputs of our stages."""

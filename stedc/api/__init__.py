@@ -1,0 +1,1 @@
+"""The solvers on NumPy and CuPy arrays: their arguments, and their results."""

@@ -1,0 +1,35 @@
+"""Positive definite linear systems."""
+
+import numpy as np
+
+from stedc.definite.cholesky import cholesky, solve_adjoint, solve_upper
+from stedc.definite.equilibrate import largest_exponent, row_exponents
+from stedc.records import Array
+from stedc.scaling.powers import times_power_of_two, top_exponent
+from stedc.scaling.scale import hermitian
+from stedc.status import NOT_FINITE, OVERFLOW, SOLVED, LinearSolution
+
+
+@np.errstate(all="ignore")
+def solve_definite(a: Array, b: Array, lower: bool, shift: float) -> LinearSolution:
+    """The x with (A + shift I) x = b, for a (batch, n, n) and b (batch, n, k) (LAPACK: posv).
+
+    It solves (S A S + shift S²) y = S b T and returns S y T⁻¹. The diagonal S and T hold powers of
+    two, so they round nothing. T lifts a small column clear of underflow. It lowers none, which
+    would lose that column's small entries.
+    """
+    a, diagonal = hermitian(a, lower), np.arange(a.shape[1])
+    finite = np.isfinite(a).all(axis=(1, 2)) & np.isfinite(b).all(axis=(1, 2))
+    s = row_exponents(a, shift)[:, :, None]
+    a = times_power_of_two(a, s + s.mT)
+    a[:, diagonal, diagonal] += np.ldexp(shift, 2 * s[:, :, 0])
+    u, minor = cholesky(a)
+
+    t = np.maximum(top_exponent(b.dtype) - largest_exponent(b, s, axis=1), 0)
+    y = solve_upper(u, solve_adjoint(u, np.ascontiguousarray(times_power_of_two(b, s + t))))
+    x = times_power_of_two(y, s - t)
+
+    overflowed = ~np.isfinite(x).all(axis=(1, 2))
+    info = np.select([~finite, minor > 0, overflowed], [NOT_FINITE, minor, OVERFLOW], SOLVED)
+    x[info != SOLVED] = np.nan
+    return LinearSolution(x, info.astype(np.int32))

@@ -1,0 +1,64 @@
+"""From a pencil to a standard problem C y = λ y, and back, where B = Uᴴ U.
+
+type   problem         C            v        normalised as
+1      A v = λ B v     U⁻ᴴ A U⁻¹    U⁻¹ y    Vᴴ B V = I
+2      A B v = λ v     U A Uᴴ       U⁻¹ y    Vᴴ B V = I
+3      B A v = λ v     U A Uᴴ       Uᴴ y     Vᴴ B⁻¹ V = I
+
+Whatever comes from B has a batch of 1 or A's. An overflow runs on until `finish_pencil` reports it.
+"""
+
+import numpy as np
+
+from stedc.definite.cholesky import solve_adjoint, solve_upper
+from stedc.records import Array, Cholesky, Scaled
+from stedc.scaling.powers import times_power_of_two
+from stedc.scaling.symmetry import reject
+from stedc.status import NOT_FINITE, OVERFLOW, SOLVED, Solution
+
+
+@np.errstate(all="ignore")
+def standardize(a: Array, u: Array, type: int) -> Array:
+    """C for a (batch, n, n), which may be overwritten (LAPACK: sygst, hegst).
+
+    The product's error is small beside A once U is undone, but is not Hermitian. Its Hermitian part
+    keeps that property, and one triangle of it would not.
+    """
+    if type == 1:  # (U⁻ᴴ A)ᴴ = A U⁻¹, since A is Hermitian
+        c = solve_adjoint(u, np.conjugate(solve_adjoint(u, a).mT, order="C"))
+    else:
+        c = u @ a @ u.mT.conj()
+    c += c.mT.conj()
+    c *= 0.5
+    return c
+
+
+@np.errstate(all="ignore")
+def recover(v: Array, u: Array, type: int) -> Array:
+    """The pencil's eigenvectors from C's, v (batch, n, k), which may be overwritten."""
+    return u.mT.conj() @ v if type == 3 else solve_upper(u, v)
+
+
+@np.errstate(all="ignore")
+def finish_pencil(
+    solution: Solution, a: Scaled, b: Scaled, factor: Cholesky, type: int
+) -> Solution:
+    """Undo both scalings, settle `info`, and fill the failed matrices with NaN, in place."""
+    w, v, info = solution
+    np.ldexp(w, (a.exponent - b.exponent if type == 1 else a.exponent + b.exponent)[:, None], out=w)
+    finite = np.isfinite(w).all(axis=1)
+    if v is not None:
+        half, odd = np.divmod((b.exponent if type == 3 else -b.exponent)[:, None, None], 2)
+        v[...] = times_power_of_two(v * np.sqrt(1 + odd).astype(w.dtype), half)
+        finite &= np.isfinite(v).all(axis=(1, 2))
+    settled = np.select(
+        [
+            (a.info != SOLVED) | (b.info != SOLVED),
+            factor.info > 0,
+            (info == NOT_FINITE) | ((info == SOLVED) & ~finite),
+        ],
+        [NOT_FINITE, factor.info, OVERFLOW],
+        info,
+    )
+    info[...] = SOLVED
+    return reject(solution, settled)

@@ -1,0 +1,1 @@
+"""The solvers on the arrays of other libraries."""

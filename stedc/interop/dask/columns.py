@@ -1,0 +1,71 @@
+"""Tasks from the band on: the chase, the tree's records, and each block of eigenvectors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stedc import pipeline
+from stedc.arrays import move, namespace
+from stedc.backends import stock_stages
+from stedc.interop.dask.steps import steps_of
+from stedc.records import Array, Merge, Scaled, Solved, Unitary
+from stedc.scaling.finish import orient
+from stedc.status import check_chunk
+
+
+class Tree(NamedTuple):
+    first: int  # the index of w[0] in the whole spectrum
+    w: Array
+    merges: list[Merge]
+    leaves_v: Array | None
+
+
+def chase(band: Array, most: int, vectors: bool, device: str) -> tuple[tuple, tuple, Array]:
+    """Some sweeps: their (d, e), their Q with the rows that it acts on, and the band left."""
+    n = band.shape[1]
+    (d, e, q), rest = steps_of(device).chase(band, sweeps=min(most, n - 1), vectors=vectors)
+    return (d, e), (n, q), rest
+
+
+def solve_tree(
+    diagonals: list[tuple[Array, Array]],
+    exponent: int,
+    wanted: range,
+    vectors: bool,
+    index: tuple[int, ...],
+    device: str,
+) -> Tree:
+    """Each piece of d starts with the last entry of the one before."""
+    stages, (ds, es) = stock_stages(device), zip(*diagonals, strict=True)
+    xp = namespace(ds[0])
+    d = xp.concatenate([ds[0], *(x[:, 1:] for x in ds[1:])], axis=1)
+    torn = stages.tear(d, xp.concatenate(es, axis=1), stages.leaf_size)
+    spectrum, merges, leaves_v = pipeline.record_tree(torn, stages)
+    solved = Solved(spectrum.w[:, wanted.start : wanted.stop], None, spectrum.converged)
+    scaled = Scaled(None, xp.full(1, exponent, np.int32), xp.zeros(1, np.int32))
+    w, _, info = stages.finish(solved, (scaled, torn))
+    check_chunk(info.reshape((1,) * len(index)), index)
+    return Tree(wanted.start, w[0], *((merges, leaves_v) if vectors else ([], None)))
+
+
+def eigenvalues(tree: Tree, span: range, home: str) -> Array:
+    return move(tree.w[span.start - tree.first : span.stop - tree.first], home)
+
+
+def select(tree: Tree, span: range, n: int, device: str) -> Array:
+    """Those eigenvectors of the tridiagonal matrix."""
+    columns = slice(span.start, span.stop)
+    return stock_stages(device).select(tree.merges, tree.leaves_v, columns)[:, :n]
+
+
+def reflect(z: Array, group: tuple[int, Unitary], dtype: np.dtype) -> Array:
+    rows, q = group
+    z = z.astype(dtype, order="C")
+    part = z[:, -rows:]
+    if (reflected := q.apply(part)) is not part:
+        part[...] = reflected
+    return z
+
+
+def deliver(z: Array, home: str) -> Array:
+    return move(orient(z.copy())[0], home)

@@ -1,0 +1,47 @@
+"""The parts of each device's two-stage reduction, which the tasks of a tiled solve call."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from stedc.records import MAX_BANDWIDTH, Array, Reduction, Unitary
+from stedc.scaling.powers import times_power_of_two
+from stedc.tridiag.reflectors import Reflectors
+from stedc.tridiag.two_stage import band, chase, updates
+
+BANDWIDTHS = {"cpu": 32, "cuda": MAX_BANDWIDTH}
+
+
+class Steps(NamedTuple):
+    algebra: updates.Algebra
+    scale: Callable[[Array, int], Array]  # (x, k): x * 2**k, subnormals included
+    factor_rows: Callable[[Array], tuple[Array, Array, Array]]  # a panel's (Vᴴ, T, tau)
+    reflectors: Callable[[Array, Array], Unitary]  # (Vᴴ, tau)
+    chase: Callable[..., tuple[Reduction, Array]]  # (band, sweeps=, vectors=)
+
+
+@cache
+def steps_of(device: str) -> Steps:
+    if device == "cpu":
+        some_sweeps = partial(chase.chase_sweeps, b=BANDWIDTHS[device])
+        return Steps(updates.NUMPY, times_power_of_two, band.factor_rows, _reflectors, some_sweeps)
+
+    from stedc.kernels.scaling import scale as scaling
+    from stedc.kernels.tridiag.two_stage import band as dense
+    from stedc.kernels.tridiag.two_stage import reduction
+    from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
+    from stedc.kernels.tuning.h100 import H100
+
+    return Steps(
+        dense.CUDA,
+        scaling.times_power_of_two,
+        partial(dense.factor_rows, tuning=H100),
+        partial(reduction.BandQ, block=H100.band_reflector_block),
+        partial(chase_sweeps, tuning=H100),
+    )
+
+
+def _reflectors(rows: Array, tau: Array) -> Reflectors:
+    return Reflectors(np.conj(rows), tau, BANDWIDTHS["cpu"])

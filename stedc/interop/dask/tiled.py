@@ -1,0 +1,93 @@
+"""One matrix in tiles: the two-stage pipeline as a graph, in which no task sees all of it.
+
+    tiles ─ strips ─┬─ panel ─ products ─ panel ─ … ─ band ─ chase ─ chase ─ … ─ tree ─ w
+                    └─ every few panels, updated strips │        │       │         │
+                                        V's block ◄── reflectors, from the last ◄─ select
+
+A strip is a column of tiles. Every task holds O(n × tile) entries, since the band, the tree's
+records and a group of `tile` reflectors all do.
+"""
+
+from itertools import accumulate, pairwise
+from operator import getitem
+
+from stedc.arrays import device_of, real_dtype
+from stedc.interop.dask import columns, strips
+from stedc.interop.dask.graph import Graph, Ref, block, chunk_type, da
+from stedc.interop.dask.request import Request
+from stedc.interop.dask.steps import BANDWIDTHS
+from stedc.interop.dask.to_band import Layout, reduce_to_band
+
+
+def solve_tiled(
+    a: da.Array, request: Request, index: tuple[int, ...]
+) -> tuple[da.Array, da.Array | None]:
+    """w, and v in blocks of whole columns. `index` names the matrix in errors."""
+    sizes = tuple(filter(None, min(a.chunks, key=max)))
+    a = a.rechunk((sizes, sizes), method="tasks")
+    finite = [da.isfinite(a).all()] if request.check_finite else []
+    solve = _Solve(Graph([a, *finite], (request, index)), a, request)
+    scaled, exponent = solve.scale([block(x) for x in finite], index)
+    band, to_band = reduce_to_band(solve.call, solve.layout, solve.spans, scaled)
+    diagonals, to_tridiagonal = solve.chase(band)
+    return solve.eigenpairs(diagonals, exponent, to_band + to_tridiagonal, index)
+
+
+class _Solve:
+    def __init__(self, graph: Graph, a: da.Array, request: Request) -> None:
+        self.graph, self.call, self.a, self.request = graph, graph.call, a, request
+        self.home = device_of(chunk_type(a))
+        self.device = request.options["device"] or self.home
+        self.n, self.tile = len(a), max(a.chunks[0])
+        self.spans = _spans(a.chunks[1])
+        self.layout = Layout(
+            self.n, self.tile, BANDWIDTHS[self.device], self.device, request.vectors
+        )
+
+    def scale(self, finite: list[Ref], index: tuple[int, ...]) -> tuple[list[Ref], Ref]:
+        """The strips of the scaled matrix, with both triangles, and its exponent."""
+        lower, count = bool(self.request.options["lower"]), len(self.spans)
+        raw = []
+        for j in range(count):
+            tiles = [block(self.a, *sorted((i, j), reverse=lower)) for i in range(count)]
+            raw.append(self.call(strips.assemble, tiles, j, lower, self.request.dtype, self.device))
+        largest = [self.call(strips.largest, x) for x in raw]
+        exponent = self.call(strips.exponent, largest, finite, index)
+        return [self.call(strips.scale, x, exponent, self.device) for x in raw], exponent
+
+    def chase(self, band: Ref) -> tuple[list[Ref], list[Ref]]:
+        """The pieces of (d, e), and the chase's Q as a product of groups of sweeps."""
+        diagonals, groups, sweeps = [], [], self.layout.group * self.layout.b
+        for _ in range(0, max(1, self.n - 1), sweeps):
+            chased = self.call(columns.chase, band, sweeps, self.request.vectors, self.device)
+            piece, group, band = (self.call(getitem, chased, i) for i in range(3))
+            diagonals.append(piece)
+            groups.append(group)
+        return diagonals, groups
+
+    def eigenpairs(
+        self, diagonals: list[Ref], exponent: Ref, groups: list[Ref], index: tuple[int, ...]
+    ) -> tuple[da.Array, da.Array | None]:
+        call, request, device = self.call, self.request, self.device
+        wanted = request.columns(self.n)
+        spans = self.spans
+        if len(wanted) < self.n:
+            spans = [wanted[i : i + self.tile] for i in range(0, len(wanted), self.tile)]
+        tree = call(columns.solve_tree, diagonals, exponent, wanted, request.vectors, index, device)
+        values = [call(columns.eigenvalues, tree, x, self.home) for x in spans]
+        vectors = []
+        for span in spans if request.vectors else ():
+            z = call(columns.select, tree, span, self.n, device)
+            for group in reversed(groups):
+                z = call(columns.reflect, z, group, request.dtype)
+            vectors.append(call(columns.deliver, z, self.home))
+
+        widths = tuple(map(len, spans))
+        w = self.graph.array("w", values, (widths,), real_dtype(request.dtype))
+        if not request.vectors:
+            return w, None
+        return w, self.graph.array("v", vectors, ((self.n,), widths), request.dtype)
+
+
+def _spans(sizes: tuple[int, ...]) -> list[range]:
+    return [range(*bounds) for bounds in pairwise(accumulate(sizes, initial=0))]

@@ -1,0 +1,1 @@
+"""The stages at the two ends of a solve, in NumPy."""

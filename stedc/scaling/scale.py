@@ -1,0 +1,38 @@
+"""The first stage: complete the input from one triangle, check it and scale it."""
+
+import numpy as np
+
+from stedc.records import Array, Scaled
+from stedc.scaling.powers import normalize
+
+
+def scale(a: Array, lower: bool, overwrite: bool = False) -> Scaled:
+    """The Hermitian matrices that one triangle of a (batch, n, n) stands for, scaled."""
+    return scale_in_place(hermitian(a, lower, overwrite))
+
+
+def hermitian(a: Array, lower: bool, overwrite: bool = False) -> Array:
+    """The matrices that one triangle of a (batch, n, n) stands for, contiguous."""
+    n = a.shape[1]
+    read = np.tri(n, dtype=bool) if lower else np.tri(n, dtype=bool).T
+    if overwrite and (unreversed := a[:, ::-1, ::-1]).flags.c_contiguous:
+        unreversed[...], a = a, unreversed
+    full = a if overwrite and a.flags.c_contiguous else a.copy()
+    np.copyto(full, a.mT.conj(), where=~read)
+    diagonal = np.arange(n)
+    full[:, diagonal, diagonal] = full[:, diagonal, diagonal].real
+    return full
+
+
+def scale_band(band: Array) -> Scaled:
+    """The band matrices (batch, n, b + 1), scaled, with zeros in the corner outside them."""
+    _, n, width = band.shape
+    inside = np.arange(n)[:, None] + np.arange(width) < n
+    clean = np.ascontiguousarray(np.where(inside, band, 0))
+    clean[:, :, 0] = band[:, :, 0].real
+    return scale_in_place(clean)
+
+
+def scale_in_place(a: Array, top: int = 0) -> Scaled:
+    parts, exponent, info = normalize(a.reshape(len(a), -1).view(a.real.dtype), top)
+    return Scaled(parts.view(a.dtype).reshape(a.shape), exponent, info)

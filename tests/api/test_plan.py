@@ -1,0 +1,160 @@
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import numpy as np
+import pytest
+
+from stedc import syevd
+from stedc.api.plan import Plan
+from stedc.arrays import move
+from stedc.kernels.launch import batching, program, runtime
+from stedc.reference import matrix
+from tests.support.checks import assert_same_bits, is_stand_in
+
+
+def sample(device, n=8, batch=3, name="gaussian"):
+    return move(np.ascontiguousarray(matrix(name, n, batch=batch)), device)
+
+
+def assert_same_solution(found, expected):
+    for x, y in zip(found, expected, strict=True):
+        if y is None:
+            assert x is None
+        else:
+            assert_same_bits(x, y)
+
+
+@pytest.fixture
+def tensor(torch, cuda, monkeypatch):
+    """Makes tensors that a plan accepts. For the stand-in, the CPU plays the part of GPU -1."""
+    if not is_stand_in(cuda):
+        return lambda x: torch.tensor(x, device=cuda)
+    monkeypatch.setattr(runtime, "LIMITS", runtime.LIMITS._replace(ordinal=-1))
+    monkeypatch.setattr("stedc.interop.torch.tensors.current_stream", lambda ordinal: 0)
+    return torch.tensor
+
+
+@pytest.mark.parametrize(
+    ("n", "options"),
+    [(8, {}), (8, {"lower": False, "vectors": False}), (66, {}), (20, {"subset_by_index": (2, 5)})],
+)
+def test_a_cuda_plan_has_the_bits_of_syevd(cuda, n, options):
+    plan = Plan((2, 1, n, n), "float64", **options).allocate(sample(cuda, n, 2)[:, None])
+    a = sample(cuda, n, 2, "planted_clustered")[:, None]
+    a[1, 0, 0, 1] = np.nan  # in the upper triangle
+    before = a.copy()
+    assert_same_solution(plan(a), syevd(a, device=cuda, **options))
+    assert_same_bits(a, before)
+
+
+def test_a_cuda_plan_in_pieces(cuda, monkeypatch):
+    monkeypatch.setattr(batching, "schedule", batching.schedule.__wrapped__)
+    a = sample(cuda, 66)
+    whole = Plan(a.shape, a.dtype)
+    monkeypatch.setattr(batching, "WORKSPACE_ALLOWANCE", 0)
+    monkeypatch.setattr(batching, "WORKSPACE_FACTOR", 0)
+    plan = Plan(a.shape, a.dtype).allocate(a)
+    assert plan.workspace_bytes < whole.workspace_bytes
+    assert_same_solution(plan(a), syevd(a, device=cuda))
+
+
+def test_only_allocate_takes_cuda_memory_loads_or_waits(cuda, monkeypatch):
+    a, taken, empty = sample(cuda, 66, 1)[0], [], runtime.empty
+    monkeypatch.setattr(runtime, "empty", lambda *spec: taken.append(empty(*spec)) or taken[-1])
+    plan = Plan(a.shape, a.dtype)
+    assert plan.workspace_bytes > 0 and not taken
+    plan.allocate(a)
+    for name in "empty", "synchronize", "bind_launch", "bind_gemm", "to_host":
+        monkeypatch.setattr(runtime, name, None)
+    results = sum(x.nbytes for x in plan(a))
+    assert sum(x.nbytes for x in taken) == plan.workspace_bytes + results
+
+
+def test_a_cuda_plan_too_large_to_allocate_can_be_sized(cuda):
+    assert Plan((10**7, 32, 32), np.float32).workspace_bytes == 0
+    assert Plan((10**5, 200, 200), np.complex128).workspace_bytes > 10**9
+
+
+def test_a_cuda_plan_refuses_what_it_was_not_made_for(cuda, monkeypatch):
+    a = sample(cuda)
+    plan = Plan(a.shape, a.dtype)
+    with pytest.raises(RuntimeError, match="allocate"):
+        plan(a)
+    for call in plan.allocate, plan:
+        for wrong, error, message in [
+            (a[:2], ValueError, r"shape \(3, 8, 8\), got \(2, 8, 8\)"),
+            (a.astype("float32"), TypeError, "dtype float64, got float32"),
+            (a.swapaxes(1, 2), ValueError, "C-contiguous"),
+            (a.tolist(), TypeError, "a CuPy array"),
+        ]:
+            with pytest.raises(error, match=message):
+                call(wrong)
+        call(a)
+    with pytest.raises(ValueError, match="own v"):
+        plan(plan(a).v)
+    with pytest.raises(RuntimeError, match="already allocated"):
+        plan.allocate(a)
+    monkeypatch.setattr(runtime, "ordinal", lambda x: 1)
+    with pytest.raises(ValueError, match="for GPU 0"):
+        plan(a)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "subset", "error", "message"),
+    [
+        ((3, 4), "float32", None, np.linalg.LinAlgError, "square"),
+        ((0, 4, 4), "float32", None, ValueError, "at least one entry"),
+        ((4, 4), "float16", None, TypeError, "got float16"),
+        ((4, 4), "float32", (0, 4), ValueError, "out of bounds"),
+    ],
+)
+def test_a_plan_that_cannot_be(shape, dtype, subset, error, message):
+    with pytest.raises(error, match=message):
+        Plan(shape, dtype, subset_by_index=subset)
+
+
+def test_a_cuda_plan_for_tensors(torch, tensor, cuda):
+    first, second = sample("cpu"), sample("cpu", name="planted_clustered")
+    a = tensor(first)
+    plan = Plan(a.shape, a.dtype).allocate(a)
+    loss = (plan(a).w * a[0, 0].clone().requires_grad_()).sum()
+    found = plan(tensor(second)).check()
+    assert_same_solution([x.cpu().numpy() for x in found], syevd(second, device=cuda))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    for wrong, error, message in [
+        (move(first, cuda), TypeError, "allocated for torch"),
+        (a.bfloat16(), TypeError, "got torch.bfloat16"),
+        (a.mT, ValueError, "C-contiguous"),
+        (a.clone().requires_grad_(), RuntimeError, "no gradients"),
+    ]:
+        with pytest.raises(error, match=message):
+            plan(wrong)
+
+
+def test_a_cuda_plan_refuses_host_tensors_and_lazy_conjugates(torch, cuda, request):
+    a = torch.eye(2, dtype=torch.complex64)
+    with pytest.raises(ValueError, match="the input is on cpu"):
+        Plan(a.shape, a.dtype).allocate(a)
+    a = request.getfixturevalue("tensor")(a.numpy())
+    with pytest.raises(ValueError, match="lazy conjugate"):
+        Plan(a.shape, a.dtype).allocate(a.conj())
+
+
+def test_cuda_calls_in_two_threads_share_no_memory(cuda, monkeypatch):
+    """Every address that a call uses, cuBLAS's scratch too, is an offset from these."""
+    inputs, both, spans = [sample(cuda, 66, 1) for _ in range(2)], Barrier(2, timeout=60), []
+    run = program.Program.run
+
+    def run_together(self, workspace, results, *rest):
+        spans.append(range(workspace, workspace + self.workspace_bytes))
+        both.wait()
+        run(self, workspace, results, *rest)
+
+    expected = syevd(inputs[0], device=cuda)
+    monkeypatch.setattr(program.Program, "run", run_together)
+    with ThreadPoolExecutor(2) as threads:
+        for found in threads.map(lambda a: syevd(a, device=cuda), inputs):
+            assert_same_solution(found, expected)
+    low, high = sorted(spans, key=lambda span: span.start)
+    assert low.start < low.stop <= high.start

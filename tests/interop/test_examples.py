@@ -1,0 +1,48 @@
+import runpy
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import scipy.linalg
+
+from stedc.reference import matrix
+from tests.support.checks import assert_contract, host
+
+
+def example(name):
+    return SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "examples" / f"{name}.py"))
+
+
+def test_shampoo(torch, place, capsys):
+    shampoo = example("shampoo")
+    g = torch.tensor(matrix("gaussian", 12, batch=2), device=place)[..., :5]
+    statistics, identity = g @ g.mT, torch.eye(12, dtype=g.dtype, device=place)
+    root = shampoo.inverse_root(statistics, 4, damping=0.1)
+    product = root.matrix_power(4) @ (statistics + 0.1 * identity)
+    assert (product - identity).abs().max() < 1e-11
+    shampoo.main(place)
+    *_, plain, _, preconditioned, _ = capsys.readouterr().out.split()
+    assert float(preconditioned) < float(plain) / 4
+
+
+def test_self_consistent_field(place, capsys):
+    field = example("self_consistent_field")
+    xp = import_module("cupy") if place == "cuda" else np
+    core, overlap = field.chain(10, xp)
+    energies, density = field.converge(core, overlap, occupied=5)
+    w, c = scipy.linalg.eigh(host(field.fock(core, overlap, density)), host(overlap))
+    np.testing.assert_allclose(host(energies), w[:5], rtol=0, atol=1e-8)
+    np.testing.assert_allclose(host(density), c[:, :5] @ c[:, :5].T, rtol=0, atol=1e-8)
+    np.testing.assert_array_equal(host(overlap), host(field.chain(10, xp)[1]))
+    field.main(place)
+    assert capsys.readouterr().out.startswith("12.000000 electrons")
+
+
+def test_leaderboard(torch, place, capsys):
+    leaderboard, a = example("leaderboard"), matrix("gaussian", 48, batch=2, dtype="float32")
+    q, w = leaderboard.custom_kernel(torch.tensor(a, device=place))
+    assert q.device.type == w.device.type == place
+    assert_contract(a, w.cpu().numpy(), q.cpu().numpy())
+    leaderboard.main(place)
+    assert float(capsys.readouterr().out.split()[-1]) < 1e-4

@@ -1,0 +1,42 @@
+"""The code of docs/swapping.md, as one program."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from stedc import syevd
+from stedc.reference import check_stages
+from stedc.reference.ratios import LIMIT
+from tests.support.checks import REAL, assert_contract, gallery
+
+PAGE = Path(__file__).parents[2] / "docs" / "swapping.md"
+FAMILIES = ["gaussian", "eig7", "glued_wilkinson", "zero"]
+
+
+def run_page(without=()):
+    """The names that the page defines, leaving out the blocks that mention one of `without`."""
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL):
+        if not any(word in block for word in without):
+            exec(compile(block, str(PAGE), "exec"), names)
+    return names
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_the_solver_of_the_page_is_accurate(device, dtype, capsys):
+    page = run_page(without=["cupy", "cuda"] if device == "cpu" else ["cupy"])
+    assert "first unsound stage: StageCheck(stage='deflate'" in capsys.readouterr().out
+    assert len(page["survivors"]) == 3
+    a = gallery(42, dtype, FAMILIES)
+    w, v, _ = syevd(a, stages=page["mine" if device == "cpu" else "hosted"]).check()
+    assert_contract(a, w, v, FAMILIES)
+
+
+@pytest.mark.parametrize("name", ["with_cupy", "with_kernel"])
+def test_a_cupy_function_and_a_raw_kernel_as_gpu_stages(gpu, name):
+    stages = run_page()[name]
+    for dtype in REAL:
+        rows = check_stages(gallery(42, dtype, FAMILIES), stages)
+        assert [row for row in rows if row.ours > LIMIT] == []
+        assert {row.most_iterations for row in rows if row.stage == "secular"} == {64}

@@ -1,0 +1,237 @@
+"""Every route of the solver by name, forced at small orders, on a GPU or on the stand-in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+from stedc.api.drivers import sbevd, stevd, syevd
+from stedc.arrays import move, namespace
+from stedc.backends import stock_stages
+from stedc.kernels.launch import batching, runtime
+from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tuning import forcing
+from stedc.kernels.tuning.forcing import SM_80, SM_86
+from stedc.kernels.tuning.h100 import H100
+from stedc.stages import Stages
+from stedc.tridiag.two_stage import reduction as two_stage
+
+STAND_IN = hasattr(runtime, "REVERSED")
+QUICK_ON_NUMPY = 130
+ANY = 1 << 16
+
+
+def tuned(*changes, **numbers):
+    """The CUDA stages, after these changes from `forcing` and with these numbers."""
+    tuning = H100
+    for change in changes:
+        tuning = change(tuning)
+    return cuda_stages(replace(tuning, **numbers))
+
+
+def on(card):
+    return partial(forcing.within, card=card)
+
+
+@pytest.fixture
+def fresh_programs():
+    """A recorded program keeps the calls that it has bound."""
+    batching.schedule.cache_clear()
+    yield
+    batching.schedule.cache_clear()
+
+
+@pytest.fixture
+def launched(cuda, fresh_programs, monkeypatch):
+    """The names of the kernels that have run. Each must fit the device."""
+    names, bind = [], runtime.bind_launch
+
+    def bind_noting(launch, words):
+        assert fits(launch, runtime.device()), launch
+        call = bind(launch, words)
+        return lambda stream: names.append(launch.kernel.name) or call(stream)
+
+    monkeypatch.setattr(runtime, "bind_launch", bind_noting)
+    return names
+
+
+def fits(launch, card):
+    return (
+        launch.shared <= card.shared_bytes
+        and launch.kernel.cluster <= card.largest_cluster
+        and not (launch.kernel.cooperative and launch.blocks > card.multiprocessors)
+    )
+
+
+@dataclass(frozen=True)
+class Route:
+    n: int  # a small order that reaches it
+    holds: range  # all orders that do
+    kernels: str = ""  # that must run; without any, the route is NumPy's
+    changes: tuple = ()  # to the tuning
+    team: str | None = None  # "block", "cluster" or "grid": one such team reduces every column
+    reduction: Callable | None = None  # in place of NumPy's stock one
+    bandwidth: int | None = None  # 1 enters as a tridiagonal matrix, and more as a band
+    vectors: bool = True
+    subset: bool = False
+    slow: bool = False  # on the stand-in
+    launched: list | None = field(default=None, repr=False)  # set by the fixture
+    stages: Stages | None = field(default=None, repr=False)  # likewise
+
+    @property
+    def device(self):
+        return "cuda" if self.kernels else "cpu"
+
+    @property
+    def is_dense(self):
+        return self.bandwidth is None
+
+    @property
+    def takes_subsets(self):
+        """Fused kernels do not."""
+        return self.vectors and not self.kernels.startswith(("solve_in_", "merge_in_"))
+
+    @property
+    def on_gpu(self):
+        return self.device == "cuda" and not STAND_IN
+
+    def orders(self, dtype, *wanted):
+        """The route's small order, and those of `wanted` that reach it and are affordable here."""
+        limit = ANY if self.on_gpu else self.n if self.kernels else QUICK_ON_NUMPY
+        held = [n for n in wanted if n in self.holds and n <= limit]
+        if self.team:
+            widest = _teams(self.team, H100.full_teams[np.dtype(dtype).itemsize])[0].width
+            held = [n for n in held if n <= widest]
+        return sorted({self.n, *held})
+
+    def columns(self, n):
+        """The eigenpairs that the route returns."""
+        return slice(n // 4, n - n // 3) if self.subset else slice(0, n)
+
+    def fit(self, a):
+        """Host matrices, less the entries that the route's front end has no place for."""
+        return a if self.is_dense else np.triu(np.tril(a, self.bandwidth), -self.bandwidth)
+
+    def solve(self, a, columns=None, **options):
+        """The `Solution` of a (batch, n, n), where the route keeps its arrays."""
+        a, n = move(a, self.device), a.shape[-1]
+        columns = columns or self.columns(n)
+        options |= {"vectors": self.vectors, "subset_by_index": (columns.start, columns.stop - 1)}
+        options["stages"] = self.stages
+        start = len(self.launched or ())
+        if self.is_dense:
+            solution = syevd(a, **options)
+        elif self.bandwidth == 1:
+            solution = stevd(a.diagonal(0, 1, 2), a.diagonal(-1, 1, 2), **options)
+        else:
+            band = namespace(a).zeros((len(a), self.bandwidth + 1, n), a.dtype)
+            for k in range(min(self.bandwidth + 1, n)):
+                band[:, k, : n - k] = a.diagonal(-k, 1, 2)
+            solution = sbevd(band, **options)
+        if self.kernels:
+            missing = set(self.kernels.split()) - set(self.launched[start:])
+            assert not missing, f"n = {n} did not reach {missing}"
+        return solution
+
+
+def _teams(kind, teams):
+    """The widest team of one block, or the narrowest of several."""
+    alone = [team for team in teams if team.blocks == 1]
+    return alone[-1:] if kind == "block" else teams[len(alone) :][:1]
+
+
+def _one_team(kind, tuning):
+    teams = {size: _teams(kind, teams) for size, teams in tuning.full_teams.items()}
+    return replace(tuning, full_teams=teams, quick_teams=forcing.everywhere(()))
+
+
+def _numpy(**fields):
+    return Route(35, range(1, ANY), **fields)
+
+
+def _warp(smallest, n, **fields):
+    return Route(n, range(smallest, n + 1), "solve_in_warp", (forcing.in_warps,), **fields)
+
+
+def _block(smallest, n, size, **fields):
+    return Route(n, range(smallest, size + 1), "solve_in_block", (forcing.in_blocks,), **fields)
+
+
+def _staged(kernels, *changes, n=35, smallest=33, **fields):
+    return Route(n, range(smallest, ANY), kernels, (forcing.in_stages, *changes), **fields)
+
+
+def _team(kernels, team, *changes, **fields):
+    return _staged(kernels, partial(_one_team, team), *changes, team=team, **fields)
+
+
+def _two_stage(*changes):
+    kernels = "factor_panel chase reflect_sweeps"
+    return _staged(kernels, forcing.two_stages, *changes, n=69, smallest=65, slow=True)
+
+
+# Each block of a panel costs the stand-in a tenth of a second.
+_PANEL_CARD = [on(SM_80._replace(multiprocessors=2))] if STAND_IN else []
+
+ROUTES = {
+    "cpu-one_stage": _numpy(),
+    "cpu-two_stage": _numpy(reduction=partial(two_stage.tridiagonalize, bandwidth=16)),
+    "cpu-values": _numpy(vectors=False),
+    "cpu-subset": _numpy(subset=True),
+    "cpu-tridiagonal": _numpy(bandwidth=1),
+    "cpu-band": _numpy(bandwidth=5),
+    "cuda-warp_3": _warp(1, 3),
+    "cuda-warp_4": _warp(4, 4),
+    "cuda-warp_8": _warp(5, 8),
+    "cuda-warp_16": _warp(9, 16),
+    "cuda-warp_24": _warp(17, 24),
+    "cuda-warp_32": _warp(25, 32),
+    "cuda-warp_values": _warp(9, 16, vectors=False),
+    "cuda-block_32": _block(26, 27, 32),
+    "cuda-block_64": _block(33, 40, 64),
+    "cuda-block_values": _block(26, 27, 32, vectors=False),
+    "cuda-fused_tree": _staged("merge_in_block"),  # the stock route of every order above 64
+    "cuda-staged_tree": _staged("solve_secular update_vectors", forcing.staged_merges),
+    "cuda-block_team_direct": _team("reduce_in_block reflect_columns", "block"),
+    "cuda-cluster_team": _team("reduce_in_cluster", "cluster", slow=True),
+    "cuda-sm_80_team": _team("reduce_in_grid", "grid", on(SM_80), slow=True),
+    "cuda-blocked_reflectors": _staged("triangular_factors", forcing.blocked_reflectors),
+    "cuda-panel": _staged("reduce_panel", forcing.panels, *_PANEL_CARD, slow=True),
+    "cuda-two_stage": _two_stage(),
+    "cuda-values": _staged("merge_in_block", vectors=False),
+    "cuda-subset": _staged("update_vectors", subset=True),
+    "cuda-tridiagonal": _staged("solve_leaves", smallest=1, bandwidth=1),
+    "cuda-band": _staged("scale_band chase", smallest=1, bandwidth=5, slow=True),
+    "cuda-sm_86_two_stage": _two_stage(on(SM_86)),
+}
+
+# At its small order, the last differs from the stock two stages in complex128 alone.
+USUAL = [name for name in ROUTES if not (STAND_IN and name == "cuda-sm_86_two_stage")]
+
+
+@pytest.fixture
+def route(request):
+    """The forced `Route` that `each_route` names."""
+    chosen = ROUTES[request.param]
+    if chosen.device == "cpu":
+        stages = stock_stages("cpu")
+        swapped = chosen.reduction and replace(stages, tridiagonalize=chosen.reduction)
+        return replace(chosen, stages=swapped or stages)
+    launched = request.getfixturevalue("launched")
+    if chosen.team == "cluster" and runtime.device().largest_cluster == 1:
+        pytest.skip("this GPU has no clusters")
+    return replace(chosen, launched=launched, stages=tuned(*chosen.changes))
+
+
+def each_route(*dtypes, where=lambda route: True, names=USUAL):
+    """Parametrises `route` and `dtype`. The stand-in runs its slow routes in the first dtype."""
+    cases = [
+        (name, dtype)
+        for name in names
+        if where(chosen := ROUTES[name])
+        for dtype in dtypes[: 1 if chosen.slow and STAND_IN else None]
+        if chosen.bandwidth != 1 or np.dtype(dtype).kind == "f"
+    ]
+    return pytest.mark.parametrize(("route", "dtype"), cases, indirect=["route"])

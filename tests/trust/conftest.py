@@ -1,1 +1,0 @@
-from tests.arrays.conftest import cupy, torch  # noqa: F401

@@ -1,0 +1,31 @@
+"""One Householder reflector: making it, and applying it to both sides of a matrix."""
+
+import numpy as np
+
+from stedc.records import Array
+from stedc.scaling.powers import negligible
+
+
+def householder(x: Array, drops_negligible: Array = True) -> tuple[Array, Array, Array]:
+    """(v, tau, beta) with (I - tau v vᴴ)ᴴ x = beta e₁, v[0] = 1 and beta real (LAPACK: larfg).
+
+    x is (batch, m), from a scaled matrix. Where nothing is left to remove, tau is 0.
+    """
+    alpha = x[:, 0]
+    rest = (x[:, 1:] * x[:, 1:].conj()).real.sum(axis=1) + alpha.imag**2
+    needed = rest > negligible(x.dtype) ** 2 * drops_negligible
+    beta = np.where(needed, -np.copysign(np.sqrt(alpha.real**2 + rest), alpha.real), alpha.real)
+    tau = np.divide(beta - alpha, beta, where=needed, out=np.zeros_like(alpha))
+    v = np.divide(x, (alpha - beta)[:, None], where=needed[:, None], out=np.zeros_like(x))
+    v[:, 0] = 1
+    return v, tau, beta
+
+
+def reflect_both_sides(a: Array, v: Array, tau: Array) -> Array:
+    """Hᴴ a H for Hermitian a, as a - v wᴴ - w vᴴ (LAPACK: larfy)."""
+    p = tau[..., None] * (a @ v[..., None])[..., 0]
+    w = p - (tau * np.vecdot(p, v) / 2)[..., None] * v
+    outer = v[..., None] * w[..., None, :].conj()
+    # One term after the other: the first may cancel a large entry, beside which the second is lost.
+    lower = a - outer - outer.mT.conj()
+    return np.where(np.tri(a.shape[-1], dtype=bool), lower, lower.mT.conj())

@@ -1,0 +1,1 @@
+"""Straight from dense to tridiagonal form."""

@@ -1,0 +1,1 @@
+"""From dense to band form, and from there to tridiagonal form."""
