@@ -133,10 +133,10 @@ def run(
 ) -> Result:
     """`solve(*inputs, *options)`, where `stages` are among the options.
 
-    The stock CUDA stages are recorded and replayed. Any others may need to see real arrays.
+    The stock CUDA stages are traced and replayed. Any others may need to see real arrays.
     """
     if stages.replayed:
-        return _kernels("launch.batching").solve_recorded(solve, inputs, *options)
+        return _kernels("launch.batching").solve_replayed(solve, inputs, *options)
     with np.errstate(under="ignore"):  # whatever the caller has set: no stage minds an underflow
         return solve(*inputs, *options)
 

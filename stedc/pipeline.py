@@ -1,6 +1,6 @@
 """The solver, written once for any set of stages. Batches are flat here, and not empty.
 
-Arrays are only sliced here, so that a solve can be recorded on arrays that have no entries yet.
+Arrays are only sliced here, so that a solve can be traced on arrays that have no entries yet.
 """
 
 from stedc.records import Array, Merge, Reduction, Scaled, Solved, Spectrum, Subset, Tolerance, Torn
@@ -18,9 +18,9 @@ def solve_dense(
     tolerance: Tolerance | None = None,
 ) -> Solution:
     """Eigenpairs of a (batch, n, n), read from one triangle (LAPACK: syevd, heevd)."""
-    verdicts = _check_symmetry([a], tolerance, stages)
+    symmetry = _check_symmetry([a], tolerance, stages)
     solution = solve_from_corner(a, lower, not lower, vectors, stages, subset, overwrite)
-    return _reject(solution, verdicts, stages)
+    return _reject(solution, symmetry, stages)
 
 
 def solve_from_corner(
@@ -64,7 +64,7 @@ def solve_pencil(
     """
     if b.strides[0] == 0:
         b = b[:1]
-    verdicts = _check_symmetry([a, b], tolerance, stages)
+    symmetry = _check_symmetry([a, b], tolerance, stages)
     scaled_a, scaled_b, rows = stages.equilibrate(a, b, lower, type, overwrite_a, overwrite_b)
     factor = stages.cholesky(scaled_b.a)
     c = stages.standardize(scaled_a.a, factor.u, type)
@@ -73,7 +73,7 @@ def solve_pencil(
         v = stages.recover(solution.v, factor.u, type)
         solution = solution._replace(v=stages.scale_rows(v, rows, type))
     solution = stages.finish_pencil(solution, scaled_a, scaled_b, factor, type)
-    return _reject(solution, verdicts, stages)
+    return _reject(solution, symmetry, stages)
 
 
 def solve_linear(
@@ -85,8 +85,8 @@ def solve_linear(
     tolerance: Tolerance | None = None,
 ) -> LinearSolution:
     """The x with (A + shift I) x = b, for a (batch, n, n) and b (batch, n, k) (LAPACK: posv)."""
-    verdicts = _check_symmetry([a], tolerance, stages)
-    return _reject(stages.solve_definite(a, b, lower, shift), verdicts, stages)
+    symmetry = _check_symmetry([a], tolerance, stages)
+    return _reject(stages.solve_definite(a, b, lower, shift), symmetry, stages)
 
 
 def _check_symmetry(
@@ -96,8 +96,8 @@ def _check_symmetry(
     return [] if tolerance is None else [stages.check_symmetry(x, *tolerance) for x in inputs]
 
 
-def _reject(result: Result, verdicts: list[Array], stages: Stages) -> Result:
-    for info in verdicts:
+def _reject(result: Result, symmetry: list[Array], stages: Stages) -> Result:
+    for info in symmetry:
         result = stages.reject(result, info)
     return result
 

@@ -85,7 +85,7 @@ class Stages:
     solve_definite: Callable[[Array, Array, bool, float], LinearSolution]  # (a, b, lower, shift)
     # `replace` does not copy this field, so no fused kernel can pass by a swapped stage.
     fused: Fused = field(default=NOTHING_FUSED, init=False)
-    # Nor this one: whether the launches may be recorded once for a shape, and then replayed.
+    # Nor this one: whether the launches may be traced once for a shape, and then replayed.
     replayed: bool = field(default=False, init=False)
     # The stages that need no check. `replace` copies this field; None stands for all given here.
     trusted: Mapping[str, object] | None = field(default=None, repr=False)

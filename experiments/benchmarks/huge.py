@@ -24,14 +24,14 @@ def planted(w: Array) -> Array:
         u = cupy.linalg.qr(random.standard_normal((N, RANK)))[0].astype(w.dtype)
         au = a @ u
         y = 2 * (au - u @ (u.T @ au))
-        for rows in _pieces():
+        for rows in _chunks():
             a[rows] -= u[rows] @ y.T + y[rows] @ u.T
     return a
 
 
 def times(a: Array, x: Array) -> Array:
     """a x in double precision."""
-    return cupy.concatenate([a[rows].astype(np.float64) @ x for rows in _pieces()])
+    return cupy.concatenate([a[rows].astype(np.float64) @ x for rows in _chunks()])
 
 
 def _longest_row(probed: Array) -> Array:
@@ -39,7 +39,7 @@ def _longest_row(probed: Array) -> Array:
     return cupy.sqrt((probed**2).mean(axis=1).max()) / (N * np.finfo(np.float32).eps)
 
 
-def _pieces() -> list[slice]:
+def _chunks() -> list[slice]:
     return [slice(start, start + ROWS_AT_ONCE) for start in range(0, N, ROWS_AT_ONCE)]
 
 

@@ -8,13 +8,13 @@ from numpy.typing import DTypeLike
 from stedc import pipeline
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, Launch
-from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.launch.tracing import TracedArray
 from stedc.stages import Stages
 
 
 def kernels_of(function: Callable[..., object], *arguments: object) -> list[Kernel]:
-    """Those that it launches, in order, for arguments whose arrays are virtual."""
-    _, queued = queue.record(function, *arguments)
+    """Those that it launches, in order, for arguments whose arrays are traced."""
+    _, queued = queue.trace(function, *arguments)
     return [what.kernel for _, _, what in queued if isinstance(what, Launch)]
 
 
@@ -25,7 +25,7 @@ def thresholds(
 
     @cache
     def kernels(x: int) -> set[Kernel]:
-        a = Virtual.new(shape_of(x), dtype)
+        a = TracedArray.new(shape_of(x), dtype)
         return set(kernels_of(pipeline.solve_dense, a, True, True, stages))
 
     def between(low: int, high: int) -> list[int]:

@@ -24,13 +24,13 @@ from stedc import pipeline
 from stedc.kernels.common.products import gemm_in_runs
 from stedc.kernels.launch import queue, runtime
 from stedc.kernels.launch.operations import Kernel
-from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.scaling import scale
 from stedc.kernels.small.solve import FULL_UP_TO
 from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tridiag.one_stage.direct import reflect_columns
 from stedc.kernels.tridiag.one_stage.resident import reduce_columns
-from stedc.kernels.tridiag.one_stage.work import new_work
+from stedc.kernels.tridiag.one_stage.work import new_reduction_work
 from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
 from stedc.kernels.tuning import forcing, routes
 from stedc.kernels.tuning.h100 import H100
@@ -77,7 +77,7 @@ def cases(
     def reduce(team: Team, clustered: bool) -> None:
         """Four columns, so that each of two buffers is used again."""
         a = cuda_stages(stock).scale(build(5, 1 if clustered else 2), True, False).a
-        reduce_columns(new_work(a), 0, 4, team, clustered, stock)
+        reduce_columns(new_reduction_work(a), 0, 4, team, clustered, stock)
 
     def reflect(slab: Slab) -> Any:
         q = reflectors(stock, 11)
@@ -147,7 +147,7 @@ def _tree_cases(stock: Tuning, ones: Callable[[int], Array]) -> Iterator[partial
 
 def launched(stock: Tuning, share: slice = slice(None)) -> set[Kernel]:
     """The kernels of those cases, found without running them."""
-    every = _every_case(stock, lambda x: Virtual.new(x.shape, x.dtype))
+    every = _every_case(stock, lambda x: TracedArray.new(x.shape, x.dtype))
     return {kernel for call in every[share] for kernel in kernels_of(call)}
 
 

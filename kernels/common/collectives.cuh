@@ -95,12 +95,12 @@ INLINE T sum_of(const T* values, int stride = 1) {
            sum_of<COUNT - COUNT / 2>(values + COUNT / 2 * stride, stride);
 }
 
-// Consecutive whole warps that share a job. All crews of a block pass each barrier together.
-struct Crew {
+// Consecutive whole warps that share a job. All sets of a block pass each barrier together.
+struct WarpSet {
   int thread, threads;
 
-  static INLINE Crew of(int threads) { return {int(threadIdx.x) % threads, threads}; }
-  static INLINE Crew whole_block() { return {int(threadIdx.x), int(blockDim.x)}; }
+  static INLINE WarpSet of(int threads) { return {int(threadIdx.x) % threads, threads}; }
+  static INLINE WarpSet whole_block() { return {int(threadIdx.x), int(blockDim.x)}; }
 
   // `scratch` holds a value for each warp of the block, and is in use until the next barrier.
   template <class T>

@@ -3,10 +3,10 @@
 using Word = unsigned long long;
 
 // A kernel takes all of its shared memory through one of these two.
-template <class Layout>
-__device__ __forceinline__ Layout& static_shared() {
-  __shared__ Layout layout;
-  return layout;
+template <class Storage>
+__device__ __forceinline__ Storage& static_shared() {
+  __shared__ Storage storage;
+  return storage;
 }
 
 template <class Item>
@@ -34,11 +34,11 @@ __device__ __forceinline__ double estimate_inverse_sqrt(double x) {
 }
 
 // a * b and a * b + c with subnormals, which CuPy's -ftz=true would flush in float32.
-__device__ __forceinline__ float gradual_product(float a, float b) {
+__device__ __forceinline__ float multiply_no_ftz(float a, float b) {
   asm("mul.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;
 }
-__device__ __forceinline__ double gradual_product(double a, double b) { return __dmul_rn(a, b); }
+__device__ __forceinline__ double multiply_no_ftz(double a, double b) { return __dmul_rn(a, b); }
 __device__ __forceinline__ float fma_no_ftz(float a, float b, float c) {
   asm("fma.rn.f32 %0, %1, %2, %0;" : "+f"(c) : "f"(a), "f"(b));
   return c;
@@ -124,7 +124,7 @@ __device__ __forceinline__ void sync_cluster() {
 }
 
 // A barrier in shared memory whose phase ends when the expected bytes have been stored.
-struct Doorbell {
+struct Mbarrier {
   Word state;
 
   __device__ void initialize() {
@@ -142,11 +142,11 @@ struct Doorbell {
   }
   // Acquires at cluster scope, at which other blocks' stores release.
   __device__ void wait(int parity) {
-    for (int rung = 0; !rung;)
+    for (int done = 0; !done;)
       asm volatile(
           "{ .reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2; "
           "selp.b32 %0, 1, 0, p; }"
-          : "=r"(rung)
+          : "=r"(done)
           : "r"(shared_address(this)), "r"(parity)
           : "memory");
   }
@@ -158,15 +158,15 @@ __device__ __forceinline__ unsigned remote_address(int rank, const void* shared)
   return address;
 }
 
-// Store into the shared memory of a block of this cluster, and count the bytes on its doorbell.
+// Store into the shared memory of a block of this cluster, and count the bytes on its mbarrier.
 template <int WORDS>
 __device__ __forceinline__ void store_remote(int rank, void* shared, const Word* words,
-                                             Doorbell& doorbell) {
-  const unsigned to = remote_address(rank, shared), bell = remote_address(rank, &doorbell);
+                                             Mbarrier& mbarrier) {
+  const unsigned to = remote_address(rank, shared), barrier = remote_address(rank, &mbarrier);
   if constexpr (WORDS == 1) {
     asm volatile(
         "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(to),
-        "l"(*words), "r"(bell)
+        "l"(*words), "r"(barrier)
         : "memory");
   } else {
 #pragma unroll
@@ -174,7 +174,7 @@ __device__ __forceinline__ void store_remote(int rank, void* shared, const Word*
       asm volatile(
           "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, "
           "[%3];" ::"r"(to + 8 * i),
-          "l"(words[i]), "l"(words[i + 1]), "r"(bell)
+          "l"(words[i]), "l"(words[i + 1]), "r"(barrier)
           : "memory");
   }
 }

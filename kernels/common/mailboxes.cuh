@@ -7,7 +7,7 @@
 
 // The payload is two numbers of type T, each below HEADROOM.
 template <class T, class Payload>
-struct Letter {
+struct Mailbox {
   using Real = RealOf<T>;
   static constexpr int WORDS = sizeof(Payload) / sizeof(Word);
   static constexpr Word FLAG = Word(1) << 62;
@@ -16,19 +16,18 @@ struct Letter {
   Word words[WORDS];
 
   static INLINE Word flag(unsigned round) { return round % 2 ? 0 : FLAG; }
-  // One block's share of a sum of squares can be subnormal in the letter, and still count.
+  // One block's share of a sum of squares can be subnormal in the mailbox, and still count.
   static INLINE Payload times(Real factor, Payload payload) {
-    const auto scaled = [=](Real part) { return gradual_product(part, factor); };
+    const auto scaled = [=](Real part) { return multiply_no_ftz(part, factor); };
     const auto [first, second] = payload;
     return {each_part(first, scaled), each_part(second, scaled)};
   }
 
-  // These two are called on the mailbox.
   INLINE void post(Payload payload, unsigned round) {
-    Letter letter = bit_cast<Letter>(times(1 / HEADROOM, payload));
+    Mailbox message = bit_cast<Mailbox>(times(1 / HEADROOM, payload));
 #pragma unroll
-    for (Word& word : letter.words) word = (word & ~FLAG) | flag(round);
-    store_relaxed<WORDS>(words, letter.words);
+    for (Word& word : message.words) word = (word & ~FLAG) | flag(round);
+    store_relaxed<WORDS>(words, message.words);
   }
   INLINE Payload await(unsigned round) const {
     Payload payload;
@@ -39,18 +38,18 @@ struct Letter {
   // Waits for the mailboxes at(0) to at(COUNT - 1), with all loads in flight together.
   template <int COUNT, class At>
   static INLINE void await_all(At at, unsigned round, Payload* payloads) {
-    Letter letters[COUNT];
+    Mailbox messages[COUNT];
     for (;; keep_waiting()) {
 #pragma unroll
-      for (int m = 0; m < COUNT; ++m) load_relaxed<WORDS>(letters[m].words, at(m)->words);
+      for (int m = 0; m < COUNT; ++m) load_relaxed<WORDS>(messages[m].words, at(m)->words);
       Word stale = 0;
 #pragma unroll
-      for (Letter& letter : letters)
+      for (Mailbox& message : messages)
 #pragma unroll
-        for (Word& word : letter.words) stale |= word ^= flag(round);
+        for (Word& word : message.words) stale |= word ^= flag(round);
       if (!(stale & FLAG)) break;
     }
 #pragma unroll
-    for (int m = 0; m < COUNT; ++m) payloads[m] = times(HEADROOM, bit_cast<Payload>(letters[m]));
+    for (int m = 0; m < COUNT; ++m) payloads[m] = times(HEADROOM, bit_cast<Payload>(messages[m]));
   }
 };

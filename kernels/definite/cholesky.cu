@@ -3,7 +3,7 @@
 
 // Matrices with contiguous rows.
 template <class T>
-struct Rows {
+struct RowMajor {
   T* data;
   Offset matrix_stride, row_stride;
 
@@ -14,7 +14,7 @@ struct Rows {
 
 // A warp factors the diagonal block from row `start` on. `info` keeps each matrix's first failure.
 template <class T>
-__global__ void __launch_bounds__(32) factor_block(Rows<T> block, int n, int start, int* info) {
+__global__ void __launch_bounds__(32) factor_block(RowMajor<T> block, int n, int start, int* info) {
   auto& u = static_shared<DiagonalBlock<T>>();
   const int j = threadIdx.x;
   for (int i = 0; i <= j && j < n; ++i) u[i][j] = block(blockIdx.x, i, j);
@@ -35,7 +35,7 @@ __global__ void complete_factor(T* u, Offset total_rows, int n, const int* info)
 
 // A thread solves U x = b, or U^H x = b, for one column in place, by substitution (BLAS: trsm).
 template <class T, bool ADJOINT>
-__global__ void substitute(Rows<T> block, int n, Rows<T> x, int columns) {
+__global__ void substitute(RowMajor<T> block, int n, RowMajor<T> x, int columns) {
   auto& u = static_shared<DiagonalBlock<T>>();
   const int strips = ceil_div(columns, blockDim.x),
             column = blockIdx.x % strips * blockDim.x + threadIdx.x;

@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(32)
   for (int i = 0; i < n; ++i) {
     const int k = __shfl_sync(ALL_LANES, s, i) + s;
     if (!live || i > lane) continue;
-    const T entry = a.lower ? gradual_conj(a(matrix, lane, i)) : a(matrix, i, lane);
+    const T entry = a.lower ? conj_no_ftz(a(matrix, lane, i)) : a(matrix, i, lane);
     of_input = max(of_input, magnitude(entry));
     u[i][lane] = equilibrated(entry, i == lane, shift, k);
   }

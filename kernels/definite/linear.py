@@ -7,7 +7,7 @@ from stedc.kernels.definite.cholesky import BLOCK, THREADS, WARPS, cholesky, sol
 from stedc.kernels.definite.equilibrate import row_exponents, scale_both_sides, signed
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.scaling.status import Verdict, settle
+from stedc.kernels.scaling.status import StatusRule, set_status
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.status import NOT_FINITE, OVERFLOW, LinearSolution
@@ -41,10 +41,10 @@ def solve_definite(
     queue.launch(
         kernel, ceil_div(count, THREADS), THREADS, x, rows, lifts, count, n, columns, flags[1]
     )
-    return settle(
+    return set_status(
         out,
-        Verdict(scaled.info),
-        Verdict(flags[0], code=NOT_FINITE),
-        Verdict(minor),
-        Verdict(flags[1], code=OVERFLOW),
+        StatusRule(scaled.info),
+        StatusRule(flags[0], code=NOT_FINITE),
+        StatusRule(minor),
+        StatusRule(flags[1], code=OVERFLOW),
     )

@@ -4,7 +4,7 @@ from stedc.kernels.definite.cholesky import solve_triangular
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.scaling.mirror import THREADS, mirror_tiles
-from stedc.kernels.scaling.status import Verdict, rescale, settle
+from stedc.kernels.scaling.status import StatusRule, rescale, set_status
 from stedc.records import Array, Cholesky, Scaled
 from stedc.status import NO_CONVERGENCE, OVERFLOW, Solution
 
@@ -44,9 +44,9 @@ def finish_pencil(
     found = [rescale(rows, (a.exponent, 2), (b.exponent, -2 if type == 1 else 2))]
     if v is not None:
         found.append(rescale(v, (b.exponent, 1 if type == 3 else -1)))
-    return settle(
+    return set_status(
         solution,
-        *map(Verdict, (a.info, b.info, factor.info)),
-        Verdict(info, only=NO_CONVERGENCE),
-        *(Verdict(flags, code=OVERFLOW) for flags in found),
+        *map(StatusRule, (a.info, b.info, factor.info)),
+        StatusRule(info, only=NO_CONVERGENCE),
+        *(StatusRule(flags, code=OVERFLOW) for flags in found),
     )

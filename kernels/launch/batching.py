@@ -1,4 +1,4 @@
-"""Runs a solve as recorded programs, in as many pieces of the batch as keep its workspace small."""
+"""Runs a solve as traced programs, in as many chunks of the batch as keep its workspace small."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
@@ -11,26 +11,26 @@ from stedc.kernels.launch import runtime
 from stedc.kernels.launch.device import Device
 from stedc.kernels.launch.operations import ceil_div
 from stedc.kernels.launch.program import Program
-from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.launch.tracing import TracedArray
 from stedc.records import Array
 
 # The workspace is at most this many times the matrices, plus this many bytes.
 WORKSPACE_FACTOR, WORKSPACE_ALLOWANCE = 3, 64_000_000
 
-Layout = tuple[tuple[int, ...], np.dtype, tuple[int, ...]]  # shape, dtype, strides
+ArraySpec = tuple[tuple[int, ...], np.dtype, tuple[int, ...]]  # shape, dtype, strides
 
 
 class Schedule(NamedTuple):
-    pieces: list[tuple[int, Program]]  # each with its first matrix
+    chunks: list[tuple[int, Program]]  # each with its first matrix
     workspace_bytes: int
     results: list[tuple[tuple[int, ...], np.dtype] | None]  # shapes and dtypes, for the whole batch
     input_steps: list[int]  # bytes from one matrix to the next
     result_steps: list[int]
 
     def make_room(self) -> None:
-        """For kernels yet to be loaded. Call it before allocating, which pins a cached block."""
-        if not self.pieces[-1][1].is_loaded and not runtime.make_room():
-            for _, program in self.pieces:
+        """For kernels yet to be loaded. Call it before allocating, which pins cached memory."""
+        if not self.chunks[-1][1].is_loaded and not runtime.make_room():
+            for _, program in self.chunks:
                 program.load()
 
     def allocate(self) -> tuple[Array | None, list[Array | None]]:
@@ -53,9 +53,9 @@ class Schedule(NamedTuple):
     def run(
         self, workspace: int, results: list[int], inputs: list[int], stream: int | None = None
     ) -> None:
-        """Queue every piece, given the addresses of the whole batch, on the current device."""
-        self.pieces[-1][1].load()  # the last piece may need other kernels, and memory for them
-        for first, program in self.pieces:
+        """Queue every chunk, given the addresses of the whole batch, on the current device."""
+        self.chunks[-1][1].load()  # the last chunk may need other kernels, and memory for them
+        for first, program in self.chunks:
             program.run(
                 workspace,
                 _advance(results, self.result_steps, first) if first else results,
@@ -64,50 +64,50 @@ class Schedule(NamedTuple):
             )
 
 
-def contiguous_layout(batch: int, n: int, dtype: np.dtype) -> Layout:
+def contiguous_spec(batch: int, n: int, dtype: np.dtype) -> ArraySpec:
     size = dtype.itemsize
     return (batch, n, n), dtype, (n * n * size, n * size, size)
 
 
-def solve_recorded(solve: Callable[..., Any], inputs: Sequence[Array], *options: Hashable) -> Any:
+def solve_replayed(solve: Callable[..., Any], inputs: Sequence[Array], *options: Hashable) -> Any:
     """`solve(*inputs, *options)`. All memory is allocated before any work is queued."""
-    layouts = tuple([(x.shape, x.dtype, x.strides) for x in inputs])
-    scheduled, address = schedule(solve, layouts, options, runtime.device()), runtime.address
+    specs = tuple([(x.shape, x.dtype, x.strides) for x in inputs])
+    scheduled, address = schedule(solve, specs, options, runtime.device()), runtime.address
     workspace, results = scheduled.allocate()
     scheduled.run(
         0 if workspace is None else address(workspace),
         [0 if x is None else address(x) for x in results],
         list(map(address, inputs)),
     )
-    return scheduled.pieces[0][1].results._make(results)
+    return scheduled.chunks[0][1].results._make(results)
 
 
 @lru_cache(maxsize=256)
 def schedule(
-    solve: Callable[..., Any], layouts: tuple[Layout, ...], options: tuple, device: Device
+    solve: Callable[..., Any], specs: tuple[ArraySpec, ...], options: tuple, device: Device
 ) -> Schedule:
-    def record(length: int) -> Program:
-        inputs = [Virtual.new((length, *shape[1:]), t, strides) for shape, t, strides in layouts]
+    def trace(length: int) -> Program:
+        inputs = [TracedArray.new((length, *shape[1:]), t, strides) for shape, t, strides in specs]
         return Program(lambda *arrays: solve(*arrays, *options), inputs, aligned=length == batch)
 
-    (batch, n, *_), dtype, _ = layouts[0]
+    (batch, n, *_), dtype, _ = specs[0]
     allowed = WORKSPACE_FACTOR * batch * n * n * dtype.itemsize + WORKSPACE_ALLOWANCE
     count = 1
     while True:
         length = ceil_div(batch, count)
         starts = range(0, batch, length)
-        programs = {size: record(size) for size in {length, batch - starts[-1]}}
+        programs = {size: trace(size) for size in {length, batch - starts[-1]}}
         needed = max(program.workspace_bytes for program in programs.values())
         if needed <= allowed or length == 1:
             break
-        # The workspace shrinks at most as fast as the piece, so no count before this one fits.
+        # The workspace shrinks at most as fast as the chunk, so no count before this one fits.
         count = max(count + 1, ceil_div(batch, max(1, int(length * allowed // needed))))
     like = programs[length].results
     return Schedule(
-        pieces=[(i, programs[min(length, batch - i)]) for i in starts],
+        chunks=[(i, programs[min(length, batch - i)]) for i in starts],
         workspace_bytes=needed,
         results=[x and ((batch, *x.shape[1:]), x.dtype) for x in like],
-        input_steps=[strides[0] for _, _, strides in layouts],
+        input_steps=[strides[0] for _, _, strides in specs],
         result_steps=[x.nbytes // len(x) if x else 0 for x in like],
     )
 

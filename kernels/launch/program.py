@@ -1,7 +1,7 @@
-"""A solve, recorded once for a shape and then replayed on any input of that shape.
+"""A solve, traced once for a shape and then replayed on any input of that shape.
 
 No stage's launches depend on the values in the matrices. A replay therefore only has to fill in
-addresses, which costs a fraction of the stages' Python. The record also shows when each temporary
+addresses, which costs a fraction of the stages' Python. The trace also shows when each temporary
 is last used, so all of them are packed into one workspace whose size is known beforehand.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from stedc.kernels.launch import queue, runtime
 from stedc.kernels.launch.operations import Launch
-from stedc.kernels.launch.tracing import Block, Virtual
+from stedc.kernels.launch.tracing import Allocation, TracedArray
 from stedc.kernels.launch.workspace import NOWHERE, RESULTS, Place, pack
 
 
@@ -24,18 +24,24 @@ class Program:
     `aligned` promises that the results will lie at the start of allocations of their own.
     """
 
-    def __init__(self, solve: Callable[..., Any], inputs: Sequence[Virtual], aligned: bool) -> None:
-        self.results, self.operations = queue.record(solve, *inputs)
+    def __init__(
+        self, solve: Callable[..., Any], inputs: Sequence[TracedArray], aligned: bool
+    ) -> None:
+        self.results, self.operations = queue.trace(solve, *inputs)
         assert all(queue.is_whole(x) for x in self.results if x)
-        given = {x.block: RESULTS + i for i, x in enumerate((*self.results, *inputs)) if x}
+        given = {x.allocation: RESULTS + i for i, x in enumerate((*self.results, *inputs)) if x}
         lifetimes = _lifetimes(self.operations)
-        host = max((x.block for x in self.results if x), key=lambda b: b.size) if aligned else None
+        host = (
+            max((x.allocation for x in self.results if x), key=lambda b: b.size)
+            if aligned
+            else None
+        )
         places, self.workspace_bytes = pack(lifetimes, given, host)
 
-        def locate(word: queue.Word) -> Place:
-            if not isinstance(word, Virtual):
+        def locate(word: queue.Operand) -> Place:
+            if not isinstance(word, TracedArray):
                 return NOWHERE, word or 0
-            base, offset = places[word.block]
+            base, offset = places[word.allocation]
             return base, offset + word.offset
 
         located = [locate(word) for operation in self.operations for word in operation.words]
@@ -78,12 +84,12 @@ class Program:
         ]
 
 
-def _lifetimes(operations: Sequence[queue.Operation]) -> dict[Block, range]:
-    """The operations from each block's first use to its last."""
-    lifetimes: dict[Block, range] = {}
+def _lifetimes(operations: Sequence[queue.Operation]) -> dict[Allocation, range]:
+    """The operations from each allocation's first use to its last."""
+    lifetimes: dict[Allocation, range] = {}
     for step, operation in enumerate(operations):
-        for block in (x.block for x in operation.words if isinstance(x, Virtual)):
-            lifetimes[block] = range(
-                lifetimes[block].start if block in lifetimes else step, step + 1
+        for allocation in (x.allocation for x in operation.words if isinstance(x, TracedArray)):
+            lifetimes[allocation] = range(
+                lifetimes[allocation].start if allocation in lifetimes else step, step + 1
             )
     return lifetimes

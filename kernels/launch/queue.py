@@ -1,6 +1,6 @@
-"""What a launcher can ask for: memory, a launch, a product. It happens at once, or is recorded.
+"""What a launcher can ask for: memory, a launch, a product. It happens at once, or is traced.
 
-Work is queued on the current stream, and nothing here waits for it.
+ReductionWork is queued on the current stream, and nothing here waits for it.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,36 +14,36 @@ from numpy.typing import DTypeLike
 
 from stedc.kernels.launch import runtime
 from stedc.kernels.launch.operations import Gemm, Kernel, Launch
-from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.launch.tracing import TracedArray
 from stedc.records import Array
 
-Word = Array | int | None  # an array stands for its address, and None for a null pointer
+Operand = Array | int | None  # an array stands for its address, and None for a null pointer
 
 
 class Operation(NamedTuple):
     """`bind` takes an int64 array, and returns a call(stream) that reads `words` from there."""
 
     bind: Callable[[np.ndarray], Callable[[int], None]]
-    words: list[Word]
+    words: list[Operand]
     what: Launch | Gemm | None
 
 
-_recording: ContextVar[list[Operation] | None] = ContextVar("recording", default=None)
+_tracing: ContextVar[list[Operation] | None] = ContextVar("tracing", default=None)
 
 
-def record(function: Callable[..., Any], *arguments: object) -> tuple[Any, list[Operation]]:
-    """Its result, and the operations that it would have queued. New arrays are virtual meanwhile.
+def trace(function: Callable[..., Any], *arguments: object) -> tuple[Any, list[Operation]]:
+    """Its result, and the operations that it would have queued. New arrays are traced meanwhile.
 
-    It runs in a context of its own, so Ctrl-C cannot leave the caller's thread recording.
+    It runs in a context of its own, so Ctrl-C cannot leave the caller's thread tracing.
     """
     operations: list[Operation] = []
     context = copy_context()
-    context.run(_recording.set, operations)
+    context.run(_tracing.set, operations)
     return context.run(function, *arguments), operations
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
-    return runtime.empty(shape, dtype) if _recording.get() is None else Virtual.new(shape, dtype)
+    return runtime.empty(shape, dtype) if _tracing.get() is None else TracedArray.new(shape, dtype)
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -56,14 +56,16 @@ def permutation(shape: tuple[int, ...]) -> Array:
     """Memory for int32 indices that a kernel scatters by the order of some numbers.
 
     NaN from a swapped stage would leave gaps, where stale memory would send later kernels astray.
-    Only the stock stages are recorded, and those pass on no NaN.
+    Only the stock stages are traced, and those pass on no NaN.
     """
-    return (zeros if _recording.get() is None else empty)(shape, np.int32)
+    return (zeros if _tracing.get() is None else empty)(shape, np.int32)
 
 
 def is_whole(x: Array) -> bool:
-    """Whether x can stand as a result: contiguous and, if recorded, all of its allocation."""
-    return x.flags.c_contiguous and (not isinstance(x, Virtual) or x.nbytes == x.block.size)
+    """Whether x can stand as a result: contiguous and, if traced, all of its allocation."""
+    return x.flags.c_contiguous and (
+        not isinstance(x, TracedArray) or x.nbytes == x.allocation.size
+    )
 
 
 def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared: int = 0) -> None:
@@ -93,14 +95,14 @@ def gemm(
 
 
 def _submit(operation: Operation) -> None:
-    if (operations := _recording.get()) is not None:
+    if (operations := _tracing.get()) is not None:
         operations.append(operation)
         return
     words = [runtime.address(x) if hasattr(x, "strides") else x or 0 for x in operation.words]
     operation.bind(np.array(words, np.int64))(runtime.current_stream())
 
 
-def _flatten(argument: object) -> Iterator[Word]:
+def _flatten(argument: object) -> Iterator[Operand]:
     if isinstance(argument, tuple):
         for field in argument:
             yield from _flatten(field)

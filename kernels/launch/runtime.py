@@ -1,7 +1,7 @@
 """All that is needed of CuPy and cuBLAS: compile, allocate, launch, multiply.
 
 Each `bind_*` returns a call that queues one operation on a stream. The call reads the operation's
-addresses from `words` anew each time, so that a recorded solve can be replayed on other arrays.
+addresses from `words` anew each time, so that a traced solve can be replayed on other arrays.
 """
 
 import ctypes

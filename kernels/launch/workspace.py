@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from stedc.kernels.launch.operations import ceil_div
-from stedc.kernels.launch.tracing import Block
+from stedc.kernels.launch.tracing import Allocation
 
 ALIGNMENT = 512
 NOWHERE, WORKSPACE, RESULTS = 0, 1, 2  # bases of addresses; the results', then the inputs', follow
@@ -14,27 +14,27 @@ Span = tuple[int, int]  # bytes from one offset up to another
 
 
 def pack(
-    lifetimes: dict[Block, range], given: dict[Block, int], host: Block | None
-) -> tuple[dict[Block, Place], int]:
-    """A place for each block, and the size of the workspace.
+    lifetimes: dict[Allocation, range], given: dict[Allocation, int], host: Allocation | None
+) -> tuple[dict[Allocation, Place], int]:
+    """A place for each allocation, and the size of the workspace.
 
     Largest first, each temporary takes the lowest offset that is free throughout its lifetime.
     `host` is a result, which lends its memory to temporaries that are dead before it is written.
     """
-    places = {block: (base, 0) for block, base in given.items()}
+    places = {allocation: (base, 0) for allocation, base in given.items()}
     steps = max((lifetime.stop for lifetime in lifetimes.values()), default=1)
     workspace, lent, size = _Occupancy(steps), _Occupancy(steps), 0
-    for block in sorted((b for b in lifetimes if b not in given), key=lambda b: -b.size):
-        lifetime = lifetimes[block]
+    for allocation in sorted((b for b in lifetimes if b not in given), key=lambda b: -b.size):
+        lifetime = lifetimes[allocation]
         if host and lifetime.stop <= lifetimes[host].start:
-            offset = lent.lowest_free(block.size, lifetime)
-            if offset + block.size <= host.size:
-                lent.take((offset, offset + block.size), lifetime)
-                places[block] = given[host], offset
+            offset = lent.lowest_free(allocation.size, lifetime)
+            if offset + allocation.size <= host.size:
+                lent.take((offset, offset + allocation.size), lifetime)
+                places[allocation] = given[host], offset
                 continue
-        offset = workspace.lowest_free(block.size, lifetime)
-        workspace.take((offset, offset + block.size), lifetime)
-        places[block], size = (WORKSPACE, offset), max(size, offset + block.size)
+        offset = workspace.lowest_free(allocation.size, lifetime)
+        workspace.take((offset, offset + allocation.size), lifetime)
+        places[allocation], size = (WORKSPACE, offset), max(size, offset + allocation.size)
     return places, size
 
 

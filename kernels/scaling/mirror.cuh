@@ -17,7 +17,7 @@ INLINE void search_triangle(Triangle<T> a, int n, int parts, Value least, Value*
     for (int column = begin + lane_index(); column < end; column += 32)
       found = max(found, key(matrix, row, column));
   }
-  found = Crew::whole_block().maximum(found, static_shared<Value[WARPS]>());
+  found = WarpSet::whole_block().maximum(found, static_shared<Value[WARPS]>());
   if (threadIdx.x == 0) largest[blockIdx.x] = found;
 }
 

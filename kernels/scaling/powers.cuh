@@ -47,7 +47,7 @@ template <class T>
 INLINE T times_power_of_two(T x, int k) {
   using Real = RealOf<T>;
   return each_part(x, [=](Real part) {
-    return gradual_product(gradual_product(part, power_of_two<Real>(k / 2)),
+    return multiply_no_ftz(multiply_no_ftz(part, power_of_two<Real>(k / 2)),
                            power_of_two<Real>(k - k / 2));
   });
 }
@@ -59,13 +59,13 @@ INLINE T times_any_power_of_two(T x, int k) {
   k = max(-MOST, min(k, MOST));
   const RealOf<T> third = power_of_two<RealOf<T>>(k / 3);
   return times_power_of_two(
-      each_part(x, [=](RealOf<T> part) { return gradual_product(part, third); }), k - k / 3);
+      each_part(x, [=](RealOf<T> part) { return multiply_no_ftz(part, third); }), k - k / 3);
 }
 
 // A plain negation would flush a subnormal part.
 template <class T>
-INLINE T gradual_conj(T x) {
-  if constexpr (IS_COMPLEX<T>) x.im = gradual_product(x.im, RealOf<T>(-1));
+INLINE T conj_no_ftz(T x) {
+  if constexpr (IS_COMPLEX<T>) x.im = multiply_no_ftz(x.im, RealOf<T>(-1));
   return x;
 }
 
@@ -137,7 +137,7 @@ struct Triangle {
 
   // Entry (row, column) of the Hermitian matrix, where the triangle holds x.
   INLINE T entry(T x, int row, int column) const {
-    return row == column ? T(real(x)) : transposed ? gradual_conj(x) : x;
+    return row == column ? T(real(x)) : transposed ? conj_no_ftz(x) : x;
   }
   INLINE T operator()(Offset matrix, int row, int column) const {
     return entry(stored(matrix, row, column), row, column);

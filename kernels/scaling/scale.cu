@@ -40,7 +40,7 @@ __global__ void scale_entries(const T* x, Offset count, int exponent, T* out) {
 }
 
 // What one scaling left of each matrix; null if it did not take place.
-struct Applied {
+struct ScalingRecord {
   const int *exponent, *info;
 };
 
@@ -48,8 +48,8 @@ struct Applied {
 // also scales its eigenvalues back.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
-    finish(const RealOf<T>* w, int w_stride, const int* converged, Applied first, Applied second,
-           int n, int k, int upside_down, Solution<T> out) {
+    finish(const RealOf<T>* w, int w_stride, const int* converged, ScalingRecord first,
+           ScalingRecord second, int n, int k, int upside_down, Solution<T> out) {
   const int strips = out.v ? ceil_div(k, 32) : 1, left = blockIdx.x % strips * 32;
   const Offset matrix = blockIdx.x / strips;
   const int exponent = first.exponent[matrix] + (second.info ? second.exponent[matrix] : 0);

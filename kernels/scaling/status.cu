@@ -1,4 +1,4 @@
-// Finding what went wrong with each matrix of a result, and settling its status.
+// Finding what went wrong with each matrix of a result, and setting its status.
 #include "common/collectives.cuh"
 #include "scaling/powers.cuh"
 
@@ -33,15 +33,15 @@ __global__ void rescale(T* x, Offset total_rows, int rows, int columns, Power fi
   }
 }
 
-// Speaks where `found` is `only`, or if that is 0, wherever it is not 0. It says `code`, or if
-// that is 0, what it found.
-struct Verdict {
+// One possible cause of failure. The rule applies to a matrix whose `found` is not 0 and, if `only`
+// is given, equals that. The matrix's status is then `code` or, if none is given, `found` itself.
+struct StatusRule {
   PerMatrix found;
   Offset only, code;
 };
 
-struct Verdicts {
-  Verdict ranked[6];
+struct StatusRules {
+  StatusRule ranked[6];
 };
 
 template <class Real>
@@ -55,17 +55,19 @@ struct Numbers {
   }
 };
 
-// A block gives one matrix the status of the first verdict that speaks.
+// A block takes one matrix. The first rule that applies wins, so callers list causes before their
+// effects: an input that is not finite also fails to factor, and only the former helps the user.
 template <class Real>
-__global__ void settle(Verdicts verdicts, Numbers<Real> first, Numbers<Real> second, int* info) {
+__global__ void set_status(StatusRules rules, Numbers<Real> first, Numbers<Real> second,
+                           int* info) {
   int status = SOLVED;
 #pragma unroll
-  for (const Verdict& verdict : verdicts.ranked) {
-    const int found = verdict.found[blockIdx.x];
-    if (!status && found && (!verdict.only || found == verdict.only))
-      status = verdict.code ? verdict.code : found;
+  for (const StatusRule& rule : rules.ranked) {
+    const int found = rule.found[blockIdx.x];
+    if (!status && found && (!rule.only || found == rule.only))
+      status = rule.code ? rule.code : found;
   }
-  __syncthreads();  // `info` may be among the verdicts
+  __syncthreads();  // `info` may be what a rule reads
   if (threadIdx.x == 0) info[blockIdx.x] = status;
   if (status) first.spoil(blockIdx.x), second.spoil(blockIdx.x);
 }

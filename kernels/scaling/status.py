@@ -1,4 +1,4 @@
-"""Launches verdicts.cu."""
+"""Set the status of each matrix from what several stages found, a block to a matrix."""
 
 from typing import NamedTuple, TypeVar
 
@@ -10,13 +10,15 @@ from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.records import Array
 from stedc.status import NOT_FINITE, LinearSolution, Solution
 
-THREADS, WARPS, VERDICTS = 128, 4, 6
+THREADS, WARPS, MOST_RULES = 128, 4, 6
 
 Result = TypeVar("Result", Solution, LinearSolution)
 Power = tuple[Array | None, int]  # 2 ** (exponents * halves / 2), as (exponents, halves)
 
 
-class Verdict(NamedTuple):
+class StatusRule(NamedTuple):
+    """See status.cu."""
+
     found: Array | None
     only: int = 0
     code: int = 0
@@ -35,21 +37,21 @@ def rescale(x: Array, first: Power, second: Power = (None, 0)) -> Array:
     return flags
 
 
-def settle(result: Result, *verdicts: Verdict) -> Result:
-    """Set `info` by the first verdict that speaks, and fill the failed matrices with NaN."""
+def set_status(result: Result, *rules: StatusRule) -> Result:
+    """Set `info` by the first rule that applies, and fill the failed matrices with NaN."""
     arrays: list[Array] = [x for x in result[:-1] if x is not None]
     real, batch = real_dtype(arrays[0].dtype), len(result.info)
     numbers = [(x, x.nbytes // real.itemsize // batch) for x in arrays] + [(None, 0)]
-    ranked = (*verdicts, *[Verdict(None)] * (VERDICTS - len(verdicts)))
+    ranked = (*rules, *[StatusRule(None)] * (MOST_RULES - len(rules)))
     packed = tuple((_per_matrix(found), only, code) for found, only, code in ranked)
-    kernel = Kernel("scaling/status.cu", "settle", (real,))
+    kernel = Kernel("scaling/status.cu", "set_status", (real,))
     queue.launch(kernel, batch, THREADS, packed, *numbers[:2], result.info)
     return result
 
 
 def reject(result: Result, info: Array) -> Result:
-    return settle(
-        result, Verdict(result.info, only=NOT_FINITE), Verdict(info), Verdict(result.info)
+    return set_status(
+        result, StatusRule(result.info, only=NOT_FINITE), StatusRule(info), StatusRule(result.info)
     )
 
 

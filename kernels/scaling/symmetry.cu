@@ -12,7 +12,7 @@ struct Extremes {
 // No difference or modulus of quarters overflows. A plain conversion would flush a subnormal.
 template <class Real>
 INLINE double quarter(Real x) {
-  return fabs(x) < 1 ? double(gradual_product(x, Real(0x1p30))) * 0x1p-32 : double(x) / 4;
+  return fabs(x) < 1 ? double(multiply_no_ftz(x, Real(0x1p30))) * 0x1p-32 : double(x) / 4;
 }
 
 INLINE double modulus(double re, double im) {
@@ -36,8 +36,8 @@ __global__ void __launch_bounds__(THREADS)
           max(own.entry, is_finite<T>(magnitude(x)) ? magnitude(modulus(re, im)) : ~Word(0) >> 1);
     }
   auto& scratch = static_shared<Word[2][WARPS]>();
-  const Crew crew = Crew::whole_block();
-  own = {crew.maximum(own.asymmetry, scratch[0]), crew.maximum(own.entry, scratch[1])};
+  const WarpSet warps = WarpSet::whole_block();
+  own = {warps.maximum(own.asymmetry, scratch[0]), warps.maximum(own.entry, scratch[1])};
   if (threadIdx.x == 0) found[blockIdx.x] = own;
 }
 

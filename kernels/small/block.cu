@@ -13,7 +13,7 @@ template <class T, int SIZE, int LANES>
 struct MatrixInBlock {
   using Real = RealOf<T>;
   static constexpr int THREADS = SIZE * LANES, LEAF = 8, LEAVES = SIZE / LEAF;
-  using Layout = TeamLayout<THREADS / 8, 8, 8 / LANES, SIZE / 8>;
+  using Layout = Team<THREADS / 8, 8, 8 / LANES, SIZE / 8>;
   using Exchange = NoExchange<T, Layout>;
 
   alignas(16) T a[SIZE][SIZE];                               // then the reflectors
@@ -25,7 +25,7 @@ struct MatrixInBlock {
   union {
     TeamShared<T, Layout, Exchange> team;
     OddSized<Leaf<Real, LEAF, LEAF>> leaves[LEAVES];
-    Level<Real, SIZE, LEAVES / 2> level;
+    LevelShared<Real, SIZE, LEAVES / 2> level;
   };
 
   INLINE Spectrum<Real> spectrum(int block, int size) {
@@ -43,7 +43,7 @@ struct MatrixInBlock {
           row < n && column < n && input.holds(row, column) ? input(matrix, row, column) : T(0);
       largest = max(largest, magnitude(entries[m]));
     }
-    const Scaling<T> scaled(Crew::whole_block().maximum(largest, warp_values));
+    const Scaling<T> scaled(WarpSet::whole_block().maximum(largest, warp_values));
 #pragma unroll
     for (int m = 0; m < SIZE / LANES; ++m) {
       const int row = top + m * LANES;
@@ -104,7 +104,7 @@ struct MatrixInBlock {
     for (int size = 2 * LEAF; size <= SIZE; size *= 2) {
       const int index = threadIdx.x / (size * LANES);
       level.template merge<LANES>(
-          Crew::of(size * LANES), index, size, spectrum(2 * index, size / 2),
+          WarpSet::of(size * LANES), index, size, spectrum(2 * index, size / 2),
           torn_e[index * size + size / 2 - 1], options, spectrum(index, size));
       if (vectors) multiply(size);
     }

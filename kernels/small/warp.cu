@@ -37,9 +37,9 @@ struct SmallMatrix {
     for (int m = 0; m < OWN; ++m)
 #pragma unroll
       for (int j = 0; j < SIZE; ++j) {
-        // own(m) if that is a row. Its known range lets the compiler settle most of these tests.
+        // own(m) if that is a row. Its known range lets the compiler decide most of these tests.
         const int i = min(m * LANES + lane_index() % LANES, SIZE - 1);
-        const T entry = input.holds(i, j) ? shared.tile[i][j] : gradual_conj(shared.tile[j][i]);
+        const T entry = input.holds(i, j) ? shared.tile[i][j] : conj_no_ftz(shared.tile[j][i]);
         a[m][j] = exists && own(m) < n && j < n ? input.entry(entry, i, j) : T(0);
         largest = max(largest, magnitude(a[m][j]));
       }

@@ -1,4 +1,5 @@
-// A crew takes the known eigenpairs out of one merge (LAPACK: laed2). See stedc/tree/deflate.py.
+// A set of warps takes the known eigenpairs out of one merge (LAPACK: laed2). See
+// stedc/tree/deflate.py.
 //
 // Only the rotations of a chain depend on each other. All threads look for places where a chain may
 // start, and one thread then walks those chains alone.
@@ -45,7 +46,7 @@ struct DeflationScratch {
 
 template <class Real>
 struct Deflator {
-  const Crew crew;
+  const WarpSet warps;
   const RankOne<Real> update;
   const Deflation<Real> out;
   const DeflationScratch<Real> scratch;
@@ -62,9 +63,9 @@ struct Deflator {
   // Poles with z = 0 belong to blocks that have split off, whatever their size.
   INLINE Real norm() const {
     Real largest = *update.rho;
-    for (int p = crew.thread; p < size; p += crew.threads)
+    for (int p = warps.thread; p < size; p += warps.threads)
       if (update.z[p] != 0) largest = max(largest, fabs(update.poles[p]));
-    return crew.maximum(largest, scratch.warp_values);
+    return warps.maximum(largest, scratch.warp_values);
   }
 
   // Whether the entry that a rotation of the two would drop is negligible.
@@ -73,7 +74,7 @@ struct Deflator {
   }
 
   INLINE void mark_coupled() {
-    for (int p = crew.thread; p < 32 * words; p += crew.threads) {
+    for (int p = warps.thread; p < 32 * words; p += warps.threads) {
       const bool counts = p < size && *update.rho * fabs(update.z[p]) > tolerance;
       coupled.assign(p, counts);
       survives.assign(p, counts);
@@ -84,7 +85,7 @@ struct Deflator {
       out.gathered[p] = 0;
     }
     __syncthreads();
-    for (int p = crew.thread; p < 32 * words; p += crew.threads) {
+    for (int p = warps.thread; p < 32 * words; p += warps.threads) {
       const int next = coupled.has(p) ? coupled.next(p + 1) : size;
       starts_chain.assign(p, next < size && close(given(p), given(next)));
     }
@@ -113,14 +114,14 @@ struct Deflator {
 
   // Returns the number of survivors.
   INLINE int assign_slots() {
-    if (crew.thread == 0) {
+    if (warps.thread == 0) {
       for (int p = starts_chain.next(0); p < size;) p = starts_chain.next(rotate_chain(p));
       for (int word = 0, sum = 0; word < words; sum += __popc(survives.words[word++]))
         survivors_before[word] = sum;
     }
     __syncthreads();
     const int count = survivors_before[words - 1] + __popc(survives.words[words - 1]);
-    for (int p = crew.thread; p < size; p += crew.threads) {
+    for (int p = warps.thread; p < size; p += warps.threads) {
       const int up_to = survivors_before[p / 32] + __popc(survives.words[p / 32] << (31 - p % 32));
       out.position[survives.has(p) ? up_to - 1 : count + p - up_to] = p;
       out.survivor[p] = coupled.has(p) ? up_to - 1 : -1;
@@ -134,19 +135,19 @@ struct Deflator {
     const auto key = [&](int slot) { return scratch.rotated[out.position[slot]].pole; };
     for (int run = 1;; run *= 2) {
       bool descends = false;
-      for (int slot = count + crew.thread; slot < size; slot += crew.threads) {
+      for (int slot = count + warps.thread; slot < size; slot += warps.threads) {
         descends |= slot > count && key(slot) < key(slot - 1);
         scratch.spare[slot] = 0;  // with NaN among the keys, the places below leave gaps
       }
       if (!__syncthreads_or(descends) || run >= size) return;
-      for (int slot = count + crew.thread; slot < size; slot += crew.threads) {
+      for (int slot = count + warps.thread; slot < size; slot += warps.threads) {
         const int begin = count + ((slot - count) & -2 * run);
         const int place =
             interleaved(slot, key, begin, min(begin + run, size), min(begin + 2 * run, size));
         scratch.spare[place] = out.position[slot];
       }
       __syncthreads();
-      for (int slot = count + crew.thread; slot < size; slot += crew.threads)
+      for (int slot = count + warps.thread; slot < size; slot += warps.threads)
         out.position[slot] = scratch.spare[slot];
       __syncthreads();
     }
@@ -162,7 +163,7 @@ struct Deflator {
 
     const int exponent = exponent_of<Real>(magnitude(largest));
     const Real shrink = power_of_two<Real>(-exponent);
-    for (int slot = crew.thread; slot < size; slot += crew.threads) {
+    for (int slot = warps.thread; slot < size; slot += warps.threads) {
       const BasisVector<Real> b = scratch.rotated[out.position[slot]];
       out.equation.poles[slot] = slot < count ? b.pole * shrink : 0;
       out.equation.z[slot] = slot < count ? b.z : 0;
@@ -170,7 +171,7 @@ struct Deflator {
       out.ends[slot] = b.first;
       out.ends[size + slot] = b.last;
     }
-    if (crew.thread == 0) {
+    if (warps.thread == 0) {
       *out.equation.rho = *update.rho * shrink;
       *out.equation.count = count;
       *out.scale = power_of_two<Real>(exponent);

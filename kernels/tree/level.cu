@@ -7,10 +7,10 @@ template <class Real, int CAPACITY, int LANES>
 __global__ void __launch_bounds__(CAPACITY* LANES)
     merge_in_block(int size, Spectrum<Real> halves, const Real* e, MergeOptions options,
                    int is_root, Spectrum<Real> out, Real* u) {
-  auto& level = *dynamic_shared<Level<Real, CAPACITY, 1>>();
+  auto& level = *dynamic_shared<LevelShared<Real, CAPACITY, 1>>();
   const Offset index = blockIdx.x;
   const int thread = threadIdx.x;
-  level.template merge<LANES>(Crew::whole_block(), 0, size, halves.at(2 * index, size / 2),
+  level.template merge<LANES>(WarpSet::whole_block(), 0, size, halves.at(2 * index, size / 2),
                               e[index * size + size / 2 - 1], options, out.at(index, size));
   if (!u || thread >= size * LANES) return;
   UpdateColumn<Real> column(level.record(0, size), thread % size);

@@ -8,7 +8,7 @@
 
 // For up to MERGES merges, of CAPACITY entries together.
 template <class Real, int CAPACITY, int MERGES>
-struct Level {
+struct LevelShared {
   union {
     BasisVector<Real> rotated[CAPACITY];
     UpdateRow<Real> rows[CAPACITY];  // in the halves' own order
@@ -36,26 +36,27 @@ struct Level {
     return all.at(index, size);
   }
 
-  // The crew has LANES threads for each entry. The result may overwrite the halves' w and ends.
+  // The warps have LANES threads for each entry. The result may overwrite the halves' w and ends.
   template <int LANES>
-  INLINE void merge(Crew crew, int index, int size, Spectrum<Real> halves, Real coupling,
+  INLINE void merge(WarpSet warps, int index, int size, Spectrum<Real> halves, Real coupling,
                     MergeOptions options, Spectrum<Real> out) {
     const Merge<Real> m = record(index, size);
-    const int item = crew.thread / LANES;
-    if (crew.thread < size) order_pole(halves, coupling, size, crew.thread, m.update);
+    const int item = warps.thread / LANES;
+    if (warps.thread < size) order_pole(halves, coupling, size, warps.thread, m.update);
     __syncthreads();
     // The slots of the columns are not known yet, so their place serves as scratch.
     const DeflationScratch<Real> scratch = {rotated + index * size, m.columns.slot, words[index],
                                             warp_values};
-    Deflator<Real>{crew, m.update, m.deflation, scratch, size}.deflate(options.deflation_tolerance);
+    Deflator<Real>{warps, m.update, m.deflation, scratch, size}.deflate(
+        options.deflation_tolerance);
     __syncthreads();
     find_root<LANES>(m.deflation.equation, size, item, m.roots, options.max_iterations);
     __syncthreads();
     recompute_weight<LANES>(m.deflation.equation, m.roots, size, item, m.weights);
     __syncthreads();
     combine_slot<LANES>(halves, m.deflation, m.roots, m.weights, size, item, out, m.columns);
-    if (crew.thread < size)
-      rows[index * size + m.update.source[crew.thread]] = UpdateRow<Real>(m, crew.thread);
+    if (warps.thread < size)
+      rows[index * size + m.update.source[warps.thread]] = UpdateRow<Real>(m, warps.thread);
     __syncthreads();
   }
 };

@@ -20,7 +20,7 @@ def merge_in_blocks(
     u = None if v is None else queue.empty((2 * merges, size // 2, size), dtype)
     kernel = Kernel("tree/level.cu", "merge_in_block", (dtype, *group))
     threads = 32 * ceil_div(size * group.lanes, 32)
-    shared = group.size * (17 * dtype.itemsize + 25) + 320  # at least the size of Level
+    shared = group.size * (17 * dtype.itemsize + 25) + 320  # at least the size of LevelShared
     is_root = merges == len(torn.info)
     arguments = size, halves, torn.e, merge_options(options), is_root, spectrum, u
     queue.launch(kernel, merges, threads, *arguments, shared=shared)

@@ -12,7 +12,7 @@ INLINE Scaling<Real> tear_matrix(const Real* d, const Real* e, int n, int padded
   Magnitude<Real> largest = 0;
   for (int i = threadIdx.x; i < n; i += blockDim.x)
     largest = max(largest, max(magnitude(d[i]), magnitude(i < n - 1 ? e[i] : 0)));
-  const Scaling<Real> scaled(Crew::whole_block().maximum(largest, scratch));
+  const Scaling<Real> scaled(WarpSet::whole_block().maximum(largest, scratch));
 
   const auto coupling = [&](int i) -> Real {
     if (i < 0 || i >= n - 1) return 0;

@@ -9,15 +9,15 @@
 
 constexpr int SIDE = 64, OWN = 4, DEPTH = 16, ACROSS = SIDE / OWN, THREADS = ACROSS * ACROSS;
 
-// DEPTH entries of SIDE reflectors, transposed. A thread's OWN reflectors come in pieces of one
-// 16-byte load, and neighbouring threads have neighbouring pieces.
+// DEPTH entries of SIDE reflectors, transposed. A thread's OWN reflectors come in chunks of one
+// 16-byte load, and neighbouring threads have neighbouring chunks.
 template <class T>
 struct Slice {
-  static constexpr int RUN = 16 / sizeof(T), PIECES = OWN / RUN;
-  struct alignas(16) Piece {
+  static constexpr int RUN = 16 / sizeof(T), CHUNKS = OWN / RUN;
+  struct alignas(16) Chunk {
     T entries[RUN];
   };
-  Piece pieces[DEPTH][SIDE / RUN + 1];
+  Chunk chunks[DEPTH][SIDE / RUN + 1];
 
   static INLINE int reflector(int thread, int m) {
     return (m / RUN * ACROSS + thread) * RUN + m % RUN;
@@ -26,15 +26,15 @@ struct Slice {
 #pragma unroll
     for (int m = 0; m < OWN; ++m) {
       const int i = m * ACROSS + threadIdx.x / DEPTH;
-      pieces[threadIdx.x % DEPTH][i / RUN].entries[i % RUN] = fetched[m];
+      chunks[threadIdx.x % DEPTH][i / RUN].entries[i % RUN] = fetched[m];
     }
   }
   INLINE void load(int depth, int thread, T (&own)[OWN]) const {
 #pragma unroll
-    for (int p = 0; p < PIECES; ++p) {
-      const Piece piece = pieces[depth][p * ACROSS + thread];
+    for (int p = 0; p < CHUNKS; ++p) {
+      const Chunk chunk = chunks[depth][p * ACROSS + thread];
 #pragma unroll
-      for (int r = 0; r < RUN; ++r) own[p * RUN + r] = piece.entries[r];
+      for (int r = 0; r < RUN; ++r) own[p * RUN + r] = chunk.entries[r];
     }
   }
 };

@@ -78,20 +78,20 @@ struct Step {
 
 // A batch of matrices under reduction. Row k of `a` ends up as reflector k, conjugated.
 template <class T>
-struct Reduction {
+struct ReductionWork {
   T* a;
   RealOf<T>*d, *e;
   T* tau;
   Offset n;
 
   // The same for the part of one matrix from row and column `start` on.
-  INLINE Reduction trailing(Offset matrix, int start) const {
+  INLINE ReductionWork trailing(Offset matrix, int start) const {
     return {a + (matrix * n + start) * n + start, d + matrix * n + start,
             e + matrix * (n - 1) + start, tau + matrix * n + start, n};
   }
   INLINE T& operator()(int row, int column) const { return a[row * n + column]; }
 
-  INLINE void record(int k, RealOf<T> diagonal, Reflector<T> h) const {
+  INLINE void store_step(int k, RealOf<T> diagonal, Reflector<T> h) const {
     d[k] = diagonal, e[k] = h.beta, tau[k] = h.tau;
   }
 };

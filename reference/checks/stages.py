@@ -53,7 +53,7 @@ class StageCheck(NamedTuple):
     lapack_failure: str | None = None  # what LAPACK reported, if it failed on this input
 
 
-class _Verdict(NamedTuple):
+class _Judged(NamedTuple):
     stage: str
     level: int | None
     ours: Errors
@@ -83,7 +83,7 @@ def check_stages(
         solution, whole = time_call(a, stages)
         seconds = time_stages(a, stages) | {("syevd", None): whole}
         trace = trace_dense(a, stages)
-    verdicts = chain(
+    judged = chain(
         _judge(a, trace, truth),
         _judge_select(trace.tree, stages),
         _judge_band(trace, stages, truth),
@@ -91,7 +91,7 @@ def check_stages(
         _judge_symmetry(trace, stages),
         _judge_call(a, solution, truth),
     )
-    return _rows(verdicts, seconds)
+    return _rows(judged, seconds)
 
 
 def check_to_band(
@@ -111,7 +111,7 @@ def check_to_band(
     for function, place in (reduce, device), (lapack_bands.reduce_to_band, "cpu"):
         band, q = run_stage(function, place, a, bandwidth, True)
         errors.append(bands.to_band(a, band, explicit(q, place, band)))
-    return _rows([_Verdict("to_band", None, errors[0], errors[1])], {})
+    return _rows([_Judged("to_band", None, errors[0], errors[1])], {})
 
 
 def _checked(a: Array) -> Array:
@@ -126,9 +126,9 @@ def _checked(a: Array) -> Array:
 
 
 @np.errstate(all="ignore")  # a faulty stage may hand its judge anything
-def _rows(verdicts: Iterable[_Verdict], seconds: Seconds) -> list[StageCheck]:
+def _rows(judged: Iterable[_Judged], seconds: Seconds) -> list[StageCheck]:
     rows = []
-    for stage, level, ours, theirs, failure, (mean, most) in verdicts:
+    for stage, level, ours, theirs, failure, (mean, most) in judged:
         shared = seconds.get((stage, level)), mean, most, failure
         rows += [StageCheck(stage, level, x, ours[x], theirs.get(x), *shared) for x in ours]
     return rows
@@ -141,51 +141,51 @@ def _failure(routine: str, converged: Array, things: str) -> str | None:
     )
 
 
-def _judge(a: Array, trace: Trace, truth: Truth) -> Iterator[_Verdict]:
+def _judge(a: Array, trace: Trace, truth: Truth) -> Iterator[_Judged]:
     scaled, d, e, q, tree, transformed, solution = trace
     torn, z = tree.torn, tree.solved.v
-    yield _Verdict("scale", None, dense.scale(a, scaled), {})
+    yield _Judged("scale", None, dense.scale(a, scaled), {})
 
     reduction = lapack.tridiagonalize(scaled.a)
     assert reduction.q is not None
     their_q = explicit(reduction.q, "cpu", reduction.d)
     theirs = dense.tridiagonalize(scaled.a, reduction.d, reduction.e, their_q, truth)
-    yield _Verdict("tridiagonalize", None, dense.tridiagonalize(scaled.a, d, e, q, truth), theirs)
-    yield _Verdict("tear", None, blocks.tear(d, e, torn), {})
+    yield _Judged("tridiagonalize", None, dense.tridiagonalize(scaled.a, d, e, q, truth), theirs)
+    yield _Judged("tear", None, blocks.tear(d, e, torn), {})
 
     spectrum, v = lapack.solve_leaves(torn, True)
     ours, theirs = blocks.leaves(torn, tree.leaves, tree.leaves_v), blocks.leaves(torn, spectrum, v)
-    yield _Verdict("leaves", 0, ours, theirs, _failure("steqr", spectrum.converged, "leaves"))
+    yield _Judged("leaves", 0, ours, theirs, _failure("steqr", spectrum.converged, "leaves"))
     for number, level in enumerate(tree.levels, start=1):
         yield from _judge_level(number, level, torn, d.size, truth)
 
     d, e = (np.ldexp(x, -torn.exponent[:, None]) for x in (d, e))
     t, (w, v, converged) = dense_tridiagonal(d, e), lapack.solve_tree(d, e)
     ours, theirs = dense.eigenpairs(t, tree.solved.w, z, truth), dense.eigenpairs(t, w, v, truth)
-    yield _Verdict("tree", None, ours, theirs, _failure("stedc", converged, "matrices"))
+    yield _Judged("tree", None, ours, theirs, _failure("stedc", converged, "matrices"))
 
     theirs = dense.back_transform(their_q, z, reduction.q.apply(z))
-    yield _Verdict("back_transform", None, dense.back_transform(q, z, transformed.v), theirs)
-    yield _Verdict("finish", None, dense.finish(transformed, (scaled, torn), solution), {})
+    yield _Judged("back_transform", None, dense.back_transform(q, z, transformed.v), theirs)
+    yield _Judged("finish", None, dense.finish(transformed, (scaled, torn), solution), {})
 
 
-def _judge_call(a: Array, solution: Solution, truth: Truth) -> Iterator[_Verdict]:
+def _judge_call(a: Array, solution: Solution, truth: Truth) -> Iterator[_Judged]:
     w, v, converged = lapack.solve_dense(a)
     ours, theirs = (
         dense.eigenpairs(a, solution.w, solution.v, truth),
         dense.eigenpairs(a, w, v, truth),
     )
-    yield _Verdict("syevd", None, ours, theirs, _failure("syevd", converged, "matrices"))
+    yield _Judged("syevd", None, ours, theirs, _failure("syevd", converged, "matrices"))
 
 
 def _judge_level(
     number: int, level: Level, torn: Torn, eigenvalues: int, truth: Truth
-) -> Iterator[_Verdict]:
+) -> Iterator[_Judged]:
     """`eigenvalues` counts those of the whole batch, without the padding."""
     halves, halves_v, merge, spectrum, v = level
     update, deflation, roots, weights, columns = merge
     equation = deflation.equation
-    yield _Verdict("order", number, merges.order(halves, torn, update), {})
+    yield _Judged("order", number, merges.order(halves, torn, update), {})
 
     # The padding has no z, so it is among neither of these.
     coupled, survivors = int((deflation.survivor >= 0).sum()), int(equation.count.sum())
@@ -195,46 +195,46 @@ def _judge_level(
         "share rotated": (coupled - survivors) / eigenvalues,
     }
     theirs = {"share deflated": 1 - int(lapack.count_survivors(update).sum()) / eigenvalues}
-    yield _Verdict("deflate", number, ours, theirs)
+    yield _Judged("deflate", number, ours, theirs)
 
     their_roots, steps = lapack.solve_secular(equation), roots.iterations[roots.iterations > 0]
     ours, theirs = (merges.secular(equation, x, truth) for x in (roots, their_roots))
     failure = _failure("laed4", their_roots.iterations[their_roots.iterations != 0] > 0, "roots")
     iterations = float(steps.sum() / max(steps.size, 1)), int(steps.max(initial=0))
-    yield _Verdict("secular", number, ours, theirs, failure, iterations)
-    yield _Verdict("weights", number, merges.weights(equation, roots, weights), {})
+    yield _Judged("secular", number, ours, theirs, failure, iterations)
+    yield _Judged("weights", number, merges.weights(equation, roots, weights), {})
     ours = merges.combine(deflation, roots, weights, spectrum, columns)
-    yield _Verdict("combine", number, ours, {})
-    yield _Verdict("vectors", number, merges.vectors(merge, halves_v, v), {})
+    yield _Judged("combine", number, ours, {})
+    yield _Judged("vectors", number, merges.vectors(merge, halves_v, v), {})
 
     problem = halves.w, halves_v, blocks.couplings(torn, halves.w.shape[1])
     their_w, their_v, converged = lapack.merge(*problem)
     ours, theirs = blocks.merge(*problem, spectrum.w, v), blocks.merge(*problem, their_w, their_v)
-    yield _Verdict("merge", number, ours, theirs, _failure("laed1", converged, "merges"))
+    yield _Judged("merge", number, ours, theirs, _failure("laed1", converged, "merges"))
 
 
-def _judge_select(tree: Tree, stages: Stages) -> Iterator[_Verdict]:
+def _judge_select(tree: Tree, stages: Stages) -> Iterator[_Judged]:
     """On the middle third of the eigenvectors."""
     n = tree.solved.w.shape[1]
     problem = tuple(level.merge for level in tree.levels), tree.leaves_v, slice(n // 3, n - n // 3)
     v = run_stage(stages.select, stages.device, *problem)
-    yield _Verdict("select", None, merges.select(*problem, v), {})
+    yield _Judged("select", None, merges.select(*problem, v), {})
 
 
-def _judge_band(trace: Trace, stages: Stages, truth: Truth) -> Iterator[_Verdict]:
+def _judge_band(trace: Trace, stages: Stages, truth: Truth) -> Iterator[_Judged]:
     """On the band to which LAPACK reduces the scaled input."""
     band = lapack_bands.reduce_to_band(trace.scaled.a, BANDWIDTH, vectors=False).band
     scaled = run_stage(stages.scale_band, stages.device, band)
-    yield _Verdict("scale_band", None, bands.scale_band(band, scaled), {})
+    yield _Judged("scale_band", None, bands.scale_band(band, scaled), {})
 
     errors = []
     for chase, device in (stages.chase, stages.device), (lapack_bands.chase, "cpu"):
         d, e, q = run_stage(chase, device, scaled.a, True)
         errors.append(bands.chase(scaled.a, d, e, explicit(q, device, d), truth))
-    yield _Verdict("chase", None, errors[0], errors[1])
+    yield _Judged("chase", None, errors[0], errors[1])
 
 
-def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
+def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Judged]:
     """On the scaled input A, and a B = (I + 63 A² / ‖A²‖) / 256, of condition at most 64."""
     a, device, identity = trace.scaled.a, stages.device, np.eye(trace.d.shape[1])
     square = a @ a
@@ -243,7 +243,7 @@ def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
     yield from _judge_equilibration(a, b, np.ascontiguousarray(trace.q), stages)
     factor = run_stage(stages.cholesky, device, b)
     theirs = pencils.cholesky(b, lapack_pencils.cholesky(b))
-    yield _Verdict("cholesky", None, pencils.cholesky(b, factor), theirs)
+    yield _Judged("cholesky", None, pencils.cholesky(b, factor), theirs)
 
     u, y = factor.u, np.ascontiguousarray(trace.q)
     ours: Errors = {}
@@ -253,8 +253,8 @@ def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
         ours |= pencils.standardize(a, u, type, run_stage(stages.standardize, device, a, u, type))
         theirs |= pencils.standardize(a, u, type, lapack_pencils.standardize(a, u, type))
         recovered |= pencils.recover(y, u, type, run_stage(stages.recover, device, y, u, type))
-    yield _Verdict("standardize", None, ours, theirs)
-    yield _Verdict("recover", None, recovered, {})
+    yield _Judged("standardize", None, ours, theirs)
+    yield _Judged("recover", None, recovered, {})
 
     solved = np.zeros(len(a), np.int32)
     finished: Errors = {}
@@ -266,15 +266,15 @@ def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
     for type in 1, 2, 3:
         solution = run_stage(stages.finish_pencil, device, *inner, factor, type)
         finished |= pencils.finish_pencil(*inner, type, solution)
-    yield _Verdict("finish_pencil", None, finished, {})
+    yield _Judged("finish_pencil", None, finished, {})
 
     right = y[:, :, :3]
     x = run_stage(stages.solve_definite, device, b, right, True, 0.0)
     theirs = pencils.solve_definite(b, right, lapack_pencils.solve_definite(b, right))
-    yield _Verdict("solve_definite", None, pencils.solve_definite(b, right, x), theirs)
+    yield _Judged("solve_definite", None, pencils.solve_definite(b, right, x), theirs)
 
 
-def _judge_equilibration(a: Array, b: Array, y: Array, stages: Stages) -> Iterator[_Verdict]:
+def _judge_equilibration(a: Array, b: Array, y: Array, stages: Stages) -> Iterator[_Judged]:
     """With B's rows and columns in units that differ by up to 2⁸."""
     rows = np.tile(np.arange(a.shape[1], dtype=np.int32) % 9, (len(a), 1))
     b = times_power_of_two(b, rows[:, :, None] + rows[:, None])
@@ -285,16 +285,16 @@ def _judge_equilibration(a: Array, b: Array, y: Array, stages: Stages) -> Iterat
         ours |= pencils.equilibrate(a, b, type, found)
         v = run_stage(stages.scale_rows, stages.device, y, rows, type)
         undone |= pencils.scale_rows(y, rows, type, v)
-    yield _Verdict("equilibrate", None, ours, {})
-    yield _Verdict("scale_rows", None, undone, {})
+    yield _Judged("equilibrate", None, ours, {})
+    yield _Judged("scale_rows", None, undone, {})
 
 
-def _judge_symmetry(trace: Trace, stages: Stages) -> Iterator[_Verdict]:
+def _judge_symmetry(trace: Trace, stages: Stages) -> Iterator[_Judged]:
     """On the scaled input, with the corner of every other matrix moved by 1."""
     a = trace.scaled.a.copy()
     a[::2, 0, -1] += 1
     info = run_stage(stages.check_symmetry, stages.device, a, 0.25, 0.125)
-    yield _Verdict("check_symmetry", None, pencils.check_symmetry(a, 0.25, 0.125, info), {})
+    yield _Judged("check_symmetry", None, pencils.check_symmetry(a, 0.25, 0.125, info), {})
 
     after = run_stage(stages.reject, stages.device, trace.solution, info)
-    yield _Verdict("reject", None, pencils.reject(trace.solution, info, after), {})
+    yield _Judged("reject", None, pencils.reject(trace.solution, info, after), {})

@@ -106,7 +106,7 @@ FAMILIES: dict[str, Family] = {
 }
 
 
-class Case(NamedTuple):
+class TimedCase(NamedTuple):
     kind: str
     batch: int
     n: int
@@ -119,17 +119,17 @@ class Case(NamedTuple):
 
 
 CASES = (
-    Case("dense", 20, 32, cond=1),
-    Case("dense", 40, 176, cond=1),
-    Case("dense", 40, 352, cond=1),
-    Case("dense", 640, 512, cond=2),
-    Case("dense", 60, 1024, cond=2),
-    Case("dense", 8, 2048, cond=1),
-    Case("mixed", 640, 512, cond=2),
-    Case("mixed", 60, 1024, cond=2),
-    Case("rankdef", 640, 512),
-    Case("clustered", 640, 512),
-    Case("nearrank", 60, 1024),
-    Case("even", 640, 512),
-    Case("geometric", 60, 1024),
+    TimedCase("dense", 20, 32, cond=1),
+    TimedCase("dense", 40, 176, cond=1),
+    TimedCase("dense", 40, 352, cond=1),
+    TimedCase("dense", 640, 512, cond=2),
+    TimedCase("dense", 60, 1024, cond=2),
+    TimedCase("dense", 8, 2048, cond=1),
+    TimedCase("mixed", 640, 512, cond=2),
+    TimedCase("mixed", 60, 1024, cond=2),
+    TimedCase("rankdef", 640, 512),
+    TimedCase("clustered", 640, 512),
+    TimedCase("nearrank", 60, 1024),
+    TimedCase("even", 640, 512),
+    TimedCase("geometric", 60, 1024),
 )

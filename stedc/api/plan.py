@@ -46,7 +46,7 @@ class Plan:
         subset = checked_subset(subset_by_index, n)
         runtime.require_device()
         device = runtime.device()
-        layout = batching.contiguous_layout(batch, n, self._dtype)
+        layout = batching.contiguous_spec(batch, n, self._dtype)
         options = bool(lower), bool(vectors), stock_stages("cuda"), subset
         self._schedule = batching.schedule(pipeline.solve_dense, (layout,), options, device)
         self._runtime, self._ordinal = runtime, device.ordinal

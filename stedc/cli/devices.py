@@ -6,16 +6,16 @@ from typing import NamedTuple
 from stedc.cli.errors import CommandError
 
 
-class Device(NamedTuple):
+class Backend(NamedTuple):
     kind: str  # "cpu" or "cuda"
     name: str
     synchronize: Callable[[], None]
 
 
-_CPU = Device("cpu", "NumPy", lambda: None)
+_CPU = Backend("cpu", "NumPy", lambda: None)
 
 
-def choose_device(kind: str | None) -> Device:
+def choose_device(kind: str | None) -> Backend:
     """The device asked for; by default, the GPU if there is one that CuPy can use."""
     if kind == "cpu":
         return _CPU
@@ -29,4 +29,4 @@ def choose_device(kind: str | None) -> Device:
         if kind is None:
             return _CPU
         raise CommandError(f"--device cuda: {error}") from error
-    return Device("cuda", runtime.device().name, runtime.synchronize)
+    return Backend("cuda", runtime.device().name, runtime.synchronize)

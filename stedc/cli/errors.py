@@ -19,7 +19,7 @@ def printable(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """A piece of a file, short enough for a message."""
+    """A part of a file, short enough for a message."""
     return repr(text if len(text) <= 80 else text[:77] + "...")
 
 

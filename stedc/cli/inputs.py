@@ -8,7 +8,7 @@ import numpy as np
 from typer import Argument, Option
 
 from stedc.cli.checks import check_shape
-from stedc.cli.devices import Device, choose_device
+from stedc.cli.devices import Backend, choose_device
 from stedc.cli.errors import CommandError, about
 from stedc.cli.problems import Dense, Tridiagonal
 from stedc.cli.readers import read
@@ -75,7 +75,7 @@ class Source(NamedTuple):
         if self.file is not None and (self.n, self.dtype, self.seed) != (None, None, None):
             raise CommandError("-n, --dtype and --seed go with --matrix, not with a file")
 
-    def load(self, kind: DeviceKind | None) -> tuple[Dense | Tridiagonal, Device]:
+    def load(self, kind: DeviceKind | None) -> tuple[Dense | Tridiagonal, Backend]:
         """The matrix, and where to solve it. A GPU is slow to start, so the size comes first."""
         if self.file:
             return read(self.file, self.labels, self.decimal), choose_device(kind and kind.value)

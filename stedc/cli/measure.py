@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.arrays import move, namespace
-from stedc.cli.devices import Device
-from stedc.cli.problems import Dense, Pencil, Problem, Tridiagonal
+from stedc.cli.devices import Backend
+from stedc.cli.problems import Dense, Input, Pencil, Tridiagonal
 from stedc.records import Array
 from stedc.reference import ratios
 
@@ -15,13 +15,13 @@ from stedc.reference import ratios
 class Outcome(NamedTuple):
     w: np.ndarray  # (..., n)
     v: np.ndarray  # (..., n, n)
-    device: Device
+    device: Backend
     seconds: float
     residual: float  # the worst of the batch
     orthogonality: float  # likewise
 
 
-def measure(problem: Problem, device: Device) -> Outcome:
+def measure(problem: Input, device: Backend) -> Outcome:
     """Solve on `device`. The time leaves out transfers, compilation and the ratios."""
     problem = problem.to(device.kind)
     if device.kind == "cuda":
@@ -37,7 +37,7 @@ def measure(problem: Problem, device: Device) -> Outcome:
     return Outcome(move(w, "cpu"), move(v, "cpu"), device, seconds, residual, orthogonality)
 
 
-def _ratios(problem: Problem, w: Array, v: Array) -> tuple[Array, Array]:
+def _ratios(problem: Input, w: Array, v: Array) -> tuple[Array, Array]:
     match problem:
         case Dense(a):
             return ratios.residual(a, w, v), ratios.orthogonality(v)

@@ -53,7 +53,7 @@ class Pencil(NamedTuple):
         return sygvd(self.a, self.b, device=device)
 
 
-Problem: TypeAlias = Dense | Tridiagonal | Pencil
+Input: TypeAlias = Dense | Tridiagonal | Pencil
 
 
 def pencil(first: Dense, second: Dense) -> Pencil:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from stedc.cli.stage_report import SUMS, Report, Step
+from stedc.cli.stage_report import SUMS, Report, StageSummary
 from stedc.reference import StageCheck
 from stedc.reference.ratios import LIMIT
 
@@ -68,7 +68,7 @@ def _times(axes: Axes, stages: dict[str, list[StageCheck]]) -> None:
     _name_stages(axes, list(stages))
 
 
-def _shares(axes: Axes, steps: list[Step]) -> None:
+def _shares(axes: Axes, steps: list[StageSummary]) -> None:
     levels = range(1, len(steps) + 1)
     small, rotated = (
         [100 * step.shares[rule].ours for step in steps]

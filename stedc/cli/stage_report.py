@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.text import Text
 
-from stedc.cli.devices import Device
+from stedc.cli.devices import Backend
 from stedc.cli.errors import printable
 from stedc.reference import StageCheck
 from stedc.reference.ratios import LIMIT
@@ -22,7 +22,7 @@ merge and tree sum up those before. Stages without a time get problems derived f
 The last row is an ordinary call from end to end, which may fuse stages."""
 
 
-class Step(NamedTuple):
+class StageSummary(NamedTuple):
     """All the rows of one stage at one level."""
 
     worst: StageCheck  # the error that is largest for us
@@ -33,7 +33,7 @@ class Report(NamedTuple):
     source: str
     shape: tuple[int, ...]
     dtype: str
-    device: Device
+    device: Backend
     judge: str
     rows: list[StageCheck]
 
@@ -41,13 +41,13 @@ class Report(NamedTuple):
         size, device = " x ".join(map(str, self.shape)), f"{self.device.kind} ({self.device.name})"
         return f"{printable(self.source)}: {size}, {self.dtype}, on {device}"
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[StageSummary]:
         steps = []
         for _, group in groupby(self.rows, key=lambda row: (row.stage, row.level)):
             rows = list(group)
             shares = {row.measure: row for row in rows if row.measure.startswith("share")}
             errors = (row for row in rows if row.measure not in shares)
-            steps.append(Step(max(errors, key=lambda row: row.ours), shares))
+            steps.append(StageSummary(max(errors, key=lambda row: row.ours), shares))
         return steps
 
 
@@ -103,7 +103,7 @@ def _json_row(row: StageCheck) -> dict[str, object]:
     return finite | {"sound": bool(row.ours <= LIMIT)}
 
 
-def _notes(step: Step) -> str:
+def _notes(step: StageSummary) -> str:
     row, shares = step
     if shares:
         small, rotated = shares["share small z"].ours, shares["share rotated"].ours

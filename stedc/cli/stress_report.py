@@ -11,7 +11,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from stedc.cli.devices import Device
+from stedc.cli.devices import Backend
 from stedc.cli.errors import CommandError, about, printable
 from stedc.cli.saving import save
 from stedc.reference.contract.problem import Problem
@@ -22,7 +22,7 @@ _LINE = "{:1} {:<12}{:<17}{:>9}  {}"
 _LOG_SECONDS = 30  # between lines of progress, where stderr is not a terminal
 
 
-def search(device: Device, seconds: float, seed: int, largest: int | None, out: Path) -> bool:
+def search(device: Backend, seconds: float, seed: int, largest: int | None, out: Path) -> bool:
     """Whether anything failed. A failure is saved as soon as it is shrunk, so Ctrl-C loses none."""
     print(f"Searching on {device.kind} ({device.name}) for {seconds:g} s with --seed {seed}")
     console, saved, logged = Console(stderr=True), set(), 0
@@ -60,7 +60,7 @@ def search(device: Device, seconds: float, seed: int, largest: int | None, out: 
     return bool(report.failures)
 
 
-def repeat(file: Path, device: Device) -> bool:
+def repeat(file: Path, device: Backend) -> bool:
     """Whether the saved problem still fails."""
     with about(f"--repeat {file}"):
         finding, routes = _load(file), routes_of(device.kind)
@@ -85,7 +85,7 @@ def _call(finding: Finding) -> str:
     return f"{str(finding.problem).partition(', ')[2]}, {finding.route} route"
 
 
-def _print_failure(finding: Finding, seconds: float, file: Path, device: Device) -> None:
+def _print_failure(finding: Finding, seconds: float, file: Path, device: Backend) -> None:
     print(
         f"\nFAILED after {seconds:.0f} s: {finding.measure} at {finding.score:.3g} times its bound",
         f"  {finding.problem.solver}, {_call(finding)}",

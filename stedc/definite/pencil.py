@@ -43,7 +43,7 @@ def recover(v: Array, u: Array, type: int) -> Array:
 def finish_pencil(
     solution: Solution, a: Scaled, b: Scaled, factor: Cholesky, type: int
 ) -> Solution:
-    """Undo both scalings, settle `info`, and fill the failed matrices with NaN, in place."""
+    """Undo both scalings, set `info`, and fill the failed matrices with NaN, in place."""
     w, v, info = solution
     np.ldexp(w, (a.exponent - b.exponent if type == 1 else a.exponent + b.exponent)[:, None], out=w)
     finite = np.isfinite(w).all(axis=1)
@@ -51,7 +51,7 @@ def finish_pencil(
         half, odd = np.divmod((b.exponent if type == 3 else -b.exponent)[:, None, None], 2)
         v[...] = times_power_of_two(v * np.sqrt(1 + odd).astype(w.dtype), half)
         finite &= np.isfinite(v).all(axis=(1, 2))
-    settled = np.select(
+    status = np.select(
         [
             (a.info != SOLVED) | (b.info != SOLVED),
             factor.info > 0,
@@ -61,4 +61,4 @@ def finish_pencil(
         info,
     )
     info[...] = SOLVED
-    return reject(solution, settled)
+    return reject(solution, status)

@@ -15,7 +15,7 @@ from stedc.interop.dlpack import _ordered, _restore, _view
 P = ParamSpec("P")
 R = TypeVar("R")
 
-Place = tuple[int, str]  # a parameter's position and name
+Parameter = tuple[int, str]  # a parameter's position and name
 
 
 def any_array(
@@ -65,10 +65,10 @@ class _Arguments:
     def __init__(self, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
         self.args, self.kwargs = list(args), kwargs
 
-    def __getitem__(self, place: Place) -> Any:
+    def __getitem__(self, place: Parameter) -> Any:
         return self.args[place[0]] if place[0] < len(self.args) else self.kwargs.get(place[1])
 
-    def __setitem__(self, place: Place, value: object) -> None:
+    def __setitem__(self, place: Parameter, value: object) -> None:
         if place[0] < len(self.args):
             self.args[place[0]] = value
         else:
@@ -93,7 +93,10 @@ _import = cache(import_module)
 
 
 def _call_on_views(
-    function: Callable[..., R], given: _Arguments, places: list[Place], flags: dict[str, Place]
+    function: Callable[..., R],
+    given: _Arguments,
+    places: list[Parameter],
+    flags: dict[str, Parameter],
 ) -> R:
     foreign = {place: given[place] for place in places if _is_foreign(type(given[place]))}
     like = next(iter(foreign.values()))

@@ -15,8 +15,8 @@ def combine(
     origin, offset = equation.poles[merge, roots.origin[merge, root]], roots.offset[merge, root]
     w, ends, norm = deflation.values.copy(), deflation.ends.copy(), np.ones_like(weights)
     w[merge, root] = (origin + offset) * deflation.scale[merge]
-    for piece, delta in distances(equation, merge, origin, offset):
-        m, i = merge[piece], root[piece]
+    for chunk, delta in distances(equation, merge, origin, offset):
+        m, i = merge[chunk], root[chunk]
         u = weights[m] / delta
         norm[m, i] = np.sqrt(np.vecdot(u, u))
         ends[m, :, i] = np.vecdot(deflation.ends[m], u[:, None]) / norm[m, i, None]

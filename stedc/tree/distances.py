@@ -1,4 +1,4 @@
-"""The differences between poles and roots, a cache-sized piece at a time."""
+"""The differences between poles and roots, a cache-sized chunk at a time."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from stedc.records import Array, Secular
 
-PIECE_ENTRIES = 1 << 15
+CHUNK_ENTRIES = 1 << 15
 
 
 def live_roots(equation: Secular) -> tuple[Array, Array]:
@@ -18,7 +18,7 @@ def live_roots(equation: Secular) -> tuple[Array, Array]:
 def distances(
     equation: Secular, merge: Array, origin: Array, offset: Array
 ) -> Iterator[tuple[slice, Array]]:
-    """Yield (piece, poles - x) for the points x = origin + offset of each piece of `merge`.
+    """Yield (chunk, poles - x) for the points x = origin + offset of each chunk of `merge`.
 
     The origin is subtracted first. Subtracting the rounded x would lose the digits that keep the
     eigenvectors orthogonal. Past a merge's count they are infinite. Rows keep their full length,
@@ -26,10 +26,10 @@ def distances(
     """
     size = equation.poles.shape[1]
     poles = np.where(np.arange(size) < equation.count[:, None], equation.poles, np.inf)
-    step = max(1, PIECE_ENTRIES // size)
+    step = max(1, CHUNK_ENTRIES // size)
     for start in range(0, len(merge), step):
-        piece = slice(start, start + step)
-        delta = poles[merge[piece]]
-        delta -= origin[piece, None]
-        delta -= offset[piece, None]
-        yield piece, delta
+        chunk = slice(start, start + step)
+        delta = poles[merge[chunk]]
+        delta -= origin[chunk, None]
+        delta -= offset[chunk, None]
+        yield chunk, delta

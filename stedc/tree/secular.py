@@ -93,13 +93,13 @@ def _step(equation: Secular, search: _Search, bisect: bool) -> tuple[_Search, Ar
 def _evaluate(equation: Secular, merge: Array, origin: Array, offset: Array) -> _Rest:
     rest = _Rest._make(np.empty((4, len(merge)), offset.dtype))
     squares = equation.z**2
-    for piece, delta in distances(equation, merge, equation.poles[merge, origin], offset):
-        delta[np.arange(len(delta)), origin[piece]] = np.inf
+    for chunk, delta in distances(equation, merge, equation.poles[merge, origin], offset):
+        delta[np.arange(len(delta)), origin[chunk]] = np.inf
         inverse = np.reciprocal(delta, out=delta)
-        terms = squares[merge[piece]] * inverse
-        rest.value[piece], rest.magnitude[piece] = terms.sum(axis=1), np.abs(terms).sum(axis=1)
-        rest.slope[piece] = np.vecdot(terms, inverse)
-        rest.bend[piece] = np.vecdot(terms * inverse, inverse)
+        terms = squares[merge[chunk]] * inverse
+        rest.value[chunk], rest.magnitude[chunk] = terms.sum(axis=1), np.abs(terms).sum(axis=1)
+        rest.slope[chunk] = np.vecdot(terms, inverse)
+        rest.bend[chunk] = np.vecdot(terms * inverse, inverse)
     inverse_rho = 1 / equation.rho[merge]
     return rest._replace(value=rest.value + inverse_rho, magnitude=rest.magnitude + inverse_rho)
 

@@ -40,9 +40,9 @@ def _fill_roots(columns: Array, merge: Merge, m: Array, column: Array) -> None:
     root = merge.columns.slot[m, column]
     by_position = equation._replace(poles=pole, count=np.full_like(equation.count, slot.shape[1]))
     origin = equation.poles[m, merge.roots.origin[m, root]]
-    for piece, delta in distances(by_position, m, origin, merge.roots.offset[m, root]):
-        at = m[piece], column[piece]
-        columns[at] = share[m[piece]] / delta / merge.columns.norm[at][:, None]
+    for chunk, delta in distances(by_position, m, origin, merge.roots.offset[m, root]):
+        at = m[chunk], column[chunk]
+        columns[at] = share[m[chunk]] / delta / merge.columns.norm[at][:, None]
 
 
 def _fill_deflated(columns: Array, merge: Merge, m: Array, column: Array) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stedc.records import Array, Roots, Secular
-from stedc.tree.distances import PIECE_ENTRIES, live_roots
+from stedc.tree.distances import CHUNK_ENTRIES, live_roots
 
 
 def recompute_weights(equation: Secular, roots: Roots) -> Array:
@@ -17,7 +17,7 @@ def recompute_weights(equation: Secular, roots: Roots) -> Array:
     origins = np.take_along_axis(poles, roots.origin, axis=1)
     live = np.arange(size) < equation.count[:, None]
     merges, slots = live_roots(equation)
-    step = max(1, PIECE_ENTRIES // size)
+    step = max(1, CHUNK_ENTRIES // size)
     for start in range(0, len(merges), step):
         merge, j = merges[start : start + step], slots[start : start + step]
         pole = poles[merge, j, None]

@@ -47,7 +47,7 @@ def test_a_cuda_plan_has_the_bits_of_syevd(cuda, n, options):
     assert_same_bits(a, before)
 
 
-def test_a_cuda_plan_in_pieces(cuda, monkeypatch):
+def test_a_cuda_plan_in_chunks(cuda, monkeypatch):
     monkeypatch.setattr(batching, "schedule", batching.schedule.__wrapped__)
     a = sample(cuda, 66)
     whole = Plan(a.shape, a.dtype)

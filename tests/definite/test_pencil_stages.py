@@ -68,7 +68,7 @@ def test_finish_pencil_undoes_both_scalings(stages, dtype, type, b_exponents):
     assert_sound(judges.finish_pencil(inner, a, b, type, solution))
 
 
-def test_finish_pencil_settles_info(stages):
+def test_finish_pencil_sets_info(stages):
     cases = [  # a.info, b.info, factor.info, the inner info, w, v, and the info that results
         (0, 0, 0, 0, 1, 1, 0),
         (-1, 0, 2, -4, 1, 1, -1),
@@ -115,15 +115,15 @@ def test_check_symmetry_conjugates_and_takes_moduli(stages):
 
 
 @pytest.mark.parametrize(
-    ("verdict", "expected"),
+    ("info_of_check", "expected"),
     [((0, -2, -2, -1, 0), [0, -2, -1, -1, 3]), ((-2,), [-2, -2, -1, -2, -2]), ((0,), None)],
 )
-def test_reject(stages, verdict, expected):
+def test_reject(stages, info_of_check, expected):
     x, before = gaussian((5, 3, 2), "complex64"), integers(0, 0, -1, 3, 3)
     x[before != 0] = np.nan
     w, expected = x[:, 0].real.copy(), np.array(expected or before)
     for result in Solution(w, x, before), Solution(w, None, before), LinearSolution(x, before):
-        after = run_stage(stages.reject, stages.device, result, integers(*verdict))
+        after = run_stage(stages.reject, stages.device, result, integers(*info_of_check))
         assert after.info.tolist() == expected.tolist()
         for old, new in zip(result[:-1], after[:-1], strict=True):
             if old is not None:

@@ -11,7 +11,7 @@ import pytest
 from experiments.harness.launches import kernels_of
 from stedc import linalg, pipeline, syevd
 from stedc.api.plan import Plan
-from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.launch.tracing import TracedArray
 from tests.support.checks import assert_contract, assert_same_bits
 from tests.support.offline import SM_90
 from tests.support.routes import tuned
@@ -54,7 +54,7 @@ def test_each_shape_reaches_the_route_that_it_is_named_for():
         "subset": "update_vectors",
     }
     for name, (batch, n, dtype, subset) in ROUTES.items():
-        a = Virtual.new((batch, n, n), dtype)
+        a = TracedArray.new((batch, n, n), dtype)
         launched = kernels_of(pipeline.solve_dense, a, True, True, tuned(card=SM_90), subset)
         assert kernels[name] in {kernel.name for kernel in launched}, name
 

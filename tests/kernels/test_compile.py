@@ -12,7 +12,7 @@ from experiments.harness.launches import kernels_of
 from experiments.validation import sanitize
 from stedc import pipeline
 from stedc.kernels.launch.source import ROOT
-from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.scaling import scale
 from stedc.kernels.tuning.forcing import SM_80
 from stedc.kernels.tuning.h100 import H100
@@ -32,19 +32,21 @@ def reachable(card):
 
     def solve_all():
         for n, batch, dtype in product(SIZES, (1, 8, 100, 10_000), DTYPES):
-            a = Virtual.new((batch, n, n), dtype)
+            a = TracedArray.new((batch, n, n), dtype)
             pipeline.solve_dense(a, True, True, stock)
             pipeline.solve_dense(a, True, False, stock)
             pipeline.solve_dense(a, True, True, replace(stock, leaf_size=32))
         for dtype in DTYPES:
-            pipeline.solve_dense(Virtual.new((1, 5000, 5000), dtype), True, True, stock)
-            pipeline.solve_dense(Virtual.new((1, 100, 100), dtype), False, True, stock, None, True)
-            huge = Virtual.new((1, 500_000), np.dtype(dtype).char.lower())
+            pipeline.solve_dense(TracedArray.new((1, 5000, 5000), dtype), True, True, stock)
+            pipeline.solve_dense(
+                TracedArray.new((1, 100, 100), dtype), False, True, stock, None, True
+            )
+            huge = TracedArray.new((1, 500_000), np.dtype(dtype).char.lower())
             pipeline.solve_tridiagonal(huge, huge[:, 1:], False, stock)
-            pipeline.solve_band(Virtual.new((1, 100, 3), dtype), True, stock)
-            scale.times_power_of_two(Virtual.new((1, 100, 3), dtype), 1)
+            pipeline.solve_band(TracedArray.new((1, 100, 3), dtype), True, stock)
+            scale.times_power_of_two(TracedArray.new((1, 100, 3), dtype), 1)
             for n in 8, 40:
-                a = Virtual.new((2, n, n), dtype)
+                a = TracedArray.new((2, n, n), dtype)
                 pipeline.solve_pencil(a, a, True, True, 1, stock, tolerance=(0.0, 0.0))
                 pipeline.solve_linear(a, a, True, 0, stock)
 

@@ -13,7 +13,7 @@ from stedc.backends import stock_stages
 from stedc.kernels.launch import runtime
 from stedc.kernels.launch.operations import Launch
 from stedc.kernels.launch.program import Program
-from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.tridiag.one_stage import direct, reduction, resident, work
 from stedc.kernels.tuning import forcing, routes
 from stedc.kernels.tuning.forcing import SM_80, SM_86
@@ -127,7 +127,7 @@ def test_resident_team(either_order, launched, dtype, team):
     first = n // 2 + 1
 
     def reduce(a, _, clustered):
-        state = work.new_work(a)
+        state = work.new_reduction_work(a)
         for start, steps in (0, first), (first, n - 1 - first):
             resident.reduce_columns(state, start, steps, team, clustered, H100)
         return Reduction(state.d, state.e, reduction.Reflectors(a, state.tau, H100))
@@ -217,6 +217,8 @@ def test_every_chain_fits_the_card_and_reduces_every_column(card, itemsize, batc
 def test_every_launch_fits_the_card(card, dtype):
     shapes = [*product((1, 1000), (3, 8, 16, 32, 64, 128, 256, 512, 1024)), (1, 2049), (1, 5000)]
     solve = partial(pipeline.solve_dense, lower=True, vectors=True, stages=tuned(card=card))
-    programs = [Program(solve, [Virtual.new((batch, n, n), dtype)], False) for batch, n in shapes]
+    programs = [
+        Program(solve, [TracedArray.new((batch, n, n), dtype)], False) for batch, n in shapes
+    ]
     launches = [x.what for p in programs for x in p.operations if isinstance(x.what, Launch)]
     assert launches and not {x.kernel.expression for x in launches if not fits(x, card)}

@@ -9,7 +9,7 @@ from stedc.arrays import move, namespace
 from stedc.backends import stock_stages
 from stedc.kernels.common.products import SIDE_BY_SIDE_BYTES
 from stedc.kernels.launch import batching, runtime
-from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.tuning import forcing
 from stedc.records import MAX_BANDWIDTH
 from stedc.reference import check_stages, matrix, ratios
@@ -90,7 +90,7 @@ def test_at_full_size(gpu, launched, name, dtype):
 
 
 def workspace_entries(n, vectors, subset=None):
-    a = Virtual.new((1, n, n), "float64")
+    a = TracedArray.new((1, n, n), "float64")
     options = (True, vectors, tuned(card=SM_90), subset, True)
     found = batching.schedule(
         pipeline.solve_dense, ((a.shape, a.dtype, a.strides),), options, SM_90
@@ -121,6 +121,6 @@ def test_a_problem_that_cannot_fit_is_refused_before_any_work(launched):
     one = move(np.eye(100), "cuda")
     a = namespace(one).broadcast_to(one, (10**7, 100, 100))
     with pytest.raises(MemoryError, match=r"need [\d,]{15,} bytes .* and [\d,]+ are free"):
-        batching.solve_recorded(pipeline.solve_dense, [a], True, True, stock_stages("cuda"))
+        batching.solve_replayed(pipeline.solve_dense, [a], True, True, stock_stages("cuda"))
     assert not launched
     assert_same_bits(one, np.eye(100))

@@ -8,7 +8,7 @@ import pytest
 from stedc import eigh_tridiagonal, pipeline, syevd
 from stedc.backends import stock_stages
 from stedc.kernels.launch import batching, runtime
-from stedc.kernels.launch.tracing import Virtual
+from stedc.kernels.launch.tracing import TracedArray
 from stedc.reference import matrix, ratios
 from tests.support.checks import DTYPES, assert_contract, assert_ratios, assert_same_bits
 from tests.support.offline import SM_90
@@ -24,7 +24,7 @@ def test_small_matrices_take_one_launch_and_allocate_only_results(launched, monk
     assert shapes == [(batch, n), (batch, n, n), (batch,)]
 
 
-def test_pieces_keep_each_matrix_and_its_status_in_place(launched, monkeypatch):
+def test_chunks_keep_each_matrix_and_its_status_in_place(launched, monkeypatch):
     monkeypatch.setattr(batching, "WORKSPACE_ALLOWANCE", runtime.BLAS_WORKSPACE)
     monkeypatch.setattr(batching, "WORKSPACE_FACTOR", 2.2)
     a = matrix("gaussian", 66, batch=5)
@@ -57,7 +57,7 @@ def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda,
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_the_workspace_is_within_its_bound(dtype, vectors):
     for n, batch in product((32, 33, 65, 129, 200, 513, 1025, 2049), (1, 3, 100, 100_000)):
-        a = Virtual.new((batch, n, n), dtype)
+        a = TracedArray.new((batch, n, n), dtype)
         layouts, options = ((a.shape, a.dtype, a.strides),), (True, vectors, tuned(card=SM_90))
         needed = batching.schedule(pipeline.solve_dense, layouts, options, SM_90).workspace_bytes
         assert needed <= (n > 32) * (3 * a.nbytes + 64_000_000), (batch, n)

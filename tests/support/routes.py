@@ -37,7 +37,7 @@ def on(card):
 
 @pytest.fixture
 def fresh_programs():
-    """A recorded program keeps the calls that it has bound."""
+    """A traced program keeps the calls that it has bound."""
     batching.schedule.cache_clear()
     yield
     batching.schedule.cache_clear()

@@ -140,20 +140,20 @@ def test_no_order_asks_for_more_shared_memory_than_there_is(card):
         found = batching.schedule(
             pipeline.solve_tridiagonal, layouts, (False, tuned(card=card)), card
         )
-        shared = [getattr(x.what, "shared", 0) for x in found.pieces[0][1].operations]
+        shared = [getattr(x.what, "shared", 0) for x in found.chunks[0][1].operations]
         assert 0 < max(shared) <= card.shared_bytes
 
 
 def test_a_large_batch_is_planned_in_a_few_traces_of_few_launches(monkeypatch):
-    lengths, record = [], queue.record
+    lengths, record = [], queue.trace
 
     def noting(*arguments):
         result, operations = record(*arguments)
         lengths.append(len(operations))
         return result, operations
 
-    monkeypatch.setattr(queue, "record", noting)
-    layout = batching.contiguous_layout(100, 3400, np.dtype("d"))
+    monkeypatch.setattr(queue, "trace", noting)
+    layout = batching.contiguous_spec(100, 3400, np.dtype("d"))
     batching.schedule(pipeline.solve_dense, (layout,), (True, True, tuned(card=SM_90)), SM_90)
     assert 0 < sum(lengths) < 3000
 

@@ -81,25 +81,25 @@ def test_ctrl_c_anywhere(device, solve):
     check_interruptions(lambda: solve(*arrays, device=device), arrays, POINTS, in_the_solver)
 
 
-def test_ctrl_c_as_a_recording_starts_or_ends(cuda):
-    def around_the_recording(frame):
-        return frame.f_code is queue.record.__code__
+def test_ctrl_c_as_a_trace_starts_or_ends(cuda):
+    def around_the_trace(frame):
+        return frame.f_code is queue.trace.__code__
 
-    a, unrecorded = move(matrix("gaussian", 3), cuda), replace(stock_stages(cuda), leaf_size=2)
+    a, direct = move(matrix("gaussian", 3), cuda), replace(stock_stages(cuda), leaf_size=2)
 
     def call():
-        return *stedc.syevd(a, device=cuda), *stedc.syevd(a, stages=unrecorded)
+        return *stedc.syevd(a, device=cuda), *stedc.syevd(a, stages=direct)
 
-    check_interruptions(call, [a], POINTS, around_the_recording)
+    check_interruptions(call, [a], POINTS, around_the_trace)
 
 
-@pytest.mark.parametrize("recorded", [True, False])
+@pytest.mark.parametrize("replayed", [True, False])
 @each_call
-def test_each_allocation_failing(cuda, monkeypatch, solve, recorded):
+def test_each_allocation_failing(cuda, monkeypatch, solve, replayed):
     arrays, empty = operands(cuda), runtime.empty
-    options = {"device": cuda} if recorded else {"stages": replace(stock_stages(cuda))}
+    options = {"device": cuda} if replayed else {"stages": replace(stock_stages(cuda))}
     kept, expected = [x.copy() for x in arrays], solve(*arrays, **options)
-    for failing in count(step=1 if recorded else 5):
+    for failing in count(step=1 if replayed else 5):
         left = iter(range(failing))
 
         def allocate(shape, dtype, left=left):

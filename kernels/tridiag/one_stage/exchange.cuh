@@ -8,7 +8,7 @@
 #include "tridiag/householder.cuh"
 
 template <class T>
-using Message = Letter<T, Products<T>>;
+using ProductsMailbox = Mailbox<T, Products<T>>;
 
 // One block holds the matrix.
 template <class T, class Layout>
@@ -30,10 +30,10 @@ template <class T, class Layout>
 struct GridExchange {
   struct Shared {};
 
-  Message<T>* mailbox;  // [2][Layout::ALL_ROWS]
+  ProductsMailbox<T>* mailboxes;  // [2][Layout::ALL_ROWS]
   unsigned round = 0;
 
-  INLINE Message<T>* buffer() const { return mailbox + round % 2 * Layout::ALL_ROWS; }
+  INLINE ProductsMailbox<T>* buffer() const { return mailboxes + round % 2 * Layout::ALL_ROWS; }
 
   template <class Own>
   INLINE void send(Own own) {
@@ -44,7 +44,7 @@ struct GridExchange {
   template <class Own>
   INLINE void receive(Own, Products<T>* products) {
     const auto at = [&](int m) { return buffer() + Layout::clamped_entry(m); };
-    Message<T>::template await_all<Layout::ENTRIES>(at, round / 2, products);
+    ProductsMailbox<T>::template await_all<Layout::ENTRIES>(at, round / 2, products);
     ++round;
   }
 };
@@ -55,14 +55,14 @@ template <class T, class Layout>
 struct ClusterExchange {
   struct Shared {
     Products<T> inbox[2][Layout::ALL_ROWS];
-    Doorbell doorbells[2];
+    Mbarrier mbarriers[2];
   };
 
   Shared& shared;
   unsigned round = 0;
 
   INLINE explicit ClusterExchange(Shared& shared) : shared(shared) {
-    if (threadIdx.x < 2) shared.doorbells[threadIdx.x].initialize();
+    if (threadIdx.x < 2) shared.mbarriers[threadIdx.x].initialize();
     __syncwarp();
     sync_cluster();
   }
@@ -70,26 +70,26 @@ struct ClusterExchange {
   // No block may leave while a store of its own is under way.
   INLINE void close() {
     sync_cluster();
-    if (threadIdx.x < 2) shared.doorbells[threadIdx.x].retire();
+    if (threadIdx.x < 2) shared.mbarriers[threadIdx.x].retire();
   }
 
   template <class Own>
   INLINE void send(Own own) {
-    Doorbell& doorbell = shared.doorbells[round % 2];
-    if (threadIdx.x == 0) doorbell.expect(sizeof shared.inbox[0]);
+    Mbarrier& mbarrier = shared.mbarriers[round % 2];
+    if (threadIdx.x == 0) mbarrier.expect(sizeof shared.inbox[0]);
 #pragma unroll
     for (int first = 0; first < Layout::ALL_ROWS; first += Layout::THREADS) {
       const int item = first + threadIdx.x, i = item % Layout::HEIGHT;
       if (item < Layout::ALL_ROWS)
-        store_remote<Message<T>::WORDS>(item / Layout::HEIGHT,
-                                        &shared.inbox[round % 2][Layout::first_row() + i],
-                                        bit_cast<Message<T>>(own(i)).words, doorbell);
+        store_remote<ProductsMailbox<T>::WORDS>(
+            item / Layout::HEIGHT, &shared.inbox[round % 2][Layout::first_row() + i],
+            bit_cast<ProductsMailbox<T>>(own(i)).words, mbarrier);
     }
   }
 
   template <class Own>
   INLINE void receive(Own, Products<T>* products) {
-    shared.doorbells[round % 2].wait(round / 2 % 2);
+    shared.mbarriers[round % 2].wait(round / 2 % 2);
 #pragma unroll
     for (int m = 0; m < Layout::ENTRIES; ++m)
       products[m] = shared.inbox[round % 2][Layout::clamped_entry(m)];

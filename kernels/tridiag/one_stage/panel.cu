@@ -2,7 +2,7 @@
 //
 // The matrix is left as it is, and is read once a column, its upper triangle only. The panel's
 // updates are kept as rows [V^H; W^H; V^H], so that one GEMM can apply them afterwards. A team of
-// blocks shares a matrix, and meets twice a column: after the products, and after the vectors.
+// blocks shares a matrix, with two barriers a column: after the products, and after the vectors.
 #include "common/collectives.cuh"
 #include "common/tiles.cuh"
 #include "tridiag/householder.cuh"
@@ -38,11 +38,11 @@ struct PanelTeam {
   PanelShared<T>& shared;
   const Scratch<T> scratch;
   const int size, tiles, blocks, block;
-  Reduction<T> matrix;
+  ReductionWork<T> matrix;
   T* panel;
   unsigned arrivals = 0;
 
-  INLINE void meet() {
+  INLINE void team_barrier() {
     arrivals += blocks;
     __syncthreads();
     if (threadIdx.x == 0) {
@@ -167,7 +167,7 @@ struct PanelTeam {
       column(head)[i] = step.next_column(update, sums.row);
       matrix(k, i) = panel_entry(k, i) = panel_entry(2 * PANEL + k, i) = conj(update.v);
       panel_entry(PANEL + k, i) = conj(update.w);
-      if (i == k) matrix.record(k, real(column(k)[k]), step.reflector);
+      if (i == k) matrix.store_step(k, real(column(k)[k]), step.reflector);
     }
   }
 
@@ -177,12 +177,12 @@ struct PanelTeam {
     // A reflector is zero over the columns of earlier panels.
     for (int j = thread; j < start; j += blocks * THREADS)
       for (int k = 0; k < PANEL; ++k) matrix(k, j - start) = 0;
-    meet();
+    team_barrier();
     for (int k = 0; k < PANEL; ++k) {
       multiply(k);
-      meet();
+      team_barrier();
       form_vectors(k);
-      meet();
+      team_barrier();
     }
   }
 };
@@ -190,7 +190,7 @@ struct PanelTeam {
 // All blocks must be resident, so each team of `blocks` takes one matrix after another.
 template <class T>
 __global__ void __launch_bounds__(THREADS, 1)
-    reduce_panel(Reduction<T> batch, int start, int matrices, int blocks, T* panels,
+    reduce_panel(ReductionWork<T> batch, int start, int matrices, int blocks, T* panels,
                  Scratch<T> all) {
   const int size = batch.n - start, tiles = ceil_div(size, TILE);
   const Offset team = blockIdx.x / blocks;

@@ -4,13 +4,13 @@ import numpy as np
 
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.tridiag.one_stage.work import Work
+from stedc.kernels.tridiag.one_stage.work import ReductionWork
 from stedc.kernels.tuning.tuning import Tuning
 
 THREADS, WARPS, TILE, PANEL = 512, 16, 32, 32
 
 
-def reduce_panel(work: Work, start: int, tuning: Tuning) -> None:
+def reduce_panel(work: ReductionWork, start: int, tuning: Tuning) -> None:
     """Reduce PANEL columns from `start` on, where more than PANEL are left."""
     batch, n, _ = work.a.shape
     dtype, size = work.a.dtype, n - start

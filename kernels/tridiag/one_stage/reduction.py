@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from stedc.kernels.tridiag import reflectors
 from stedc.kernels.tridiag.one_stage import direct, panel, resident
-from stedc.kernels.tridiag.one_stage.work import new_work
+from stedc.kernels.tridiag.one_stage.work import new_reduction_work
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction
@@ -27,7 +27,7 @@ class Reflectors(NamedTuple):
 
 def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
     batch, n, _ = a.shape
-    work, start = new_work(a), 0
+    work, start = new_reduction_work(a), 0
     while n - start > routes.largest_resident(a.itemsize, tuning):
         panel.reduce_panel(work, start, tuning)
         start += panel.PANEL

@@ -3,7 +3,7 @@
 
 template <class T, class Layout, class Exchange>
 INLINE void reduce_matrix(TeamShared<T, Layout, Exchange>& shared, Exchange& exchange,
-                          Reduction<T> batch, int matrix, int start, int steps) {
+                          ReductionWork<T> batch, int matrix, int start, int steps) {
   ResidentMatrix<T, Layout, Exchange>{shared, exchange, batch.trailing(matrix, start),
                                       int(batch.n) - start}
       .reduce(start, steps);
@@ -12,8 +12,8 @@ INLINE void reduce_matrix(TeamShared<T, Layout, Exchange>& shared, Exchange& exc
 // Each kernel reduces `steps` columns from column `start` on. SHARING blocks fit a multiprocessor.
 template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
 __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
-    reduce_in_block(Reduction<T> batch, int start, int steps) {
-  using Layout = TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>;
+    reduce_in_block(ReductionWork<T> batch, int start, int steps) {
+  using Layout = Team<DOWN, ACROSS, ROWS, COLUMNS>;
   static_assert(Layout::BLOCKS == 1);
   NoExchange<T, Layout> exchange;
   auto& shared = *dynamic_shared<TeamShared<T, Layout, decltype(exchange)>>();
@@ -23,8 +23,9 @@ __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
 // All blocks must be resident, so each team takes one matrix after another.
 template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
 __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
-    reduce_in_grid(Reduction<T> batch, int start, int steps, int matrices, Message<T>* mailboxes) {
-  using Layout = TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>;
+    reduce_in_grid(ReductionWork<T> batch, int start, int steps, int matrices,
+                   ProductsMailbox<T>* mailboxes) {
+  using Layout = Team<DOWN, ACROSS, ROWS, COLUMNS>;
   const int team = blockIdx.x / Layout::BLOCKS;
   GridExchange<T, Layout> exchange{mailboxes + team * 2 * Layout::ALL_ROWS};
   auto& shared = *dynamic_shared<TeamShared<T, Layout, decltype(exchange)>>();
@@ -36,10 +37,10 @@ __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
 
 #if __CUDA_ARCH__ >= 900
 template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
-__global__ void __cluster_dims__((TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>::BLOCKS), 1, 1)
+__global__ void __cluster_dims__((Team<DOWN, ACROSS, ROWS, COLUMNS>::BLOCKS), 1, 1)
     __launch_bounds__(DOWN* ACROSS, SHARING)
-        reduce_in_cluster(Reduction<T> batch, int start, int steps) {
-  using Layout = TeamLayout<DOWN, ACROSS, ROWS, COLUMNS>;
+        reduce_in_cluster(ReductionWork<T> batch, int start, int steps) {
+  using Layout = Team<DOWN, ACROSS, ROWS, COLUMNS>;
   auto& shared = *dynamic_shared<TeamShared<T, Layout, ClusterExchange<T, Layout>>>();
   ClusterExchange<T, Layout> exchange(shared.exchange);
   reduce_matrix(shared, exchange, batch, blockIdx.x / Layout::BLOCKS, start, steps);

@@ -8,7 +8,7 @@
 
 // Threads form a DOWN x ACROSS grid. A thread's rows are adjacent; its columns are ACROSS apart.
 template <int DOWN_, int ACROSS_, int ROWS_, int COLUMNS_>
-struct TeamLayout {
+struct Team {
   static constexpr int DOWN = DOWN_, ACROSS = ACROSS_, ROWS = ROWS_, COLUMNS = COLUMNS_;
   static constexpr int THREADS = DOWN * ACROSS, WARPS = THREADS / 32;
   static constexpr int HEIGHT = DOWN * ROWS, WIDTH = ACROSS * COLUMNS;
@@ -45,7 +45,7 @@ struct ResidentMatrix {
 
   TeamShared<T, Layout, Exchange>& shared;
   Exchange& exchange;
-  const Reduction<T> matrix;
+  const ReductionWork<T> matrix;
   const int size;
   int left = 0;  // the first column that any tile still holds
   T tile[ROWS][COLUMNS];
@@ -54,7 +54,7 @@ struct ResidentMatrix {
   static INLINE int band_row(int r) { return threadIdx.x / ACROSS * ROWS + r; }
   static INLINE int row(int r) { return Layout::first_row() + band_row(r); }
   INLINE int column(int c) const { return left + c * ACROSS + threadIdx.x % ACROSS; }
-  static INLINE bool is_scribe() {
+  static INLINE bool is_leader() {
     return threadIdx.x == Layout::THREADS - 1 && Layout::first_row() == 0;
   }
   static INLINE bool in_band(int i) { return unsigned(i - Layout::first_row()) < Layout::HEIGHT; }
@@ -136,7 +136,7 @@ struct ResidentMatrix {
     };
     exchange.send(own);
     const Reflector<T> reflector(shared.top[1], sum_of<Layout::WARPS>(shared.partial_xx));
-    if (is_scribe()) matrix.record(head - 1, real(shared.top[0]), reflector);
+    if (is_leader()) matrix.store_step(head - 1, real(shared.top[0]), reflector);
     exchange.receive(own, products);
     Real xy = 0;
 #pragma unroll
@@ -197,7 +197,7 @@ struct ResidentMatrix {
     }
     if (steps < size - 1)
       store(steps);
-    else if (is_scribe())
+    else if (is_leader())
       matrix.d[steps] = real(shared.top[0]);
     // A reflector is zero over the columns that earlier kernels reduced.
     const int team_warp = blockIdx.x % Layout::BLOCKS * Layout::WARPS + warp_index();

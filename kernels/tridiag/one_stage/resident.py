@@ -2,13 +2,13 @@
 
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel
-from stedc.kernels.tridiag.one_stage.work import Work
+from stedc.kernels.tridiag.one_stage.work import ReductionWork
 from stedc.kernels.tuning.layouts import Team
 from stedc.kernels.tuning.tuning import Tuning
 
 
 def reduce_columns(
-    work: Work, start: int, steps: int, team: Team, clustered: bool, tuning: Tuning
+    work: ReductionWork, start: int, steps: int, team: Team, clustered: bool, tuning: Tuning
 ) -> None:
     """Reduce `steps` columns from `start` on, where at most team.width are left."""
     batch, dtype, blocks = len(work.a), work.a.dtype, team.blocks

@@ -1,4 +1,4 @@
-"""A batch under reduction: the struct Reduction of householder.cuh."""
+"""A batch under reduction: the struct of that name in householder.cuh."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from stedc.kernels.launch import queue
 from stedc.records import Array
 
 
-class Work(NamedTuple):
+class ReductionWork(NamedTuple):
     a: Array  # (batch, n, n): row k becomes reflector k, conjugated
     d: Array  # (batch, n)
     e: Array  # (batch, n - 1)
@@ -15,7 +15,7 @@ class Work(NamedTuple):
     n: int
 
 
-def new_work(a: Array) -> Work:
+def new_reduction_work(a: Array) -> ReductionWork:
     batch, n, _ = a.shape
     d, e = (queue.empty((batch, length), real_dtype(a.dtype)) for length in (n, n - 1))
-    return Work(a, d, e, queue.empty((batch, n), a.dtype), n)
+    return ReductionWork(a, d, e, queue.empty((batch, n), a.dtype), n)

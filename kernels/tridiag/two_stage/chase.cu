@@ -26,8 +26,8 @@ struct alignas(Products<T>) RowEntry {
 
 template <class T>
 struct Inbox {
-  Letter<T, ReflectorEntry<T>> from_above[BANDWIDTH];
-  Letter<T, RowEntry<T>> from_below[BANDWIDTH];
+  Mailbox<T, ReflectorEntry<T>> from_above[BANDWIDTH];
+  Mailbox<T, RowEntry<T>> from_below[BANDWIDTH];
 };
 
 template <class T>

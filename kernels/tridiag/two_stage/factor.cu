@@ -11,20 +11,20 @@
 constexpr int THREADS = 512, WARPS = THREADS / 32, OWN = BANDWIDTH / WARPS, MOST_BLOCKS = 160;
 
 template <class T>
-struct Mailboxes {
-  using Mail = Letter<T, Products<T>>;
-  Mail parts[BANDWIDTH][MOST_BLOCKS], sums[BANDWIDTH];
+struct PanelMailboxes {
+  using ProductsMailbox = Mailbox<T, Products<T>>;
+  ProductsMailbox parts[BANDWIDTH][MOST_BLOCKS], sums[BANDWIDTH];
 };
 
 template <class T>
 struct PanelRun {
-  using Mail = typename Mailboxes<T>::Mail;
+  using ProductsMailbox = typename PanelMailboxes<T>::ProductsMailbox;
 
   T* entries;  // [BANDWIDTH][stride], in shared memory if they fit
   Offset stride;
   int first, width;  // the block's columns of the panel
   Products<T>* sums;
-  Mailboxes<T>& mail;
+  PanelMailboxes<T>& mail;
 
   static INLINE int own(int m) { return m * WARPS + warp_index(); }
   INLINE T& at(int row, int c) const { return entries[row * stride + c]; }
@@ -60,7 +60,7 @@ struct PanelRun {
     for (int row = warp_index() * blocks + blockIdx.x; row < BANDWIDTH; row += WARPS * blocks) {
       Products<T> parts[EACH];
       const auto sender = [&](int m) { return m * 32 + lane_index(); };
-      Mail::template await_all<EACH>(
+      ProductsMailbox::template await_all<EACH>(
           [&](int m) { return &mail.parts[row][min(sender(m), blocks - 1)]; }, r, parts);
       T y = 0;
 #pragma unroll
@@ -106,7 +106,7 @@ struct PanelRun {
 // goes in full to `v` and to `v_again`. All three have rows of n entries.
 template <class T>
 INLINE void factor_matrix(T* panel, Offset n, int columns, int run, int on_chip, T* v, T* v_again,
-                          T* gram, T* tau, Mailboxes<T>* mail) {
+                          T* gram, T* tau, PanelMailboxes<T>* mail) {
   auto* sums = dynamic_shared<Products<T>>(BANDWIDTH + on_chip * BANDWIDTH * run / 2);
   const int first = blockIdx.x * run, width = min(run, columns - first),
             count = min(BANDWIDTH, columns);
@@ -137,7 +137,7 @@ template <class T>
 __global__ void __launch_bounds__(THREADS, 1)
     factor_panel(int batch, T* panel, Offset panel_stride, Offset n, int columns, int run,
                  int on_chip, T* v, T* v_again, Offset v_stride, T* gram, T* tau, Offset tau_stride,
-                 Mailboxes<T>* mail) {
+                 PanelMailboxes<T>* mail) {
   for (int matrix = 0; matrix < batch; ++matrix) {
     factor_matrix(panel + matrix * panel_stride, n, columns, run, on_chip, v + matrix * v_stride,
                   v_again + matrix * v_stride, gram + matrix * BANDWIDTH * BANDWIDTH,

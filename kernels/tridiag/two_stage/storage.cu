@@ -32,7 +32,8 @@ __global__ void scale_band(const T* band, int n, int width, Scaled<T> out) {
   Magnitude<T> largest = 0;
   for (int i = threadIdx.x; i < n * width; i += blockDim.x)
     largest = max(largest, magnitude(entry(i)));
-  const Scaling<T> scaled(Crew::whole_block().maximum(largest, static_shared<Magnitude<T>[32]>()));
+  const Scaling<T> scaled(
+      WarpSet::whole_block().maximum(largest, static_shared<Magnitude<T>[32]>()));
   if (threadIdx.x == 0)
     out.exponent[blockIdx.x] = scaled.exponent, out.info[blockIdx.x] = scaled.info();
   for (int i = threadIdx.x; i < n * width; i += blockDim.x) out.a[first + i] = scaled(entry(i));

@@ -35,13 +35,13 @@ __global__ void __launch_bounds__(THREADS) factor_sweeps(SweepBlock<T>* blocks, 
 // Eight rows of the warp's columns. A lane has rows 2 (lane % 4) and the next, as entries 0 and 1
 // for one column, and as 2 and 3 for the column 8 further, or for the imaginary parts.
 template <class Real>
-struct Rows {
+struct Fragment {
   Real entries[4];
 };
 
 // sum += a B. The lane gives the entries of B in its own two rows, and in column lane / 4.
 template <class T>
-INLINE void add_product(Rows<double>& sum, const Rows<double>& a, T first, T second) {
+INLINE void add_product(Fragment<double>& sum, const Fragment<double>& a, T first, T second) {
   const double* x = a.entries;
   multiply_add_16x8x8(sum.entries, {x[0], x[2], x[1], x[3]}, {real(first), real(second)});
   if constexpr (IS_COMPLEX<T>)
@@ -50,7 +50,7 @@ INLINE void add_product(Rows<double>& sum, const Rows<double>& a, T first, T sec
 
 // z -= V T V^H z for the nine groups of rows from z on.
 template <class T>
-INLINE void reflect(Rows<double>* z, const SweepBlock<T>& block) {
+INLINE void reflect(Fragment<double>* z, const SweepBlock<T>& block) {
   constexpr int GROUPS = SweepBlock<T>::ROWS / 8;
   struct alignas(2 * sizeof(T) < 16 ? 8 : 16) Two {
     T first, second;
@@ -60,7 +60,7 @@ INLINE void reflect(Rows<double>* z, const SweepBlock<T>& block) {
   const auto in_update = [](int i) { return i / 2 + i % 2 * 4; };
   const int column = lane_index() / 4, pair = lane_index() % 4;
 
-  Rows<double> dots[2] = {}, weighted = {};
+  Fragment<double> dots[2] = {}, weighted = {};
 #pragma unroll
   for (int g = 0; g < GROUPS; ++g) {
     const Two v = *reinterpret_cast<const Two*>(&block.v[in_dots(column)][8 * g + 2 * pair]);
@@ -106,7 +106,7 @@ struct LaneColumns {
       }
   }
 
-  INLINE void load(int top, Rows<Real>* rows) const {
+  INLINE void load(int top, Fragment<Real>* rows) const {
 #pragma unroll
     for (int g = 0; g < BANDWIDTH / 8; ++g) rows[g] = {};
     for_each(top, [&](int g, int i, Real entry) { rows[g].entries[i] = entry; });
@@ -117,7 +117,7 @@ struct LaneColumns {
 template <class T>
 struct BlockStream {
   static constexpr int BATCH = SweepBlock<T>::PER_PASS / 2;
-  struct alignas(16) Piece {
+  struct alignas(16) Chunk {
     char bytes[16];
   };
 
@@ -125,13 +125,13 @@ struct BlockStream {
   const SweepBlock<T>*next, *end;
 
   INLINE void fetch(int buffer) {
-    constexpr int PIECES = BATCH * sizeof(SweepBlock<T>) / sizeof(Piece);
+    constexpr int CHUNKS = BATCH * sizeof(SweepBlock<T>) / sizeof(Chunk);
     if (next == end) return;
 #pragma unroll
-    for (int i = 0; i < PIECES; i += THREADS)
-      if (i + THREADS <= PIECES || i + threadIdx.x < PIECES)
-        start_copy(reinterpret_cast<Piece*>(shared + buffer * BATCH) + i + threadIdx.x,
-                   reinterpret_cast<const Piece*>(next) + i + threadIdx.x);
+    for (int i = 0; i < CHUNKS; i += THREADS)
+      if (i + THREADS <= CHUNKS || i + threadIdx.x < CHUNKS)
+        start_copy(reinterpret_cast<Chunk*>(shared + buffer * BATCH) + i + threadIdx.x,
+                   reinterpret_cast<const Chunk*>(next) + i + threadIdx.x);
     next += BATCH;
   }
 
@@ -186,8 +186,8 @@ __global__ void __launch_bounds__(THREADS, 2)
 
   const int start = 1 + pass * BANDWIDTH, positions = ceil_div(n - start, BANDWIDTH);
   Progress progress = {legs, ticket, per_pass, leg_bits};
-  Rows<double> window[2 * GROUPS];
-  Rows<RealOf<T>> ahead[GROUPS];
+  Fragment<double> window[2 * GROUPS];
+  Fragment<RealOf<T>> ahead[GROUPS];
   const auto slide = [&](int next_position) {
 #pragma unroll
     for (int g = 0; g < GROUPS; ++g) {

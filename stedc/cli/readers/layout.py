@@ -23,14 +23,14 @@ class Labels(StrEnum):
     both = "both"
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     rows: list[Row]  # the matrix alone, padded with empty cells to one width
     start: int  # the cells of a line that come before it
     row_labels: list[str]  # either list may be empty
     column_labels: list[str]
 
 
-def find_layout(rows: list[Row], labels: Labels | None, separator: str) -> Layout:
+def find_layout(rows: list[Row], labels: Labels | None, separator: str) -> TableLayout:
     data = [k for k, row in enumerate(rows) if holds_data(row)]
     left = min(next(j for j, cell in enumerate(rows[k].cells) if cell) for k in data)
     width = max(len(rows[k].cells) for k in data) - left
@@ -58,7 +58,7 @@ def find_layout(rows: list[Row], labels: Labels | None, separator: str) -> Layou
     # Of several header rows, such as groups, names and units, the names are those of the rows.
     header = max(headers, key=lambda cells: len(set(cells) & set(names)), default=[])
     body = [Row(line, cells[labelled:]) for line, cells in padded]
-    return Layout(body, left + labelled, names, header)
+    return TableLayout(body, left + labelled, names, header)
 
 
 def _guess_labels(block: list[list[str]], width: int, above: list[Row]) -> Labels:

@@ -8,7 +8,7 @@ from stedc.cli.checks import check_shape, hermitian
 from stedc.cli.errors import CommandError, about, quoted
 from stedc.cli.problems import Dense, label_order
 from stedc.cli.readers.cells import DecimalMark, decimal_mark, is_name, is_number, read_numbers
-from stedc.cli.readers.layout import Labels, Layout, find_layout
+from stedc.cli.readers.layout import Labels, TableLayout, find_layout
 from stedc.cli.readers.rows import SAMPLE, find_separator, holds_data, split_rows
 from stedc.cli.readers.text import TextFile
 
@@ -36,7 +36,7 @@ def read_table(file: TextFile, labels: Labels | None, decimal: DecimalMark | Non
     return Dense(hermitian(a), tuple(layout.row_labels or layout.column_labels))
 
 
-def _read_entries(layout: Layout, decimal: DecimalMark | None, separator: str) -> np.ndarray:
+def _read_entries(layout: TableLayout, decimal: DecimalMark | None, separator: str) -> np.ndarray:
     rows = layout.rows
     if not rows or not rows[0].cells:
         raise CommandError("the table has labels, but no numbers")
@@ -62,7 +62,7 @@ def _read_entries(layout: Layout, decimal: DecimalMark | None, separator: str) -
     return a
 
 
-def _column_order(layout: Layout) -> list[int] | slice:
+def _column_order(layout: TableLayout) -> list[int] | slice:
     """The columns in the order of the rows, if the two have the same labels."""
     rows, columns = layout.row_labels, layout.column_labels
     if order := label_order(columns, rows):
@@ -76,7 +76,7 @@ def _column_order(layout: Layout) -> list[int] | slice:
     return slice(None)
 
 
-def _check_triangle(filled: np.ndarray, layout: Layout) -> None:
+def _check_triangle(filled: np.ndarray, layout: TableLayout) -> None:
     lower = np.tri(len(filled), dtype=bool)
     whole = np.ones_like(lower)
     wanted = min(whole, lower, lower.T, key=lambda shape: (shape != filled).sum())
@@ -88,7 +88,7 @@ def _check_triangle(filled: np.ndarray, layout: Layout) -> None:
         )
 
 
-def _check_diagonal(layout: Layout, labels: Labels | None, separator: str) -> None:
+def _check_diagonal(layout: TableLayout, labels: Labels | None, separator: str) -> None:
     """Without its diagonal, a triangle looks like that of a smaller matrix."""
     rows, columns = layout.row_labels, layout.column_labels
     if rows and columns and label_order(columns, rows) != list(range(len(rows))):

@@ -35,7 +35,7 @@ def solve_tree(
     index: tuple[int, ...],
     device: str,
 ) -> Tree:
-    """Each piece of d starts with the last entry of the one before."""
+    """Each chunk of d starts with the last entry of the one before."""
     stages, (ds, es) = stock_stages(device), zip(*diagonals, strict=True)
     xp = namespace(ds[0])
     d = xp.concatenate([ds[0], *(x[:, 1:] for x in ds[1:])], axis=1)

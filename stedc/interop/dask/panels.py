@@ -88,9 +88,9 @@ def band_rows(panels: list[Panel], b: int) -> Array:
     return band[:, : sum(panel.corner.shape[1] for panel in panels)]
 
 
-def join(pieces: list[Array]) -> Array:
-    xp = namespace(pieces[0])
-    return xp.ascontiguousarray(xp.concatenate(pieces, axis=1))
+def join(chunks: list[Array]) -> Array:
+    xp = namespace(chunks[0])
+    return xp.ascontiguousarray(xp.concatenate(chunks, axis=1))
 
 
 def reflectors(panels: list[Panel], device: str) -> tuple[int, Unitary]:

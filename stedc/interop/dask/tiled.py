@@ -16,7 +16,7 @@ from stedc.interop.dask import columns, strips
 from stedc.interop.dask.graph import Graph, Ref, block, chunk_type, da
 from stedc.interop.dask.request import Request
 from stedc.interop.dask.steps import BANDWIDTHS
-from stedc.interop.dask.to_band import Layout, reduce_to_band
+from stedc.interop.dask.to_band import Tiling, reduce_to_band
 
 
 def solve_tiled(
@@ -28,7 +28,7 @@ def solve_tiled(
     finite = [da.isfinite(a).all()] if request.check_finite else []
     solve = _Solve(Graph([a, *finite], (request, index)), a, request)
     scaled, exponent = solve.scale([block(x) for x in finite], index)
-    band, to_band = reduce_to_band(solve.call, solve.layout, solve.spans, scaled)
+    band, to_band = reduce_to_band(solve.call, solve.tiling, solve.spans, scaled)
     diagonals, to_tridiagonal = solve.chase(band)
     return solve.eigenpairs(diagonals, exponent, to_band + to_tridiagonal, index)
 
@@ -40,7 +40,7 @@ class _Solve:
         self.device = request.options["device"] or self.home
         self.n, self.tile = len(a), max(a.chunks[0])
         self.spans = _spans(a.chunks[1])
-        self.layout = Layout(
+        self.tiling = Tiling(
             self.n, self.tile, BANDWIDTHS[self.device], self.device, request.vectors
         )
 
@@ -56,12 +56,12 @@ class _Solve:
         return [self.call(strips.scale, x, exponent, self.device) for x in raw], exponent
 
     def chase(self, band: Ref) -> tuple[list[Ref], list[Ref]]:
-        """The pieces of (d, e), and the chase's Q as a product of groups of sweeps."""
-        diagonals, groups, sweeps = [], [], self.layout.group * self.layout.b
+        """The chunks of (d, e), and the chase's Q as a product of groups of sweeps."""
+        diagonals, groups, sweeps = [], [], self.tiling.group * self.tiling.b
         for _ in range(0, max(1, self.n - 1), sweeps):
             chased = self.call(columns.chase, band, sweeps, self.request.vectors, self.device)
-            piece, group, band = (self.call(getitem, chased, i) for i in range(3))
-            diagonals.append(piece)
+            chunk, group, band = (self.call(getitem, chased, i) for i in range(3))
+            diagonals.append(chunk)
             groups.append(group)
         return diagonals, groups
 

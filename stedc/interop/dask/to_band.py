@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from stedc.interop.dask import panels
 from stedc.tridiag.two_stage.updates import HELD_PANELS
 
-Call = Callable[..., Any]  # adds a task and returns its `Ref`, or returns the value at once
+Submit = Callable[..., Any]  # adds a task and returns its `Ref`, or returns the value at once
 
 
-class Layout(NamedTuple):
+class Tiling(NamedTuple):
     n: int
     tile: int
     b: int
@@ -34,29 +34,29 @@ class Layout(NamedTuple):
 
 
 def reduce_to_band(
-    call: Call, layout: Layout, spans: list[range], strips: list
+    call: Submit, tiling: Tiling, spans: list[range], strips: list
 ) -> tuple[Any, list]:
     """The band, and its Q as a product of groups of reflectors."""
-    n, b = layout.n, layout.b
+    n, b = tiling.n, tiling.b
     alone = next(
-        (x for x in range(0, n, b) if (n - x) ** 2 <= 2 * n * layout.tile), (n - 1) // b * b
+        (x for x in range(0, n, b) if (n - x) ** 2 <= 2 * n * tiling.tile), (n - 1) // b * b
     )
     shared, last = range(0, alone, b), range(alone, n, b)
     products = [call(panels.first_rows, strip, b) for strip in strips]
-    pieces, groups, left = _reduce(call, layout, shared, tuple(spans), strips, products, [])
-    finished = call(last_panels, layout, last, *left)
-    piece, *more = (call(getitem, finished, i) for i in range(1 + len(layout.reflecting(last))))
-    return call(panels.join, [*pieces, piece]), groups + more
+    chunks, groups, left = _reduce(call, tiling, shared, tuple(spans), strips, products, [])
+    finished = call(last_panels, tiling, last, *left)
+    chunk, *more = (call(getitem, finished, i) for i in range(1 + len(tiling.reflecting(last))))
+    return call(panels.join, [*chunks, chunk]), groups + more
 
 
-def last_panels(layout: Layout, starts: range, *left: Any) -> tuple:
-    pieces, groups, _ = _reduce(call_now, layout, starts, *left)
-    return panels.join(pieces), *groups
+def last_panels(tiling: Tiling, starts: range, *left: Any) -> tuple:
+    chunks, groups, _ = _reduce(call_now, tiling, starts, *left)
+    return panels.join(chunks), *groups
 
 
 def _reduce(
-    call: Call,
-    layout: Layout,
+    call: Submit,
+    tiling: Tiling,
     starts: range,
     spans: tuple[range, ...],
     strips: list,
@@ -64,8 +64,8 @@ def _reduce(
     held: list,
 ) -> tuple[list, list, tuple]:
     """The panels that start at those rows: their band, their Q, and what they leave."""
-    n, _, b, device, _ = layout
-    most_held = min(HELD_PANELS, max(1, layout.group // 2))
+    n, _, b, device, _ = tiling
+    most_held = min(HELD_PANELS, max(1, tiling.group // 2))
     live, done = list(zip(spans, strips, strict=True)), []
     for start in starts:
         done.append(panel := call(panels.reduce_panel, products, held, device))
@@ -76,9 +76,9 @@ def _reduce(
             held = [panel]
         products = [call(panels.multiply, y, panel, len(x), device) for x, y in live]
 
-    size = layout.group
-    pieces = [call(panels.band_rows, done[i : i + size], b) for i in range(0, len(done), size)]
+    size = tiling.group
+    chunks = [call(panels.band_rows, done[i : i + size], b) for i in range(0, len(done), size)]
     groups = [
-        call(panels.reflectors, done[i : i + size], device) for i in layout.reflecting(starts)
+        call(panels.reflectors, done[i : i + size], device) for i in tiling.reflecting(starts)
     ]
-    return pieces, groups, (tuple(x for x, _ in live), [y for _, y in live], products, held)
+    return chunks, groups, (tuple(x for x, _ in live), [y for _, y in live], products, held)

@@ -2,10 +2,10 @@
 
 using Word = unsigned long long;
 
-template <class Layout>
-Layout& static_shared() {
-  static_assert(sizeof(Layout) <= 48 << 10);
-  return *reinterpret_cast<Layout*>(fiber->block->shared);
+template <class Storage>
+Storage& static_shared() {
+  static_assert(sizeof(Storage) <= 48 << 10);
+  return *reinterpret_cast<Storage*>(fiber->block->shared);
 }
 
 template <class Item>
@@ -31,7 +31,7 @@ Real fma_no_ftz(Real a, Real b, Real c) {
   return result;
 }
 template <class Real>
-Real gradual_product(Real a, Real b) {
+Real multiply_no_ftz(Real a, Real b) {
   return fma_no_ftz(a, b, Real(-0.0));
 }
 
@@ -70,7 +70,7 @@ inline void multiply_add_16x8x8(double (&c)[4], const double (&a)[4], const doub
 
 inline void sync_cluster() { arrive_and_wait(gang_barrier), fiber->storing = false; }
 
-struct Doorbell {
+struct Mbarrier {
   int pending_bytes;
   short armed;
   char phase, dead;  // fresh memory is dead too
@@ -82,7 +82,7 @@ struct Doorbell {
     while (phase == parity) poll_again();
   }
   void count(int bytes) {
-    if (dead) fail(DEAD_DOORBELL);
+    if (dead) fail(DEAD_MBARRIER);
     pending_bytes += bytes;
     if (armed && pending_bytes == 0) armed = false, phase ^= 1;
   }
@@ -95,8 +95,8 @@ T* in_block(int rank, T* shared) {
 }
 
 template <int WORDS>
-void store_remote(int rank, void* shared, const Word* words, Doorbell& doorbell) {
+void store_remote(int rank, void* shared, const Word* words, Mbarrier& mbarrier) {
   fiber->storing = true;
   memcpy(in_block(rank, static_cast<char*>(shared)), words, WORDS * sizeof(Word));
-  in_block(rank, &doorbell)->count(-WORDS * int(sizeof(Word)));
+  in_block(rank, &mbarrier)->count(-WORDS * int(sizeof(Word)));
 }

@@ -33,7 +33,7 @@ FAILURES = {
     1: "deadlock",
     2: "too little shared memory",
     3: "the arguments do not match the kernel's parameters",
-    4: "a store rang a doorbell before its start or after its end",
+    4: "a store reached an mbarrier before its start or after its end",
     5: "a thread left while its store to another block could be under way",
 }
 

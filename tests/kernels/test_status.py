@@ -1,7 +1,7 @@
 import numpy as np
 
 from stedc.arrays import move
-from stedc.kernels.scaling.status import Verdict, settle
+from stedc.kernels.scaling.status import StatusRule, set_status
 from stedc.status import NOT_FINITE, OVERFLOW, Solution
 from tests.support.checks import host
 
@@ -9,7 +9,7 @@ from tests.support.checks import host
 def test_every_thread_reads_info_before_it_is_replaced(cuda, either_order):
     w, info = np.ones((2, 200)), np.array([NOT_FINITE, 0], np.int32)
     solution = Solution(move(w, cuda), None, move(info, cuda))
-    w, _, info = settle(solution, Verdict(solution.info, only=NOT_FINITE, code=OVERFLOW))
+    w, _, info = set_status(solution, StatusRule(solution.info, only=NOT_FINITE, code=OVERFLOW))
     assert info.tolist() == [OVERFLOW, 0]
     assert np.isnan(host(w[0])).all()
     assert (w[1] == 1).all()
