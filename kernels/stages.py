@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from stedc.kernels.definite import cholesky, equilibrate, linear, pencil
+from stedc.kernels.launch.batching import solve_replayed
 from stedc.kernels.scaling import finish, scale, status, symmetry
 from stedc.kernels.small import solve
 from stedc.kernels.tree import (
@@ -72,5 +73,5 @@ def cuda_stages(tuning: Tuning = H100, options: Options = DEFAULT_OPTIONS["cuda"
             level=tuned(level.merge_in_blocks, options=options),
             ql_up_to=solve.ql_up_to(options, tuning),
         ),
-        replayed=True,
+        replay=solve_replayed,
     )

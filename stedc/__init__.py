@@ -1,19 +1,22 @@
 """A divide-and-conquer symmetric eigensolver for the GPU."""
 
 from stedc import linalg, records, tree
-from stedc.api.drivers import posv, syevd, sygvd
-from stedc.api.plan import Plan
-from stedc.api.scipy_style import (
-    eig_banded,
-    eigh,
-    eigh_tridiagonal,
-    eigvals_banded,
-    eigvalsh,
-    eigvalsh_tridiagonal,
-)
+from stedc.api import drivers, scipy_style
 from stedc.backends import stock_stages
+from stedc.interop.edge import any_array
+from stedc.interop.plan import Plan
 from stedc.research.swapping import on_host, watch
 from stedc.stages import Stages
+
+syevd = any_array(drivers.syevd, "a", lazy=True)
+sygvd = any_array(drivers.sygvd, "a", "b", lazy=True)
+posv = any_array(drivers.posv, "a", "b")
+eigh = any_array(scipy_style.eigh, "a", "b", lazy=True)
+eigvalsh = any_array(scipy_style.eigvalsh, "a", "b", lazy=True)
+eigh_tridiagonal = any_array(scipy_style.eigh_tridiagonal, "d", "e")
+eigvalsh_tridiagonal = any_array(scipy_style.eigvalsh_tridiagonal, "d", "e")
+eig_banded = any_array(scipy_style.eig_banded, "a_band")
+eigvals_banded = any_array(scipy_style.eigvals_banded, "a_band")
 
 __all__ = [
     "Plan",

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
 from typing import Any
 
@@ -79,6 +80,15 @@ def is_overwritable(x: Array) -> bool:
             return False
         span += stride * (length - 1)
     return namespace(x) is not np or x.flags.writeable  # CuPy has no read-only arrays
+
+
+def on_device_of(x: Array) -> AbstractContextManager:
+    """A context in which the GPU that holds x, if any does, is the current one."""
+    if namespace(x) is np:
+        return nullcontext()
+    from stedc.kernels.launch import runtime
+
+    return runtime.on_device(runtime.ordinal(x))
 
 
 def move(x: Array | None, device: str) -> Array:

@@ -1,12 +1,10 @@
-"""The two whole sets of stages."""
+"""The two stock sets of stages, the choice of a set for a call, and how it is run."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cache, partial
-from importlib import import_module
 from math import inf
 from numbers import Integral, Real
-from types import ModuleType
 from typing import TypeVar
 
 import numpy as np
@@ -135,13 +133,7 @@ def run(
 
     The stock CUDA stages are traced and replayed. Any others may need to see real arrays.
     """
-    if stages.replayed:
-        return _kernels("launch.batching").solve_replayed(solve, inputs, *options)
+    if stages.replay:
+        return stages.replay(solve, inputs, *options)
     with np.errstate(under="ignore"):  # whatever the caller has set: no stage minds an underflow
         return solve(*inputs, *options)
-
-
-@cache
-def _kernels(module: str) -> ModuleType:
-    """Loads CuPy on first use. An import statement would cost every call a microsecond."""
-    return import_module(f"stedc.kernels.{module}")

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from stedc.api.drivers import syevd
-from stedc.interop.edge import any_array, is_tensor
+from stedc.api.drivers import solve_checked
+from stedc.interop.edge import any_array
+from stedc.interop.kinds import is_tensor
 from stedc.records import Array
 
 __all__ = ["EighResult", "eigh", "eigvalsh"]
@@ -31,16 +32,12 @@ def eigvalsh(a: Array, UPLO: str = "L", *, device: str | None = None) -> Array:
     return _solve(a, _is_lower(UPLO), False, device)[0]
 
 
-@any_array("a", lazy=True)
-def solve_checked(a: Array, lower: bool, vectors: bool, device: str | None) -> tuple[Array, Array]:
-    """(w, v) without gradients."""
-    w, v, _ = syevd(a, lower=lower, vectors=vectors, device=device).check()
-    return w, v
+_solve_checked = any_array(solve_checked, "a", lazy=True)
 
 
 def _solve(a: Array, lower: bool, vectors: bool, device: str | None) -> tuple[Array, Array]:
     if not is_tensor(a):
-        return solve_checked(a, lower, vectors, device)
+        return _solve_checked(a, lower, vectors, device)
     import stedc.interop.torch.autograd as autograd
 
     return autograd.eigh(a, lower, vectors, device)

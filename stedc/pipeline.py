@@ -3,6 +3,8 @@
 Arrays are only sliced here, so that a solve can be traced on arrays that have no entries yet.
 """
 
+from typing import NamedTuple
+
 from stedc.records import Array, Merge, Reduction, Scaled, Solved, Spectrum, Subset, Tolerance, Torn
 from stedc.stages import Stages
 from stedc.status import LinearSolution, Result, Solution
@@ -143,12 +145,30 @@ def climb_tree(
     # The padding's eigenvalues are the largest, so its rows and columns both come last.
     columns = slice(0, n) if subset is None else slice(subset[0], subset[1] + 1)
     if vectors and subset is not None:
-        spectrum, merges, leaves_v = record_tree(torn, stages)
-        v = stages.select(merges, leaves_v, columns)[:, :n]
-    else:
-        spectrum, v = _climb(torn, vectors, stages)
-        v = None if v is None else v[:, :n, :n]
-    return Solved(spectrum.w[:, columns], v, spectrum.converged)
+        solved, tree = _climb_keeping_records(torn, n, columns, stages)
+        return solved._replace(v=tree.vectors(columns, stages))
+    spectrum, v = _climb(torn, vectors, stages)
+    return Solved(spectrum.w[:, columns], None if v is None else v[:, :n, :n], spectrum.converged)
+
+
+class TreeRecords(NamedTuple):
+    """O(n log n) numbers, from which any eigenvectors of the tridiagonal matrices follow."""
+
+    n: int
+    merges: list[Merge]
+    leaves_v: Array
+
+    def vectors(self, columns: slice, stages: Stages) -> Array:
+        return stages.select(self.merges, self.leaves_v, columns)[:, : self.n]
+
+
+def solve_deferring_vectors(
+    scaled: Scaled, d: Array, e: Array, columns: slice, stages: Stages
+) -> tuple[Solution, TreeRecords]:
+    """Those eigenvalues of reduced matrices, for a caller who forms the vectors a few at a time."""
+    torn = stages.tear(d, e, stages.leaf_size)
+    solved, tree = _climb_keeping_records(torn, d.shape[1], columns, stages)
+    return stages.finish(solved, (scaled, torn)), tree
 
 
 def _climb(torn: Torn, vectors: bool, stages: Stages) -> tuple[Spectrum, Array]:
@@ -164,14 +184,18 @@ def _climb(torn: Torn, vectors: bool, stages: Stages) -> tuple[Spectrum, Array]:
     return spectrum, v
 
 
-def record_tree(torn: Torn, stages: Stages) -> tuple[Spectrum, list[Merge], Array]:
-    """All that `select` needs for any eigenvectors. A fused level would not keep its records."""
+def _climb_keeping_records(
+    torn: Torn, n: int, columns: slice, stages: Stages
+) -> tuple[Solved, TreeRecords]:
+    """No level is fused here, since a fused one keeps its records on chip."""
     spectrum, leaves_v = stages.leaves(torn, True)
     merges = []
     while len(spectrum.w) > len(torn.info):
         spectrum, merge = merge_level(spectrum, torn, stages)
         merges.append(merge)
-    return spectrum, merges, leaves_v
+    return Solved(spectrum.w[:, columns], None, spectrum.converged), TreeRecords(
+        n, merges, leaves_v
+    )
 
 
 def merge_level(halves: Spectrum, torn: Torn, stages: Stages) -> tuple[Spectrum, Merge]:

@@ -12,7 +12,6 @@ Subset: TypeAlias = tuple[int, int]  # the indices of the first and the last eig
 Tolerance: TypeAlias = tuple[float, float]  # (atol, rtol) of a symmetry check
 
 # A band with b subdiagonals is stored as (batch, n, b + 1), with band[:, i, k] = A[i + k, i].
-MAX_BANDWIDTH = 64  # the largest b that the chase takes
 
 
 class Scaled(NamedTuple):

@@ -6,21 +6,15 @@ their digits here, as they do in LAPACK's `syevd`, which takes the same way up t
 
 import numpy as np
 
+from stedc.constants import FAINT, precision
 from stedc.records import Array, Solved, Subset
 from stedc.scaling.finish import finish
-from stedc.scaling.powers import top_exponent
 from stedc.scaling.scale import hermitian, scale_in_place
 from stedc.status import Solution
 from stedc.tree import ql
 from stedc.tridiag.householder import householder, reflect_both_sides
 
 QL_UP_TO = 25  # the order up to which an ordinary call makes no merge
-FAINT = 2.0**-40  # a column with a smaller sum of squares is boosted before it is reflected
-
-
-def column_boost(dtype: np.dtype) -> float:
-    """Takes a faint column's entries to where their squares are normal numbers."""
-    return 2.0 ** (top_exponent(dtype) + 5)
 
 
 def solve_whole(
@@ -29,7 +23,7 @@ def solve_whole(
     n = a.shape[1]
     if n > QL_UP_TO:
         return None
-    scaled = scale_in_place(hermitian(a, lower), top_exponent(a.dtype))
+    scaled = scale_in_place(hermitian(a, lower), precision(a.dtype).top_exponent)
     d, e, q = _reduce(scaled.a, n if vectors else 0)
     w, v, converged = ql.diagonalize(d, e, q.T.copy(), upside_down)
     columns = slice(None) if subset is None else slice(subset[0], subset[1] + 1)
@@ -56,6 +50,6 @@ def _reduce(a: Array, rows: int) -> tuple[Array, Array, Array]:
 
 def _householder_at_any_scale(x: Array) -> tuple[Array, Array, Array]:
     faint = np.vecdot(x, x).real < FAINT
-    boost = np.where(faint, column_boost(x.dtype), 1).astype(x.real.dtype)
+    boost = np.where(faint, 2.0 ** precision(x.dtype).boost_exponent, 1).astype(x.real.dtype)
     v, tau, beta = householder(x * boost[:, None], drops_negligible=faint)
     return v, tau, beta / boost

@@ -1,8 +1,8 @@
 """The shape of a whole set of stages."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, NoReturn, Protocol
+from dataclasses import MISSING, dataclass, field, fields, replace
+from typing import Any, Literal, NamedTuple, NoReturn, Protocol
 
 from stedc.records import (
     Array,
@@ -21,9 +21,11 @@ from stedc.records import (
     Subset,
     Torn,
 )
-from stedc.research.contracts import CONTRACTS, Checked
+from stedc.research import contracts
+from stedc.research.contracts import Checked
 from stedc.status import LinearSolution, Result, Solution
 
+Replay = Callable[..., Any]  # (solve, inputs, *options), whose launches it traces once a shape
 Merged = tuple[Spectrum, Array | None]
 
 
@@ -47,67 +49,109 @@ def left_out(*_: object) -> NoReturn:
     raise TypeError("this set has no such stage: pass it to a solver, which supplies the stock one")
 
 
+class Declaration(NamedTuple):
+    """All that the checks and `watch` need to know of a stage."""
+
+    contract: Callable[..., Any]
+    overwrites: bool = False  # whether it may overwrite its first argument
+    overwrite_flags: int = 0  # how many of its last arguments say what it may overwrite
+
+
+def stage(contract: Callable[..., Any], default: Any = MISSING, **facts: Any) -> Any:
+    return field(default=default, metadata={"stage": Declaration(contract, **facts)})
+
+
 @dataclass(frozen=True, eq=False)
 class Stages:
     """One function a stage, each over a whole batch. Swap one with `dataclasses.replace`.
 
     What a swapped stage returns is checked for its type, shape, dtype, layout and device.
 
-    Only `tridiagonalize`, `chase`, `finish` and a reduction's `q.apply` may overwrite their
-    arguments, and `scale` and `equilibrate` where they are told so.
-    `cholesky`, `standardize`, `recover`, `scale_rows`,
-    `finish_pencil` and `reject` may overwrite their first.
+    A stage may overwrite an argument only where its declaration says so, and so may a reduction's
+    `q.apply`.
     """
 
     device: Literal["cpu", "cuda"]
     leaf_size: int
-    scale: Callable[[Array, bool, bool], Scaled]  # (a, lower, overwrite)
-    tridiagonalize: Callable[[Array, bool], Reduction]  # (a, vectors)
-    scale_band: Callable[[Array], Scaled]  # band input enters by these two instead
-    chase: Callable[[Array, bool], Reduction]  # (band, vectors)
-    tear: Callable[[Array, Array, int], Torn]  # (d, e, leaf_size)
-    leaves: Callable[[Torn, bool], tuple[Spectrum, Array | None]]  # (torn, vectors)
-    order: Callable[[Spectrum, Torn], RankOne]
-    deflate: Callable[[RankOne], Deflation]
-    secular: Callable[[Secular], Roots]
-    weights: Callable[[Secular, Roots], Array]
-    combine: Callable[[Spectrum, Deflation, Roots, Array], tuple[Spectrum, Columns]]
-    vectors: Callable[[Merge, Array], Array]
-    select: Callable[[Sequence[Merge], Array, slice], Array]  # (merges, leaves_v, columns)
-    finish: Callable[[Solved, Sequence[Scaled | Torn]], Solution]
+    # (a, lower, overwrite)
+    scale: Callable[[Array, bool, bool], Scaled] = stage(contracts.scaled, overwrite_flags=1)
+    # (a, vectors)
+    tridiagonalize: Callable[[Array, bool], Reduction] = stage(contracts.reduction, overwrites=True)
+    # Band input enters by these two instead: (band) and (band, vectors).
+    scale_band: Callable[[Array], Scaled] = stage(contracts.scaled)
+    chase: Callable[[Array, bool], Reduction] = stage(contracts.reduction, overwrites=True)
+    # (d, e, leaf_size)
+    tear: Callable[[Array, Array, int], Torn] = stage(contracts.torn)
+    # (torn, vectors)
+    leaves: Callable[[Torn, bool], tuple[Spectrum, Array | None]] = stage(contracts.leaves)
+    order: Callable[[Spectrum, Torn], RankOne] = stage(contracts.rank_one)
+    deflate: Callable[[RankOne], Deflation] = stage(contracts.deflation)
+    secular: Callable[[Secular], Roots] = stage(contracts.roots)
+    weights: Callable[[Secular, Roots], Array] = stage(contracts.weights)
+    combine: Callable[[Spectrum, Deflation, Roots, Array], tuple[Spectrum, Columns]] = stage(
+        contracts.combined
+    )
+    vectors: Callable[[Merge, Array], Array] = stage(contracts.merged)
+    # (merges, leaves_v, columns)
+    select: Callable[[Sequence[Merge], Array, slice], Array] = stage(contracts.selected)
+    finish: Callable[[Solved, Sequence[Scaled | Torn]], Solution] = stage(
+        contracts.solution, overwrites=True
+    )
+
     # Pencils. Whatever comes from B has a batch of 1, for one B with many A, or else A's batch.
-    cholesky: Callable[[Array], Cholesky]
-    standardize: Callable[[Array, Array, int], Array]  # (a, u, type); the lower triangle counts
-    recover: Callable[[Array, Array, int], Array]  # (v, u, type)
-    finish_pencil: Callable[[Solution, Scaled, Scaled, Cholesky, int], Solution]
-    check_symmetry: Callable[[Array, float, float], Array]  # (a, atol, rtol)
-    reject: Reject
-    solve_definite: Callable[[Array, Array, bool, float], LinearSolution]  # (a, b, lower, shift)
-    # `replace` does not copy this field, so no fused kernel can pass by a swapped stage.
+    cholesky: Callable[[Array], Cholesky] = stage(contracts.cholesky, overwrites=True)
+    # (a, u, type); the lower triangle of the result counts
+    standardize: Callable[[Array, Array, int], Array] = stage(contracts.like_first, overwrites=True)
+    # (v, u, type)
+    recover: Callable[[Array, Array, int], Array] = stage(contracts.like_first, overwrites=True)
+    finish_pencil: Callable[[Solution, Scaled, Scaled, Cholesky, int], Solution] = stage(
+        contracts.solution, overwrites=True
+    )
+    # (a, atol, rtol)
+    check_symmetry: Callable[[Array, float, float], Array] = stage(contracts.info)
+    reject: Reject = stage(contracts.same_result, overwrites=True)
+    # (a, b, lower, shift)
+    solve_definite: Callable[[Array, Array, bool, float], LinearSolution] = stage(
+        contracts.linear_solution
+    )
+
+    # `replace` copies neither of these, so no fused kernel or replay can pass by a swapped stage.
     fused: Fused = field(default=NOTHING_FUSED, init=False)
-    # Nor this one: whether the launches may be traced once for a shape, and then replayed.
-    replayed: bool = field(default=False, init=False)
+    replay: Replay | None = field(default=None, init=False)
     # The stages that need no check. `replace` copies this field; None stands for all given here.
     trusted: Mapping[str, object] | None = field(default=None, repr=False)
-    # A set that is built without these two gets the stock ones when it is run.
-    equilibrate: Callable[..., Equilibrated] = left_out  # (a, b, lower, type, *overwrite)
-    scale_rows: Callable[[Array, Array, int], Array] = left_out  # (v, rows, type), and orients v
+
+    # A set that is built without the next two gets the stock ones when it is run.
+    # (a, b, lower, type, overwrite_a, overwrite_b)
+    equilibrate: Callable[..., Equilibrated] = stage(
+        contracts.equilibrated, overwrite_flags=2, default=left_out
+    )
+    # (v, rows, type); it also orients v
+    scale_rows: Callable[[Array, Array, int], Array] = stage(
+        contracts.like_first, overwrites=True, default=left_out
+    )
 
     def __post_init__(self) -> None:
-        given = {name: getattr(self, name) for name in CONTRACTS}
+        given = {name: getattr(self, name) for name in DECLARED}
         if self.trusted is None:
             object.__setattr__(self, "trusted", given)
             return
-        for name, stage in given.items():
-            if stage is self.trusted[name]:
+        for name, function in given.items():
+            if function is self.trusted[name]:
                 continue
-            if not callable(stage):
-                raise TypeError(f"stage {name!r} must be a function, got {stage!r}")
-            function = stage.function if isinstance(stage, Checked) else stage
-            object.__setattr__(self, name, Checked(name, self.device, function, CONTRACTS[name]))
+            if not callable(function):
+                raise TypeError(f"stage {name!r} must be a function, got {function!r}")
+            function = function.function if isinstance(function, Checked) else function
+            checked = Checked(name, self.device, function, DECLARED[name].contract)
+            object.__setattr__(self, name, checked)
 
-    def fusing(self, fused: Fused, replayed: bool = False) -> "Stages":
+    def fusing(self, fused: Fused, replay: Replay | None = None) -> "Stages":
         stages = replace(self)
         object.__setattr__(stages, "fused", fused)
-        object.__setattr__(stages, "replayed", replayed)
+        object.__setattr__(stages, "replay", replay)
         return stages
+
+
+DECLARED: dict[str, Declaration] = {
+    x.name: x.metadata["stage"] for x in fields(Stages) if x.metadata
+}

@@ -1,4 +1,4 @@
-"""The values of `info`, and the results that carry them."""
+"""The results that carry a status for each matrix, and the errors that a failed one raises."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
@@ -6,13 +6,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from stedc.arrays import is_lazy
+from stedc.constants import NO_CONVERGENCE, NOT_FINITE, NOT_HERMITIAN, OVERFLOW
 from stedc.records import Array
-
-SOLVED = 0  # and k > 0: the leading minor of order k is not positive definite
-NOT_FINITE = -1
-NOT_HERMITIAN = -2
-OVERFLOW = -3
-NO_CONVERGENCE = -4
 
 _CAUSES = {
     NOT_FINITE: "contains NaN or infinity",

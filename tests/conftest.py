@@ -9,7 +9,11 @@ import sys
 
 import pytest
 
+# Parallel workers inherit this. Their BLAS threads would only fight over the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 from stedc.backends import stock_stages
+from tests.support.sampling import left_to_the_exhaustive_run
 
 
 def _has_gpu():
@@ -27,12 +31,21 @@ def _has_gpu():
 HAS_GPU = _has_gpu()
 if not HAS_GPU:
     from stedc.kernels import launch
-    from tests.support.standin import runtime
+    from tests.support.standin import cublas, loader, runtime
 
-    sys.modules["stedc.kernels.launch.runtime"] = launch.runtime = runtime
+    for name, double in {"cublas": cublas, "loader": loader, "runtime": runtime}.items():
+        sys.modules[f"{launch.__name__}.{name}"] = double
+        setattr(launch, name, double)
 
+from tests.support.figures import saved_figures  # noqa: E402, F401
 from tests.support.libraries import cupy, place, torch  # noqa: E402, F401
 from tests.support.routes import fresh_programs, launched, route  # noqa: E402, F401
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in left_to_the_exhaustive_run(items):
+        item.add_marker("exhaustive")
 
 
 @pytest.fixture
@@ -47,7 +60,7 @@ def cuda():
 def either_order(request, cuda, monkeypatch):
     """The stand-in runs its threads both ways, which shows a missing barrier. A GPU runs once."""
     if not HAS_GPU:
-        monkeypatch.setattr(runtime, "REVERSED", request.param == "reversed")
+        monkeypatch.setattr(loader, "REVERSED", request.param == "reversed")
     elif request.param == "reversed":
         pytest.skip("only the stand-in can reverse its threads")
 

@@ -15,7 +15,7 @@ pytest.importorskip("hatchling", reason="building the wheel needs hatchling")
 
 ROOT = Path(__file__).parents[1]
 SIBLINGS = ("tridiag", "kernels", "reference")
-SOURCES = (".py", ".cu", ".cuh", ".typed")
+SOURCES = (".py", ".cu", ".cuh", ".typed", ".txt")
 
 
 def build(target, project, output):

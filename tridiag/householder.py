@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from stedc.constants import precision
 from stedc.records import Array
-from stedc.scaling.powers import negligible
 
 
 def householder(x: Array, drops_negligible: Array = True) -> tuple[Array, Array, Array]:
@@ -13,7 +13,7 @@ def householder(x: Array, drops_negligible: Array = True) -> tuple[Array, Array,
     """
     alpha = x[:, 0]
     rest = (x[:, 1:] * x[:, 1:].conj()).real.sum(axis=1) + alpha.imag**2
-    needed = rest > negligible(x.dtype) ** 2 * drops_negligible
+    needed = rest > precision(x.dtype).negligible ** 2 * drops_negligible
     beta = np.where(needed, -np.copysign(np.sqrt(alpha.real**2 + rest), alpha.real), alpha.real)
     tau = np.divide(beta - alpha, beta, where=needed, out=np.zeros_like(alpha))
     v = np.divide(x, (alpha - beta)[:, None], where=needed[:, None], out=np.zeros_like(x))

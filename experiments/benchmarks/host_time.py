@@ -8,8 +8,7 @@ from time import perf_counter
 import cupy
 import torch
 
-from stedc import syevd
-from stedc.api.plan import Plan
+from stedc import Plan, syevd
 from stedc.reference import matrix
 
 SHAPES = [(64, 8), (4, 40), (4, 100)]

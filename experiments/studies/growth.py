@@ -31,7 +31,7 @@ class Row(NamedTuple):
     stage: str
     n: int
     ours: float
-    dense: float | None
+    lapack: float | None
 
 
 def stage_errors(a: Array, stages: Stages, solve_tree: Callable) -> dict[tuple[str, str], float]:

@@ -25,7 +25,7 @@ class Case(NamedTuple):
     family: str
     n: int
     dtype: str
-    dense: bool = True
+    lapack: bool = True
 
 
 class Row(NamedTuple):

@@ -85,7 +85,7 @@ def cases(
 
     def long_product(terms: int) -> None:
         a = place(np.ones((1, 3, terms), dtype))
-        gemm_in_runs(a, a, queue.empty((1, 3, 3), dtype), 100, "NC")
+        gemm_in_runs(a, a, queue.empty((1, 3, 3), dtype), 100, "NC", tuning=stock)
 
     def definite(n: int) -> Any:
         stages = cuda_stages(stock)

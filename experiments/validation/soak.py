@@ -19,6 +19,7 @@ import numpy as np
 
 from experiments.harness.results import result_path
 from stedc.arrays import move
+from stedc.constants import NOT_FINITE, OVERFLOW
 from stedc.kernels.launch import runtime
 from stedc.records import Array
 from stedc.reference import ratios
@@ -31,7 +32,6 @@ from stedc.reference.search.climb import LARGEST_ORDER
 from stedc.reference.search.routes import routes_of
 from stedc.scaling.powers import largest_part, times_power_of_two
 from stedc.stages import Stages
-from stedc.status import NOT_FINITE, OVERFLOW
 
 MOST_ENTRIES, MOST_MATRICES, MOST_RECIPES = 400_000, 20_000, 8
 RATIOS = ("residual", "orthogonality", "eigenvalue error")

@@ -1,4 +1,5 @@
 // Sums and maxima over lanes and blocks. Every lane of a warp must take part.
+#pragma once
 #include "common/scalars.cuh"
 
 constexpr unsigned ALL_LANES = ~0u;

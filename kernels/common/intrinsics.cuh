@@ -1,4 +1,5 @@
-// Everything that is not plain CUDA C++. tests/standin/intrinsics.h holds a twin of each.
+// Everything that is not plain CUDA C++. The tests' stand-in has a twin of each.
+#pragma once
 
 using Word = unsigned long long;
 

@@ -3,6 +3,7 @@
 // A barrier would cost a fence and a second trip to L2. Here each word is its own flag: numbers are
 // scaled below 2, which frees the top bit of the exponent to tell a mailbox's rounds apart. The
 // sender must know that the last round has been read.
+#pragma once
 #include "common/scalars.cuh"
 
 // The payload is two numbers of type T, each below HEADROOM.

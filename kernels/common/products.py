@@ -1,16 +1,20 @@
 """Products whose long sums are taken in runs: see `tridiag/runs.py`."""
 
+from functools import partial
+
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.tridiag.runs import product_runs
 from stedc.tridiag.two_stage.updates import Algebra
 
 THREADS = 256
-SIDE_BY_SIDE_BYTES = 32 << 20  # the most that the runs' own products may take
 
 
-def gemm_in_runs(a: Array, b: Array, out: Array, n: int, form: str = "NN") -> None:
+def gemm_in_runs(
+    a: Array, b: Array, out: Array, n: int, form: str = "NN", *, tuning: Tuning
+) -> None:
     """out = a b, or a bᴴ for the form "NC", in a solve of order n.
 
     One small product does not fill the card, so its runs go side by side, as a batch. Otherwise
@@ -19,7 +23,8 @@ def gemm_in_runs(a: Array, b: Array, out: Array, n: int, form: str = "NN") -> No
     (batch, rows, terms), columns = a.shape, out.shape[2]
     runs = product_runs(terms, n)
     count = 1 << (len(runs) - 1).bit_length()
-    if batch > 1 or count <= 2 or count * rows * columns * out.itemsize > SIDE_BY_SIDE_BYTES:
+    small = count * rows * columns * out.itemsize <= tuning.side_by_side_bytes
+    if batch > 1 or count <= 2 or not small:
         for run in runs:
             part = b[:, run] if form == "NN" else b[:, :, run]
             queue.gemm(a[:, :, run], part, out, form, 1, int(run.start > 0))
@@ -44,4 +49,5 @@ def gemm_in_runs(a: Array, b: Array, out: Array, n: int, form: str = "NN") -> No
     queue.launch(kernel, ceil_div(entries, THREADS), THREADS, *arguments)
 
 
-CUDA = Algebra(queue.empty, queue.gemm, gemm_in_runs)
+def algebra(tuning: Tuning) -> Algebra:
+    return Algebra(queue.empty, queue.gemm, partial(gemm_in_runs, tuning=tuning))

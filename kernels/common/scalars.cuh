@@ -1,4 +1,6 @@
 // Arithmetic that reads the same for real and complex numbers of either precision.
+#pragma once
+#include "common/constants.cuh"
 #include "common/intrinsics.cuh"
 
 #define INLINE __device__ __forceinline__
@@ -23,22 +25,20 @@ struct alignas(2 * sizeof(R)) Complex {
 template <class T>
 struct Traits;
 
-// NEGLIGIBLE and TOP_EXPONENT are those of stedc/scaling.py. CUBIC_STEP is the cube root of EPS
-// / 16.
 template <>
-struct Traits<float> {
+struct Traits<float> : Precision<float> {
   using Real = float;
   using Bits = unsigned;
-  static constexpr int FRACTION_BITS = 23, BIAS = 127, TOP_EXPONENT = 55;
-  static constexpr float EPS = 0x1p-23f, NEGLIGIBLE = 0x1p-40f, CUBIC_STEP = 1.95e-3f;
+  static constexpr int FRACTION_BITS = 23, BIAS = 127;
+  static constexpr float EPS = 0x1p-23f;
 };
 
 template <>
-struct Traits<double> {
+struct Traits<double> : Precision<double> {
   using Real = double;
   using Bits = Word;
-  static constexpr int FRACTION_BITS = 52, BIAS = 1023, TOP_EXPONENT = 503;
-  static constexpr double EPS = 0x1p-52, NEGLIGIBLE = 0x1p-200, CUBIC_STEP = 2.4e-6;
+  static constexpr int FRACTION_BITS = 52, BIAS = 1023;
+  static constexpr double EPS = 0x1p-52;
 };
 
 template <class R>
@@ -69,6 +69,13 @@ INLINE T conj(T x) {
     return {x.re, -x.im};
   else
     return x;
+}
+
+// A plain negation would flush a subnormal part.
+template <class T>
+INLINE T conj_no_ftz(T x) {
+  if constexpr (IS_COMPLEX<T>) x.im = multiply_no_ftz(x.im, RealOf<T>(-1));
+  return x;
 }
 
 // The real part of conj(a) * b.

@@ -1,4 +1,5 @@
 // A triangle cut into square tiles.
+#pragma once
 #include "common/scalars.cuh"
 
 constexpr int TILE = 32;

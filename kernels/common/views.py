@@ -4,8 +4,11 @@ import numpy as np
 
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.scaling.mirror import THREADS, WARPS
+from stedc.kernels.launch.source import constants
 from stedc.records import Array
+
+FILE = "common/views.cu"
+CUDA = constants(FILE)
 
 
 def strided(a: Array) -> tuple:
@@ -27,7 +30,7 @@ def contiguous(x: Array, dtype: np.dtype) -> Array:
 def copy_rows(x: Array, dtype: np.dtype) -> Array:
     batch, rows, columns = x.shape
     out = queue.empty(x.shape, dtype)
-    kernel = Kernel("scaling/scale.cu", "copy_rows", (x.dtype, dtype))
-    blocks = ceil_div(batch * rows, WARPS)
-    queue.launch(kernel, blocks, THREADS, strided(x), batch * rows, rows, columns, out)
+    kernel = Kernel(FILE, "copy_rows", (x.dtype, dtype))
+    blocks = ceil_div(batch * rows, CUDA.WARPS)
+    queue.launch(kernel, blocks, CUDA.THREADS, strided(x), batch * rows, rows, columns, out)
     return out

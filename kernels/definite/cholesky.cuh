@@ -1,4 +1,5 @@
 // A warp factors a block of at most 32 rows in shared memory, a lane to a column (LAPACK: potf2).
+#pragma once
 #include "common/collectives.cuh"
 #include "scaling/powers.cuh"
 

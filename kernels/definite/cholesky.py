@@ -5,10 +5,12 @@ import numpy as np
 from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.launch.source import constants
 from stedc.records import Array, Cholesky
 
-BLOCK, THREADS, WARPS = 32, 128, 4
 FILE = "definite/cholesky.cu"
+BLOCK = constants(FILE).BLOCK
+THREADS, WARPS = 128, 4
 
 
 def cholesky(b: Array) -> Cholesky:

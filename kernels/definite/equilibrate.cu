@@ -1,5 +1,6 @@
 // Scales the matrices of a pencil or of a linear system by the definite one's diagonal, and undoes
 // that on the eigenvectors.
+#include "common/views.cuh"
 #include "definite/equilibrate.cuh"
 #include "scaling/mirror.cuh"
 #include "scaling/orient.cuh"
@@ -42,7 +43,7 @@ __global__ void __launch_bounds__(THREADS)
 
 // A block orients 32 of one matrix's k eigenvectors, and scales their rows.
 template <class T>
-__global__ void __launch_bounds__(THREADS) scale_rows(T* v, RowExponents rows, int n, int k) {
+__global__ void __launch_bounds__(STRIP_THREADS) scale_rows(T* v, RowExponents rows, int n, int k) {
   const int strips = ceil_div(k, 32);
   const Offset matrix = blockIdx.x / strips;
   orient_columns(v + matrix * n * k, n, k, blockIdx.x % strips * 32, false, true,

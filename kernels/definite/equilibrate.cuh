@@ -1,4 +1,5 @@
 // Scaling a definite matrix by its diagonal, in powers of two. See stedc/definite.py.
+#pragma once
 #include "scaling/powers.cuh"
 
 constexpr int NO_EXPONENT = -(1 << 30), NOT_FINITE_EXPONENT = 1 << 30;

@@ -1,8 +1,10 @@
 // (A + shift I) X = B for positive definite A (LAPACK: posv).
 //
 // It solves (S A S + shift S^2) Y = S B T and returns S Y T^-1: see stedc/definite.py.
+#include "common/views.cuh"
 #include "definite/cholesky.cuh"
 #include "definite/equilibrate.cuh"
+#include "scaling/finish.cuh"
 
 // The exponent of one entry of T, from the largest scaled exponent of its column of S B.
 template <class T>

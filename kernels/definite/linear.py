@@ -1,7 +1,8 @@
-"""Launches linear.cu, or the blocked factorisation for larger matrices."""
+"""Linear systems: a warp to a small one, and the blocked factorisation for larger ones."""
 
 import numpy as np
 
+from stedc.constants import NOT_FINITE, OVERFLOW
 from stedc.kernels.common.views import strided, triangle
 from stedc.kernels.definite.cholesky import BLOCK, THREADS, WARPS, cholesky, solve_triangular
 from stedc.kernels.definite.equilibrate import row_exponents, scale_both_sides, signed
@@ -10,7 +11,7 @@ from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.scaling.status import StatusRule, set_status
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
-from stedc.status import NOT_FINITE, OVERFLOW, LinearSolution
+from stedc.status import LinearSolution
 
 FILE = "definite/linear.cu"
 

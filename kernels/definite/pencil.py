@@ -1,12 +1,17 @@
 """A generalised problem as a standard one, and back (LAPACK: sygst, sygvd)."""
 
+from stedc.constants import NO_CONVERGENCE, OVERFLOW
 from stedc.kernels.definite.cholesky import solve_triangular
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel
-from stedc.kernels.scaling.mirror import THREADS, mirror_tiles
+from stedc.kernels.launch.source import constants
+from stedc.kernels.scaling.mirror import mirror_tiles
 from stedc.kernels.scaling.status import StatusRule, rescale, set_status
 from stedc.records import Array, Cholesky, Scaled
-from stedc.status import NO_CONVERGENCE, OVERFLOW, Solution
+from stedc.status import Solution
+
+FILE = "definite/pencil.cu"
+CUDA = constants(FILE)
 
 
 def standardize(a: Array, u: Array, type: int) -> Array:
@@ -23,8 +28,8 @@ def standardize(a: Array, u: Array, type: int) -> Array:
 
 def _exchange_tiles(a: Array, average: bool) -> Array:
     batch, n, _ = a.shape
-    kernel = Kernel("definite/pencil.cu", "exchange_tiles", (a.dtype, average))
-    queue.launch(kernel, mirror_tiles(batch, n), THREADS, a, n)
+    kernel = Kernel(FILE, "exchange_tiles", (a.dtype, average))
+    queue.launch(kernel, mirror_tiles(batch, n), CUDA.THREADS, a, n)
     return a
 
 

@@ -1,10 +1,16 @@
 """Descriptions of what the GPU is asked to do, apart from the addresses it is done at."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 _TYPES = {"f": "float", "d": "double", "F": "Complex<float>", "D": "Complex<double>"}
+
+
+# Queues one operation on a stream. It reads the operation's addresses anew each time, from the
+# words that it was bound to, so that a traced solve can be replayed on other arrays.
+Call = Callable[[int], None]
 
 
 class Kernel(NamedTuple):

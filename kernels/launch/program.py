@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from stedc.kernels.launch import queue, runtime
+from stedc.kernels.launch import loader, queue, runtime
 from stedc.kernels.launch.operations import Launch
 from stedc.kernels.launch.tracing import Allocation, TracedArray
 from stedc.kernels.launch.workspace import NOWHERE, RESULTS, Place, pack
@@ -76,7 +76,7 @@ class Program:
         return self._calls
 
     def _bind(self) -> list[Callable[[int], None]]:
-        runtime.load_all({op.what.kernel for op in self.operations if isinstance(op.what, Launch)})
+        loader.load_all({op.what.kernel for op in self.operations if isinstance(op.what, Launch)})
         bounds = pairwise(accumulate((len(op.words) for op in self.operations), initial=0))
         return [
             operation.bind(self._words[start:stop])

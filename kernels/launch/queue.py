@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from stedc.kernels.launch import runtime
+from stedc.kernels.launch import cublas, loader, runtime
 from stedc.kernels.launch.operations import Gemm, Kernel, Launch
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.records import Array
@@ -77,7 +77,7 @@ def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared
     bounds = tuple(accumulate(map(len, parameters), initial=0))
     what = Launch(kernel, blocks, threads, shared, bounds)
     words = [word for parameter in parameters for word in parameter]
-    _submit(Operation(partial(runtime.bind_launch, what), words, what))
+    _submit(Operation(partial(loader.bind_launch, what), words, what))
 
 
 def gemm(
@@ -90,8 +90,8 @@ def gemm(
     shapes = (a.shape, b.shape, out.shape)
     what = Gemm(out.dtype, form, alpha, beta, shapes, (_strides(a), _strides(b), _strides(out)))
     # With scratch of its own, cuBLAS shares nothing between streams and allocates nothing.
-    scratch = empty(runtime.BLAS_WORKSPACE, np.uint8)
-    _submit(Operation(partial(runtime.bind_gemm, what), [a, b, out, scratch], what))
+    scratch = empty(cublas.BLAS_WORKSPACE, np.uint8)
+    _submit(Operation(partial(cublas.bind_gemm, what), [a, b, out, scratch], what))
 
 
 def _submit(operation: Operation) -> None:

@@ -7,9 +7,12 @@ import numpy as np
 from stedc.kernels.common.views import contiguous
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.scaling.mirror import THREADS
+from stedc.kernels.launch.source import constants
 from stedc.records import Scaled, Solved, Torn
 from stedc.status import Solution
+
+FILE = "scaling/finish.cu"
+CUDA = constants(FILE)
 
 
 def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
@@ -21,7 +24,7 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
         v = v[:, ::-1] if upside_down else contiguous(v, v.dtype)
     out = Solution(queue.empty(w.shape, w.dtype), v, queue.empty(batch, np.int32))
     first, second, *_ = *((x.exponent, x.info) for x in scalings), (None, None)
-    kernel = Kernel("scaling/scale.cu", "finish", (w.dtype if v is None else v.dtype,))
+    kernel = Kernel(FILE, "finish", (w.dtype if v is None else v.dtype,))
     blocks = batch if v is None else batch * ceil_div(k, 32)
     arguments = w, w.strides[0] // w.itemsize, converged, first, second, n, k, upside_down, out
     queue.launch(kernel, blocks, strip_threads(n), *arguments)
@@ -30,4 +33,4 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
 
 def strip_threads(n: int) -> int:
     """Of a block that passes down 32 columns of n rows."""
-    return min(THREADS, 32 * ceil_div(n, 32))
+    return min(CUDA.STRIP_THREADS, 32 * ceil_div(n, 32))

@@ -1,7 +1,9 @@
 // Two passes over one triangle of each matrix: a search, and a copy that completes the matrix.
+#pragma once
 #include "common/collectives.cuh"
-#include "scaling/powers.cuh"
 #include "common/tiles.cuh"
+#include "common/views.cuh"
+#include "scaling/powers.cuh"
 
 constexpr int THREADS = 256, WARPS = THREADS / 32;
 

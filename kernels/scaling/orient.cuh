@@ -1,4 +1,5 @@
 // The sign convention: an eigenvector's first entry is real and not negative.
+#pragma once
 #include "common/collectives.cuh"
 
 // What a vector with the given first entry is multiplied by, and what that entry then is.
@@ -25,6 +26,8 @@ struct Orientation {
     return is_first ? T(first_entry) : fma(factor, entry, T(0));
   }
 };
+
+constexpr int STRIP_THREADS = 256;  // the most that a block has for the next function
 
 // A block orients 32 columns of v (n, k) in place, from `left` on: a lane takes a column, and the
 // warps take turns at the rows. `upside_down` first puts the rows in reverse. Each entry is stored

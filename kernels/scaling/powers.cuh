@@ -1,14 +1,6 @@
-// Reading the input, exact scaling by powers of two, and the status of a result.
+// Exact scaling by powers of two, on the bits of numbers that may be subnormal or not finite.
+#pragma once
 #include "common/scalars.cuh"
-
-// As in stedc/status.py.
-enum Status {
-  SOLVED = 0,
-  NOT_FINITE = -1,
-  NOT_HERMITIAN = -2,
-  OVERFLOWED = -3,
-  NO_CONVERGENCE = -4
-};
 
 // The bits of |x|. As integers they are ordered like the numbers, with NaN above infinity.
 template <class T>
@@ -62,13 +54,6 @@ INLINE T times_any_power_of_two(T x, int k) {
       each_part(x, [=](RealOf<T> part) { return multiply_no_ftz(part, third); }), k - k / 3);
 }
 
-// A plain negation would flush a subnormal part.
-template <class T>
-INLINE T conj_no_ftz(T x) {
-  if constexpr (IS_COMPLEX<T>) x.im = multiply_no_ftz(x.im, RealOf<T>(-1));
-  return x;
-}
-
 // Takes a matrix's entries below 2^top, or to 0 if any is not finite, so that no stage meets a NaN.
 template <class T>
 struct Scaling {
@@ -81,65 +66,8 @@ struct Scaling {
   INLINE int info() const { return finite ? SOLVED : NOT_FINITE; }
 };
 
-// `largest` is over the eigenvalues, scaled back.
-template <class T>
-INLINE int status_of(bool finite, bool converged, Magnitude<T> largest) {
-  if (!finite) return NOT_FINITE;
-  if (!converged) return NO_CONVERGENCE;
-  return is_finite<T>(largest) ? SOLVED : OVERFLOWED;
-}
-
-template <class T>
-struct Solution {
-  RealOf<T>* w;
-  T* v;  // may be null
-  int* info;
-
-  // A block scales one matrix's ascending eigenvalues back, and returns its status. Where several
-  // blocks share the matrix, one of them `stores`.
-  INLINE int store_eigenvalues(Offset matrix, int n, const RealOf<T>* scaled, int exponent,
-                               bool finite, bool converged, bool stores = true) const {
-    const auto unscaled = [&](int i) { return times_power_of_two(scaled[i], exponent); };
-    const int status =
-        status_of<T>(finite, converged, max(magnitude(unscaled(0)), magnitude(unscaled(n - 1))));
-    if (!stores) return status;
-    if (threadIdx.x == 0) info[matrix] = status;
-    for (int i = threadIdx.x; i < n; i += blockDim.x)
-      w[matrix * n + i] = status ? not_a_number<RealOf<T>>() : unscaled(i);
-    return status;
-  }
-};
-
 template <class T>
 struct Scaled {
   T* a;
   int *exponent, *info;
-};
-
-// Matrices with any strides, counted in entries.
-template <class T>
-struct Strided {
-  const T* data;
-  Offset matrix_stride, row_stride, column_stride;
-
-  INLINE const T& operator()(Offset matrix, int row, int column) const {
-    return data[matrix * matrix_stride + row * row_stride + column * column_stride];
-  }
-};
-
-// The triangle that is read, seen so that its rows are the direction to read along.
-template <class T>
-struct Triangle {
-  Strided<T> stored;
-  Offset lower, transposed;
-
-  INLINE bool holds(int row, int column) const { return lower ? column <= row : column >= row; }
-
-  // Entry (row, column) of the Hermitian matrix, where the triangle holds x.
-  INLINE T entry(T x, int row, int column) const {
-    return row == column ? T(real(x)) : transposed ? conj_no_ftz(x) : x;
-  }
-  INLINE T operator()(Offset matrix, int row, int column) const {
-    return entry(stored(matrix, row, column), row, column);
-  }
 };

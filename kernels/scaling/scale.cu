@@ -1,6 +1,6 @@
-// The first and the last stage: check and scale the input, and undo that on the result.
+// The first stage: check the input, scale it, and complete it from one triangle.
+#include "common/views.cuh"
 #include "scaling/mirror.cuh"
-#include "scaling/orient.cuh"
 
 template <class T>
 __global__ void __launch_bounds__(THREADS)
@@ -39,34 +39,20 @@ __global__ void scale_entries(const T* x, Offset count, int exponent, T* out) {
   if (i < count) out[i] = times_power_of_two(x[i], exponent);
 }
 
-// What one scaling left of each matrix; null if it did not take place.
-struct ScalingRecord {
-  const int *exponent, *info;
-};
-
-// A block orients 32 of one matrix's k eigenvectors, or fills them with NaN. A matrix's first block
-// also scales its eigenvalues back.
+// A block checks and scales one band of `width` entries a row.
 template <class T>
-__global__ void __launch_bounds__(THREADS)
-    finish(const RealOf<T>* w, int w_stride, const int* converged, ScalingRecord first,
-           ScalingRecord second, int n, int k, int upside_down, Solution<T> out) {
-  const int strips = out.v ? ceil_div(k, 32) : 1, left = blockIdx.x % strips * 32;
-  const Offset matrix = blockIdx.x / strips;
-  const int exponent = first.exponent[matrix] + (second.info ? second.exponent[matrix] : 0);
-  const bool finite = first.info[matrix] == SOLVED && !(second.info && second.info[matrix]);
-  const bool failed = out.store_eigenvalues(matrix, k, w + matrix * w_stride, exponent, finite,
-                                            converged[matrix], left == 0);
-  if (out.v)
-    orient_columns(out.v + matrix * n * k, n, k, left, upside_down, failed,
-                   [&](T entry, int) { return failed ? not_a_number<T>() : entry; });
-}
-
-// A warp copies one row into a contiguous batch of matrices.
-template <class From, class To>
-__global__ void copy_rows(Strided<From> from, Offset total_rows, int rows, int columns, To* to) {
-  const Offset row = Offset(blockIdx.x) * WARPS + warp_index();
-  if (row >= total_rows) return;
-#pragma unroll 4
-  for (int column = lane_index(); column < columns; column += 32)
-    to[row * columns + column] = from(row / rows, row % rows, column);
+__global__ void scale_band(const T* band, int n, int width, Scaled<T> out) {
+  const Offset first = Offset(blockIdx.x) * n * width;
+  const auto entry = [&](int index) {
+    const int k = index % width;
+    return index / width + k >= n ? T(0) : k ? band[first + index] : T(real(band[first + index]));
+  };
+  Magnitude<T> largest = 0;
+  for (int i = threadIdx.x; i < n * width; i += blockDim.x)
+    largest = max(largest, magnitude(entry(i)));
+  const Scaling<T> scaled(
+      WarpSet::whole_block().maximum(largest, static_shared<Magnitude<T>[32]>()));
+  if (threadIdx.x == 0)
+    out.exponent[blockIdx.x] = scaled.exponent, out.info[blockIdx.x] = scaled.info();
+  for (int i = threadIdx.x; i < n * width; i += blockDim.x) out.a[first + i] = scaled(entry(i));
 }

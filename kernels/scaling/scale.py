@@ -6,9 +6,13 @@ from stedc.arrays import real_dtype
 from stedc.kernels.common.views import triangle
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.scaling.mirror import THREADS, mirror_tiles, new_scaled, parts_per_matrix
+from stedc.kernels.launch.source import constants
+from stedc.kernels.scaling.mirror import mirror_tiles, new_scaled, parts_per_matrix
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Scaled
+
+FILE = "scaling/scale.cu"
+CUDA = constants(FILE)
 
 
 def scale(a: Array, lower: bool, overwrite: bool = False, *, tuning: Tuning) -> Scaled:
@@ -19,11 +23,11 @@ def scale(a: Array, lower: bool, overwrite: bool = False, *, tuning: Tuning) -> 
         and (stored := triangle(a[:, ::-1, ::-1], lower)[0][0]).flags.c_contiguous
     ):
         # A reversed view can only serve as workspace once its entries lie in its own order.
-        blocks = ceil_div(batch * (n * n // 2), THREADS)
+        blocks = ceil_div(batch * (n * n // 2), CUDA.THREADS)
         queue.launch(
-            Kernel("scaling/scale.cu", "reverse_matrices", (a.dtype,)),
+            Kernel(FILE, "reverse_matrices", (a.dtype,)),
             blocks,
-            THREADS,
+            CUDA.THREADS,
             stored,
             batch,
             n * n,
@@ -31,14 +35,14 @@ def scale(a: Array, lower: bool, overwrite: bool = False, *, tuning: Tuning) -> 
         a = a[:, ::-1, ::-1]
     source, parts = triangle(a, lower), parts_per_matrix(batch, n, tuning)
     largest = queue.empty((batch, parts), real_dtype(a.dtype))
-    kernel = Kernel("scaling/scale.cu", "find_largest", (a.dtype,))
-    queue.launch(kernel, batch * parts, THREADS, source, n, parts, largest)
+    kernel = Kernel(FILE, "find_largest", (a.dtype,))
+    queue.launch(kernel, batch * parts, CUDA.THREADS, source, n, parts, largest)
 
     out, kernel = (
         new_scaled(source, overwrite),
-        Kernel("scaling/scale.cu", "scale_and_mirror", (a.dtype,)),
+        Kernel(FILE, "scale_and_mirror", (a.dtype,)),
     )
-    queue.launch(kernel, mirror_tiles(batch, n), THREADS, source, n, parts, largest, out)
+    queue.launch(kernel, mirror_tiles(batch, n), CUDA.THREADS, source, n, parts, largest, out)
     return out
 
 
@@ -46,8 +50,8 @@ def times_power_of_two(x: Array, exponent: int) -> Array:
     """For a contiguous x. Unlike CuPy's arithmetic, this reads float32 subnormals."""
     out = queue.empty(x.shape, x.dtype)
     count = x.nbytes // x.itemsize
-    kernel = Kernel("scaling/scale.cu", "scale_entries", (x.dtype,))
-    queue.launch(kernel, ceil_div(count, THREADS), THREADS, x, count, exponent, out)
+    kernel = Kernel(FILE, "scale_entries", (x.dtype,))
+    queue.launch(kernel, ceil_div(count, CUDA.THREADS), CUDA.THREADS, x, count, exponent, out)
     return out
 
 
@@ -58,6 +62,6 @@ def scale_band(band: Array) -> Scaled:
         queue.empty(batch, np.int32),
         queue.empty(batch, np.int32),
     )
-    kernel = Kernel("tridiag/two_stage/storage.cu", "scale_band", (band.dtype,))
-    queue.launch(kernel, batch, THREADS, band, n, width, out)
+    kernel = Kernel(FILE, "scale_band", (band.dtype,))
+    queue.launch(kernel, batch, CUDA.THREADS, band, n, width, out)
     return out

@@ -40,8 +40,10 @@ struct StatusRule {
   Offset only, code;
 };
 
+constexpr int MOST_RULES = 6;
+
 struct StatusRules {
-  StatusRule ranked[6];
+  StatusRule ranked[MOST_RULES];
 };
 
 template <class Real>

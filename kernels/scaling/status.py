@@ -5,12 +5,16 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from stedc.arrays import real_dtype
+from stedc.constants import NOT_FINITE
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.launch.source import constants
 from stedc.records import Array
-from stedc.status import NOT_FINITE, LinearSolution, Solution
+from stedc.status import LinearSolution, Solution
 
-THREADS, WARPS, MOST_RULES = 128, 4, 6
+FILE = "scaling/status.cu"
+CUDA = constants(FILE)
+THREADS, WARPS = 128, 4
 
 Result = TypeVar("Result", Solution, LinearSolution)
 Power = tuple[Array | None, int]  # 2 ** (exponents * halves / 2), as (exponents, halves)
@@ -30,7 +34,7 @@ def rescale(x: Array, first: Power, second: Power = (None, 0)) -> Array:
     flags = queue.zeros(batch, np.int32)
     powers = ((_per_matrix(exponents), halves) for exponents, halves in (first, second))
     kernel, blocks = (
-        Kernel("scaling/status.cu", "rescale", (x.dtype,)),
+        Kernel(FILE, "rescale", (x.dtype,)),
         ceil_div(batch * rows, WARPS),
     )
     queue.launch(kernel, blocks, THREADS, x, batch * rows, rows, columns, *powers, flags)
@@ -42,9 +46,9 @@ def set_status(result: Result, *rules: StatusRule) -> Result:
     arrays: list[Array] = [x for x in result[:-1] if x is not None]
     real, batch = real_dtype(arrays[0].dtype), len(result.info)
     numbers = [(x, x.nbytes // real.itemsize // batch) for x in arrays] + [(None, 0)]
-    ranked = (*rules, *[StatusRule(None)] * (MOST_RULES - len(rules)))
+    ranked = (*rules, *[StatusRule(None)] * (CUDA.MOST_RULES - len(rules)))
     packed = tuple((_per_matrix(found), only, code) for found, only, code in ranked)
-    kernel = Kernel("scaling/status.cu", "set_status", (real,))
+    kernel = Kernel(FILE, "set_status", (real,))
     queue.launch(kernel, batch, THREADS, packed, *numbers[:2], result.info)
     return result
 

@@ -1,5 +1,6 @@
 // Whether max|A - A^H| <= atol / 4 + rtol max|A|, in double precision.
 #include "common/collectives.cuh"
+#include "common/views.cuh"
 #include "scaling/powers.cuh"
 
 constexpr int THREADS = 256, WARPS = THREADS / 32;

@@ -2,6 +2,8 @@
 //
 // Each stage is the device function of the staged kernel, working on shared memory. The tree is
 // padded to SIZE, so that its shape is known when compiling. There are LANES threads to a row.
+#include "common/views.cuh"
+#include "scaling/finish.cuh"
 #include "scaling/orient.cuh"
 #include "tree/leaves.cuh"
 #include "tree/level.cuh"
@@ -9,10 +11,12 @@
 #include "tridiag/one_stage/columns.cuh"
 #include "tridiag/one_stage/resident.cuh"
 
+constexpr int LEAF = 8;
+
 template <class T, int SIZE, int LANES>
 struct MatrixInBlock {
   using Real = RealOf<T>;
-  static constexpr int THREADS = SIZE * LANES, LEAF = 8, LEAVES = SIZE / LEAF;
+  static constexpr int THREADS = SIZE * LANES, LEAVES = SIZE / LEAF;
   using Layout = Team<THREADS / 8, 8, 8 / LANES, SIZE / 8>;
   using Exchange = NoExchange<T, Layout>;
 
@@ -135,17 +139,23 @@ struct MatrixInBlock {
   }
 };
 
+// Enough for a MatrixInBlock.
+INLINE constexpr int shared_bytes(int entry_bytes, int real_bytes, int size) {
+  return (size + 40) * size * (entry_bytes + real_bytes);
+}
+
 template <class T, int SIZE, int LANES>
 __global__ void __launch_bounds__(SIZE* LANES)
     solve_in_block(Triangle<T> input, int n, MergeOptions options, int upside_down,
                    Solution<T> out) {
   using Real = RealOf<T>;
   auto& self = *dynamic_shared<MatrixInBlock<T, SIZE, LANES>>();
+  static_assert(sizeof self <= shared_bytes(sizeof(T), sizeof(Real), SIZE));
   const Offset matrix = blockIdx.x;
   const Scaling<T> scaled = self.load(input, matrix, n);
   self.reduce(n);
   const Scaling<Real> rescaled =
-      tear_matrix(self.d, self.e, n, SIZE, self.LEAF, self.torn_d, self.torn_e, self.warp_values);
+      tear_matrix(self.d, self.e, n, SIZE, LEAF, self.torn_d, self.torn_e, self.warp_values);
   __syncthreads();
   self.solve_leaves();
   self.climb_tree(options, out.v);

@@ -1,4 +1,4 @@
-"""Launches warp.cu and block.cu, each of which is the whole solver for small matrices."""
+"""The whole solver in one launch: a group of lanes or a block to each small matrix."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from stedc.arrays import real_dtype
 from stedc.kernels.common.views import triangle
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.launch.source import constants
 from stedc.kernels.tree.records import merge_options
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
@@ -14,7 +15,7 @@ from stedc.small import QL_UP_TO
 from stedc.status import Solution
 from stedc.tree.options import DEFAULT_OPTIONS, Options
 
-BLOCK_LEAF = 8  # rows of a leaf in block.cu
+BLOCK_LEAF = constants("small/block.cu").LEAF
 FULL_UP_TO = 8  # the order up to which a matrix that fills its layout has a kernel of its own
 
 

@@ -3,6 +3,8 @@
 // A block is one warp. A group of LANES lanes takes a matrix, with its rows in registers: rows
 // lane, lane + LANES, ... The group scales it, reduces it, forms Q, and lets QL rotate Q's columns.
 // stedc/small.py is its twin.
+#include "common/views.cuh"
+#include "scaling/finish.cuh"
 #include "scaling/orient.cuh"
 #include "scaling/powers.cuh"
 #include "tree/ql.cuh"
@@ -88,10 +90,9 @@ struct SmallMatrix {
 
   // A faint column is boosted first, so that neither its squares nor its products underflow.
   INLINE Reflector<T> make_reflector(int head) {
-    constexpr Real FAINT = 0x1p-40;
-    constexpr int BOOST = Traits<T>::TOP_EXPONENT + 5;
+    constexpr int BOOST = Traits<T>::BOOST_EXPONENT;
     Real xx = share_column(head);
-    const bool faint = exists && xx + inner(shared.x[0], shared.x[0]) < FAINT;
+    const bool faint = exists && xx + inner(shared.x[0], shared.x[0]) < Real(FAINT);
     if (__any_sync(ALL_LANES, faint)) {
 #pragma unroll
       for (int m = 0; m < OWN; ++m)

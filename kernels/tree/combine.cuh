@@ -1,4 +1,5 @@
 // The merged spectrum: roots and deflated values in one order, with their vectors' end rows.
+#pragma once
 #include "common/collectives.cuh"
 #include "tree/records.cuh"
 #include "tree/search.cuh"

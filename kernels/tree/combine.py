@@ -1,4 +1,4 @@
-"""Launches combine.cu."""
+"""Sort each merge's roots in among its deflated values. Few roots get more lanes each."""
 
 from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tree.items import launch_items

@@ -3,6 +3,7 @@
 //
 // Only the rotations of a chain depend on each other. All threads look for places where a chain may
 // start, and one thread then walks those chains alone.
+#pragma once
 #include "common/collectives.cuh"
 #include "scaling/powers.cuh"
 #include "tree/records.cuh"
@@ -35,12 +36,18 @@ struct alignas(16) BasisVector {
   Real pole, z, first, last;
 };
 
+constexpr int BASIS_ENTRIES = 4;
+static_assert(sizeof(BasisVector<float>) == BASIS_ENTRIES * sizeof(float));
+
+// For three sets of positions, and a count for each word of one of them.
+INLINE constexpr int set_words(int size) { return 4 * ceil_div(size, 32); }
+
 // Scratch for one merge. `warp_values` are in shared memory.
 template <class Real>
 struct DeflationScratch {
   BasisVector<Real>* rotated;  // by position; a chain's survivor sits at its first
   int* spare;                  // [size]
-  unsigned* words;             // 4 for each 32 positions
+  unsigned* words;             // [set_words(size)]
   Real* warp_values;           // [32]
 };
 

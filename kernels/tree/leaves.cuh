@@ -1,4 +1,5 @@
 // A group of LANES lanes solves and sorts one leaf of at most SIZE rows.
+#pragma once
 #include "tree/ql.cuh"
 #include "tree/records.cuh"
 

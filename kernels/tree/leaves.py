@@ -1,4 +1,4 @@
-"""Launches leaves.cu."""
+"""Solve the leaves by QL, several to a warp. Few leaves get more lanes each."""
 
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div

@@ -2,12 +2,18 @@
 // eigenvectors of the rank-one update.
 #include "tree/level.cuh"
 
+// Enough for a LevelShared.
+INLINE constexpr int shared_bytes(int real_bytes, int capacity) {
+  return capacity * (17 * real_bytes + 25) + 320;
+}
+
 // The block has LANES threads for each of `size` <= CAPACITY entries, in whole warps.
 template <class Real, int CAPACITY, int LANES>
 __global__ void __launch_bounds__(CAPACITY* LANES)
     merge_in_block(int size, Spectrum<Real> halves, const Real* e, MergeOptions options,
                    int is_root, Spectrum<Real> out, Real* u) {
   auto& level = *dynamic_shared<LevelShared<Real, CAPACITY, 1>>();
+  static_assert(sizeof level <= shared_bytes(sizeof(Real), CAPACITY));
   const Offset index = blockIdx.x;
   const int thread = threadIdx.x;
   level.template merge<LANES>(WarpSet::whole_block(), 0, size, halves.at(2 * index, size / 2),

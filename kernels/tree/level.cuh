@@ -1,4 +1,5 @@
 // All stages of a level in one block, with the records in shared memory.
+#pragma once
 #include "tree/combine.cuh"
 #include "tree/deflate.cuh"
 #include "tree/order.cuh"
@@ -19,7 +20,7 @@ struct LevelShared {
   Real rho[MERGES], secular_rho[MERGES], scale[MERGES], warp_values[32];
   int source[CAPACITY], position[CAPACITY], survivor[CAPACITY];
   int origin[CAPACITY], iterations[CAPACITY], slot[CAPACITY], count[MERGES];
-  unsigned words[MERGES][4 * ceil_div(CAPACITY, 32)];
+  unsigned words[MERGES][set_words(CAPACITY)];
 
   INLINE Merge<Real> record(int index, int size) {
     const Merge<Real> all = {{poles, z, rho, ends, source},

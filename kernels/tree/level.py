@@ -1,12 +1,16 @@
-"""Launches level.cu."""
+"""All stages of a level of small merges in one launch, a block to a merge, and then a GEMM."""
 
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.launch.source import constants
 from stedc.kernels.tree.records import merge_options, new_spectrum
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Spectrum, Torn
 from stedc.tree.options import Options
+
+FILE = "tree/level.cu"
+CUDA = constants(FILE)
 
 
 def merge_in_blocks(
@@ -18,9 +22,9 @@ def merge_in_blocks(
         return None
     spectrum = new_spectrum(merges, size, dtype)
     u = None if v is None else queue.empty((2 * merges, size // 2, size), dtype)
-    kernel = Kernel("tree/level.cu", "merge_in_block", (dtype, *group))
+    kernel = Kernel(FILE, "merge_in_block", (dtype, *group))
     threads = 32 * ceil_div(size * group.lanes, 32)
-    shared = group.size * (17 * dtype.itemsize + 25) + 320  # at least the size of LevelShared
+    shared = CUDA.shared_bytes(dtype.itemsize, group.size)
     is_root = merges == len(torn.info)
     arguments = size, halves, torn.e, merge_options(options), is_root, spectrum, u
     queue.launch(kernel, merges, threads, *arguments, shared=shared)

@@ -1,4 +1,5 @@
 // States a merge as a rank-one update with ascending poles (LAPACK: laed1, lamrg).
+#pragma once
 #include "tree/records.cuh"
 #include "tree/search.cuh"
 

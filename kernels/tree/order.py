@@ -1,4 +1,4 @@
-"""Launches order.cu."""
+"""Interleave the poles of each merge's halves, a thread to a pole."""
 
 from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tree.items import launch_items

@@ -3,6 +3,7 @@
 // A group of LANES lanes shares a matrix. Each lane repeats the scalar recurrence, and rotates its
 // own rows of the eigenvectors in registers: rows lane, lane + LANES, ... The groups of a warp take
 // their sweeps together. The entries come scaled to near 2^TOP_EXPONENT. See stedc/tree/ql.py.
+#pragma once
 #include "common/collectives.cuh"
 #include "scaling/powers.cuh"
 
@@ -17,9 +18,9 @@ INLINE bool splits(Real above, Real e, Real below, Real floor) {
 template <class Real, int SIZE, int LANES>
 struct SmallTridiagonal {
   using Lanes = LaneGroup<LANES>;
-  static constexpr int SWEEPS_PER_EIGENVALUE = 30, OWN = ceil_div(SIZE, LANES);
-  static constexpr Real SMALLEST_COUPLING = sizeof(Real) == 4 ? 0x1p-61 : 0x1p-509;
-  static_assert(SIZE <= 32);
+  static constexpr int OWN = ceil_div(SIZE, LANES);
+  static constexpr Real SMALLEST_COUPLING = Traits<Real>::SMALLEST_COUPLING;
+  static_assert(SIZE <= 32, "a word has a bit for each row");
 
   struct alignas(2 * sizeof(Real)) Row {
     Real d, e;

@@ -1,5 +1,6 @@
 // The records of stedc/records.py, which describes their fields. `at` narrows one to a single
 // merge.
+#pragma once
 #include "common/scalars.cuh"
 
 template <class Real>

@@ -1,4 +1,5 @@
 // Binary search in sorted runs, and the interleaving of two runs that it gives (LAPACK: lamrg).
+#pragma once
 #include "common/scalars.cuh"
 
 // How many of the ascending key(begin), ..., key(end - 1) are < value (strict) or <= value.

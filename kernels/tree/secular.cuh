@@ -1,5 +1,6 @@
 // A group of LANES lanes finds one root of  f(x) = 1/rho + sum(z[j]^2 / (poles[j] - x))
 // (LAPACK: laed4). stedc/tree/secular.py explains the model and the bracket.
+#pragma once
 #include "common/collectives.cuh"
 #include "tree/records.cuh"
 
@@ -55,7 +56,6 @@ INLINE Real model_root(Terms<Real> rest, Real weight, Real offset) {
 
 template <class Real>
 struct Bracket {
-  static constexpr int PATIENCE = 16;
   Real low, high;
 
   // Moves `offset` towards the root, and returns whether it is there.

@@ -1,4 +1,4 @@
-"""Launches secular.cu."""
+"""Find every root of a level, a group of lanes to each. Few roots get more lanes each."""
 
 from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tree.items import launch_items

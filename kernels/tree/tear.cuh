@@ -1,9 +1,8 @@
 // A block scales one tridiagonal matrix, splits it, and tears it into leaves (LAPACK: stedc,
 // laed0).
+#pragma once
 #include "scaling/powers.cuh"
 #include "tree/ql.cuh"
-
-constexpr int PADDING = 4;  // above every eigenvalue of a scaled matrix
 
 // torn_d and torn_e get `padded` entries. `scratch` is shared memory for a value a warp.
 template <class Real>

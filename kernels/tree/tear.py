@@ -1,4 +1,4 @@
-"""Launches tear.cu."""
+"""Scale, split and tear each tridiagonal matrix, a block to a matrix."""
 
 import numpy as np
 

@@ -1,4 +1,5 @@
 // Any entry of a rank-one update's eigenvectors U, rotations included, from the merge's record.
+#pragma once
 #include "tree/records.cuh"
 
 // What an entry needs of its row.

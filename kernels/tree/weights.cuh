@@ -1,5 +1,6 @@
 // The z for which the computed roots are exact (Gu and Eisenstat; LAPACK: laed3):
 // rho z[j]^2 = prod(root[i] - poles[j]) / prod(poles[i] - poles[j], i != j), ratio by ratio.
+#pragma once
 #include "common/collectives.cuh"
 #include "tree/records.cuh"
 

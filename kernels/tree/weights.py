@@ -1,4 +1,4 @@
-"""Launches weights.cu."""
+"""Recompute z from the roots, a group of lanes to an entry. Few entries get more lanes each."""
 
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel

@@ -4,8 +4,8 @@
 //
 // A block forms one SIDE x SIDE tile on or above the diagonal, and each thread OWN x OWN of that.
 // The reflectors pass through shared memory DEPTH entries at a time.
-#include "scaling/powers.cuh"
 #include "common/tiles.cuh"
+#include "common/views.cuh"
 
 constexpr int SIDE = 64, OWN = 4, DEPTH = 16, ACROSS = SIDE / OWN, THREADS = ACROSS * ACROSS;
 

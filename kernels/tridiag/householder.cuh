@@ -3,6 +3,7 @@
 // Column k is (d, alpha, x) from the diagonal down; alpha's row is called the head. The reflector
 // is v = (1, scale x). The kernels multiply by x rather than v, so the product y = A x need not
 // wait for the norm of x. With c the head's column of A, A v = c + scale y.
+#pragma once
 #include "common/scalars.cuh"
 
 // One row's entries of y and c.

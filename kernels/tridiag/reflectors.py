@@ -4,20 +4,24 @@ from stedc.kernels.common.products import gemm_in_runs
 from stedc.kernels.common.views import contiguous, strided
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.launch.source import constants
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.tridiag.runs import gram_run
 
-THREADS, WARPS, TILE = 256, 8, 64
+GRAM = constants("tridiag/gram.cu")
+THREADS, WARPS = 256, 8
 
 
 def reflect_blocks(
-    reflectors: Array, tau: Array, z: Array, block: int, bandwidth: int = 1
+    reflectors: Array, tau: Array, z: Array, bandwidth: int, tuning: Tuning
 ) -> Array:
-    """Q z as (I - V T Vᴴ) z for each `block` reflectors, from the last.
+    """Q z as (I - V T Vᴴ) z for each block of reflectors, from the last.
 
     Row k of `reflectors` is vᴴ, with its 1 in column k + bandwidth.
     """
     batch, n, columns = z.shape
+    block = tuning.reflector_block if bandwidth == 1 else tuning.band_reflector_block
     z = contiguous(z, reflectors.dtype)
     total = min(reflectors.shape[1], n - bandwidth)
     if total < 1:
@@ -30,7 +34,7 @@ def reflect_blocks(
     dots, weighted = (queue.empty((batch, block, columns), z.dtype) for _ in range(2))
     for i, v in reversed(list(enumerate(vs))):
         count, rows = v.shape[1], z[:, starts[i] :]
-        gemm_in_runs(v, rows, dots[:, :count], n)
+        gemm_in_runs(v, rows, dots[:, :count], n, tuning=tuning)
         queue.gemm(t[:, i, :count, :count], dots[:, :count], weighted[:, :count])
         queue.gemm(v, weighted[:, :count], rows, "CN", -1, 1)
     return z
@@ -38,11 +42,13 @@ def reflect_blocks(
 
 def gram_matrices(reflectors: Array, block: int) -> Array:
     """The upper triangle of Vᴴ V for each `block` rows of (batch, count, n)."""
-    (batch, count, n), side = reflectors.shape, block // TILE
+    (batch, count, n), side = reflectors.shape, block // GRAM.SIDE
     gram = queue.empty((batch, ceil_div(count, block), block, block), reflectors.dtype)
     kernel = Kernel("tridiag/gram.cu", "gram_matrices", (gram.dtype,))
     tiles = batch * gram.shape[1] * side * (side + 1) // 2
-    queue.launch(kernel, tiles, THREADS, strided(reflectors), count, n, block, gram_run(n), gram)
+    queue.launch(
+        kernel, tiles, GRAM.THREADS, strided(reflectors), count, n, block, gram_run(n), gram
+    )
     return gram
 
 

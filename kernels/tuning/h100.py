@@ -1,4 +1,4 @@
-"""The numbers of an H100, which serve every card."""
+"""The numbers of an H100, which serve every card. `python -m experiments.tune` times them anew."""
 
 from stedc.kernels.tuning.layouts import Team
 from stedc.kernels.tuning.tuning import Tuning
@@ -81,6 +81,7 @@ H100 = Tuning(
     },
     cluster_share=0.875,
     band_panel_columns=96,
+    held_panels=4,
     quick_slab_up_to=512,
     quick_slab_columns_per_sm=8,
     full_slab_up_to={4: 384, 8: 192, 16: 192},
@@ -96,4 +97,5 @@ H100 = Tuning(
     update_strip=1024,
     select_strip=256,
     scan_blocks_per_sm=4,
+    side_by_side_bytes=32 << 20,
 )

@@ -6,6 +6,7 @@ import numpy as np
 
 from stedc.arrays import real_dtype
 from stedc.kernels.launch.operations import ceil_div
+from stedc.kernels.launch.source import constants
 
 
 class Team(NamedTuple):
@@ -31,11 +32,8 @@ class Team(NamedTuple):
         return ceil_div(self.width, self.height)
 
     def shared_bytes(self, itemsize: int, clustered: bool) -> int:
-        """An upper bound on the size of TeamShared."""
-        all_rows = self.blocks * self.height
-        vectors = 3 * (all_rows + 2 * self.across)
-        partial_sums = (ceil_div(self.across, 32) + 1) * self.height
-        return itemsize * (vectors + partial_sums + 4 * all_rows * clustered) + 512
+        size = constants("tridiag/one_stage/resident.cu").shared_bytes
+        return size(itemsize, self.across, self.height, self.blocks, clustered)
 
 
 class Slab(NamedTuple):
@@ -58,5 +56,6 @@ class Group(NamedTuple):
     lanes: int
 
     def block_bytes(self, dtype: np.dtype) -> int:
-        """An upper bound on the size of MatrixInBlock."""
-        return (self.size + 40) * self.size * (dtype.itemsize + real_dtype(dtype).itemsize)
+        """The shared memory of the solver in one block."""
+        size = constants("small/block.cu").shared_bytes
+        return size(dtype.itemsize, real_dtype(dtype).itemsize, self.size)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.launch.operations import ceil_div
 from stedc.kernels.tuning.layouts import Group, Slab, Team
 from stedc.kernels.tuning.tuning import Tuning
-from stedc.records import MAX_BANDWIDTH
 from stedc.tree.options import LARGEST_CUDA_LEAF
 
 PORTABLE_CLUSTER = 8  # blocks; CUDA promises no more on every card that has clusters

@@ -34,6 +34,7 @@ class Tuning:
     quick_teams: ByItemsize[Sequence[Team]]  # the shortest wait: for a batch that does not
     cluster_share: float  # of the multiprocessors, which clusters can fill
     band_panel_columns: int  # the fewest that a block takes of a band's panel
+    held_panels: int  # whose updates of the matrix share a GEMM
 
     # The back-transformation.
     quick_slab_up_to: int  # the order up to which a few columns are reflected in registers
@@ -54,6 +55,7 @@ class Tuning:
     select_strip: int  # the fewest columns of a strip for a subset
 
     scan_blocks_per_sm: int  # of a pass over the input
+    side_by_side_bytes: int  # the most that the runs of one long product take, to run as a batch
 
     card: Device | None = None  # plan for this card, in place of the current one
 

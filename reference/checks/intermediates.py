@@ -1,14 +1,15 @@
-"""Run the pipeline a stage at a time, and keep every intermediate on the host."""
+"""Watch the pipeline, and keep every intermediate on the host."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stedc import pipeline
 from stedc.arrays import move
-from stedc.pipeline import merge_level
 from stedc.records import Array, Merge, Scaled, Solved, Spectrum, Torn, Unitary
-from stedc.research.swapping import map_arrays
+from stedc.research.swapping import map_arrays, watch
 from stedc.stages import Stages
 from stedc.status import Solution
 
@@ -31,7 +32,7 @@ class Tree(NamedTuple):
     solved: Solved  # of T / 2**torn.exponent
 
 
-class Trace(NamedTuple):
+class Intermediates(NamedTuple):
     scaled: Scaled
     d: Array
     e: Array
@@ -41,30 +42,41 @@ class Trace(NamedTuple):
     solution: Solution
 
 
-def trace_dense(a: Array, stages: Stages) -> Trace:
-    """The steps of `pipeline.solve_dense`, on the lower triangles of a (batch, n, n)."""
-    device = stages.device
-    scaled = run_stage(stages.scale, device, a, True, False)
-    d, e, q = run_stage(stages.tridiagonalize, device, scaled.a, True)
-    tree = trace_tree(d, e, stages)
-    transformed = tree.solved._replace(v=run_stage(q.apply, device, tree.solved.v))
-    solution = run_stage(stages.finish, device, transformed, (scaled, tree.torn))
-    return Trace(scaled, d, e, explicit(q, device, d), tree, transformed, solution)
+def dense_intermediates(a: Array, stages: Stages) -> Intermediates:
+    """Of a solve of the lower triangles of a (batch, n, n)."""
+    seen = _watch(pipeline.solve_dense, stages, a, True, True)
+    (scaled,), ((d, e, q),), (z,) = (seen[x] for x in ("scale", "tridiagonalize", "back_transform"))
+    tree, explicit_q = _tree(seen, d.shape[1]), explicit(q, stages.device, d)
+    return Intermediates(
+        scaled, d, e, explicit_q, tree, tree.solved._replace(v=z), seen["finish"][0]
+    )
 
 
-def trace_tree(d: Array, e: Array, stages: Stages) -> Tree:
-    """The steps of `pipeline.climb_tree`, from d (batch, n) and e (batch, n - 1)."""
-    device, (batch, n) = stages.device, d.shape
-    torn = run_stage(stages.tear, device, d, e, stages.leaf_size)
-    leaves, leaves_v = halves, halves_v = run_stage(stages.leaves, device, torn, True)
+def tree_intermediates(d: Array, e: Array, stages: Stages) -> Tree:
+    """Of a solve of the tridiagonal matrices d (batch, n), e (batch, n - 1)."""
+    return _tree(_watch(pipeline.solve_tridiagonal, stages, d, e, True), d.shape[1])
+
+
+def _watch(solve: Callable[..., Any], stages: Stages, *arguments: object) -> dict[str, list]:
+    """The outputs of each stage, in the order of its calls."""
+    outputs = defaultdict(list)
+
+    def keep(name: str, _: tuple, output: Any) -> None:
+        outputs[name].append(map_arrays(lambda x: move(x, "cpu").copy(), output))
+
+    run_stage(solve, stages.device, *arguments, watch(stages, keep))
+    return outputs
+
+
+def _tree(outputs: dict[str, list], n: int) -> Tree:
+    leaves, leaves_v = halves, halves_v = outputs["leaves"][0]
     levels = []
-    while len(halves.w) > batch:
-        spectrum, merge = run_stage(merge_level, device, halves, torn, stages)
-        v = run_stage(stages.vectors, device, merge, halves_v)
-        levels.append(Level(halves, halves_v, merge, spectrum, v))
+    parts = (outputs[x] for x in ("order", "deflate", "secular", "weights", "combine", "vectors"))
+    for *first, (spectrum, columns), v in zip(*parts, strict=True):
+        levels.append(Level(halves, halves_v, Merge._make([*first, columns]), spectrum, v))
         halves, halves_v = spectrum, v
     solved = Solved(halves.w[:, :n], halves_v[:, :n, :n], halves.converged)
-    return Tree(torn, leaves, leaves_v, levels, solved)
+    return Tree(outputs["tear"][0], leaves, leaves_v, levels, solved)
 
 
 def explicit(q: Unitary | None, device: str, like: Array) -> Array:

@@ -11,12 +11,12 @@ from stedc.arrays import as_floating, move
 from stedc.backends import choose_stages
 from stedc.records import Array, Banded, Scaled, Torn
 from stedc.reference.checks.intermediates import (
+    Intermediates,
     Level,
-    Trace,
     Tree,
+    dense_intermediates,
     explicit,
     run_stage,
-    trace_dense,
 )
 from stedc.reference.checks.judges import bands, blocks, dense, merges, pencils
 from stedc.reference.checks.judges.errors import Errors, dense_tridiagonal, hermitian
@@ -82,13 +82,13 @@ def check_stages(
         # Timing comes first: BLAS threads keep spinning for a while after the judges' products.
         solution, whole = time_call(a, stages)
         seconds = time_stages(a, stages) | {("syevd", None): whole}
-        trace = trace_dense(a, stages)
+        kept = dense_intermediates(a, stages)
     judged = chain(
-        _judge(a, trace, truth),
-        _judge_select(trace.tree, stages),
-        _judge_band(trace, stages, truth),
-        _judge_definite(trace, stages),
-        _judge_symmetry(trace, stages),
+        _judge(a, kept, truth),
+        _judge_select(kept.tree, stages),
+        _judge_band(kept, stages, truth),
+        _judge_definite(kept, stages),
+        _judge_symmetry(kept, stages),
         _judge_call(a, solution, truth),
     )
     return _rows(judged, seconds)
@@ -141,8 +141,8 @@ def _failure(routine: str, converged: Array, things: str) -> str | None:
     )
 
 
-def _judge(a: Array, trace: Trace, truth: Truth) -> Iterator[_Judged]:
-    scaled, d, e, q, tree, transformed, solution = trace
+def _judge(a: Array, kept: Intermediates, truth: Truth) -> Iterator[_Judged]:
+    scaled, d, e, q, tree, transformed, solution = kept
     torn, z = tree.torn, tree.solved.v
     yield _Judged("scale", None, dense.scale(a, scaled), {})
 
@@ -221,9 +221,9 @@ def _judge_select(tree: Tree, stages: Stages) -> Iterator[_Judged]:
     yield _Judged("select", None, merges.select(*problem, v), {})
 
 
-def _judge_band(trace: Trace, stages: Stages, truth: Truth) -> Iterator[_Judged]:
+def _judge_band(kept: Intermediates, stages: Stages, truth: Truth) -> Iterator[_Judged]:
     """On the band to which LAPACK reduces the scaled input."""
-    band = lapack_bands.reduce_to_band(trace.scaled.a, BANDWIDTH, vectors=False).band
+    band = lapack_bands.reduce_to_band(kept.scaled.a, BANDWIDTH, vectors=False).band
     scaled = run_stage(stages.scale_band, stages.device, band)
     yield _Judged("scale_band", None, bands.scale_band(band, scaled), {})
 
@@ -234,18 +234,18 @@ def _judge_band(trace: Trace, stages: Stages, truth: Truth) -> Iterator[_Judged]
     yield _Judged("chase", None, errors[0], errors[1])
 
 
-def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Judged]:
+def _judge_definite(kept: Intermediates, stages: Stages) -> Iterator[_Judged]:
     """On the scaled input A, and a B = (I + 63 A² / ‖A²‖) / 256, of condition at most 64."""
-    a, device, identity = trace.scaled.a, stages.device, np.eye(trace.d.shape[1])
+    a, device, identity = kept.scaled.a, stages.device, np.eye(kept.d.shape[1])
     square = a @ a
     b = hermitian(identity + 63 * (square / np.maximum(norm(square), 0.25)[:, None, None]))
     b = (b / 256).astype(a.dtype)
-    yield from _judge_equilibration(a, b, np.ascontiguousarray(trace.q), stages)
+    yield from _judge_equilibration(a, b, np.ascontiguousarray(kept.q), stages)
     factor = run_stage(stages.cholesky, device, b)
     theirs = pencils.cholesky(b, lapack_pencils.cholesky(b))
     yield _Judged("cholesky", None, pencils.cholesky(b, factor), theirs)
 
-    u, y = factor.u, np.ascontiguousarray(trace.q)
+    u, y = factor.u, np.ascontiguousarray(kept.q)
     ours: Errors = {}
     recovered: Errors = {}
     theirs = {}
@@ -259,7 +259,7 @@ def _judge_definite(trace: Trace, stages: Stages) -> Iterator[_Judged]:
     solved = np.zeros(len(a), np.int32)
     finished: Errors = {}
     inner = (
-        Solution(trace.d, y, solved),
+        Solution(kept.d, y, solved),
         Scaled(a, solved + 2, solved),
         Scaled(b, solved + 5, solved),
     )
@@ -289,12 +289,12 @@ def _judge_equilibration(a: Array, b: Array, y: Array, stages: Stages) -> Iterat
     yield _Judged("scale_rows", None, undone, {})
 
 
-def _judge_symmetry(trace: Trace, stages: Stages) -> Iterator[_Judged]:
+def _judge_symmetry(kept: Intermediates, stages: Stages) -> Iterator[_Judged]:
     """On the scaled input, with the corner of every other matrix moved by 1."""
-    a = trace.scaled.a.copy()
+    a = kept.scaled.a.copy()
     a[::2, 0, -1] += 1
     info = run_stage(stages.check_symmetry, stages.device, a, 0.25, 0.125)
     yield _Judged("check_symmetry", None, pencils.check_symmetry(a, 0.25, 0.125, info), {})
 
-    after = run_stage(stages.reject, stages.device, trace.solution, info)
-    yield _Judged("reject", None, pencils.reject(trace.solution, info, after), {})
+    after = run_stage(stages.reject, stages.device, kept.solution, info)
+    yield _Judged("reject", None, pencils.reject(kept.solution, info, after), {})

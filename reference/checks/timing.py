@@ -9,9 +9,8 @@ from typing import Any, TypeAlias
 from stedc.api.drivers import syevd
 from stedc.arrays import move
 from stedc.records import Array
-from stedc.research.contracts import CONTRACTS
 from stedc.research.swapping import Stage, wrap_back_transform
-from stedc.stages import Stages
+from stedc.stages import DECLARED, Stages
 from stedc.status import Solution
 
 Seconds: TypeAlias = dict[tuple[str, int | None], float]  # by stage and level
@@ -40,7 +39,7 @@ def time_stages(a: Array, stages: Stages) -> Seconds:
 
         return call
 
-    swaps: dict[str, Any] = {name: timing(name, getattr(stages, name)) for name in CONTRACTS}
+    swaps: dict[str, Any] = {name: timing(name, getattr(stages, name)) for name in DECLARED}
     for _ in range(2 if stages.device == "cuda" else 1):
         calls.clear()
         syevd(a, stages=replace(stages, trusted=None, **swaps))

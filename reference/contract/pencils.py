@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
+from stedc.constants import precision
 from stedc.records import Array
 from stedc.reference.checks.judges.errors import worst
 from stedc.reference.contract import exact
 from stedc.reference.contract.bounds import Measure
 from stedc.reference.contract.problem import Answer, Problem
 from stedc.reference.ratios import LIMIT, norm, widen
-from stedc.scaling.powers import negligible
 from stedc.small import QL_UP_TO
 
 ROUGHLY = 10  # the factor by which a falling diagonal may rise again
@@ -83,7 +83,10 @@ def _is_graded(problem: Problem, c: Array, ordinary: bool) -> bool:
         return False
     if len(c) <= QL_UP_TO and not ordinary:
         return False
-    if len(c) > QL_UP_TO and sizes.min() < sizes.max() * negligible(problem.a.dtype) ** 0.75:
+    if (
+        len(c) > QL_UP_TO
+        and sizes.min() < sizes.max() * precision(problem.a.dtype).negligible ** 0.75
+    ):
         return False
     h, eps = exact.equilibrated(c)[0], float(np.finfo(problem.a.dtype).eps)
     return bool(abs(h).max() < ROUGHLY and abs(np.linalg.eigvalsh(h)).min() > eps**0.5)

@@ -1,7 +1,6 @@
 """The drivers: any batch shape, on any device, with a status per matrix."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from math import isfinite, prod
 
 import numpy as np
@@ -11,15 +10,14 @@ from stedc.api import bands
 from stedc.api.operands import checked_tolerance, flat_batch, in_common_dtype, overlap, square
 from stedc.api.results import deliver
 from stedc.api.selection import checked_subset
-from stedc.arrays import as_floating, device_of, is_overwritable, move, namespace
+from stedc.arrays import as_floating, device_of, is_overwritable, move, namespace, on_device_of
 from stedc.backends import choose_stages, run
-from stedc.interop.edge import any_array
-from stedc.records import MAX_BANDWIDTH, Array
+from stedc.constants import MAX_BANDWIDTH
+from stedc.records import Array
 from stedc.stages import Stages
 from stedc.status import LinearSolution, Solution
 
 
-@any_array("a", shortcut="stedc.interop.torch.direct", lazy=True)
 def syevd(
     a: Array,
     *,
@@ -66,7 +64,11 @@ def syevd(
     return deliver(solve, a, a.shape[:-1], vectors, subset)
 
 
-@any_array("a", "b", lazy=True)
+def solve_checked(a: Array, lower: bool, vectors: bool, device: str | None) -> tuple[Array, Array]:
+    """The (w, v) of `syevd`, or an error."""
+    return syevd(a, lower=lower, vectors=vectors, device=device).check()[:2]
+
+
 def sygvd(
     a: Array,
     b: Array,
@@ -116,7 +118,6 @@ def sygvd(
     return deliver(solve, a, (*batch, n), vectors, subset)
 
 
-@any_array("a", "b")
 def posv(
     a: Array,
     b: Array,
@@ -149,7 +150,7 @@ def posv(
     tolerance = checked_tolerance(symmetry_atol, symmetry_rtol)
     chosen = choose_stages(a, None, device)
     xp = namespace(a)
-    with nullcontext() if xp is np else a.device:
+    with on_device_of(a):
         if prod(shape) == 0:
             return LinearSolution(xp.empty(shape, a.dtype), xp.zeros(batch, np.int32))
         inputs = [flat_batch(x, batch, chosen.device) for x in (a, columns)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 from operator import index
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,21 +11,14 @@ from stedc import pipeline
 from stedc.api.selection import checked_subset
 from stedc.arrays import check_square
 from stedc.backends import stock_stages
-from stedc.interop.edge import any_array, is_tensor
 from stedc.records import Array
 from stedc.status import Solution
 
+Described = tuple[int, np.dtype | None, bool, int]  # its GPU, dtype, C-contiguity and address
 
-class Plan:
-    """`syevd` for C-contiguous matrices of one shape (..., n, n) and dtype, on the current GPU.
 
-        plan = Plan(a.shape, a.dtype)   # plan.workspace_bytes is known; nothing is allocated
-        plan.allocate(a)
-        w, v, info = plan(a)            # allocates nothing, never waits, can be captured
-
-    A plan owns its workspace and its results, and every call overwrites both. Calls must therefore
-    follow each other on the GPU: threads or streams that run side by side need a plan each.
-    """
+class CupyPlan:
+    """`stedc.Plan`, as far as CuPy arrays need it."""
 
     def __init__(
         self,
@@ -57,18 +50,13 @@ class Plan:
         """The device memory that `allocate` takes besides the results."""
         return self._schedule.workspace_bytes
 
-    def allocate(self, a: Array) -> "Plan":
+    def allocate(self, a: Array) -> Self:
         """Allocate from the library of `a`, CuPy or torch, and return the plan.
 
         This solves `a` once and waits, so that no later call has a kernel to compile or load.
         """
         if self._solution is not None:
             raise RuntimeError("the plan is already allocated, and a graph may use its memory")
-        self._torch = None
-        if is_tensor(a):
-            from stedc.interop.torch import tensors
-
-            self._torch = tensors
         self._checked_address(a)
         self._solution = self._allocate_and_warm(a)
         return self
@@ -77,17 +65,16 @@ class Plan:
         """Queue the solve on the current stream of the library of `a`, which is not changed."""
         if self._solution is None:
             raise RuntimeError("call allocate(a) on the plan before calling it")
-        address, runtime, torch = self._checked_address(a), self._runtime, self._torch
+        address = self._checked_address(a)
         if address == self._results[1]:
             raise ValueError("the input is the plan's own v, which the call overwrites: copy it")
-        with runtime.on_device(self._ordinal):
-            stream = torch.current_stream(self._ordinal) if torch else runtime.current_stream()
-            self._schedule.run(self._workspace, self._results, [address], stream)
-        if torch:
-            torch.mark_changed([x for x in self._solution if x is not None])
+        with self._runtime.on_device(self._ordinal):
+            self._schedule.run(self._workspace, self._results, [address], self._stream())
         return self._solution
 
-    @any_array("a")
+    def _stream(self) -> int:
+        return self._runtime.current_stream()
+
     def _allocate_and_warm(self, a: Array) -> Solution:
         runtime = self._runtime
         with runtime.on_device(self._ordinal):
@@ -100,18 +87,14 @@ class Plan:
         batch = self._shape[:-2]
         return Solution(*(x if x is None else x.reshape(batch + x.shape[1:]) for x in results))
 
-    def _checked_address(self, a: Array) -> int:
-        if self._torch:
-            if not is_tensor(a):
-                raise TypeError(f"the plan was allocated for torch tensors, got {type(a)}")
-            self._torch.refuse_gradients(a)
-            ordinal, dtype = a.get_device(), self._torch.NUMPY_DTYPES.get(a.dtype)
-            contiguous = a.is_contiguous() and not a.is_conj() and not a.is_neg()
-        elif (ordinal := self._runtime.ordinal(a)) >= 0:
-            dtype, contiguous = a.dtype, a.flags.c_contiguous
-        else:
+    def _describe(self, a: Array) -> Described:
+        if (ordinal := self._runtime.ordinal(a)) < 0:
             wanted = "a CuPy array or a torch tensor" if self._solution is None else "a CuPy array"
             raise TypeError(f"the plan takes {wanted}, got {type(a)}")
+        return ordinal, a.dtype, a.flags.c_contiguous, self._runtime.address(a)
+
+    def _checked_address(self, a: Array) -> int:
+        ordinal, dtype, contiguous, address = self._describe(a)
         if ordinal != self._ordinal:
             raise ValueError(f"the plan is for GPU {self._ordinal}, but the input is on {a.device}")
         if dtype is None or dtype != self._dtype:
@@ -120,7 +103,7 @@ class Plan:
             raise ValueError(f"the plan is for shape {self._shape}, got {tuple(a.shape)}")
         if not contiguous:
             raise ValueError("the plan takes C-contiguous input, with no lazy conjugate or sign")
-        return a.data_ptr() if self._torch else self._runtime.address(a)
+        return address
 
 
 def _checked_dtype(dtype: Any) -> np.dtype:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stedc.arrays import device_of, move, namespace, real_dtype
-from stedc.backends import _kernels
+from stedc.arrays import device_of, move, namespace, on_device_of, real_dtype
 from stedc.records import Array, Subset
 from stedc.status import Solution
 
@@ -22,11 +21,9 @@ def deliver(
     if 0 in shape:
         w, v = xp.empty(0, real_dtype(like.dtype)), xp.empty(0, like.dtype)
         flat = Solution(w, v if vectors else None, xp.zeros(batch, np.int32))
-    elif xp is np:
-        flat = _moved(solve(), "cpu")
     else:
-        with _kernels("launch.runtime").on_device(like.data.device_id):
-            flat = _moved(solve(), "cuda")
+        with on_device_of(like):
+            flat = _moved(solve(), device_of(like))
     if len(batch) == 1 and 0 not in shape:  # each reshape would cost CuPy microseconds
         return flat
     (w, v, info), k = flat, n if subset is None else subset[1] - subset[0] + 1

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from stedc.api.drivers import sbevd, stevd, syevd, sygvd
 from stedc.api.selection import Selection, between, checked_selection, checked_subsets
 from stedc.arrays import as_floating, namespace
-from stedc.interop.edge import any_array
 from stedc.records import Array
 from stedc.status import Solution
 
@@ -22,7 +21,6 @@ _WITHOUT_SUBSETS = ("ev", "evd", "gv", "gvd", "sterf", "stev", "stevd")
 _SOLVED_AS = dict.fromkeys("?bBhH", "f") | {"g": "d", "G": "D"}
 
 
-@any_array("a", "b", lazy=True)
 def eigh(
     a: Array,
     b: Array | None = None,
@@ -66,7 +64,6 @@ def eigh(
     return _result(solution, selection)
 
 
-@any_array("a", "b")
 def eigvalsh(
     a: Array,
     b: Array | None = None,
@@ -98,7 +95,6 @@ def eigvalsh(
     )
 
 
-@any_array("d", "e")
 def eigh_tridiagonal(
     d: Array,
     e: Array,
@@ -131,7 +127,6 @@ def eigh_tridiagonal(
     return _result(solution, selection)
 
 
-@any_array("d", "e")
 def eigvalsh_tridiagonal(
     d: Array,
     e: Array,
@@ -149,7 +144,6 @@ def eigvalsh_tridiagonal(
     )
 
 
-@any_array("a_band")
 def eig_banded(
     a_band: Array,
     lower: bool = False,
@@ -178,7 +172,6 @@ def eig_banded(
     return _result(solution, selection)
 
 
-@any_array("a_band")
 def eigvals_banded(
     a_band: Array,
     lower: bool = False,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from stedc.constants import SOLVED
 from stedc.records import Array, Cholesky
-from stedc.status import SOLVED
 
 BLOCK = 64  # rows of U that share one matrix product with the rows above them
 

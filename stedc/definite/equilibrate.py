@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from stedc.constants import (
+    NOT_FINITE,
+    SOLVED,
+    precision,
+)
 from stedc.records import Array, Equilibrated, Scaled
 from stedc.scaling.finish import orient
-from stedc.scaling.powers import largest_part, times_power_of_two, top_exponent
+from stedc.scaling.powers import largest_part, times_power_of_two
 from stedc.scaling.scale import hermitian
-from stedc.status import NOT_FINITE, SOLVED
 
 
 @np.errstate(all="ignore")
@@ -21,7 +25,7 @@ def equilibrate(
     rows = row_exponents(b)
     of_b = rows[:, :, None] + rows[:, None]
     of_a = of_b if type == 1 else -of_b
-    exponent = largest_exponent(a, of_a, axis=(1, 2)) - top_exponent(a.dtype)
+    exponent = largest_exponent(a, of_a, axis=(1, 2)) - precision(a.dtype).top_exponent
     return Equilibrated(_scaled(a, of_a, exponent), _scaled(b, of_b, 0 * of_b[:, :1, :1]), rows)
 
 

@@ -2,12 +2,18 @@
 
 import numpy as np
 
+from stedc.constants import (
+    NOT_FINITE,
+    OVERFLOW,
+    SOLVED,
+    precision,
+)
 from stedc.definite.cholesky import cholesky, solve_adjoint, solve_upper
 from stedc.definite.equilibrate import largest_exponent, row_exponents
 from stedc.records import Array
-from stedc.scaling.powers import times_power_of_two, top_exponent
+from stedc.scaling.powers import times_power_of_two
 from stedc.scaling.scale import hermitian
-from stedc.status import NOT_FINITE, OVERFLOW, SOLVED, LinearSolution
+from stedc.status import LinearSolution
 
 
 @np.errstate(all="ignore")
@@ -25,7 +31,7 @@ def solve_definite(a: Array, b: Array, lower: bool, shift: float) -> LinearSolut
     a[:, diagonal, diagonal] += np.ldexp(shift, 2 * s[:, :, 0])
     u, minor = cholesky(a)
 
-    t = np.maximum(top_exponent(b.dtype) - largest_exponent(b, s, axis=1), 0)
+    t = np.maximum(precision(b.dtype).top_exponent - largest_exponent(b, s, axis=1), 0)
     y = solve_upper(u, solve_adjoint(u, np.ascontiguousarray(times_power_of_two(b, s + t))))
     x = times_power_of_two(y, s - t)
 

@@ -10,11 +10,12 @@ Whatever comes from B has a batch of 1 or A's. An overflow runs on until `finish
 
 import numpy as np
 
+from stedc.constants import NOT_FINITE, OVERFLOW, SOLVED
 from stedc.definite.cholesky import solve_adjoint, solve_upper
 from stedc.records import Array, Cholesky, Scaled
 from stedc.scaling.powers import times_power_of_two
 from stedc.scaling.symmetry import reject
-from stedc.status import NOT_FINITE, OVERFLOW, SOLVED, Solution
+from stedc.status import Solution
 
 
 @np.errstate(all="ignore")

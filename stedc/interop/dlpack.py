@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stedc.arrays import namespace
+from stedc.interop.views import Library
 from stedc.records import Array
 
 _DLPACK_CUDA = (2, 13)  # device memory and managed memory
@@ -48,3 +49,6 @@ def _library(x: Any) -> Any:
         return x.__array_namespace__()
     package = sys.modules.get(type(x).__module__.partition(".")[0])
     return package if hasattr(package, "from_dlpack") else None
+
+
+DLPACK = Library(_ordered, _view, _restore, mark_changed=None)

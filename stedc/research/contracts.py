@@ -2,6 +2,8 @@
 
 Kernels take bare addresses, so they would read a wrong shape, dtype or layout as garbage. Only
 those properties are checked: reading entries would wait for the GPU.
+
+A contract takes a stage's inputs, and returns its output with slots in place of the arrays.
 """
 
 from collections.abc import Callable, Sequence
@@ -55,22 +57,22 @@ def _integers(*shape: int) -> _Slot:
     return _Slot(shape, np.dtype(np.int32))
 
 
-def _scaled(a: Array, *_: object) -> Scaled:
+def scaled(a: Array, *_: object) -> Scaled:
     return Scaled(_like(a), _integers(len(a)), _integers(len(a)))
 
 
-def _equilibrated(a: Array, b: Array, *_: object) -> Equilibrated:
-    return Equilibrated(_scaled(a), _scaled(b), _integers(*b.shape[:2]))
+def equilibrated(a: Array, b: Array, *_: object) -> Equilibrated:
+    return Equilibrated(scaled(a), scaled(b), _integers(*b.shape[:2]))
 
 
-def _reduction(a: Array, vectors: bool = True) -> Reduction:
+def reduction(a: Array, vectors: bool = True) -> Reduction:
     batch, n, _ = a.shape
     return Reduction(_reals(a, batch, n), _reals(a, batch, n - 1), _UNITARY if vectors else None)
 
 
-def _torn(d: Array, e: Array, leaf_size: int) -> Torn:
-    leaves, leaf = tree_shape(d.shape[1], leaf_size)
-    entries = _reals(d, len(d) * leaves, leaf)
+def torn(d: Array, e: Array, leaf_size: int) -> Torn:
+    count, leaf = tree_shape(d.shape[1], leaf_size)
+    entries = _reals(d, len(d) * count, leaf)
     return Torn(entries, entries, _integers(len(d)), _integers(len(d)))
 
 
@@ -79,72 +81,68 @@ def _spectrum(w: Array) -> Spectrum:
     return Spectrum(_like(w), _reals(w, blocks, 2, size), _integers(blocks))
 
 
-def _leaves(torn: Torn, vectors: bool) -> tuple:
-    leaves, leaf = torn.d.shape
-    return _spectrum(torn.d), _reals(torn.d, leaves, leaf, leaf) if vectors else None
+def leaves(torn: Torn, vectors: bool) -> tuple:
+    count, leaf = torn.d.shape
+    return _spectrum(torn.d), _reals(torn.d, count, leaf, leaf) if vectors else None
 
 
-def _rank_one(halves: Spectrum, torn: Torn) -> RankOne:
+def rank_one(halves: Spectrum, torn: Torn) -> RankOne:
     merges, size = len(halves.w) // 2, 2 * halves.w.shape[1]
     reals = partial(_reals, halves.w, merges)
     return RankOne(reals(size), reals(size), reals(), reals(2, size), _integers(merges, size))
 
 
-def _deflation(update: RankOne, *_: object) -> Deflation:
+def deflation(update: RankOne, *_: object) -> Deflation:
     row, one, index = _like(update.z), _like(update.rho), _integers(*update.z.shape)
     equation = Secular(row, row, one, _integers(len(update.z)))
     return Deflation(equation, one, row, _like(update.ends), index, index, row)
 
 
-def _roots(equation: Secular, *_: object) -> Roots:
+def roots(equation: Secular, *_: object) -> Roots:
     index = _integers(*equation.z.shape)
     return Roots(index, _like(equation.z), index)
 
 
-def _combined(halves: Spectrum, deflation: Deflation, roots: Roots, weights: Array) -> tuple:
+def combined(halves: Spectrum, deflation: Deflation, roots: Roots, weights: Array) -> tuple:
     return _spectrum(weights), Columns(_integers(*weights.shape), _like(weights))
 
 
-def _merged(merge: Merge, halves: Array) -> _Slot:
+def merged(merge: Merge, halves: Array) -> _Slot:
     merges, size = merge.weights.shape
     return _reals(halves, merges, size, size)
 
 
-def _selected(merges: Sequence[Merge], leaves_v: Array, columns: slice) -> _Slot:
+def selected(merges: Sequence[Merge], leaves_v: Array, columns: slice) -> _Slot:
     batch, size = (merges[-1].weights if merges else leaves_v).shape[:2]
     return _Slot((batch, size, len(range(size)[columns])), leaves_v.dtype, sliced=True)
 
 
-def _solution(solved: Any, *_: object) -> Solution:
+def solution(solved: Any, *_: object) -> Solution:
     return Solution(_like(solved.w), _like(solved.v), _integers(len(solved.w)))
 
 
-# For each stage: from its inputs, its output with slots in place of the arrays.
-CONTRACTS: dict[str, Callable[..., Any]] = {
-    "scale": _scaled,
-    "tridiagonalize": _reduction,
-    "scale_band": _scaled,
-    "chase": _reduction,
-    "tear": _torn,
-    "leaves": _leaves,
-    "order": _rank_one,
-    "deflate": _deflation,
-    "secular": _roots,
-    "weights": lambda equation, roots: _like(equation.z),
-    "combine": _combined,
-    "vectors": _merged,
-    "select": _selected,
-    "finish": _solution,
-    "equilibrate": _equilibrated,
-    "cholesky": lambda b: Cholesky(_like(b), _integers(len(b))),
-    "standardize": lambda a, *_: _like(a),
-    "recover": lambda v, *_: _like(v),
-    "scale_rows": lambda v, *_: _like(v),
-    "finish_pencil": _solution,
-    "check_symmetry": lambda a, *_: _integers(len(a)),
-    "reject": lambda result, info: type(result)(*map(_like, result)),
-    "solve_definite": lambda a, b, *_: LinearSolution(_like(b), _integers(len(b))),
-}
+def like_first(x: Array, *_: object) -> _Slot:
+    return _like(x)
+
+
+def weights(equation: Secular, roots: Roots) -> _Slot:
+    return _like(equation.z)
+
+
+def cholesky(b: Array) -> Cholesky:
+    return Cholesky(_like(b), _integers(len(b)))
+
+
+def info(a: Array, *_: object) -> _Slot:
+    return _integers(len(a))
+
+
+def same_result(result: Any, info: Array) -> Any:
+    return type(result)(*map(_like, result))
+
+
+def linear_solution(a: Array, b: Array, *_: object) -> LinearSolution:
+    return LinearSolution(_like(b), _integers(len(b)))
 
 
 class Applied(NamedTuple):

@@ -9,17 +9,11 @@ import numpy as np
 
 from stedc.arrays import device_of, is_array, map_arrays, move, real_dtype
 from stedc.records import Array, Reduction
-from stedc.research.contracts import CONTRACTS, Applied
-from stedc.stages import Stages
+from stedc.research.contracts import Applied
+from stedc.stages import DECLARED, Stages
 
 Stage: TypeAlias = Callable[..., Any]
 Callback: TypeAlias = Callable[[str, tuple, Any], object]
-
-# These may overwrite their first argument, and so may `scale` where its third says so.
-_OVERWRITING = frozenset(
-    {"tridiagonalize", "chase", "back_transform", "finish"}
-    | {"cholesky", "standardize", "recover", "scale_rows", "finish_pencil", "reject"}
-)
 
 
 def on_host(stage: Stage) -> Stage:
@@ -53,17 +47,18 @@ def watch(stages: Stages, callback: Callback) -> Stages:
         raise TypeError(f"callback must be a function of (name, inputs, output), got {callback!r}")
 
     def watched(name: str, stage: Stage) -> Stage:
+        declared = DECLARED.get(name)  # the back-transformation has no field, and overwrites
+        overwrites, flags = (True, 0) if declared is None else declared[1:]
+
         def call(first: Any, *rest: Any) -> Any:
-            overwrites = name in _OVERWRITING or (name == "scale" and any(rest[1:]))
-            if name == "equilibrate":
-                rest = (*rest[:3], False, False)
-            output = stage(map_arrays(lambda x: x.copy(), first) if overwrites else first, *rest)
+            own = map_arrays(lambda x: x.copy(), first) if overwrites else first
+            output = stage(own, *rest[: len(rest) - flags], *[False] * flags)
             callback(name, (first, *rest), output)
             return wrap_back_transform(output, partial(watched, "back_transform"))
 
         return call
 
-    swaps: dict[str, Any] = {name: watched(name, getattr(stages, name)) for name in CONTRACTS}
+    swaps: dict[str, Any] = {name: watched(name, getattr(stages, name)) for name in DECLARED}
     return replace(stages, trusted=None, **swaps)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from stedc.arrays import namespace
+from stedc.constants import NO_CONVERGENCE, NOT_FINITE, OVERFLOW, SOLVED
 from stedc.records import Array, Scaled, Solved, Torn
-from stedc.status import NO_CONVERGENCE, NOT_FINITE, OVERFLOW, SOLVED, Solution
+from stedc.status import Solution
 
 
 def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:

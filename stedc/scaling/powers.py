@@ -1,22 +1,9 @@
-"""Exact scaling by powers of two, and the range in which scaled entries are kept."""
+"""Exact scaling by powers of two."""
 
 import numpy as np
 
+from stedc.constants import NOT_FINITE, SOLVED
 from stedc.records import Array
-from stedc.status import NOT_FINITE, SOLVED
-
-
-def negligible(dtype: np.dtype) -> float:
-    """Entries of a scaled matrix up to this size count as zero.
-
-    It is far below rounding, yet large enough that sums of such squares do not underflow.
-    """
-    return 2.0**-40 if np.finfo(dtype).bits == 32 else 2.0**-200
-
-
-def top_exponent(dtype: np.dtype) -> int:
-    """Entries below 2**this are the largest whose products cannot overflow in 32 rows."""
-    return np.finfo(dtype).maxexp // 2 - 9
 
 
 def normalize(x: Array, top: int = 0) -> tuple[Array, Array, Array]:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from stedc.constants import NOT_FINITE, NOT_HERMITIAN, SOLVED
 from stedc.records import Array
 from stedc.scaling.powers import largest_part, times_power_of_two
-from stedc.status import NOT_FINITE, NOT_HERMITIAN, SOLVED, Result
+from stedc.status import Result
 
 
 @np.errstate(all="ignore")

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from stedc.constants import precision
 from stedc.records import Array, Spectrum, Torn
-from stedc.scaling.powers import top_exponent
 from stedc.tree import ql
 
 
 def solve_leaves(torn: Torn, vectors: bool) -> tuple[Spectrum, Array | None]:
     """Each leaf's ascending spectrum and, if asked, its eigenvectors (leaves, leaf, leaf)."""
-    (leaves, leaf), top = torn.d.shape, top_exponent(torn.d.dtype)
+    (leaves, leaf), top = torn.d.shape, precision(torn.d.dtype).top_exponent
     d, e = (np.ldexp(x.T, top, order="C") for x in (torn.d, torn.e))
     rows = np.eye(leaf, dtype=d.dtype)[:, slice(None) if vectors else [0, -1]]
     w, v, converged = ql.diagonalize(d, e, np.repeat(rows[:, :, None], leaves, axis=2))

@@ -6,15 +6,9 @@ to entries near 2**top_exponent, which leaves the most room below for a graded m
 
 import numpy as np
 
+from stedc.constants import SWEEPS_PER_EIGENVALUE, precision
 from stedc.records import Array
 from stedc.tree.tear import splits
-
-SWEEPS_PER_EIGENVALUE = 30
-
-
-def smallest_coupling(dtype: np.dtype) -> float:
-    """The least e whose square is a normal number, with two bits to spare."""
-    return 2.0 ** (np.finfo(dtype).minexp // 2 + 2)
 
 
 def diagonalize(
@@ -26,7 +20,7 @@ def diagonalize(
     matrix that the eigenvectors are to multiply. `upside_down` says that the caller's first row is
     the last one here.
     """
-    floor = smallest_coupling(d.dtype)
+    floor = precision(d.dtype).smallest_coupling
     e[-1] = 0
     e[:-1][splits(d[:-1], e[:-1], d[1:], floor)] = 0
     d, e, columns = _larger_end_last(d, e, columns, upside_down)
@@ -96,7 +90,9 @@ def _sweep(d: Array, e: Array, columns: Array) -> None:
             s * columns[i] + c * columns[i + 1],
         )
         shifted = d[i] - shift
-        correction = s * (s * shifted + c * b)
+        # s (s shifted + c b), without the rounding of s and c
+        correction, squares = e[i] * shifted + pivot * b, pivot * pivot + e[i] * e[i]
+        correction = e[i] * np.divide(correction, squares, where=inside, out=np.zeros_like(r))
         for array, value in (
             (e[i + 1], sine * r),
             (d[i + 1], d[i + 1] - moved + correction),

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stedc.constants import PATIENCE, precision
 from stedc.records import Array, Roots, Secular
 from stedc.tree.distances import distances, live_roots
 
 MAX_ITERATIONS = 160
-PATIENCE = 16  # from this iteration on, every other step halves the bracket's logarithm
 
 
 class _Search(NamedTuple):
@@ -81,7 +81,7 @@ def _step(equation: Secular, search: _Search, bisect: bool) -> tuple[_Search, Ar
 
     guess = _model_root(rest, weight, offset)
     # A step of relative length h leaves a relative error near h³.
-    short = np.abs(guess - offset) <= np.cbrt(eps / 16) * np.abs(offset)
+    short = np.abs(guess - offset) <= precision(offset.dtype).cubic_step * np.abs(offset)
     within_rounding = np.abs(f) <= 2 * eps * rest.magnitude
     done = short | within_rounding | (high - low <= 2 * eps * np.abs(offset))
     trusted = (low < guess) & (guess < high) & (not bisect)

@@ -2,11 +2,9 @@
 
 import numpy as np
 
+from stedc.constants import PADDING, precision
 from stedc.records import Array, Torn
-from stedc.scaling.powers import negligible, normalize
-
-# Above every eigenvalue of a matrix with entries below 1, so the padding always sorts last.
-PADDING = 4
+from stedc.scaling.powers import normalize
 
 
 def tree_shape(n: int, leaf_size: int) -> tuple[int, int]:
@@ -33,7 +31,7 @@ def tear(d: Array, e: Array, leaf_size: int) -> Torn:
         np.zeros((batch, leaves * leaf), d.dtype),
     )
     d[:, :n], e[:, : n - 1] = scaled[:, :n], scaled[:, n:]
-    e[:, :-1][splits(d[:, :-1], e[:, :-1], d[:, 1:], negligible(d.dtype))] = 0
+    e[:, :-1][splits(d[:, :-1], e[:, :-1], d[:, 1:], precision(d.dtype).negligible)] = 0
 
     d, e = d.reshape(-1, leaf), e.reshape(-1, leaf)
     coupling = np.abs(e[:, -1])  # 0 after the last leaf of each matrix

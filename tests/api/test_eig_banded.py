@@ -7,7 +7,7 @@ import scipy.linalg
 from stedc import eig_banded, eigvals_banded, watch
 from stedc.api.drivers import sbevd
 from stedc.arrays import move
-from stedc.records import MAX_BANDWIDTH
+from stedc.constants import MAX_BANDWIDTH
 from stedc.reference import NAMES, matrix
 from stedc.reference.checks.judges.bands import expand
 from stedc.reference.lapack import bands

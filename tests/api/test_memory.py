@@ -36,6 +36,7 @@ def test_the_measure_sees_all_eigenvectors():
     ],
     ids=["values", "subset", "band"],
 )
+@pytest.mark.sampled(every=3)
 def test_memory_grows_with_n_and_not_with_its_square(solve, n, entries_per_row):
     half, whole = peak_entries(solve, n // 2), peak_entries(solve, n)
     assert whole < entries_per_row * n

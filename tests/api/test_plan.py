@@ -4,10 +4,9 @@ from threading import Barrier
 import numpy as np
 import pytest
 
-from stedc import syevd
-from stedc.api.plan import Plan
+from stedc import Plan, syevd
 from stedc.arrays import move
-from stedc.kernels.launch import batching, program, runtime
+from stedc.kernels.launch import batching, cublas, loader, program, runtime
 from stedc.reference import matrix
 from tests.support.checks import assert_same_bits, is_stand_in
 
@@ -64,8 +63,10 @@ def test_only_allocate_takes_cuda_memory_loads_or_waits(cuda, monkeypatch):
     plan = Plan(a.shape, a.dtype)
     assert plan.workspace_bytes > 0 and not taken
     plan.allocate(a)
-    for name in "empty", "synchronize", "bind_launch", "bind_gemm", "to_host":
+    for name in "empty", "synchronize", "to_host":
         monkeypatch.setattr(runtime, name, None)
+    monkeypatch.setattr(loader, "bind_launch", None)
+    monkeypatch.setattr(cublas, "bind_gemm", None)
     results = sum(x.nbytes for x in plan(a))
     assert sum(x.nbytes for x in taken) == plan.workspace_bytes + results
 

@@ -5,11 +5,11 @@ import pytest
 
 from experiments.validation import soak
 from stedc.api import drivers
+from stedc.constants import NOT_FINITE, OVERFLOW
 from stedc.reference.search import structures
 from stedc.reference.search.cases import SOLVERS, Case
 from stedc.reference.search.recipes import Recipe
 from stedc.reference.search.routes import routes_of
-from stedc.status import NOT_FINITE, OVERFLOW
 
 GAUSSIAN, KERNEL = Recipe(structures.gaussian, 0, 0), Recipe(structures.kernel, 0, 0)
 CALL = soak.Call(0, Case("dense", 12, GAUSSIAN, KERNEL, "float32"), 5, NOT_FINITE)

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 from experiments.harness.launches import kernels_of
-from stedc import linalg, pipeline, syevd
-from stedc.api.plan import Plan
+from stedc import Plan, linalg, pipeline, syevd
 from stedc.kernels.launch.tracing import TracedArray
 from tests.support.checks import assert_contract, assert_same_bits
 from tests.support.offline import SM_90

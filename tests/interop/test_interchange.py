@@ -1,13 +1,16 @@
 """Arrays of other libraries go in and come back."""
 
+import pickle
 import subprocess
 import sys
+from inspect import isfunction
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import stedc
 from stedc import linalg, syevd, sygvd
 from stedc.arrays import move
 from stedc.interop.edge import any_array
@@ -45,9 +48,16 @@ def test_importing_and_solving_load_neither_torch_nor_cupy():
     assert not {"torch", "cupy", "jax"} & set(loaded)
 
 
+def test_every_public_function_can_be_sent_to_another_process():
+    functions = [x for name in stedc.__all__ if isfunction(x := getattr(stedc, name))]
+    assert syevd in functions
+    for function in *functions, linalg.eigh, stedc.Plan:
+        assert pickle.loads(pickle.dumps(function)) is function
+
+
 def test_native_arguments_pass_untouched():
     a, b = np.eye(2), [[1.0]]
-    found = any_array("a", "b")(lambda a, b=None: (a, b))(a, b=b)
+    found = any_array(lambda a, b=None: (a, b), "a", "b")(a, b=b)
     assert found[0] is a and found[1] is b
 
 
@@ -62,10 +72,10 @@ def test_tensors_give_the_bits_of_arrays(torch, place, dtype):
 
 def test_views_share_memory_both_ways_and_structure_is_kept(torch, place):
     x = torch.arange(60.0, device=place).reshape(3, 4, 5)[1:, :, 2:].mT
-    (same, (none, number)) = any_array("a")(lambda a: (a, (None, 3)))(x)
+    (same, (none, number)) = any_array(lambda a: (a, (None, 3)), "a")(x)
     assert (same.data_ptr(), same.stride(), same.shape) == (x.data_ptr(), x.stride(), x.shape)
     assert (none, number) == (None, 3)
-    assert torch.equal(any_array("a")(lambda a: a[::-1])(x), x.flip(0))
+    assert torch.equal(any_array(lambda a: a[::-1], "a")(x), x.flip(0))
 
 
 @pytest.mark.parametrize("layout", ["padded", "transposed", "broadcast", "conjugate", "negative"])

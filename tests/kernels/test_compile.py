@@ -17,7 +17,7 @@ from stedc.kernels.scaling import scale
 from stedc.kernels.tuning.forcing import SM_80
 from stedc.kernels.tuning.h100 import H100
 from tests.support.checks import DTYPES
-from tests.support.offline import SM_90, compile_kernel
+from tests.support.offline import SM_90, spilled_bytes
 from tests.support.routes import tuned
 
 CARDS = {"sm_90": SM_90, "sm_80": SM_80}
@@ -54,6 +54,7 @@ def reachable(card):
 
 
 @pytest.mark.compiles
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("share", range(SHARES))
 @pytest.mark.parametrize("architecture", CARDS)
 def test_compiles_without_warnings_or_arrays_in_local_memory(architecture, share):
@@ -61,7 +62,7 @@ def test_compiles_without_warnings_or_arrays_in_local_memory(architecture, share
     kernels = reachable(CARDS[architecture])[share::SHARES]
     assert kernels
     for kernel in kernels:
-        assert compile_kernel(kernel, architecture).spilled_bytes <= 256, kernel.expression
+        assert spilled_bytes(kernel, architecture) <= 256, kernel.expression
 
 
 def test_every_kernel_is_reached():

@@ -3,6 +3,7 @@ import pytest
 
 from stedc.arrays import move
 from stedc.kernels.common.products import gemm_in_runs
+from stedc.kernels.tuning.h100 import H100
 from tests.support.checks import host
 
 
@@ -16,7 +17,7 @@ def test_runs_add_up_to_the_product_of_views(launched, form, batch, terms):
     if form == "NN":
         b = move(np.ascontiguousarray(host(b).conj().mT), "cuda")
     out = move(np.full((batch, 5, 8), np.nan, complex), "cuda")
-    gemm_in_runs(a, b, out[:, :, :6], 100, form)
+    gemm_in_runs(a, b, out[:, :, :6], 100, form, tuning=H100)
     np.testing.assert_array_equal(host(out)[:, :, :6], expected)
     assert np.isnan(host(out)[:, :, 6:]).all()
     assert ("add_parts" in launched) == (batch == 1 and terms > 100)

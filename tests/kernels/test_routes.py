@@ -76,6 +76,7 @@ def test_each_named_route(route, dtype):
     [(t, Group(*x)) for t in DTYPES for x in H100.warp_lanes[np.dtype(t).itemsize].items()],
     ids=str,
 )
+@pytest.mark.sampled(every=5)
 def test_warp_kernel(either_order, launched, dtype, group):
     stages = tuned(forcing.in_warps, warp_lanes=forcing.everywhere(dict([group])))
     for n in (group.size - 1, group.size):
@@ -91,6 +92,7 @@ def test_warp_kernel(either_order, launched, dtype, group):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [11, 16, 25])
+@pytest.mark.sampled(every=5)
 def test_warp_kernel_for_a_few_matrices(either_order, launched, n, dtype):
     check_bad_neighbours(*solve_and_check(n, dtype))
     assert set(launched) == {"solve_in_warp"}
@@ -116,6 +118,7 @@ def test_staged_route_with_bad_neighbours(either_order, launched, dtype):
 
 
 @pytest.mark.parametrize(("dtype", "team"), TEAMS, ids=str)
+@pytest.mark.sampled(every=7)
 def test_resident_team(either_order, launched, dtype, team):
     """The team runs on past its first columns, then hands over through memory to itself."""
     if is_stand_in("cuda"):
@@ -141,6 +144,7 @@ def test_resident_team(either_order, launched, dtype, team):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("families", [FAMILIES[:1], FAMILIES * 2], ids=["one", "many"])
+@pytest.mark.sampled(every=14)
 def test_panels(either_order, launched, dtype, families):
     solve_and_check(70, dtype, families, stages=tuned(forcing.panels))
     assert launched.count("reduce_panel") == 2

@@ -1,8 +1,9 @@
 import numpy as np
 
 from stedc.arrays import move
+from stedc.constants import NOT_FINITE, OVERFLOW
 from stedc.kernels.scaling.status import StatusRule, set_status
-from stedc.status import NOT_FINITE, OVERFLOW, Solution
+from stedc.status import Solution
 from tests.support.checks import host
 
 

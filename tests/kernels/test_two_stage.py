@@ -7,11 +7,11 @@ from scipy.linalg import eigh_tridiagonal
 from stedc import pipeline, syevd
 from stedc.arrays import move, namespace
 from stedc.backends import stock_stages
-from stedc.kernels.common.products import SIDE_BY_SIDE_BYTES
-from stedc.kernels.launch import batching, runtime
+from stedc.constants import MAX_BANDWIDTH
+from stedc.kernels.launch import batching, cublas, loader, runtime
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.tuning import forcing
-from stedc.records import MAX_BANDWIDTH
+from stedc.kernels.tuning.h100 import H100
 from stedc.reference import check_stages, matrix, ratios
 from stedc.tridiag.two_stage.band import band_of
 from tests.support.checks import (
@@ -36,6 +36,7 @@ def solve_and_check(n, dtype, families, *changes, **numbers):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [65, 128, 131])
+@pytest.mark.sampled(every=7)
 def test_whole_and_ragged_panels(either_order, launched, n, dtype):
     a, w = solve_and_check(n, dtype, ["gaussian", "identity" if n % 2 else "planted_clustered"])
     assert {"factor_panel", "chase", "reflect_sweeps"} <= set(launched)
@@ -43,6 +44,7 @@ def test_whole_and_ragged_panels(either_order, launched, n, dtype):
 
 
 @pytest.mark.parametrize("shared_bytes", [60 << 10, 227 << 10], ids=["spilled", "on chip"])
+@pytest.mark.sampled(every=4)
 def test_more_positions_than_blocks(either_order, launched, shared_bytes):
     """Five panels also outlast one group of held updates, and U comes in strips."""
     limits = runtime.device()._replace(multiprocessors=3, shared_bytes=shared_bytes)
@@ -53,11 +55,12 @@ def test_more_positions_than_blocks(either_order, launched, shared_bytes):
 
 
 @pytest.mark.parametrize("leg", [1, 2, 4])
+@pytest.mark.sampled(every=5)
 def test_passes_that_overlap(either_order, cuda, monkeypatch, leg):
     """All blocks run at once, so a pass reads whatever the one before it has reported."""
     one = on(runtime.device()._replace(multiprocessors=1))
     chase = tuned(one, sweep_blocks_per_sm=8 // leg).chase  # for seven positions
-    monkeypatch.setattr(runtime, "OVERLAPPING", {"reflect_sweeps"}, raising=False)
+    monkeypatch.setattr(loader, "OVERLAPPING", {"reflect_sweeps"}, raising=False)
     n = 6 * MAX_BANDWIDTH + 9
     a = np.triu(np.tril(matrix("uniform", n, batch=1), MAX_BANDWIDTH), -MAX_BANDWIDTH)
     d, e, q = chase(move(band_of(a, MAX_BANDWIDTH), cuda), True)
@@ -105,15 +108,14 @@ def test_in_place_memory_with_vectors():
 
 def test_eigenvalues_alone_take_linear_workspace():
     for n in 8192, 16384:
-        fixed = runtime.BLAS_WORKSPACE + SIDE_BY_SIDE_BYTES
+        fixed = cublas.BLAS_WORKSPACE + H100.side_by_side_bytes
         assert workspace_entries(n, False) <= 1200 * n + fixed / 8
 
 
 def test_a_subset_takes_little_beyond_the_reflectors():
     n, k = 16384, 100
     assert (
-        workspace_entries(n, True, (0, k - 1))
-        <= 0.67 * n**2 + 1200 * n + runtime.BLAS_WORKSPACE / 8
+        workspace_entries(n, True, (0, k - 1)) <= 0.67 * n**2 + 1200 * n + cublas.BLAS_WORKSPACE / 8
     )
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from stedc import eigh_tridiagonal, pipeline, syevd
 from stedc.backends import stock_stages
-from stedc.kernels.launch import batching, runtime
+from stedc.kernels.launch import batching, cublas, runtime
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.reference import matrix, ratios
 from tests.support.checks import DTYPES, assert_contract, assert_ratios, assert_same_bits
@@ -25,7 +25,7 @@ def test_small_matrices_take_one_launch_and_allocate_only_results(launched, monk
 
 
 def test_chunks_keep_each_matrix_and_its_status_in_place(launched, monkeypatch):
-    monkeypatch.setattr(batching, "WORKSPACE_ALLOWANCE", runtime.BLAS_WORKSPACE)
+    monkeypatch.setattr(batching, "WORKSPACE_ALLOWANCE", cublas.BLAS_WORKSPACE)
     monkeypatch.setattr(batching, "WORKSPACE_FACTOR", 2.2)
     a = matrix("gaussian", 66, batch=5)
     a[3, 5, 2] = np.inf

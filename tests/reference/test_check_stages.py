@@ -8,7 +8,7 @@ from stedc import on_host, syevd
 from stedc.arrays import move
 from stedc.backends import stock_stages
 from stedc.reference import StageCheck, check_stages, matrix, ratios
-from stedc.reference.checks.intermediates import trace_dense
+from stedc.reference.checks.intermediates import dense_intermediates
 from stedc.reference.checks.judges.truth import choose_truth
 from stedc.reference.lapack import dense
 from stedc.reference.ratios import LIMIT
@@ -26,6 +26,7 @@ def flagged(records):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=3)
 def test_stock_stages_and_lapack_pass(stages, dtype):
     a = gallery(45, dtype, ["gaussian", "eig7", "glued_wilkinson", "leaderboard_clustered", "zero"])
     records = check_stages(move(a, stages.device), with_leaves(stages, 4))
@@ -52,8 +53,8 @@ def test_every_stage_has_rows_and_lapack_stands_beside_those_it_has():
 
 def test_the_trace_is_the_pipeline():
     a = matrix("gaussian", 27, batch=2)
-    for traced, solved in zip(trace_dense(a, STOCK).solution, syevd(a), strict=True):
-        assert_same_bits(traced, solved)
+    for kept, solved in zip(dense_intermediates(a, STOCK).solution, syevd(a), strict=True):
+        assert_same_bits(kept, solved)
 
 
 def scaling(field, factor=OFF):

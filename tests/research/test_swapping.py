@@ -7,11 +7,11 @@ import pytest
 
 from stedc import on_host, stock_stages, syevd, sygvd, watch
 from stedc.arrays import device_of, map_arrays, move
+from stedc.constants import NO_CONVERGENCE
 from stedc.reference import check_stages, matrix, with_lapack
 from stedc.reference.lapack.stages import NAMES
 from stedc.reference.ratios import LIMIT
-from stedc.research.contracts import CONTRACTS
-from stedc.status import NO_CONVERGENCE
+from stedc.stages import DECLARED
 from stedc.tridiag.two_stage import reduction
 from tests.support.checks import assert_contract, assert_same_bits, assert_subset, host
 
@@ -66,7 +66,7 @@ def test_every_stock_stage_passes_as_a_swapped_one(stages, source, dtype):
         own = getattr(stages, name)
         return on_host(getattr(CPU, name)) if source == "host" else lambda *inputs: own(*inputs)
 
-    stages = replace(stages, **{name: swapped(name) for name in CONTRACTS})
+    stages = replace(stages, **{name: swapped(name) for name in DECLARED})
     a = matrix("gaussian", 21, batch=2, dtype=dtype)
     assert max(row.ours for row in check_stages(a, stages)) <= LIMIT
     assert_subset(a, *syevd(a, subset_by_index=(2, 9), stages=stages)[:2], 2, 9)

@@ -1,10 +1,15 @@
-"""Compile a kernel without a GPU."""
+"""Compile a kernel, or import the code that calls CuPy, without a GPU."""
 
+import hashlib
 import re
+import sys
+from importlib.metadata import version
+from importlib.util import module_from_spec, spec_from_file_location
 from typing import NamedTuple
+from unittest import mock
 
 from stedc.kernels.launch.device import Device
-from stedc.kernels.launch.source import OPTIONS, assemble
+from stedc.kernels.launch.source import OPTIONS, ROOT, translation_unit
 
 SM_90 = Device("H100", multiprocessors=132, shared_bytes=227 << 10, largest_cluster=16)
 
@@ -16,10 +21,11 @@ class Compiled(NamedTuple):
     spilled_bytes: int
 
 
-def compile_kernel(kernel, architecture):
+def compile_kernel(kernel, architecture, source=None):
     from cuda.bindings import nvrtc
 
-    _, program = nvrtc.nvrtcCreateProgram(assemble(kernel.file).encode(), b"kernel.cu", 0, [], [])
+    source = source or translation_unit(kernel.file)
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
     nvrtc.nvrtcAddNameExpression(program, kernel.expression.encode())
     options = [*OPTIONS, "-ftz=true", f"-arch={architecture}", "--ptxas-options=-v"]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [x.encode() for x in options])
@@ -35,3 +41,22 @@ def compile_kernel(kernel, architecture):
         int(re.search(pattern, report)[1]) for pattern in (r"(\d+) registers", r"(\d+) bytes stack")
     )
     return Compiled(cubin, symbol, registers, spilled)
+
+
+def spilled_bytes(kernel, architecture):
+    """Kept on disk, until the kernel's files or the compiler change."""
+    key = translation_unit(kernel.file), kernel.expression, architecture, OPTIONS
+    digest = hashlib.sha256(repr((key, version("nvidia-cuda-nvrtc"))).encode()).hexdigest()
+    file = ROOT.parent / ".pytest_cache" / "nvrtc" / digest[:24]
+    if not file.exists() or not file.read_text():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(str(compile_kernel(kernel, architecture).spilled_bytes))
+    return int(file.read_text())
+
+
+def real_module(name, **modules):
+    """A fresh copy of a module that the stand-in replaces, which imports these."""
+    spec = spec_from_file_location(name, ROOT / "launch" / f"{name}.py")
+    with mock.patch.dict(sys.modules, modules):
+        spec.loader.exec_module(module := module_from_spec(spec))
+    return module

@@ -3,9 +3,9 @@
 import numpy as np
 
 from stedc.arrays import move
+from stedc.constants import OVERFLOW, SOLVED
 from stedc.reference import ratios
 from stedc.scaling.powers import largest_part, times_power_of_two
-from stedc.status import OVERFLOW, SOLVED
 from tests.support.checks import assert_ratios, assert_same_bits, host
 
 

@@ -10,7 +10,7 @@ import pytest
 from stedc.api.drivers import sbevd, stevd, syevd
 from stedc.arrays import move, namespace
 from stedc.backends import stock_stages
-from stedc.kernels.launch import batching, runtime
+from stedc.kernels.launch import batching, loader, runtime
 from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.forcing import SM_80, SM_86
@@ -18,7 +18,7 @@ from stedc.kernels.tuning.h100 import H100
 from stedc.stages import Stages
 from stedc.tridiag.two_stage import reduction as two_stage
 
-STAND_IN = hasattr(runtime, "REVERSED")
+STAND_IN = hasattr(runtime, "LIMITS")
 QUICK_ON_NUMPY = 130
 ANY = 1 << 16
 
@@ -46,14 +46,14 @@ def fresh_programs():
 @pytest.fixture
 def launched(cuda, fresh_programs, monkeypatch):
     """The names of the kernels that have run. Each must fit the device."""
-    names, bind = [], runtime.bind_launch
+    names, bind = [], loader.bind_launch
 
     def bind_noting(launch, words):
         assert fits(launch, runtime.device()), launch
         call = bind(launch, words)
         return lambda stream: names.append(launch.kernel.name) or call(stream)
 
-    monkeypatch.setattr(runtime, "bind_launch", bind_noting)
+    monkeypatch.setattr(loader, "bind_launch", bind_noting)
     return names
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stedc.backends import stock_stages
-from stedc.reference.checks.intermediates import trace_tree
+from stedc.reference.checks.intermediates import tree_intermediates
 from stedc.reference.lapack import dense
 from stedc.scaling.scale import scale
 from tests.support.checks import REAL, gallery, with_leaves
@@ -39,9 +39,9 @@ def tree(stages, leaf_size, dtype):
 
 @cache
 def _tree(leaf_size, dtype):
-    traced = trace_tree(*tridiagonals(N, dtype), with_leaves(stock_stages("cpu"), leaf_size))
-    assert traced.levels, "the tests loop over these"
-    return traced
+    kept = tree_intermediates(*tridiagonals(N, dtype), with_leaves(stock_stages("cpu"), leaf_size))
+    assert kept.levels, "the tests loop over these"
+    return kept
 
 
 def live(equation):

@@ -1,19 +1,19 @@
 import pytest
 
 from stedc.backends import stock_stages
-from stedc.reference.checks.intermediates import run_stage, trace_tree
+from stedc.reference.checks.intermediates import run_stage, tree_intermediates
 from stedc.reference.checks.judges import merges
 from stedc.tree import select
 from tests.support.checks import assert_sound
 from tests.support.tree_inputs import N, leaf_sizes, real_dtypes, tree, tridiagonals
 
 
-def assert_selects(stages, traced, columns):
-    problem = tuple(level.merge for level in traced.levels), traced.leaves_v, columns
+def assert_selects(stages, kept, columns):
+    problem = tuple(level.merge for level in kept.levels), kept.leaves_v, columns
     v = run_stage(stages.select, stages.device, *problem)
-    batch = len(traced.torn.info)
-    assert v.shape == (batch, traced.torn.d.size // batch, columns.stop - columns.start)
-    assert v.dtype == traced.leaves_v.dtype
+    batch = len(kept.torn.info)
+    assert v.shape == (batch, kept.torn.d.size // batch, columns.stop - columns.start)
+    assert v.dtype == kept.leaves_v.dtype
     assert_sound(merges.select(*problem, v))
 
 
@@ -27,9 +27,9 @@ def test_columns_beside_those_of_all_the_vectors(stages, leaf_size, dtype, start
 @real_dtypes
 @pytest.mark.parametrize("levels", [0, 1])
 def test_the_lowest_trees(stages, dtype, levels):
-    traced = trace_tree(*tridiagonals(7 + levels * 2, dtype), stock_stages("cpu"))
-    assert len(traced.levels) == levels
-    assert_selects(stages, traced, slice(2, 5))
+    kept = tree_intermediates(*tridiagonals(7 + levels * 2, dtype), stock_stages("cpu"))
+    assert len(kept.levels) == levels
+    assert_selects(stages, kept, slice(2, 5))
 
 
 @real_dtypes

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stedc.records import MAX_BANDWIDTH
+from stedc.constants import MAX_BANDWIDTH
 from stedc.reference import matrix, ratios
 from stedc.reference.checks.intermediates import explicit, run_stage
 from stedc.reference.checks.judges import bands, dense

@@ -12,9 +12,9 @@ import pytest
 from stedc import syevd, watch
 from stedc.arrays import map_arrays, move
 from stedc.backends import stock_stages
+from stedc.constants import NOT_FINITE
 from stedc.records import Columns, Deflation, RankOne, Roots
 from stedc.reference import matrix
-from stedc.status import NOT_FINITE
 from tests.interop.test_gpu_streams import each_route as each_full_size_route
 from tests.interop.test_gpu_streams import inputs
 from tests.support.checks import assert_contract, host

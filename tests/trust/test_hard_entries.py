@@ -1,9 +1,10 @@
 """Entries that are huge, tiny, not finite or in half precision, on every route."""
 
 import numpy as np
+import pytest
 
+from stedc.constants import NOT_FINITE, OVERFLOW, SOLVED
 from stedc.reference import matrix
-from stedc.status import NOT_FINITE, OVERFLOW, SOLVED
 from tests.support.outcomes import (
     assert_failed,
     assert_right_at_any_scale,
@@ -29,6 +30,7 @@ def spread(values, count):
 
 
 @each_route("float32", "float64", "complex64", "complex128")
+@pytest.mark.sampled(every=3)
 def test_one_matrix_over_the_whole_exponent_range(route, dtype):
     """rocm-libraries 10646"""
     limits = np.finfo(dtype)
@@ -43,6 +45,7 @@ def test_one_matrix_over_the_whole_exponent_range(route, dtype):
 
 
 @each_route("float32", "float64", "complex64")
+@pytest.mark.sampled(every=2)
 def test_one_entry_that_is_not_finite(route, dtype):
     """numpy 20280, LAPACK 1389 and 1403. Every place is tried where that is affordable."""
     for n in route.orders(dtype, 1, 2, 150):

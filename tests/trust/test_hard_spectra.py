@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from stedc.arrays import move, namespace
+from stedc.constants import precision
 from stedc.reference import matrix
 from stedc.reference.checks.intermediates import run_stage
-from stedc.scaling.powers import negligible
 from tests.support import data
 from tests.support.checks import assert_sound, gallery, host
 from tests.support.outcomes import assert_solved, assert_solves, spectrum
@@ -79,7 +79,7 @@ def test_columns_that_are_nearly_negligible(route, dtype):
     """Their squares are summed in parts, and between blocks: no part may be flushed."""
     # From n = 161 on, a panel of the first stage takes two blocks.
     for n in {*route.orders(dtype, 700), *[161] * ("factor_panel" in route.kernels)}:
-        noise = gallery(n, dtype, ["uniform"]) * negligible(np.dtype(dtype)) / n**0.5
+        noise = gallery(n, dtype, ["uniform"]) * precision(np.dtype(dtype)).negligible / n**0.5
         assert_solves(route, np.concatenate([np.eye(n, dtype=dtype) + x * noise for x in (5, 20)]))
 
 

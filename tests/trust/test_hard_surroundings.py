@@ -19,9 +19,8 @@ from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tuning import forcing
 from stedc.reference import matrix, ratios
 from tests.support.checks import assert_contract, assert_same_bits, host
-from tests.support.offline import SM_90
+from tests.support.offline import SM_90, real_module
 from tests.support.routes import on, tuned
-from tests.trust.test_missing_software import real_runtime
 
 
 def run(program, **variables):
@@ -190,7 +189,9 @@ def test_the_library_names_a_kernel_cache_that_cannot_be_written(monkeypatch):
     cupy = mock.MagicMock()
     cupy.cuda.runtime.memGetInfo.return_value = 1 << 40, 1 << 40
     cupy.RawModule.side_effect = PermissionError(13, "Permission denied", "cache/tmp")
-    real = real_runtime(**{"cupy": cupy, "cuda.pathfinder": mock.MagicMock()})
+    real = real_module(
+        "loader", **{"stedc.kernels.launch.runtime": real_module("runtime", cupy=cupy)}
+    )
     with pytest.raises(OSError, match=r"Permission denied.*set CUPY_CACHE_DIR"):
         real.load_all([Kernel("tree/tear.cu", "tear", (np.dtype("d"),))])
 

@@ -1,7 +1,5 @@
 """Without CuPy or a driver, device="cuda" says which is missing and what to install."""
 
-import sys
-from importlib.util import module_from_spec, spec_from_file_location
 from unittest import mock
 
 import numpy as np
@@ -9,8 +7,8 @@ import pytest
 
 import stedc
 import stedc.kernels.launch
-from stedc.kernels.launch.source import ROOT
 from stedc.reference import matrix
+from tests.support.offline import real_module
 
 A = np.eye(3)
 CALLS = {
@@ -25,17 +23,9 @@ CALLS = {
 }
 
 
-def real_runtime(**modules):
-    """A fresh copy of the module that the stand-in replaces, importing these."""
-    spec = spec_from_file_location("runtime", ROOT / "launch" / "runtime.py")
-    with mock.patch.dict(sys.modules, modules):
-        spec.loader.exec_module(module := module_from_spec(spec))
-    return module
-
-
 def test_without_cupy():
     with pytest.raises(ImportError, match=r"needs CuPy.*extra `cuda13`.*cupy-cuda13x\[ctk\]"):
-        real_runtime(cupy=None)
+        real_module("runtime", cupy=None)
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
@@ -52,7 +42,7 @@ def test_without_a_usable_driver(monkeypatch, call, version, message):
     cupy.cuda.runtime.CUDARuntimeError = OSError
     cupy.cuda.runtime.getDeviceCount.side_effect = OSError
     cupy.cuda.runtime.driverGetVersion.return_value = version
-    runtime = real_runtime(**{"cupy": cupy, "cuda.pathfinder": mock.MagicMock()})
+    runtime = real_module("runtime", cupy=cupy)
     stedc.stock_stages("cuda")  # so that the launchers keep their own runtime
     monkeypatch.setattr(stedc.kernels.launch, "runtime", runtime)
     with pytest.raises(RuntimeError, match=message):

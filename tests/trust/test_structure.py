@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
+from stedc.constants import SOLVED
 from stedc.reference import ratios
-from stedc.status import SOLVED
 from tests.support import strategies
 from tests.support.checks import DTYPES, REAL, assert_same_bits, host
 from tests.support.outcomes import (

@@ -6,7 +6,8 @@ every `bandwidth` columns. The price is a second back-transformation.
 
 from typing import NamedTuple
 
-from stedc.records import MAX_BANDWIDTH, Array, Reduction, Unitary
+from stedc.constants import MAX_BANDWIDTH
+from stedc.records import Array, Reduction, Unitary
 from stedc.tridiag.two_stage.band import reduce_to_band
 from stedc.tridiag.two_stage.chase import chase
 

@@ -13,8 +13,6 @@ import numpy as np
 from stedc.records import Array
 from stedc.tridiag.runs import multiply_in_runs, product_runs
 
-HELD_PANELS = 4
-
 
 class Algebra(NamedTuple):
     """Each takes the arguments of its namesake in `kernels/queue.py` or `kernels/products.py`."""

@@ -2,7 +2,7 @@
 //
 // A block holds a slab of columns, and streams the reflectors through shared memory. No triangular
 // factor is formed, and Z is read and written once.
-#include "scaling/powers.cuh"
+#include "common/views.cuh"
 #include "tridiag/one_stage/columns.cuh"
 
 template <class T, int LANES, int ROWS, int COLUMNS, int THREADS>

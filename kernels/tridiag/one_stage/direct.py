@@ -1,4 +1,4 @@
-"""Launches direct.cu."""
+"""The back-transformation in registers, a block to each slab of columns."""
 
 from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue

@@ -4,6 +4,7 @@
 // the products of rows t, t + THREADS, ... of the whole matrix. Two buffers take turns: a block can
 // only send a round once it has received the one before, which every other block sent after it had
 // read the round before that.
+#pragma once
 #include "common/mailboxes.cuh"
 #include "tridiag/householder.cuh"
 

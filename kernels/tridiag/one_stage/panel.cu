@@ -8,6 +8,7 @@
 #include "tridiag/householder.cuh"
 
 constexpr int THREADS = 512, WARPS = THREADS / 32, PANEL = 32;
+constexpr int COUNTER_STRIDE = 32;  // which gives each team's counter a cache line
 
 // Per team. `size` is the order of the trailing matrix.
 template <class T>
@@ -196,7 +197,7 @@ __global__ void __launch_bounds__(THREADS, 1)
   const Offset team = blockIdx.x / blocks;
   const Scratch<T> scratch = {all.columns + team * 2 * size, all.partial_y + team * tiles * size,
                               all.dots + team * (2 * PANEL + 1), all.xy + team * blocks,
-                              all.count + team * 32};
+                              all.count + team * COUNTER_STRIDE};
   PanelTeam<T> self = {static_shared<PanelShared<T>>(), scratch, size, tiles, blocks,
                        int(blockIdx.x % blocks)};
   for (Offset matrix = team; matrix < matrices; matrix += gridDim.x / blocks) {

@@ -21,7 +21,7 @@ class Reflectors(NamedTuple):
         batch, n, columns = z.shape
         slab = routes.column_slab(batch, n, columns, self.rows.itemsize, self.tuning)
         if slab is None:
-            return reflectors.reflect_blocks(self.rows, self.tau, z, self.tuning.reflector_block)
+            return reflectors.reflect_blocks(self.rows, self.tau, z, 1, self.tuning)
         return direct.reflect_columns(self.rows, self.tau, z, slab)
 
 

@@ -1,9 +1,20 @@
 // The kernels around resident.cuh, one for each way of exchanging.
 #include "tridiag/one_stage/resident.cuh"
 
+// Enough for a TeamShared.
+INLINE constexpr int shared_bytes(int entry_bytes, int across, int height, int blocks,
+                                  bool clustered) {
+  return entry_bytes * ((3 + 4 * clustered) * blocks * height + 6 * across +
+                        (ceil_div(across, 32) + 1) * height) +
+         512;
+}
+
 template <class T, class Layout, class Exchange>
 INLINE void reduce_matrix(TeamShared<T, Layout, Exchange>& shared, Exchange& exchange,
                           ReductionWork<T> batch, int matrix, int start, int steps) {
+  static_assert(sizeof shared <= shared_bytes(sizeof(T), Layout::ACROSS, Layout::HEIGHT,
+                                              Layout::BLOCKS,
+                                              sizeof(typename Exchange::Shared) > 1));
   ResidentMatrix<T, Layout, Exchange>{shared, exchange, batch.trailing(matrix, start),
                                       int(batch.n) - start}
       .reduce(start, steps);

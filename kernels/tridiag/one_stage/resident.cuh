@@ -3,6 +3,7 @@
 // Each block holds a band of whole rows, and each thread a ROWS x COLUMNS tile of it. Every block
 // derives each reflector for itself, so a column takes one exchange: of y = A x and the next
 // column.
+#pragma once
 #include "common/collectives.cuh"
 #include "tridiag/one_stage/exchange.cuh"
 

@@ -1,4 +1,7 @@
-"""Launches resident.cu."""
+"""Reduce columns of matrices that stay in registers, a team of blocks to each.
+
+Teams that are not clusters must all be resident, so as many run as fit, and share out the batch.
+"""
 
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel

@@ -1,16 +1,20 @@
 // The band, and how the reflectors of the chase are kept.
+#pragma once
 #include "common/scalars.cuh"
 
-constexpr int BANDWIDTH = 64;
+constexpr int BANDWIDTH = MAX_BANDWIDTH, BLOCK_SWEEPS = 8;
+constexpr int BLOCKS_PER_PASS = BANDWIDTH / BLOCK_SWEEPS;   // at each position
+constexpr int BLOCK_STRIDE = BANDWIDTH + BLOCK_SWEEPS + 4;  // padded against bank conflicts
+constexpr int BLOCK_ENTRIES = BLOCK_SWEEPS * (BLOCK_STRIDE + BLOCK_SWEEPS);
 
 // The chase's reflectors of SWEEPS consecutive sweeps at one position, as I - V T V^H. Reflector k
 // is row k of `v`, from entry k on. The chase leaves only tau, on the diagonal of `t`.
 template <class T>
 struct alignas(16) SweepBlock {
-  static constexpr int SWEEPS = 8, ROWS = BANDWIDTH + SWEEPS;
-  static constexpr int PER_PASS = BANDWIDTH / SWEEPS;  // at each position
+  static constexpr int SWEEPS = BLOCK_SWEEPS, ROWS = BANDWIDTH + SWEEPS;
+  static constexpr int PER_PASS = BLOCKS_PER_PASS;
 
-  T v[SWEEPS][ROWS + 4];  // padded against bank conflicts
+  T v[SWEEPS][BLOCK_STRIDE];
   T t[SWEEPS][SWEEPS];
 
   // Blocks are stored by passes of BANDWIDTH sweeps. In a pass they come as they are applied: the
@@ -23,3 +27,4 @@ struct alignas(16) SweepBlock {
            sweep % BANDWIDTH / SWEEPS;
   }
 };
+static_assert(sizeof(SweepBlock<float>) == BLOCK_ENTRIES * sizeof(float));

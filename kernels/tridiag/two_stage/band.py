@@ -3,13 +3,14 @@
 The updates of several panels are held back and applied together: see `tridiag/updates.py`.
 """
 
-from stedc.kernels.common.products import CUDA, gemm_in_runs
+from stedc.constants import MAX_BANDWIDTH
+from stedc.kernels.common.products import algebra
 from stedc.kernels.launch import queue
 from stedc.kernels.tridiag.reflectors import triangular_factors
 from stedc.kernels.tridiag.two_stage.factor import factor_panel, new_mailboxes
 from stedc.kernels.tuning.tuning import Tuning
-from stedc.records import MAX_BANDWIDTH, Array
-from stedc.tridiag.two_stage.updates import HELD_PANELS, complete_product, subtract
+from stedc.records import Array
+from stedc.tridiag.two_stage.updates import complete_product, subtract
 
 B = MAX_BANDWIDTH
 
@@ -18,24 +19,26 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
     """Reduce a (batch, n, n) in place, in its upper triangle. Returns the reflectors' tau."""
     batch, n, _ = a.shape
     tau = queue.zeros((batch, n), a.dtype)
-    vw, wv = (queue.empty((batch, 2 * B * HELD_PANELS, n), a.dtype) for _ in range(2))
+    vw, wv = (queue.empty((batch, 2 * B * tuning.held_panels, n), a.dtype) for _ in range(2))
     mailboxes = new_mailboxes(batch, a.dtype)
-    held = 0
+    products, held = algebra(tuning), 0
     for start in range(0, n - B, B):
         rows, rest = slice(start, start + B), slice(start + B, n)
         if held:
-            subtract(CUDA, vw[:, :held, rows], wv[:, :held, start:], a[:, rows, start:])
+            subtract(products, vw[:, :held, rows], wv[:, :held, start:], a[:, rows, start:])
         first, second = slice(held, held + B), slice(held + B, held + 2 * B)
         v = vw[:, first, rest]
         t = _factor(a[:, rows, rest], v, wv[:, second, rest], tau[:, rows], mailboxes, tuning)
         x = queue.empty(v.shape, v.dtype)
-        gemm_in_runs(v, a[:, rest, rest], x, n)
-        complete_product(CUDA, x, v, t, vw[:, :held, rest] if held else None, wv[:, :held, rest])
+        products.gemm_in_runs(v, a[:, rest, rest], x, n)
+        complete_product(
+            products, x, v, t, vw[:, :held, rest] if held else None, wv[:, :held, rest]
+        )
         for w in vw[:, second, rest], wv[:, first, rest]:
             queue.gemm(t, x, w, "CN")
         held += 2 * B
         if held == vw.shape[1] or n - rest.start <= B:
-            subtract(CUDA, vw[:, :held, rest], wv[:, :held, rest], a[:, rest, rest])
+            subtract(products, vw[:, :held, rest], wv[:, :held, rest], a[:, rest, rest])
             held = 0
     return tau
 

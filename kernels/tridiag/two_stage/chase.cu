@@ -5,10 +5,10 @@
 // from the right, makes its own from B's first column, and applies that to B and to both sides of
 // D. Then the window moves one row down. So only two things travel: the reflector to the next
 // position, and the window's first row to the previous one. The windows stay with their blocks.
-#include "tridiag/two_stage/band.cuh"
 #include "common/collectives.cuh"
 #include "common/mailboxes.cuh"
 #include "tridiag/householder.cuh"
+#include "tridiag/two_stage/band.cuh"
 
 // Threads form a SIDE x SIDE grid. Each holds OWN x OWN entries of B and of D, SIDE apart.
 constexpr int SIDE = 16, THREADS = SIDE * SIDE, WARPS = THREADS / 32, OWN = BANDWIDTH / SIDE;
@@ -41,6 +41,13 @@ struct ChaseShared {
   RowEntry<T> below[BANDWIDTH];
   T x[BANDWIDTH], dv[BANDWIDTH], partial_vb[WARPS][BANDWIDTH];
 };
+
+// Their sizes, in entries.
+constexpr int INBOX_ENTRIES = 4 * BANDWIDTH, WINDOW_ENTRIES = 2 * BANDWIDTH * BANDWIDTH;
+constexpr int SHARED_ENTRIES = (6 + WARPS) * BANDWIDTH;
+static_assert(sizeof(Inbox<float>) == INBOX_ENTRIES * sizeof(float));
+static_assert(sizeof(Window<float>) == WINDOW_ENTRIES * sizeof(float));
+static_assert(sizeof(ChaseShared<float>) == SHARED_ENTRIES * sizeof(float));
 
 template <class T>
 struct Chased {

@@ -3,10 +3,10 @@
 // Each block keeps a run of the columns. A reflector needs every row's product with one row, summed
 // over the blocks: one warp collects each row's parts, and posts the sum for all to read. The
 // products with earlier reflectors come out of the same sums, and are the Gram matrix for larft.
-#include "tridiag/two_stage/band.cuh"
 #include "common/collectives.cuh"
 #include "common/mailboxes.cuh"
 #include "tridiag/householder.cuh"
+#include "tridiag/two_stage/band.cuh"
 
 constexpr int THREADS = 512, WARPS = THREADS / 32, OWN = BANDWIDTH / WARPS, MOST_BLOCKS = 160;
 
@@ -15,6 +15,12 @@ struct PanelMailboxes {
   using ProductsMailbox = Mailbox<T, Products<T>>;
   ProductsMailbox parts[BANDWIDTH][MOST_BLOCKS], sums[BANDWIDTH];
 };
+
+constexpr int MAILBOX_ENTRIES = 2 * BANDWIDTH * (MOST_BLOCKS + 1);
+static_assert(sizeof(PanelMailboxes<float>) == MAILBOX_ENTRIES * sizeof(float));
+
+// The sums, and that many columns of the panel.
+INLINE constexpr int shared_entries(int columns) { return BANDWIDTH * (2 + columns); }
 
 template <class T>
 struct PanelRun {
@@ -107,7 +113,7 @@ struct PanelRun {
 template <class T>
 INLINE void factor_matrix(T* panel, Offset n, int columns, int run, int on_chip, T* v, T* v_again,
                           T* gram, T* tau, PanelMailboxes<T>* mail) {
-  auto* sums = dynamic_shared<Products<T>>(BANDWIDTH + on_chip * BANDWIDTH * run / 2);
+  auto* sums = dynamic_shared<Products<T>>(shared_entries(on_chip * run) / 2);
   const int first = blockIdx.x * run, width = min(run, columns - first),
             count = min(BANDWIDTH, columns);
   panel += first, v += first, v_again += first;

@@ -2,26 +2,27 @@
 
 from typing import NamedTuple
 
+from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.tridiag.reflectors import reflect_blocks
 from stedc.kernels.tridiag.two_stage.band import reduce_to_band
 from stedc.kernels.tridiag.two_stage.chase import chase
 from stedc.kernels.tridiag.two_stage.storage import extract_band
 from stedc.kernels.tuning.tuning import Tuning
-from stedc.records import MAX_BANDWIDTH, Array, Reduction
+from stedc.records import Array, Reduction
 from stedc.tridiag.two_stage.reduction import Product
 
 
 class BandQ(NamedTuple):
     rows: Array  # (batch, reflectors, n): row k is vᴴ, with its 1 in column k + MAX_BANDWIDTH
     tau: Array
-    block: int  # reflectors that share a GEMM
+    tuning: Tuning
 
     def apply(self, z: Array) -> Array:
-        return reflect_blocks(self.rows, self.tau, z, self.block, MAX_BANDWIDTH)
+        return reflect_blocks(self.rows, self.tau, z, MAX_BANDWIDTH, self.tuning)
 
 
 def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
     """For n > MAX_BANDWIDTH."""
     tau, block = reduce_to_band(a, tuning), tuning.band_reflector_block
     d, e, q = chase(extract_band(a, vectors * block), vectors, tuning=tuning)
-    return Reduction(d, e, None if q is None else Product(BandQ(a, tau, block), q))
+    return Reduction(d, e, None if q is None else Product(BandQ(a, tau, tuning), q))

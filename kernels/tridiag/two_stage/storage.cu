@@ -1,7 +1,6 @@
 // Into band storage, where entry (i, k) is A[i + k][i].
-#include "tridiag/two_stage/band.cuh"
 #include "common/collectives.cuh"
-#include "scaling/powers.cuh"
+#include "tridiag/two_stage/band.cuh"
 
 // A warp takes the band out of one row of the reduced matrix. Unless `clear` is 0, it then
 // completes the row's reflector with its 1, and with zeros from `clear` columns left of the
@@ -19,22 +18,4 @@ __global__ void extract_band(T* a, Offset total_rows, int n, int clear, T* band)
   __syncwarp();
   for (int k = lane_index() - min(i, clear); clear && k <= BANDWIDTH && i + k < n; k += 32)
     diagonal[k] = k == BANDWIDTH ? 1 : 0;
-}
-
-// A block checks and scales one band of `width` entries a row.
-template <class T>
-__global__ void scale_band(const T* band, int n, int width, Scaled<T> out) {
-  const Offset first = Offset(blockIdx.x) * n * width;
-  const auto entry = [&](int index) {
-    const int k = index % width;
-    return index / width + k >= n ? T(0) : k ? band[first + index] : T(real(band[first + index]));
-  };
-  Magnitude<T> largest = 0;
-  for (int i = threadIdx.x; i < n * width; i += blockDim.x)
-    largest = max(largest, magnitude(entry(i)));
-  const Scaling<T> scaled(
-      WarpSet::whole_block().maximum(largest, static_shared<Magnitude<T>[32]>()));
-  if (threadIdx.x == 0)
-    out.exponent[blockIdx.x] = scaled.exponent, out.info[blockIdx.x] = scaled.info();
-  for (int i = threadIdx.x; i < n * width; i += blockDim.x) out.a[first + i] = scaled(entry(i));
 }

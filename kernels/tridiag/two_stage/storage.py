@@ -1,8 +1,9 @@
-"""Launches storage.cu."""
+"""Take the band out of a reduced matrix, a warp to a row."""
 
+from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.records import MAX_BANDWIDTH, Array
+from stedc.records import Array
 
 THREADS, WARPS = 256, 8
 

@@ -3,10 +3,11 @@
 // A warp takes a few columns. In each pass it slides a window of 2 BANDWIDTH rows down them, held
 // as accumulators of the transposed product. An accumulator can serve as a left factor as it is, so
 // V^H Z, T and the update follow each other without leaving the registers.
-#include "tridiag/two_stage/band.cuh"
 #include "common/collectives.cuh"
+#include "tridiag/two_stage/band.cuh"
 
 constexpr int THREADS = 128, WARPS = THREADS / 32;
+constexpr int REAL_COLUMNS_PER_WARP = 16;  // a complex column counts as two
 
 // A warp completes the T of one block (LAPACK: larft).
 template <class T>
@@ -79,7 +80,8 @@ INLINE void reflect(Fragment<double>* z, const SweepBlock<T>& block) {
 template <class T>
 struct LaneColumns {
   using Real = RealOf<T>;
-  static constexpr int PER_WARP = IS_COMPLEX<T> ? 8 : 16, APART = IS_COMPLEX<T> ? 1 : 8;
+  static constexpr int PER_WARP = REAL_COLUMNS_PER_WARP / (1 + IS_COMPLEX<T>),
+                       APART = IS_COMPLEX<T> ? 1 : 8;
 
   Real* first;
   Offset stride;

@@ -4,6 +4,7 @@ from math import prod
 
 import numpy as np
 
+from stedc.constants import NOT_FINITE, NOT_HERMITIAN
 from stedc.records import Array, Cholesky, Equilibrated, Scaled
 from stedc.reference.checks.judges.errors import (
     Errors,
@@ -14,7 +15,7 @@ from stedc.reference.checks.judges.errors import (
     worst,
 )
 from stedc.reference.ratios import norm, widen
-from stedc.status import NOT_FINITE, NOT_HERMITIAN, LinearSolution, Solution
+from stedc.status import LinearSolution, Solution
 
 
 def equilibrate(a: Array, b: Array, type: int, found: Equilibrated) -> Errors:

@@ -8,16 +8,15 @@ from stedc import pipeline
 from stedc.arrays import move, namespace
 from stedc.backends import stock_stages
 from stedc.interop.dask.steps import steps_of
-from stedc.records import Array, Merge, Scaled, Solved, Unitary
+from stedc.records import Array, Scaled, Unitary
 from stedc.scaling.finish import orient
 from stedc.status import check_chunk
 
 
-class Tree(NamedTuple):
+class SolvedTree(NamedTuple):
     first: int  # the index of w[0] in the whole spectrum
     w: Array
-    merges: list[Merge]
-    leaves_v: Array | None
+    records: pipeline.TreeRecords | None
 
 
 def chase(band: Array, most: int, vectors: bool, device: str) -> tuple[tuple, tuple, Array]:
@@ -34,28 +33,26 @@ def solve_tree(
     vectors: bool,
     index: tuple[int, ...],
     device: str,
-) -> Tree:
+) -> SolvedTree:
     """Each chunk of d starts with the last entry of the one before."""
     stages, (ds, es) = stock_stages(device), zip(*diagonals, strict=True)
     xp = namespace(ds[0])
     d = xp.concatenate([ds[0], *(x[:, 1:] for x in ds[1:])], axis=1)
-    torn = stages.tear(d, xp.concatenate(es, axis=1), stages.leaf_size)
-    spectrum, merges, leaves_v = pipeline.record_tree(torn, stages)
-    solved = Solved(spectrum.w[:, wanted.start : wanted.stop], None, spectrum.converged)
+    e, columns = xp.concatenate(es, axis=1), slice(wanted.start, wanted.stop)
     scaled = Scaled(None, xp.full(1, exponent, np.int32), xp.zeros(1, np.int32))
-    w, _, info = stages.finish(solved, (scaled, torn))
+    (w, _, info), records = pipeline.solve_deferring_vectors(scaled, d, e, columns, stages)
     check_chunk(info.reshape((1,) * len(index)), index)
-    return Tree(wanted.start, w[0], *((merges, leaves_v) if vectors else ([], None)))
+    return SolvedTree(wanted.start, w[0], records if vectors else None)
 
 
-def eigenvalues(tree: Tree, span: range, home: str) -> Array:
+def eigenvalues(tree: SolvedTree, span: range, home: str) -> Array:
     return move(tree.w[span.start - tree.first : span.stop - tree.first], home)
 
 
-def select(tree: Tree, span: range, n: int, device: str) -> Array:
+def select(tree: SolvedTree, span: range, device: str) -> Array:
     """Those eigenvectors of the tridiagonal matrix."""
-    columns = slice(span.start, span.stop)
-    return stock_stages(device).select(tree.merges, tree.leaves_v, columns)[:, :n]
+    assert tree.records is not None
+    return tree.records.vectors(slice(span.start, span.stop), stock_stages(device))
 
 
 def reflect(z: Array, group: tuple[int, Unitary], dtype: np.dtype) -> Array:

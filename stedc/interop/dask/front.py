@@ -61,6 +61,20 @@ def eigh(a: Array, b: Array | None = None, **given: Any) -> Array | tuple[Array,
     return w if v is None else (w, v)
 
 
+def eigvalsh(a: Array, b: Array | None = None, **given: Any) -> Array:
+    return eigh(a, b, eigvals_only=True, **given)
+
+
+# The lazy form of each function that has one.
+LAZY: dict[Callable, Callable] = {
+    drivers.syevd: syevd,
+    drivers.sygvd: sygvd,
+    drivers.solve_checked: solve_checked,
+    scipy_style.eigh: eigh,
+    scipy_style.eigvalsh: eigvalsh,
+}
+
+
 def _with_statuses(driver: Callable, operands: list[Array], options: dict[str, Any]) -> Solution:
     operands = [_as_dask(x) for x in operands]
     dtype = _rehearse(driver, operands, options | {"vectors": True})

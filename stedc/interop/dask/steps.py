@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stedc.records import MAX_BANDWIDTH, Array, Reduction, Unitary
+from stedc.constants import MAX_BANDWIDTH
+from stedc.records import Array, Reduction, Unitary
 from stedc.scaling.powers import times_power_of_two
 from stedc.tridiag.reflectors import Reflectors
 from stedc.tridiag.two_stage import band, chase, updates
@@ -28,17 +29,18 @@ def steps_of(device: str) -> Steps:
         some_sweeps = partial(chase.chase_sweeps, b=BANDWIDTHS[device])
         return Steps(updates.NUMPY, times_power_of_two, band.factor_rows, _reflectors, some_sweeps)
 
-    from stedc.kernels.scaling import scale as scaling
-    from stedc.kernels.tridiag.two_stage import band as dense
-    from stedc.kernels.tridiag.two_stage import reduction
+    from stedc.kernels.common.products import algebra
+    from stedc.kernels.scaling import scale
+    from stedc.kernels.tridiag.two_stage.band import factor_rows
     from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
+    from stedc.kernels.tridiag.two_stage.reduction import BandQ
     from stedc.kernels.tuning.h100 import H100
 
     return Steps(
-        dense.CUDA,
-        scaling.times_power_of_two,
-        partial(dense.factor_rows, tuning=H100),
-        partial(reduction.BandQ, block=H100.band_reflector_block),
+        algebra(H100),
+        scale.times_power_of_two,
+        partial(factor_rows, tuning=H100),
+        partial(BandQ, tuning=H100),
         partial(chase_sweeps, tuning=H100),
     )
 

@@ -9,9 +9,10 @@ from math import frexp, isfinite
 import numpy as np
 
 from stedc.arrays import move, namespace, real_dtype
+from stedc.constants import NOT_FINITE
 from stedc.interop.dask.steps import steps_of
 from stedc.records import Array
-from stedc.status import NOT_FINITE, check_chunk, matrix_name
+from stedc.status import check_chunk, matrix_name
 
 
 def assemble(tiles: list[Array], j: int, lower: bool, dtype: np.dtype, device: str) -> Array:

@@ -77,7 +77,7 @@ class _Solve:
         values = [call(columns.eigenvalues, tree, x, self.home) for x in spans]
         vectors = []
         for span in spans if request.vectors else ():
-            z = call(columns.select, tree, span, self.n, device)
+            z = call(columns.select, tree, span, device)
             for group in reversed(groups):
                 z = call(columns.reflect, z, group, request.dtype)
             vectors.append(call(columns.deliver, z, self.home))

@@ -10,7 +10,8 @@ from operator import getitem
 from typing import Any, NamedTuple
 
 from stedc.interop.dask import panels
-from stedc.tridiag.two_stage.updates import HELD_PANELS
+
+HELD_PANELS = 4  # the most whose updates a strip waits for
 
 Submit = Callable[..., Any]  # adds a task and returns its `Ref`, or returns the value at once
 

@@ -9,12 +9,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from stedc.api import drivers
 from stedc.arrays import check_square
 from stedc.interop.torch import tensors
-from stedc.linalg import solve_checked
+from stedc.interop.torch.front import call_on_tensors
+from stedc.interop.views import Solver
 
 # Eigenvalues at most this many times eps max|λ| apart count as one repeated eigenvalue.
 RESOLUTION = 16
+
+_SYEVD = Solver.of(drivers.syevd, "a")
 
 
 def eigh(a: Tensor, lower: bool, vectors: bool, device: str | None) -> tuple[Tensor, Tensor]:
@@ -24,15 +28,33 @@ def eigh(a: Tensor, lower: bool, vectors: bool, device: str | None) -> tuple[Ten
         raise TypeError(f"expected a floating-point or complex tensor, got {a.dtype}")
     vectors = vectors or (a.requires_grad and torch.is_grad_enabled())
     # The compiler cannot trace a forward derivative, and an operator cannot have one.
-    solve = _operator if torch.compiler.is_compiling() else _Differentiable.apply
+    if torch.compiler.is_compiling():
+        return _operator(tensors.widen(a), lower, vectors, device)
+    solve = _solve if _is_plain(a) else _Differentiable.apply
     return solve(tensors.widen(a), lower, vectors, device)
+
+
+def _is_plain(a: Tensor) -> bool:
+    """Whether nothing differentiates, maps or traces the call. The operator then only costs."""
+    return (
+        type(a) is Tensor
+        and (a.is_cuda or a.is_cpu)
+        and not torch._C._are_functorch_transforms_active()
+        and not (torch._C._len_torch_dispatch_stack() or torch.jit.is_tracing())
+        and not tensors.wants_derivatives(a)
+    )
+
+
+def _solve(a: Tensor, lower: bool, vectors: bool, device: str | None) -> tuple[Tensor, Tensor]:
+    options = {"lower": lower, "vectors": vectors, "device": device}
+    w, v, _ = call_on_tensors(_SYEVD, [a], options).check()
+    return w.contiguous(), v.contiguous() if vectors else a.new_empty((*a.shape[:-1], 0))
 
 
 # It waits for the status of the solve, which a captured graph cannot do.
 @torch.library.custom_op("stedc::eigh", mutates_args=(), tags=[torch.Tag.cudagraph_unsafe])
 def _operator(a: Tensor, lower: bool, vectors: bool, device: str | None) -> tuple[Tensor, Tensor]:
-    w, v = solve_checked(a.detach(), lower, vectors, device)
-    return w.contiguous(), v.contiguous() if vectors else a.new_empty((*a.shape[:-1], 0))
+    return _solve(a.detach(), lower, vectors, device)
 
 
 @_operator.register_fake

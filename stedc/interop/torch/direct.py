@@ -16,11 +16,18 @@ _SOLVED_AS_GIVEN = {torch.float32, torch.float64, torch.complex64, torch.complex
 
 
 def solve(
-    a: torch.Tensor, *, lower: bool = True, vectors: bool = True, **others: object
+    a: torch.Tensor,
+    *,
+    lower: bool = True,
+    vectors: bool = True,
+    device: object = None,
+    **others: object,
 ) -> Solution | None:
     """None for any call that needs a check, a conversion or another option."""
     shape = a.shape
-    if others or a.dtype not in _SOLVED_AS_GIVEN or a.layout != torch.strided or a.is_nested:
+    if others or device not in (None, "cuda"):
+        return None
+    if a.dtype not in _SOLVED_AS_GIVEN or a.layout != torch.strided or a.is_nested:
         return None
     if len(shape) < 2 or shape[-1] != shape[-2] or 0 in shape:
         return None

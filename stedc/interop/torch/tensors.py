@@ -24,7 +24,7 @@ def ordered(like: torch.Tensor) -> AbstractContextManager:
     """A context in which CuPy works on the device of `like`, as a torch operation would."""
     if not like.is_cuda:
         return nullcontext()
-    import stedc.interop.torch.cuda_tensors as cuda_tensors
+    from stedc.interop.torch import cuda_tensors
 
     return cuda_tensors.as_torch(like.get_device(), current_stream(like.get_device()))
 
@@ -39,9 +39,13 @@ def widen(x: torch.Tensor) -> torch.Tensor:
     return x.to(_WIDER[x.dtype]) if x.dtype in _WIDER else x
 
 
-def refuse_gradients(x: torch.Tensor) -> None:
+def wants_derivatives(x: torch.Tensor) -> bool:
     backward = x.requires_grad and torch.is_grad_enabled()
-    if backward or torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
+    return backward or torch.autograd.forward_ad.unpack_dual(x).tangent is not None
+
+
+def refuse_gradients(x: torch.Tensor) -> None:
+    if wants_derivatives(x):
         raise RuntimeError(
             "this function has no gradients, but a tensor requires them: "
             "use stedc.linalg.eigh or eigvalsh, or detach the tensor"
@@ -63,7 +67,7 @@ def view(x: torch.Tensor) -> Array:
         raise TypeError(f"cannot solve a matrix of dtype {x.dtype}")
     if x.is_cpu:
         return x.detach().numpy()
-    import stedc.interop.torch.cuda_tensors as cuda_tensors
+    from stedc.interop.torch import cuda_tensors
 
     return cuda_tensors.view(x, NUMPY_DTYPES[x.dtype])
 
@@ -74,6 +78,6 @@ def restore(x: Array) -> torch.Tensor:
         x = x.copy()
     if isinstance(x, np.ndarray):
         return torch.from_numpy(x if x.flags.writeable else x.copy())
-    import stedc.interop.torch.cuda_tensors as cuda_tensors
+    from stedc.interop.torch import cuda_tensors
 
     return cuda_tensors.restore(x, TORCH_DTYPES[x.dtype])

@@ -1,7 +1,5 @@
 import pytest
 
-from tests.support.libraries import cupy  # noqa: F401
-
 dask = pytest.importorskip("dask", reason="needs Dask: install the extra `dask`")
 
 

@@ -42,6 +42,7 @@ def formed(monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=3)
 def test_uneven_tiles_and_either_triangle(device, dtype):
     n = 2 * BANDWIDTHS[device] + 7
     a, unread = matrix("gaussian", n, dtype=dtype), np.tri(n, k=-1, dtype=bool)

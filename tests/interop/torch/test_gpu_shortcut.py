@@ -1,8 +1,9 @@
 """A plain call on a CUDA tensor skips the CuPy views, and must not differ for it."""
 
+import numpy as np
 import pytest
 
-from stedc import syevd
+from stedc import linalg, syevd
 from stedc.reference import matrix
 from tests.support.checks import assert_same_bits
 
@@ -36,3 +37,14 @@ def test_the_same_bits_as_through_views(wrapped, torch, shape, vectors):
         if found is not None:
             assert found.device == a.device
             assert_same_bits(found.cpu().numpy(), expected.cpu().numpy())
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_linalg_takes_it_too(wrapped, torch, requires_grad):
+    a = torch.from_numpy(matrix("gaussian", 40, batch=2)).cuda().contiguous()
+    w, v = linalg.eigh(a.clone().requires_grad_(requires_grad))
+    assert not wrapped and w.requires_grad == requires_grad
+    assert torch.equal(v, syevd(a).v) and torch.equal(linalg.eigvalsh(a), syevd(a, vectors=False).w)
+    a[1, 3, 2] = torch.nan
+    with pytest.raises(np.linalg.LinAlgError, match="matrix 1 contains NaN"):
+        linalg.eigh(a)

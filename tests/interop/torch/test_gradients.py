@@ -153,3 +153,14 @@ def test_the_first_call_of_a_process_can_be_a_compiled_one(torch):
     root = Path(__file__).parents[3]
     output = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True)
     assert output.strip() == "[2.0, 2.0]"
+
+
+def test_only_a_plain_call_passes_the_operator_by(torch):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    a = torch.eye(3)
+    with torch.profiler.profile() as profile:
+        eigh(a)
+    assert "stedc::eigh" not in {event.name for event in profile.events()}
+    graph = make_fx(lambda x: eigvalsh(x))(a)
+    assert "stedc.eigh" in graph.code and graph(2 * a).tolist() == [2, 2, 2]

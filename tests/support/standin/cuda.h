@@ -1,5 +1,8 @@
 // The part of CUDA C++ that the kernels use. Warp operations always involve the whole warp.
+#pragma once
 #include <utility>
+
+#include "fibers.h"
 
 #define __CUDA_ARCH__ 900
 #define __device__

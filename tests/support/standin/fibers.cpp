@@ -1,5 +1,7 @@
 // The scheduler. Each warp, and each block, runs as far as it can before the next starts, which is
 // the order that best exposes a missing barrier. x86-64 only.
+#include "fibers.h"
+
 #include <sys/mman.h>
 #include <xmmintrin.h>
 

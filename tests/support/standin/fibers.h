@@ -1,5 +1,6 @@
 // A fiber for each CUDA thread. Blocks that must run together share one OS thread, so a run is
-// repeatable. The runtime pastes these files together, in place of including them.
+// repeatable.
+#pragma once
 
 struct Shape {
   int blocks, threads, together, shared_bytes, reversed, flush_subnormals;

@@ -1,4 +1,5 @@
-// Plain C++ twins of kernels/intrinsics.cuh.
+// Plain C++ twins of kernels/common/intrinsics.cuh, which this file hides.
+#pragma once
 
 using Word = unsigned long long;
 

@@ -1,0 +1,50 @@
+"""Which numbers suit this card? Writes a module to put in place of kernels/tuning/h100.py.
+
+It starts from the present numbers, and moves each by one step at most, so run it again until
+nothing changes. A solve is timed as a graph replay, and counts only if its result is accurate.
+"""
+
+import argparse
+from dataclasses import fields, replace
+from functools import lru_cache, partial
+
+import cupy
+
+import stedc
+from experiments.harness.accuracy import require_accurate, worst_ratios
+from experiments.harness.results import result_path
+from experiments.harness.timing import replayed_ms
+from experiments.tuning.descent import as_module, descend
+from experiments.tuning.knobs import Probe, knobs
+from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tuning.h100 import H100
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import Array
+from stedc.reference import matrix
+
+
+@lru_cache(maxsize=4)
+def matrices(probe: Probe) -> Array:
+    return matrix("gaussian", probe.n, batch=probe.batch, dtype=probe.dtype, device="cuda")
+
+
+def milliseconds(tuning: Tuning, probe: Probe) -> float:
+    a = matrices(probe)
+    solve = partial(stedc.syevd, a, subset_by_index=probe.subset, stages=cuda_stages(tuning))
+    solve()  # which compiles
+    ms, solution = replayed_ms(solve)
+    w, v, _ = solution.check()
+    require_accurate(worst_ratios(a, w, v), probe)
+    return ms
+
+
+if __name__ == "__main__":
+    numbers = [x.name for x in fields(Tuning) if x.name not in ("label", "card")]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=numbers, default=numbers, metavar="FIELD")
+    chosen = parser.parse_args().only
+    cupy.cuda.Stream(non_blocking=True).use()
+    tuning = descend(H100, (x for x in knobs(H100) if x.path[0] in chosen), milliseconds)
+    file, tuning = result_path("h100.py"), replace(tuning, label=f"timed on an {H100.device.name}")
+    file.write_text(as_module(tuning, "H100"), encoding="utf-8")
+    print(f"wrote {file}")

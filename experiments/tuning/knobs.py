@@ -1,0 +1,105 @@
+"""For each number of a `Tuning`: the values to try in its place, and the solves that show it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from stedc.kernels.tuning.layouts import Team
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.small import QL_UP_TO
+
+DTYPES = {4: "float32", 8: "float64", 16: "complex128"}  # by the bytes of an entry
+FULL_BATCH_ENTRIES = 1 << 25
+
+
+class Probe(NamedTuple):
+    batch: int
+    n: int
+    dtype: str = "float64"
+    subset: tuple[int, int] | None = None
+
+
+class Knob(NamedTuple):
+    path: tuple[Any, ...]  # a field, and the keys into it
+    values: Sequence[Any]
+    probes: Sequence[Probe]
+
+
+def knobs(tuning: Tuning) -> Iterator[Knob]:
+    for itemsize in DTYPES:
+        yield from _of_one_dtype(tuning, itemsize)
+    sms, large, huge = tuning.device.multiprocessors, [Probe(1, 6144)], [Probe(1, 8192)]
+    for n, lanes in tuning.quick_warp_lanes.items():
+        yield Knob(("quick_warp_lanes", n), _lanes_near(lanes), [Probe(1, n), Probe(sms, n)])
+    for lanes, most in tuning.roots_per_sm.items():
+        yield _limit(("roots_per_sm", lanes), most, lambda x: Probe(max(1, x * sms // 1024), 1024))
+
+    def limit(field: str, probe: Callable[[int], Probe]) -> Knob:
+        return _limit((field,), getattr(tuning, field), probe)
+
+    def among(field: str, values: Iterable[Any], probes: list[Probe]) -> Knob:
+        return Knob((field,), [x for x in values if x != getattr(tuning, field)], probes)
+
+    yield limit("quick_warps_per_sm", lambda x: Probe(x * sms, 24))
+    yield limit("quick_slab_columns_per_sm", lambda x: Probe(x * sms // 128, 128))
+    yield limit("few_leaves_per_sm", lambda x: Probe(x * sms // 8, 128))
+    yield limit("few_merges_per_sm", lambda x: Probe(x * sms, 128))
+    yield limit("whole_update_up_to", lambda x: Probe(1, x))
+    yield among("quick_slab_up_to", (128, 256, 512), [Probe(1, 256), Probe(1, 512)])
+    yield among("few_fused_up_to", (64, 128, 256), [Probe(1, 128), Probe(1, 256)])
+    yield among("many_fused_up_to", (128, 256, 512), [Probe(4 * sms, 256), Probe(4 * sms, 512)])
+    yield among("cluster_share", (0.75, 0.875, 1), [Probe(x * sms // 128, 512) for x in (6, 7, 8)])
+    yield among("reflector_block", (64, 128, 256), [Probe(1, 2048), Probe(64, 512, "float32")])
+    yield among("band_reflector_block", (128, 256), huge)
+    yield among("band_panel_columns", (64, 96, 128), large)
+    yield among("held_panels", (2, 4, 8), huge)
+    yield among("sweep_blocks_per_sm", (8, 16, 32), [*large, Probe(1, 6144, subset=(0, 99))])
+    yield among("update_strip", (512, 1024, 2048), large)
+    yield among("select_strip", (128, 256, 512), [Probe(1, 2048, subset=(0, 99))])
+    yield among("scan_blocks_per_sm", (2, 4, 8), [Probe(1, 512), Probe(16, 512)])
+    yield among("side_by_side_bytes", (8 << 20, 16 << 20, 32 << 20), large)
+
+
+def _of_one_dtype(tuning: Tuning, itemsize: int) -> Iterator[Knob]:
+    dtype, sms = DTYPES[itemsize], tuning.device.multiprocessors
+
+    def full(n: int) -> Probe:
+        return Probe(max(2, FULL_BATCH_ENTRIES // n**2 // 4), n, dtype)
+
+    def enough_for(n: int) -> Callable[[int], Probe]:
+        return lambda per_sm: Probe(per_sm * sms, n, dtype)
+
+    for n, lanes in tuning.warp_lanes[itemsize].items():
+        yield Knob(("warp_lanes", itemsize, n), _lanes_near(lanes), [full(n)])
+    for n, most in tuning.block_matrices_per_sm[itemsize].items():
+        if n > QL_UP_TO:
+            yield _limit(("block_matrices_per_sm", itemsize, n), most, enough_for(n))
+    for field, probe in ("full_teams", full), ("quick_teams", lambda n: Probe(1, n, dtype)):
+        for i, team in enumerate(getattr(tuning, field)[itemsize]):
+            yield Knob((field, itemsize, i), _teams_near(team, sms), [probe(team.width)])
+    n = tuning.one_stage_up_to[itemsize]
+    probes = [Probe(1, x, dtype) for x in (n - 128, n + 128)]
+    yield Knob(("one_stage_up_to", itemsize), [n - 256, n + 256], probes)
+    n = tuning.full_slab_up_to[itemsize]
+    orders = [x for x in (n * 2 // 3, n * 4 // 3) if x * itemsize <= 32 * 128]
+    yield Knob(("full_slab_up_to", itemsize), orders, [full(x) for x in (n, *orders)])
+
+
+def _limit(path: tuple, value: int, probe: Callable[[int], Probe]) -> Knob:
+    """Half and twice a limit, each timed half way to it."""
+    return Knob(
+        path, [max(1, value // 2), value * 2], [probe(max(1, value * x // 4)) for x in (3, 6)]
+    )
+
+
+def _lanes_near(lanes: int) -> list[int]:
+    return [x for x in (1, 2, 4, 8, 16, 32) if lanes / 2 <= x <= 2 * lanes and x != lanes]
+
+
+def _teams_near(team: Team, multiprocessors: int) -> list[Team]:
+    """Of the same width: with half the rows to a thread, or one block more or less to an SM."""
+    near = [team._replace(sharing=team.sharing + step) for step in (-1, 1)]
+    if team.rows % 2 == 0:
+        near.append(team._replace(rows=team.rows // 2))
+    return [
+        x for x in near if 0 < x.sharing * x.down * x.across <= 1024 and x.blocks <= multiprocessors
+    ]

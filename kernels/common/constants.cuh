@@ -1,0 +1,34 @@
+// Written by `python -m stedc.kernels.launch.source`. See stedc/constants.py.
+#pragma once
+
+constexpr int SOLVED = 0;
+constexpr int NOT_FINITE = -1;
+constexpr int NOT_HERMITIAN = -2;
+constexpr int OVERFLOWED = -3;
+constexpr int NO_CONVERGENCE = -4;
+constexpr int MAX_BANDWIDTH = 64;
+constexpr int PADDING = 4;
+constexpr int SWEEPS_PER_EIGENVALUE = 30;
+constexpr int PATIENCE = 16;
+constexpr double FAINT = 9.094947017729282e-13;
+
+template <class Real>
+struct Precision;
+
+template <>
+struct Precision<float> {
+  static constexpr int TOP_EXPONENT = 55;
+  static constexpr int BOOST_EXPONENT = 60;
+  static constexpr float NEGLIGIBLE = 9.094947017729282e-13;
+  static constexpr float SMALLEST_COUPLING = 4.336808689942018e-19;
+  static constexpr float CUBIC_STEP = 0.00195;
+};
+
+template <>
+struct Precision<double> {
+  static constexpr int TOP_EXPONENT = 503;
+  static constexpr int BOOST_EXPONENT = 508;
+  static constexpr double NEGLIGIBLE = 6.223015277861142e-61;
+  static constexpr double SMALLEST_COUPLING = 5.966672584960166e-154;
+  static constexpr double CUBIC_STEP = 2.4e-06;
+};

@@ -1,1 +1,0 @@
-from tests.support.figures import saved_figures  # noqa: F401

@@ -1,0 +1,68 @@
+"""The kernels' files are ordinary CUDA, and share their numbers with Python."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from stedc import constants as shared
+from stedc.kernels.launch import source
+from stedc.kernels.launch.operations import Kernel
+from tests.support import offline
+
+TEAR = Kernel("tree/tear.cu", "tear", (np.dtype("d"),))
+
+
+@pytest.fixture
+def copy(tmp_path, monkeypatch):
+    """The files, in a folder where a test may change them."""
+    root = shutil.copytree(source.ROOT, tmp_path / "my kérnels")
+    monkeypatch.setattr(source, "ROOT", root)
+    monkeypatch.setattr(offline, "OPTIONS", (f"-I{root}", *source.OPTIONS[::2]))
+    for cached in "translation_unit", "_texts", "constants":
+        monkeypatch.setattr(source, cached, getattr(source, cached).__wrapped__)
+    return root
+
+
+def test_the_header_of_constants_is_current():
+    assert (source.ROOT / source.HEADER).read_text(encoding="utf-8") == source.header()
+
+
+def test_a_constant_changed_in_python_alone_is_refused(copy, monkeypatch):
+    monkeypatch.setattr(shared, "PATIENCE", 3)
+    with pytest.raises(RuntimeError, match=r"run python -m stedc\.kernels\.launch\.source"):
+        source.translation_unit(TEAR.file)
+
+
+def test_a_change_to_a_header_changes_the_key_of_the_cache(copy):
+    before = source.translation_unit(TEAR.file)
+    with (copy / "common/scalars.cuh").open("a", encoding="utf-8") as file:
+        file.write("\n")
+    assert source.translation_unit(TEAR.file) != before
+
+
+def test_an_error_names_its_true_file_and_line(copy):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    header = copy / "tree/ql.cuh"
+    text = header.read_text(encoding="utf-8")
+    header.write_text(text + "no_such_type x;\n", encoding="utf-8")
+    with pytest.raises(
+        AssertionError, match=rf"tree/ql\.cuh\({len(text.splitlines()) + 1}\): error"
+    ):
+        offline.compile_kernel(TEAR, "sm_90")
+
+
+def test_python_reads_numbers_and_functions_as_the_compiler_does(copy):
+    (copy / "new.cu").write_text(
+        '#include "common/scalars.cuh"\n'
+        "constexpr int A = 7 / 2,\n    B = ceil_div(MAX_BANDWIDTH, A);  // a, comment\n"
+        "INLINE constexpr int f(int x, bool y) {\n  return x / A + y * B;\n}\n"
+        "struct S {\n  static constexpr int A = 9;\n};\n"
+    )
+    found = source.constants("new.cu")
+    assert (found.A, found.B, found.f(10, True)) == (3, 22, 25)
+
+
+def test_every_header_is_guarded():
+    headers = list(source.ROOT.rglob("*.cuh"))
+    assert headers and all("\n#pragma once\n" in x.read_text(encoding="utf-8") for x in headers)
