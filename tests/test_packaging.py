@@ -42,7 +42,7 @@ def wheel(request, tmp_path_factory):
     output = tmp_path_factory.mktemp(request.param)
     project = ROOT
     if request.param == "sdist":
-        shutil.unpack_archive(build("sdist", ROOT, output), output / "unpacked", filter="data")
+        shutil.unpack_archive(build("sdist", ROOT, output), output / "unpacked")
         (project,) = (output / "unpacked").iterdir()
     with zipfile.ZipFile(build("wheel", project, output)) as archive:
         yield archive

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
 from statistics import median
 from types import SimpleNamespace
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import cupy
 
 from stedc.backends import stock_stages
-from stedc.stages import Fused
+from stedc.stages import DECLARED
 from stedc.status import Solution
 
 GRAPH_BELOW_MS = 0.1
@@ -67,13 +67,11 @@ def stage_ms(solve: Callable[..., Solution]) -> dict[str, float]:
 
     stock = stock_stages("cuda")
     names = {"scale": "scale", "finish": "scale", "tear": "leaves", "leaves": "leaves"}
-    swaps: dict[str, Any] = {
-        field.name: marked(names.get(field.name, "merges"), getattr(stock, field.name))
-        for field in fields(stock)
-        if callable(getattr(stock, field.name))
-    }
+    swaps: dict[str, Any] = {x: marked(names.get(x, "merges"), getattr(stock, x)) for x in DECLARED}
     swaps["tridiagonalize"] = marked("reduce", tridiagonalize)
-    fused = Fused(marked("fused", stock.fused.whole), marked("merges", stock.fused.level))
+    fused = stock.fused._replace(
+        whole=marked("fused", stock.fused.whole), level=marked("merges", stock.fused.level)
+    )
     _DELAY((1,), (1,), (10**7,))
     previous = cupy.cuda.get_current_stream().record()
     solve(stages=replace(stock, **swaps).fusing(fused)).check()

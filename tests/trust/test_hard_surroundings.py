@@ -98,7 +98,7 @@ def test_a_first_call_on_a_card_that_torch_has_filled(torch_on_gpu, call):
 def test_a_green_context_is_kept_and_its_multiprocessors_suffice(torch_on_gpu):
     output("""
         import cupy, torch, stedc
-        from stedc.kernels import runtime
+        from stedc.kernels.launch import runtime
         from stedc.reference import ratios
         from torch.cuda.green_contexts import GreenContext
         torch.zeros(1, device="cuda")

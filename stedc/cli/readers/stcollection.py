@@ -10,7 +10,7 @@ from stedc.cli.problems import Tridiagonal
 from stedc.cli.readers.lines import INDEX, NUMBER, check_rows, plain_numbers, read_sizes
 from stedc.cli.readers.text import TextFile
 
-_TITLE = re.compile(r"(?:[ \t]*+(?![+-]?\.?[0-9]).*\n)*+")  # lines that start with no number
+_END_OF_TITLE = re.compile(r"^(?=[ \t]*[+-]?\.?[0-9]|.*\Z)", re.MULTILINE)
 
 
 def has_order(file: TextFile) -> bool:
@@ -40,4 +40,7 @@ def read_stcollection(file: TextFile) -> Tridiagonal:
 
 
 def _without_title(text: str) -> str:
-    return _TITLE.sub(lambda title: "\n" * title[0].count("\n"), text, count=1)
+    """The lines before the first that starts with a number become blank."""
+    found = _END_OF_TITLE.search(text)
+    assert found is not None
+    return "\n" * text.count("\n", 0, found.start()) + text[found.start() :]
