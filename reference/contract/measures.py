@@ -92,11 +92,16 @@ def _jacobi(problem: Problem) -> dict[str, Measure]:
 
 
 def _componentwise(problem: Problem, answer: Answer) -> float:
-    """max |A x - b| / (|A| |x| + |b|) (Oettli and Prager)."""
+    """max |A x - b| / (|A| |x| + |b|) (Oettli and Prager).
+
+    An entry of |x| counts as at least the smallest normal number, below which even the correctly
+    rounded solution has a large error of this kind.
+    """
     (h, s), x, b = exact.equilibrated(problem.a), widen(answer.v), widen(problem.b)
-    x, b = x * s[:, None], b / s[:, None]
+    sizes = np.maximum(abs(x), float(np.finfo(problem.a.dtype).tiny))
+    x, sizes, b = x * s[:, None], sizes * s[:, None], b / s[:, None]
     # Only columns that could overflow are scaled.
-    exponent = np.minimum(0, 900 - np.frexp(abs(x).max(axis=0))[1])
-    x, b = times_power_of_two(x, exponent), times_power_of_two(b, exponent)
+    exponent = np.minimum(0, 900 - np.frexp(sizes.max(axis=0))[1])
+    x, sizes, b = (times_power_of_two(y, exponent) for y in (x, sizes, b))
     error = abs(h @ x - b)
-    return worst(np.where(error == 0, 0, error / (abs(h) @ abs(x) + abs(b)))) / problem.unit
+    return worst(np.where(error == 0, 0, error / (abs(h) @ sizes + abs(b)))) / problem.unit

@@ -12,7 +12,8 @@ from stedc import stock_stages
 from stedc.reference import matrix, ratios
 from stedc.reference.contract import exact, pencils
 from stedc.reference.contract.judge import judge
-from stedc.reference.contract.problem import Problem, nudged, solve_with_lapack
+from stedc.reference.contract.measures import measures_of
+from stedc.reference.contract.problem import Answer, Problem, nudged, solve_with_lapack
 
 EPS = np.finfo(float).eps
 
@@ -103,3 +104,10 @@ def test_lapack_breaks_its_own_bound_where_perturbations_keep_a_sum_exact():
     directions = (np.float32([[i, j], [j, k]]) for i, j, k in product((-9, 9), repeat=3))
     bound = 100 * max(10, *(error(np.nextafter(a, x)) for x in directions))
     assert np.median([error(a * np.float32(x)) for x in np.linspace(0.55, 0.95, 17)]) > bound
+
+
+def test_a_linear_solution_may_underflow_but_not_be_lost():
+    a, b = np.diag(np.float32([1e20, 1])), np.float32([[1e-24], [1e-19]])
+    (measure,) = measures_of(Problem("posv", a, b), ordinary=True).values()
+    right = b / a.diagonal()[:, None]
+    assert measure.error(Answer(None, right, 0)) < 1 < 1e6 < measure.error(Answer(None, 0 * b, 0))
