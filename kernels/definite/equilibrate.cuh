@@ -1,4 +1,4 @@
-// Scaling a definite matrix by its diagonal, in powers of two. See stedc/definite.py.
+// Scaling a definite matrix by its diagonal, in powers of two. See stedc/definite/equilibrate.py.
 #pragma once
 #include "scaling/powers.cuh"
 

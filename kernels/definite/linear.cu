@@ -1,6 +1,6 @@
 // (A + shift I) X = B for positive definite A (LAPACK: posv).
 //
-// It solves (S A S + shift S^2) Y = S B T and returns S Y T^-1: see stedc/definite.py.
+// It solves (S A S + shift S^2) Y = S B T and returns S Y T^-1: see its NumPy twin.
 #include "common/views.cuh"
 #include "definite/cholesky.cuh"
 #include "definite/equilibrate.cuh"

@@ -15,7 +15,7 @@ from stedc.tridiag.runs import multiply_in_runs, product_runs
 
 
 class Algebra(NamedTuple):
-    """Each takes the arguments of its namesake in `kernels/queue.py` or `kernels/products.py`."""
+    """Each takes the arguments of its namesake in the kernels' `queue.py` or `products.py`."""
 
     empty: Callable[..., Array]
     gemm: Callable[..., None]

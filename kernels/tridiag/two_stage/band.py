@@ -1,6 +1,6 @@
 """The first stage: dense to band, nearly all of it in GEMMs (LAPACK: sy2sb).
 
-The updates of several panels are held back and applied together: see `tridiag/updates.py`.
+The updates of several panels are held back and applied together: see `two_stage/updates.py`.
 """
 
 from stedc.constants import MAX_BANDWIDTH

@@ -1,8 +1,8 @@
 """Tasks that reduce the strips to a band, b rows at a time.
 
 `reduce_panel` and `multiply` take turns, and pass only O(n b) entries between them. The strips stay
-where they are, and are rewritten once for several panels: see `tridiag/updates.py`. All arrays are
-batches of one, and end at the matrix's last column.
+where they are, and are rewritten once for several panels: see `two_stage/updates.py`. All arrays
+are batches of one, and end at the matrix's last column.
 """
 
 from itertools import pairwise
