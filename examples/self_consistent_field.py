@@ -29,10 +29,10 @@ def fock(core: Any, overlap: Any, density: Any, repulsion: float = 1.0) -> Any:
 
 def converge(core: Any, overlap: Any, occupied: int, tolerance: float = 1e-9) -> tuple[Any, Any]:
     """The energies of the occupied orbitals, and their density matrix."""
-    density = 0 * core
+    density, factor = 0 * core, stedc.factor(overlap)
     for _ in range(100):
         matrix = fock(core, overlap, density)
-        w, c, _ = stedc.sygvd(matrix, overlap, subset_by_index=(0, occupied - 1)).check()
+        w, c, _ = stedc.sygvd(matrix, factor, subset_by_index=(0, occupied - 1)).check()
         change = c @ c.T - density
         if abs(change).max() < tolerance:
             return w, density + change

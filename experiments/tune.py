@@ -11,7 +11,8 @@ from functools import lru_cache, partial
 import cupy
 
 import stedc
-from experiments.harness.accuracy import require_accurate, worst_ratios
+from experiments.harness.accuracy import require_accurate, worst_pencil_ratios, worst_ratios
+from experiments.harness.pencils import definite
 from experiments.harness.results import result_path
 from experiments.harness.timing import replayed_ms
 from experiments.tuning.descent import as_module, descend
@@ -24,17 +25,21 @@ from stedc.reference import matrix
 
 
 @lru_cache(maxsize=4)
-def matrices(probe: Probe) -> Array:
-    return matrix("gaussian", probe.n, batch=probe.batch, dtype=probe.dtype, device="cuda")
+def matrices(probe: Probe) -> list[Array]:
+    a = matrix("gaussian", probe.n, batch=probe.batch, dtype=probe.dtype, device="cuda")
+    return [a, definite(probe.batch, probe.n, probe.dtype)] if probe.pencil else [a]
 
 
 def milliseconds(tuning: Tuning, probe: Probe) -> float:
-    a = matrices(probe)
-    solve = partial(stedc.syevd, a, subset_by_index=probe.subset, stages=cuda_stages(tuning))
+    inputs = matrices(probe)
+    driver, judge = (
+        (stedc.sygvd, worst_pencil_ratios) if probe.pencil else (stedc.syevd, worst_ratios)
+    )
+    solve = partial(driver, *inputs, subset_by_index=probe.subset, stages=cuda_stages(tuning))
     solve()  # which compiles
     ms, solution = replayed_ms(solve)
     w, v, _ = solution.check()
-    require_accurate(worst_ratios(a, w, v), probe)
+    require_accurate(judge(*inputs, w, v), probe)
     return ms
 
 

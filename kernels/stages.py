@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
-from stedc.kernels.definite import cholesky, equilibrate, linear, pencil
+from stedc.kernels.definite import canonical, cholesky, equilibrate, linear, pencil
 from stedc.kernels.launch.batching import solve_replayed
 from stedc.kernels.scaling import finish, scale, status, symmetry
 from stedc.kernels.small import solve
@@ -59,11 +59,16 @@ def cuda_stages(tuning: Tuning = H100, options: Options = DEFAULT_OPTIONS["cuda"
         select=tuned(select.select_vectors),
         finish=finish.finish,
         equilibrate=tuned(equilibrate.equilibrate),
+        scale_sides=tuned(equilibrate.scale_sides),
         scale_rows=equilibrate.scale_rows,
-        cholesky=cholesky.cholesky,
-        standardize=pencil.standardize,
-        recover=pencil.recover,
+        cholesky=tuned(cholesky.cholesky),
+        standardize=tuned(pencil.standardize),
+        recover=tuned(pencil.recover),
         finish_pencil=pencil.finish_pencil,
+        truncate=canonical.truncate,
+        project=canonical.project,
+        expand=canonical.expand,
+        fill_dropped=canonical.fill_dropped,
         check_symmetry=tuned(symmetry.check_symmetry),
         reject=status.reject,
         solve_definite=tuned(linear.solve_definite),

@@ -2,6 +2,7 @@
 
 from stedc import linalg, records, tree
 from stedc.api import drivers, scipy_style
+from stedc.api.factor import factor as _factor
 from stedc.backends import stock_stages
 from stedc.interop.edge import any_array
 from stedc.interop.plan import Plan
@@ -10,6 +11,7 @@ from stedc.stages import Stages
 
 syevd = any_array(drivers.syevd, "a", lazy=True)
 sygvd = any_array(drivers.sygvd, "a", "b", lazy=True)
+factor = any_array(_factor, "b")
 posv = any_array(drivers.posv, "a", "b")
 eigh = any_array(scipy_style.eigh, "a", "b", lazy=True)
 eigvalsh = any_array(scipy_style.eigvalsh, "a", "b", lazy=True)
@@ -27,6 +29,7 @@ __all__ = [
     "eigvals_banded",
     "eigvalsh",
     "eigvalsh_tridiagonal",
+    "factor",
     "linalg",
     "on_host",
     "posv",

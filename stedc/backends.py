@@ -11,10 +11,10 @@ import numpy as np
 
 from stedc import small
 from stedc.arrays import device_of
-from stedc.definite import cholesky, equilibrate, linear, pencil
+from stedc.definite import canonical, cholesky, equilibrate, linear, pencil
 from stedc.records import Array
 from stedc.scaling import finish, scale, symmetry
-from stedc.stages import Fused, Stages, left_out
+from stedc.stages import DECLARED, Fused, Stages, left_out
 from stedc.tree import combine, deflate, leaves, order, secular, select, tear, vectors, weights
 from stedc.tree.options import DEFAULT_OPTIONS, LARGEST_CUDA_LEAF, Options
 from stedc.tridiag.one_stage import reduction
@@ -91,11 +91,16 @@ def _whole_set(device: str, options: Options) -> Stages:
         select=select.select_vectors,
         finish=finish.finish,
         equilibrate=equilibrate.equilibrate,
+        scale_sides=equilibrate.scale_sides,
         scale_rows=equilibrate.scale_rows,
         cholesky=cholesky.cholesky,
         standardize=pencil.standardize,
         recover=pencil.recover,
         finish_pencil=pencil.finish_pencil,
+        truncate=canonical.truncate,
+        project=canonical.project,
+        expand=canonical.expand,
+        fill_dropped=canonical.fill_dropped,
         check_symmetry=symmetry.check_symmetry,
         reject=symmetry.reject,
         solve_definite=linear.solve_definite,
@@ -119,9 +124,8 @@ def choose_stages(x: Array, stages: Stages | None, device: str | None) -> Stages
         return stock_stages(device or device_of(x))
     if device not in (None, stages.device):
         raise ValueError(f"device is {device!r}, but these stages run on {stages.device!r}")
-    if stages.equilibrate is left_out or stages.scale_rows is left_out:
+    if not stages.replay and (missing := [x for x in DECLARED if getattr(stages, x) is left_out]):
         stock = stock_stages(stages.device)
-        missing = (x for x in ("equilibrate", "scale_rows") if getattr(stages, x) is left_out)
         return replace(stages, **{name: getattr(stock, name) for name in missing})
     return stages
 

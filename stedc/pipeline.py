@@ -3,9 +3,22 @@
 Arrays are only sliced here, so that a solve can be traced on arrays that have no entries yet.
 """
 
+from math import inf
 from typing import NamedTuple
 
-from stedc.records import Array, Merge, Reduction, Scaled, Solved, Spectrum, Subset, Tolerance, Torn
+from stedc.records import (
+    Array,
+    Cholesky,
+    Factored,
+    Merge,
+    Reduction,
+    Scaled,
+    Solved,
+    Spectrum,
+    Subset,
+    Tolerance,
+    Torn,
+)
 from stedc.stages import Stages
 from stedc.status import LinearSolution, Result, Solution
 
@@ -60,22 +73,103 @@ def solve_pencil(
     overwrite_b: bool = False,
     tolerance: Tolerance | None = None,
 ) -> Solution:
-    """Eigenpairs of the pencils of a and b (batch, n, n), b definite (LAPACK: sygvd, hegvd).
-
-    A b with a batch stride of 0 is one matrix, and is factored once.
-    """
-    if b.strides[0] == 0:
-        b = b[:1]
+    """Eigenpairs of the pencils of a and b (batch, n, n), b definite (LAPACK: sygvd, hegvd)."""
+    b = _distinct(b)
     symmetry = _check_symmetry([a, b], tolerance, stages)
-    scaled_a, scaled_b, rows = stages.equilibrate(a, b, lower, type, overwrite_a, overwrite_b)
+    scaled_b, rows = stages.equilibrate(b, lower, overwrite_b)
     factor = stages.cholesky(scaled_b.a)
+    options = lower, vectors, type, stages, subset, overwrite_a
+    return _reject(_solve_standardized(a, scaled_b, rows, factor, *options), symmetry, stages)
+
+
+def factor_definite(b: Array, lower: bool, rcond: float | None, stages: Stages) -> Factored:
+    """The part of a pencil's solve that needs only b (batch, n, n)."""
+    rows = rank = None
+    if rcond is None:
+        scaled, rows = stages.equilibrate(b, lower, False)
+        matrix, info = stages.cholesky(scaled.a)
+    else:
+        scaled = stages.scale(b, lower, False)
+        spectrum = solve_dense(scaled.a, True, True, stages, overwrite=True)
+        matrix, rank, info = stages.truncate(spectrum, rcond)
+    matrix, info = stages.reject(LinearSolution(matrix, info), scaled.info)
+    return Factored(matrix, rows, rank, scaled.exponent, info)
+
+
+def solve_factored(
+    a: Array,
+    u: Array,
+    rows: Array,
+    exponent: Array,
+    info: Array,
+    lower: bool,
+    vectors: bool,
+    type: int,
+    stages: Stages,
+    subset: Subset | None = None,
+    overwrite: bool = False,
+    tolerance: Tolerance | None = None,
+) -> Solution:
+    """`solve_pencil`, given the arrays of a `Factored` without rcond."""
+    u, rows, exponent, info = map(_distinct, (u, rows, exponent, info))
+    symmetry = _check_symmetry([a], tolerance, stages)
+    options = lower, vectors, type, stages, subset, overwrite
+    solution = _solve_standardized(a, Scaled(u, exponent, info), rows, Cholesky(u, info), *options)
+    return _reject(solution, symmetry, stages)
+
+
+def solve_truncated(
+    a: Array,
+    x: Array,
+    rank: Array,
+    exponent: Array,
+    info: Array,
+    lower: bool,
+    vectors: bool,
+    type: int,
+    stages: Stages,
+    subset: Subset | None = None,
+    overwrite: bool = False,
+    tolerance: Tolerance | None = None,
+) -> Solution:
+    """`solve_pencil` of type 1 within a basis, given the arrays of a `Factored` with rcond."""
+    x, rank, exponent, info = map(_distinct, (x, rank, exponent, info))
+    symmetry, first = _check_symmetry([a], tolerance, stages), subset[0] if subset else 0
+    scaled = stages.scale(a, lower, overwrite)
+    c = stages.project(scaled.a, x, rank)
+    solution = solve_dense(c, True, vectors, stages, subset, overwrite=True)
+    solution = stages.fill_dropped(solution, rank, first, 0.0)  # or they might count as overflow
+    if vectors:
+        solution = solution._replace(v=stages.expand(solution.v, x))
+    of_b = Scaled(x, exponent, info), Cholesky(x, info)
+    solution = stages.finish_pencil(solution, scaled, *of_b, type)
+    return _reject(stages.fill_dropped(solution, rank, first, inf), symmetry, stages)
+
+
+def _solve_standardized(
+    a: Array,
+    scaled_b: Scaled,
+    rows: Array,
+    factor: Cholesky,
+    lower: bool,
+    vectors: bool,
+    type: int,
+    stages: Stages,
+    subset: Subset | None,
+    overwrite: bool,
+) -> Solution:
+    scaled_a = stages.scale_sides(a, rows, lower, type, overwrite)
     c = stages.standardize(scaled_a.a, factor.u, type)
     solution = solve_from_corner(c, True, not lower, vectors, stages, subset, overwrite=True)
     if vectors:
         v = stages.recover(solution.v, factor.u, type)
         solution = solution._replace(v=stages.scale_rows(v, rows, type))
-    solution = stages.finish_pencil(solution, scaled_a, scaled_b, factor, type)
-    return _reject(solution, symmetry, stages)
+    return stages.finish_pencil(solution, scaled_a, scaled_b, factor, type)
+
+
+def _distinct(x: Array) -> Array:
+    """A batch stride of 0 stands for one B, whose work is done once."""
+    return x if x.strides[0] else x[:1]
 
 
 def solve_linear(

@@ -23,14 +23,9 @@ class Scaled(NamedTuple):
 
 
 class Equilibrated(NamedTuple):
-    """A pencil in which B is D B D, with a diagonal in [¼, 1), for D = diag(2**rows).
+    """A definite B as D B D, with a diagonal in [¼, 1), for D = diag(2**rows)."""
 
-    A is D A D for type 1, and otherwise D⁻¹ A D⁻¹, times a power of two. Both are whole matrices,
-    and zero where the input is not finite. Their parts need not be below 1.
-    """
-
-    a: Scaled
-    b: Scaled  # with a batch of 1 or A's, like `rows`; its exponent is 0
+    b: Scaled  # its exponent is 0
     rows: Array  # (batch, n)
 
 
@@ -39,6 +34,24 @@ class Cholesky(NamedTuple):
 
     u: Array  # (batch, n, n), upper triangular with explicit zeros
     info: Array  # (batch,): 0, or the order of the first leading minor that is not positive
+
+
+class Basis(NamedTuple):
+    """X = Q Λ^-½ for B = Q Λ Qᴴ, without the smallest eigenvalues. So Xᴴ B X is I, then zeros."""
+
+    x: Array  # (batch, n, n): the first `rank` columns fall in norm; the rest are zero
+    rank: Array  # (batch,); 0 for a failed matrix
+    info: Array  # (batch,): n where B is indefinite by more than may be dropped
+
+
+class Factored(NamedTuple):
+    """All that a pencil's solve needs of B: a Cholesky factor, or a basis."""
+
+    matrix: Array  # (batch, n, n): U or X, of B as it was scaled
+    rows: Array | None  # (batch, n): those of `Equilibrated`, with U
+    rank: Array | None  # (batch,): with X
+    exponent: Array  # (batch,): that of `Scaled`
+    info: Array  # (batch,)
 
 
 class Unitary(Protocol):

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, NoReturn, Protocol
 
 from stedc.records import (
     Array,
+    Basis,
     Cholesky,
     Columns,
     Deflation,
@@ -121,14 +122,31 @@ class Stages:
     # The stages that need no check. `replace` copies this field; None stands for all given here.
     trusted: Mapping[str, object] | None = field(default=None, repr=False)
 
-    # A set that is built without the next two gets the stock ones when it is run.
-    # (a, b, lower, type, overwrite_a, overwrite_b)
-    equilibrate: Callable[..., Equilibrated] = stage(
-        contracts.equilibrated, overwrite_flags=2, default=left_out
+    # A set that is built without the rest gets the stock ones when it is run.
+    # (b, lower, overwrite)
+    equilibrate: Callable[[Array, bool, bool], Equilibrated] = stage(
+        contracts.equilibrated, overwrite_flags=1, default=left_out
+    )
+    # (a, rows, lower, type, overwrite)
+    scale_sides: Callable[[Array, Array, bool, int, bool], Scaled] = stage(
+        contracts.scaled, overwrite_flags=1, default=left_out
     )
     # (v, rows, type); it also orients v
     scale_rows: Callable[[Array, Array, int], Array] = stage(
         contracts.like_first, overwrites=True, default=left_out
+    )
+    # A pencil whose B drops directions takes the next four.
+    # (the eigenpairs of B, rcond)
+    truncate: Callable[[Solution, float], Basis] = stage(contracts.basis, default=left_out)
+    # (a, x, rank)
+    project: Callable[[Array, Array, Array], Array] = stage(
+        contracts.like_first, overwrites=True, default=left_out
+    )
+    # (y, x); it also orients the result
+    expand: Callable[[Array, Array], Array] = stage(contracts.like_first, default=left_out)
+    # (solution, rank, the index of its first pair, value)
+    fill_dropped: Callable[[Solution, Array, int, float], Solution] = stage(
+        contracts.solution, overwrites=True, default=left_out
     )
 
     def __post_init__(self) -> None:

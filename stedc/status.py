@@ -54,6 +54,11 @@ class LinearSolution(NamedTuple):
 Result = TypeVar("Result", Solution, LinearSolution)
 
 
+def check_factor(info: Array) -> None:
+    if info.any():
+        raise _failure(info, "an eigenvalue", "is not positive definite")
+
+
 def check_chunk(info: Array, corner: tuple[int, ...]) -> None:
     """`Solution.check` for the part of a batch whose first matrix has the index `corner`."""
     if info.any():

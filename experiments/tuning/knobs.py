@@ -16,6 +16,7 @@ class Probe(NamedTuple):
     n: int
     dtype: str = "float64"
     subset: tuple[int, int] | None = None
+    pencil: bool = False
 
 
 class Knob(NamedTuple):
@@ -55,6 +56,7 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
     yield among("sweep_blocks_per_sm", (8, 16, 32), [*large, Probe(1, 6144, subset=(0, 99))])
     yield among("update_strip", (512, 1024, 2048), large)
     yield among("select_strip", (128, 256, 512), [Probe(1, 2048, subset=(0, 99))])
+    yield among("cholesky_panel", (128, 256, 512), [Probe(1, x, pencil=True) for x in (2048, 4096)])
     yield among("scan_blocks_per_sm", (2, 4, 8), [Probe(1, 512), Probe(16, 512)])
     yield among("side_by_side_bytes", (8 << 20, 16 << 20, 32 << 20), large)
 
@@ -76,6 +78,9 @@ def _of_one_dtype(tuning: Tuning, itemsize: int) -> Iterator[Knob]:
     for field, probe in ("full_teams", full), ("quick_teams", lambda n: Probe(1, n, dtype)):
         for i, team in enumerate(getattr(tuning, field)[itemsize]):
             yield Knob((field, itemsize, i), _teams_near(team, sms), [probe(team.width)])
+    rows = [x for x in (32, 64, 128) if x != tuning.substitution_rows[itemsize]]
+    pencils = [x._replace(pencil=True) for x in (Probe(1, 1024, dtype), full(128))]
+    yield Knob(("substitution_rows", itemsize), [x for x in rows if x * itemsize <= 1024], pencils)
     n = tuning.one_stage_up_to[itemsize]
     probes = [Probe(1, x, dtype) for x in (n - 128, n + 128)]
     yield Knob(("one_stage_up_to", itemsize), [n - 256, n + 256], probes)

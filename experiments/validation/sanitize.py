@@ -91,6 +91,8 @@ def cases(
         stages = cuda_stages(stock)
         b = place(np.eye(n, dtype=dtype)[None] * n + matrix("uniform", n, dtype=dtype) / 2)
         pipeline.solve_linear(b, build(n, 1), True, 0.0, stages)
+        x, _, rank, exponent, info = pipeline.factor_definite(b, True, 0.9, stages)
+        pipeline.solve_truncated(build(n), x, rank, exponent, info, True, True, 1, stages)
         return pipeline.solve_pencil(build(n), b, True, True, 1, stages, tolerance=(0.0, 0.0))
 
     def banded(tuning: Tuning, n: int) -> Any:
@@ -127,7 +129,7 @@ def cases(
     yield partial(dense, forcing.two_stages(stock), 69)
     yield partial(back, forcing.two_stages(stock), 165, 1)  # two blocks share a panel
     yield partial(banded, limited(stock, multiprocessors=1, shared_bytes=60 << 10), 140)
-    for n in 8, 40:
+    for n in 8, 40, 131:
         yield partial(definite, n)
 
 

@@ -1,6 +1,8 @@
 // The parts of a blocked Cholesky factorisation and of triangular solves that are not GEMMs.
 #include "definite/cholesky.cuh"
 
+constexpr int MOST_ROWS = 128;  // of one substitution
+
 // Matrices with contiguous rows.
 template <class T>
 struct RowMajor {
@@ -33,29 +35,86 @@ __global__ void complete_factor(T* u, Offset total_rows, int n, const int* info)
   for (int j = lane_index(); j < end; j += 32) u[row * n + j] = j == i ? 1 : 0;
 }
 
-// A thread solves U x = b, or U^H x = b, for one column in place, by substitution (BLAS: trsm).
-template <class T, bool ADJOINT>
-__global__ void substitute(RowMajor<T> block, int n, RowMajor<T> x, int columns) {
-  auto& u = static_shared<DiagonalBlock<T>>();
-  const int strips = ceil_div(columns, blockDim.x),
-            column = blockIdx.x % strips * blockDim.x + threadIdx.x;
-  const Offset matrix = blockIdx.x / strips;
-  for (int i = warp_index(), j = lane_index(); i < BLOCK; i += blockDim.x / 32)
-    u[i][j] = i <= j && j < n ? block(matrix, i, j) : T(i == j);
-  __syncthreads();
-  if (column >= columns) return;
+// A warp loads the tile of U from (top, left) on. Beyond order n, U counts as the identity.
+template <class T>
+INLINE void load_tile(DiagonalBlock<T>& tile, RowMajor<T> u, Offset matrix, int n, int top,
+                      int left) {
+  const int j = lane_index();
+  __syncwarp();
+#pragma unroll 8
+  for (int i = 0; i < BLOCK; ++i) {
+    if (top + i <= left + j && left + j < n)
+      start_copy(&tile[i][j], &u(matrix, top + i, left + j));
+    else
+      tile[i][j] = T(top + i == left + j);
+  }
+  finish_copies();
+  __syncwarp();
+}
 
-  T own[BLOCK];
-#pragma unroll
-  for (int i = 0; i < BLOCK; ++i) own[i] = i < n ? x(matrix, i, column) : T(0);
+// Minus the coefficient of unknown k in equation i.
+template <bool ADJOINT, class T>
+INLINE T multiplier(const DiagonalBlock<T>& tile, int i, int k) {
+  return ADJOINT ? -conj(tile[k][i]) : -tile[i][k];
+}
+
+// A thread solves for its column in the first `rows` rows of a diagonal tile.
+template <bool ADJOINT, class T>
+INLINE void solve_tile(const DiagonalBlock<T>& tile, int rows, T (&own)[BLOCK]) {
 #pragma unroll
   for (int step = 0; step < BLOCK; ++step) {
     const int k = ADJOINT ? step : BLOCK - 1 - step;
-    if (k >= n) continue;
-    x(matrix, k, column) = own[k] = divided(own[k], real(u[k][k]));
+    if (k >= rows) continue;
+    own[k] = divided(own[k], real(tile[k][k]));
 #pragma unroll
     for (int i = 0; i < BLOCK; ++i)
-      if (ADJOINT ? i > k : i < k)
-        own[i] = fma(ADJOINT ? -conj(u[k][i]) : -u[i][k], own[k], own[i]);
+      if (ADJOINT ? i > k : i < k) own[i] = fma(multiplier<ADJOINT>(tile, i, k), own[k], own[i]);
+  }
+}
+
+// A block solves U x = b, or U^H x = b, for 32 columns in place, by substitution (BLAS: trsm).
+// A lane keeps 32 rows of one column in registers, and each warp has one tile of shared memory:
+//
+//     U^H         x
+//     0 . . .   warp 0
+//     0 1 . .   warp 1     (the numbers are the steps; for U they run upwards)
+//     0 1 2 .   warp 2
+//     0 1 2 3   warp 3
+//
+// In step t, warp t solves its rows and leaves them in its tile, which it needs no more. Each later
+// warp meanwhile loads its tile of step t, and then subtracts that tile times those rows.
+template <class T, bool ADJOINT>
+__global__ void __launch_bounds__(MOST_ROWS)
+    substitute(RowMajor<T> u, int n, RowMajor<T> x, int columns) {
+  const int warps = blockDim.x / 32, warp = warp_index(), top = warp * BLOCK;
+  const int strips = ceil_div(columns, 32), column = blockIdx.x % strips * 32 + lane_index();
+  const int rows = column < columns ? min(BLOCK, n - top) : 0;
+  const Offset matrix = blockIdx.x / strips;
+  auto* tiles = dynamic_shared<DiagonalBlock<T>>(warps);
+  auto& tile = tiles[warp];
+
+  T own[BLOCK];
+#pragma unroll
+  for (int i = 0; i < BLOCK; ++i) own[i] = i < rows ? x(matrix, top + i, column) : T(0);
+  for (int step = 0; step < warps; ++step) {
+    const int t = ADJOINT ? step : warps - 1 - step;
+    const bool later = ADJOINT ? warp > t : warp < t;
+    if (later || warp == t) load_tile(tile, u, matrix, n, min(top, t * BLOCK), max(top, t * BLOCK));
+    if (warp == t) {
+      solve_tile<ADJOINT>(tile, min(BLOCK, n - top), own);
+      __syncwarp();
+#pragma unroll
+      for (int i = 0; i < BLOCK; ++i) {
+        tile[i][lane_index()] = own[i];
+        if (i < rows) x(matrix, top + i, column) = own[i];
+      }
+    }
+    __syncthreads();
+#pragma unroll 4
+    for (int k = 0; later && k < BLOCK; ++k) {
+      const T solved = tiles[t][k][lane_index()];
+#pragma unroll
+      for (int i = 0; i < BLOCK; ++i) own[i] = fma(multiplier<ADJOINT>(tile, i, k), solved, own[i]);
+    }
   }
 }

@@ -6,6 +6,7 @@ from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.launch.source import constants
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Cholesky
 
 FILE = "definite/cholesky.cu"
@@ -13,37 +14,48 @@ BLOCK = constants(FILE).BLOCK
 THREADS, WARPS = 128, 4
 
 
-def cholesky(b: Array) -> Cholesky:
-    """In place, a block of rows at a time (LAPACK: potrf)."""
+def cholesky(b: Array, *, tuning: Tuning) -> Cholesky:
+    """In place, a block of rows at a time (LAPACK: potrf).
+
+    A panel of several blocks takes the update from all rows above it at once. That leaves each
+    block a short product, where a long one with so few rows would not fill the card.
+    """
     batch, n, _ = b.shape
     info = queue.empty(batch, np.int32)
     for start in range(0, n, BLOCK):
-        rows = slice(start, min(start + BLOCK, n))
-        if start:
-            queue.gemm(b[:, :start, rows], b[:, :start, start:], b[:, rows, start:], "CN", -1, 1)
+        rows, panel = slice(start, min(start + BLOCK, n)), start - start % tuning.cholesky_panel
+        if start > panel:
+            _subtract_rows(b, slice(panel, start), rows)
+        elif start:
+            _subtract_rows(b, slice(start), slice(start, start + tuning.cholesky_panel))
         block, kernel = b[:, rows, rows], Kernel(FILE, "factor_block", (b.dtype,))
         queue.launch(kernel, batch, 32, _rows(block), block.shape[1], start, info)
         if rows.stop < n:
-            solve_triangular(block, b[:, rows, rows.stop :], adjoint=True)
+            solve_triangular(block, b[:, rows, rows.stop :], True, tuning)
     kernel = Kernel(FILE, "complete_factor", (b.dtype,))
     queue.launch(kernel, ceil_div(batch * n, WARPS), THREADS, b, batch * n, n, info)
     return Cholesky(b, info)
 
 
-def solve_triangular(u: Array, x: Array, adjoint: bool) -> Array:
+def _subtract_rows(b: Array, done: slice, rows: slice) -> None:
+    right = slice(rows.start, None)
+    queue.gemm(b[:, done, rows], b[:, done, right], b[:, rows, right], "CN", -1, 1)
+
+
+def solve_triangular(u: Array, x: Array, adjoint: bool, tuning: Tuning) -> Array:
     """x = U⁻¹ x or U⁻ᴴ x, in place, by halves. A single u serves a whole batch."""
-    batch, n, columns = x.shape
-    if n <= BLOCK:
-        threads = min(THREADS, 32 * ceil_div(columns, 32))
-        kernel, blocks = Kernel(FILE, "substitute", (x.dtype, adjoint)), ceil_div(columns, threads)
-        queue.launch(kernel, batch * blocks, threads, _rows(u), n, _rows(x), columns)
+    (batch, n, columns), most = x.shape, tuning.substitution_rows[x.itemsize]
+    if n <= most:
+        kernel, warps = Kernel(FILE, "substitute", (x.dtype, adjoint)), ceil_div(n, BLOCK)
+        blocks, shared = batch * ceil_div(columns, 32), warps * BLOCK * (BLOCK + 1) * x.itemsize
+        queue.launch(kernel, blocks, 32 * warps, _rows(u), n, _rows(x), columns, shared=shared)
         return x
-    half = BLOCK * ceil_div(n, 2 * BLOCK)
+    half = most * ceil_div(n, 2 * most)
     top, bottom = slice(0, half), slice(half, n)
     first, second = (top, bottom) if adjoint else (bottom, top)
-    solve_triangular(u[:, first, first], x[:, first], adjoint)
+    solve_triangular(u[:, first, first], x[:, first], adjoint, tuning)
     queue.gemm(u[:, top, bottom], x[:, first], x[:, second], "CN" if adjoint else "NN", -1, 1)
-    solve_triangular(u[:, second, second], x[:, second], adjoint)
+    solve_triangular(u[:, second, second], x[:, second], adjoint, tuning)
     return x
 
 

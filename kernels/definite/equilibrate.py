@@ -15,23 +15,16 @@ FILE = "definite/equilibrate.cu"
 CUDA = constants(FILE)
 
 
-def equilibrate(
-    a: Array,
-    b: Array,
-    lower: bool,
-    type: int,
-    overwrite_a: bool,
-    overwrite_b: bool,
-    *,
-    tuning: Tuning,
-) -> Equilibrated:
+def equilibrate(b: Array, lower: bool, overwrite: bool, *, tuning: Tuning) -> Equilibrated:
     rows = row_exponents(b, lower)
-    of_a, of_b = signed(rows, 1 if type == 1 else -1), signed(rows)
-    return Equilibrated(
-        scale_both_sides(a, lower, of_a, tuning, overwrite=overwrite_a, to_top=True),
-        scale_both_sides(b, lower, of_b, tuning, overwrite=overwrite_b),
-        rows,
-    )
+    return Equilibrated(scale_both_sides(b, lower, signed(rows), tuning, overwrite=overwrite), rows)
+
+
+def scale_sides(
+    a: Array, rows: Array, lower: bool, type: int, overwrite: bool, *, tuning: Tuning
+) -> Scaled:
+    exponents = signed(rows, 1 if type == 1 else -1)
+    return scale_both_sides(a, lower, exponents, tuning, overwrite=overwrite, to_top=True)
 
 
 def scale_rows(v: Array, rows: Array, type: int) -> Array:

@@ -31,13 +31,14 @@ def solve_definite(
         a = a[:1]
     rows = signed(row_exponents(a, lower, shift))
     scaled = scale_both_sides(a, lower, rows, tuning, shift=shift)
-    u, minor = cholesky(scaled.a)
+    u, minor = cholesky(scaled.a, tuning=tuning)
 
     lifts, flags = queue.empty((batch, columns), np.int32), queue.zeros((2, batch), np.int32)
     kernel, count = Kernel(FILE, "scale_right_sides", (a.dtype,)), batch * columns
     arguments = strided(b), rows, count, n, columns, x, lifts, flags[0]
     queue.launch(kernel, ceil_div(count, WARPS), THREADS, *arguments)
-    solve_triangular(u, solve_triangular(u, x, adjoint=True), adjoint=False)
+    for adjoint in True, False:
+        solve_triangular(u, x, adjoint, tuning)
     kernel, count = Kernel(FILE, "scale_solutions", (a.dtype,)), batch * n * columns
     queue.launch(
         kernel, ceil_div(count, THREADS), THREADS, x, rows, lifts, count, n, columns, flags[1]

@@ -7,6 +7,7 @@ from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.launch.source import constants
 from stedc.kernels.scaling.mirror import mirror_tiles
 from stedc.kernels.scaling.status import StatusRule, rescale, set_status
+from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Cholesky, Scaled
 from stedc.status import Solution
 
@@ -14,28 +15,29 @@ FILE = "definite/pencil.cu"
 CUDA = constants(FILE)
 
 
-def standardize(a: Array, u: Array, type: int) -> Array:
+def standardize(a: Array, u: Array, type: int, *, tuning: Tuning) -> Array:
     """In place. See the twin for why it ends with the Hermitian part."""
     if type == 1:
-        _exchange_tiles(solve_triangular(u, a, adjoint=True), average=False)
-        solve_triangular(u, a, adjoint=True)
+        exchange_tiles(solve_triangular(u, a, adjoint=True, tuning=tuning), average=False)
+        solve_triangular(u, a, adjoint=True, tuning=tuning)
     else:
         half = queue.empty(a.shape, a.dtype)
         queue.gemm(u, a, half)
         queue.gemm(half, u, a, "NC")
-    return _exchange_tiles(a, average=True)
+    return exchange_tiles(a, average=True)
 
 
-def _exchange_tiles(a: Array, average: bool) -> Array:
+def exchange_tiles(a: Array, average: bool) -> Array:
+    """The adjoint of a, or with `average` its Hermitian part, in place."""
     batch, n, _ = a.shape
     kernel = Kernel(FILE, "exchange_tiles", (a.dtype, average))
     queue.launch(kernel, mirror_tiles(batch, n), CUDA.THREADS, a, n)
     return a
 
 
-def recover(v: Array, u: Array, type: int) -> Array:
+def recover(v: Array, u: Array, type: int, *, tuning: Tuning) -> Array:
     if type != 3:
-        return solve_triangular(u, v, adjoint=False)
+        return solve_triangular(u, v, adjoint=False, tuning=tuning)
     product = queue.empty(v.shape, v.dtype)
     queue.gemm(u, v, product, "CN")
     return product

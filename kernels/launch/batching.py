@@ -64,9 +64,10 @@ class Schedule(NamedTuple):
             )
 
 
-def contiguous_spec(batch: int, n: int, dtype: np.dtype) -> ArraySpec:
-    size = dtype.itemsize
-    return (batch, n, n), dtype, (n * n * size, n * size, size)
+def contiguous_spec(shape: tuple[int, ...], dtype: np.dtype, shared: bool = False) -> ArraySpec:
+    """With `shared`, one item serves the whole batch."""
+    first, *rest = (dtype.itemsize * prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    return shape, dtype, (0 if shared else first, *rest)
 
 
 def solve_replayed(solve: Callable[..., Any], inputs: Sequence[Array], *options: Hashable) -> Any:

@@ -1,14 +1,7 @@
 // Finding what went wrong with each matrix of a result, and setting its status.
 #include "common/collectives.cuh"
+#include "scaling/per_matrix.cuh"
 #include "scaling/powers.cuh"
-
-// One integer a matrix, or one for the whole batch; 0 if null.
-struct PerMatrix {
-  const int* values;
-  Offset stride;
-
-  INLINE int operator[](Offset matrix) const { return values ? values[matrix * stride] : 0; }
-};
 
 struct Power {
   PerMatrix exponent;

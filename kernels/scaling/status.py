@@ -32,7 +32,7 @@ def rescale(x: Array, first: Power, second: Power = (None, 0)) -> Array:
     """Multiply contiguous x (batch, rows, columns) by both powers. Flags those not finite then."""
     batch, rows, columns = x.shape
     flags = queue.zeros(batch, np.int32)
-    powers = ((_per_matrix(exponents), halves) for exponents, halves in (first, second))
+    powers = ((per_matrix(exponents), halves) for exponents, halves in (first, second))
     kernel, blocks = (
         Kernel(FILE, "rescale", (x.dtype,)),
         ceil_div(batch * rows, WARPS),
@@ -47,7 +47,7 @@ def set_status(result: Result, *rules: StatusRule) -> Result:
     real, batch = real_dtype(arrays[0].dtype), len(result.info)
     numbers = [(x, x.nbytes // real.itemsize // batch) for x in arrays] + [(None, 0)]
     ranked = (*rules, *[StatusRule(None)] * (CUDA.MOST_RULES - len(rules)))
-    packed = tuple((_per_matrix(found), only, code) for found, only, code in ranked)
+    packed = tuple((per_matrix(found), only, code) for found, only, code in ranked)
     kernel = Kernel(FILE, "set_status", (real,))
     queue.launch(kernel, batch, THREADS, packed, *numbers[:2], result.info)
     return result
@@ -59,5 +59,6 @@ def reject(result: Result, info: Array) -> Result:
     )
 
 
-def _per_matrix(values: Array | None) -> tuple:
+def per_matrix(values: Array | None) -> tuple:
+    """The struct PerMatrix."""
     return values, values is not None and len(values) > 1

@@ -54,6 +54,10 @@ class Tuning:
     update_strip: int  # columns of such a strip
     select_strip: int  # the fewest columns of a strip for a subset
 
+    # Pencils and definite systems.
+    cholesky_panel: int  # rows that share a GEMM with all rows above them: a multiple of 32
+    substitution_rows: ByItemsize[int]  # that one launch solves for: 32, 64, 96 or 128
+
     scan_blocks_per_sm: int  # of a pass over the input
     side_by_side_bytes: int  # the most that the runs of one long product take, to run as a batch
 

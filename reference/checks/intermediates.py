@@ -1,17 +1,19 @@
 """Watch the pipeline, and keep every intermediate on the host."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from stedc import pipeline
+from stedc.api.drivers import stevd, syevd
 from stedc.arrays import move
 from stedc.records import Array, Merge, Scaled, Solved, Spectrum, Torn, Unitary
 from stedc.research.swapping import map_arrays, watch
 from stedc.stages import Stages
 from stedc.status import Solution
+
+Outputs: TypeAlias = dict[str, list]  # of each stage, in the order of its calls
 
 
 class Level(NamedTuple):
@@ -44,9 +46,13 @@ class Intermediates(NamedTuple):
 
 def dense_intermediates(a: Array, stages: Stages) -> Intermediates:
     """Of a solve of the lower triangles of a (batch, n, n)."""
-    seen = _watch(pipeline.solve_dense, stages, a, True, True)
+    return dense_part(outputs_of(syevd, [a], stages), stages.device)
+
+
+def dense_part(seen: Outputs, device: str) -> Intermediates:
+    """From `scale` to `finish`, of a dense matrix or of a pencil's standard form."""
     (scaled,), ((d, e, q),), (z,) = (seen[x] for x in ("scale", "tridiagonalize", "back_transform"))
-    tree, explicit_q = _tree(seen, d.shape[1]), explicit(q, stages.device, d)
+    tree, explicit_q = tree_part(seen, d.shape[1]), explicit(q, device, d)
     return Intermediates(
         scaled, d, e, explicit_q, tree, tree.solved._replace(v=z), seen["finish"][0]
     )
@@ -54,21 +60,20 @@ def dense_intermediates(a: Array, stages: Stages) -> Intermediates:
 
 def tree_intermediates(d: Array, e: Array, stages: Stages) -> Tree:
     """Of a solve of the tridiagonal matrices d (batch, n), e (batch, n - 1)."""
-    return _tree(_watch(pipeline.solve_tridiagonal, stages, d, e, True), d.shape[1])
+    return tree_part(outputs_of(stevd, [d, e], stages), d.shape[1])
 
 
-def _watch(solve: Callable[..., Any], stages: Stages, *arguments: object) -> dict[str, list]:
-    """The outputs of each stage, in the order of its calls."""
+def outputs_of(solve: Callable[..., Solution], inputs: Sequence[Array], stages: Stages) -> Outputs:
     outputs = defaultdict(list)
 
     def keep(name: str, _: tuple, output: Any) -> None:
         outputs[name].append(map_arrays(lambda x: move(x, "cpu").copy(), output))
 
-    run_stage(solve, stages.device, *arguments, watch(stages, keep))
+    solve(*inputs, stages=watch(stages, keep))
     return outputs
 
 
-def _tree(outputs: dict[str, list], n: int) -> Tree:
+def tree_part(outputs: Outputs, n: int) -> Tree:
     leaves, leaves_v = halves, halves_v = outputs["leaves"][0]
     levels = []
     parts = (outputs[x] for x in ("order", "deflate", "secular", "weights", "combine", "vectors"))

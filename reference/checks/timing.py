@@ -1,12 +1,11 @@
 """Wall times of a solve and of its stages: synchronised and, on a GPU, after a warm-up."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import Any, TypeAlias
 
-from stedc.api.drivers import syevd
 from stedc.arrays import move
 from stedc.records import Array
 from stedc.research.swapping import Stage, wrap_back_transform
@@ -14,26 +13,32 @@ from stedc.stages import DECLARED, Stages
 from stedc.status import Solution
 
 Seconds: TypeAlias = dict[tuple[str, int | None], float]  # by stage and level
+Solver: TypeAlias = Callable[..., Solution]  # (*inputs, stages=)
 
+_SHORT = 0.1  # seconds, within which a first run's overheads show
 _OF_A_LEVEL = ("order", "deflate", "secular", "weights", "combine", "vectors")
 
 
-def time_call(a: Array, stages: Stages) -> tuple[Solution, float]:
-    """`syevd` by the route that an ordinary call takes. The time leaves out transfers."""
-    solve = partial(syevd, move(a, stages.device), stages=stages)
-    if stages.device == "cuda":
-        solve()
-    solution, seconds = _timed(solve, stages.device)
+def time_warm(work: Callable[[], Any], device: str = "cpu") -> tuple[Any, float]:
+    """The result and the time of a second run, or on the host of a first that was long."""
+    result, seconds = _timed(work, device)
+    return _timed(work, device) if device == "cuda" or seconds < _SHORT else (result, seconds)
+
+
+def time_call(solve: Solver, inputs: Sequence[Array], stages: Stages) -> tuple[Solution, float]:
+    """By the route that an ordinary call takes. The time leaves out transfers."""
+    inputs = [move(x, stages.device) for x in inputs]
+    solution, seconds = time_warm(partial(solve, *inputs, stages=stages), stages.device)
     return Solution(*(move(x, "cpu") for x in solution)), seconds
 
 
-def time_stages(a: Array, stages: Stages) -> Seconds:
+def time_stages(solve: Solver, inputs: Sequence[Array], stages: Stages) -> Seconds:
     """Each stage of one unfused solve, with the sums "merge" for each level and "tree"."""
     calls: list[tuple[str, float]] = []
 
     def timing(name: str, stage: Stage) -> Stage:
-        def call(*inputs: Any) -> Any:
-            output, seconds = _timed(partial(stage, *inputs), stages.device)
+        def call(*arguments: Any) -> Any:
+            output, seconds = _timed(partial(stage, *arguments), stages.device)
             calls.append((name, seconds))
             return wrap_back_transform(output, partial(timing, "back_transform"))
 
@@ -42,7 +47,7 @@ def time_stages(a: Array, stages: Stages) -> Seconds:
     swaps: dict[str, Any] = {name: timing(name, getattr(stages, name)) for name in DECLARED}
     for _ in range(2 if stages.device == "cuda" else 1):
         calls.clear()
-        syevd(a, stages=replace(stages, trusted=None, **swaps))
+        solve(*inputs, stages=replace(stages, trusted=None, **swaps))
 
     found: Seconds = {}
     level = 0

@@ -124,6 +124,13 @@ def solve_tree(d: Array, e: Array) -> Solved:
     return _solved(w, columns.mT, info)
 
 
+def tridiagonal_spectrum(d: Array, e: Array) -> Array:
+    """sterf, on d (batch, n) and e (batch, n - 1)."""
+    w, e = d.copy(), e.copy()
+    w[[call("sterf", w.dtype, w.shape[1], *one) != 0 for one in zip(w, e, strict=True)]] = np.nan
+    return w
+
+
 def solve_dense(a: Array) -> Solved:
     """syevd or heevd, on the lower triangles of a (batch, n, n)."""
     (batch, n, _), real = a.shape, a.real.dtype

@@ -6,7 +6,7 @@
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
-from stedc.records import Array, Cholesky
+from stedc.records import Array, Cholesky, Solved
 from stedc.status import LinearSolution
 
 
@@ -26,6 +26,17 @@ def standardize(a: Array, u: Array, type: int) -> Array:
     factors = np.broadcast_to(u, a.shape).mT.conj()
     pairs = zip(a, factors, strict=True)
     return np.array([sygst(one, factor, itype=type, lower=True)[0] for one, factor in pairs])
+
+
+def solve_pencil(a: Array, b: Array, type: int) -> Solved:
+    """sygvd or hegvd on the lower triangles of a and b (batch, n, n)."""
+    w, v = np.empty(a.shape[:2], a.real.dtype), np.empty(a.shape, a.dtype)
+    sygvd = get_lapack_funcs("hegvd" if a.dtype.kind == "c" else "sygvd", dtype=a.dtype)
+    info = np.empty(len(a), np.int32)
+    for i in range(len(a)):
+        w[i], v[i], info[i] = sygvd(a[i], b[i], itype=type, uplo="L")
+    w[info != 0] = np.nan
+    return Solved(w, v, (info == 0).astype(np.int32))
 
 
 def solve_definite(a: Array, b: Array) -> LinearSolution:

@@ -7,7 +7,17 @@ import numpy as np
 
 from stedc import pipeline
 from stedc.api import bands
-from stedc.api.operands import checked_tolerance, flat_batch, in_common_dtype, overlap, square
+from stedc.api.factor import Factor
+from stedc.api.operands import (
+    checked_tolerance,
+    checked_type,
+    common_batch,
+    converted,
+    flat_batch,
+    in_common_dtype,
+    overlap,
+    square,
+)
 from stedc.api.results import deliver
 from stedc.api.selection import checked_subset
 from stedc.arrays import as_floating, device_of, is_overwritable, move, namespace, on_device_of
@@ -71,7 +81,7 @@ def solve_checked(a: Array, lower: bool, vectors: bool, device: str | None) -> t
 
 def sygvd(
     a: Array,
-    b: Array,
+    b: Array | Factor,
     *,
     type: int = 1,
     lower: bool = True,
@@ -88,6 +98,7 @@ def sygvd(
 
     Args:
         a, b: (..., n, n). Their batch dimensions broadcast, and a single B is factored once.
+            `b` may also be what `stedc.factor` returned.
         type: 1 for A v = w B v, 2 for A B v = w v, or 3 for B A v = w v.
         overwrite_b: as `overwrite_a`. `lower` and the tolerances hold for both matrices.
 
@@ -95,25 +106,31 @@ def sygvd(
         `w`, `v` and `info` where `a` lives, with Vᴴ B V = I, or Vᴴ B⁻¹ V = I for type 3. An `info`
         of k > 0 says that the leading minor of order k of B is not positive definite.
     """
-    if type not in (1, 2, 3):
-        raise ValueError(f"type must be 1, 2 or 3, got {type!r}")
-    a, b = in_common_dtype(square(a), square(b))
-    n = a.shape[-1]
-    if b.shape[-1] != n:
-        raise ValueError(f"a and b must have the same order, got shapes {a.shape} and {b.shape}")
-    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    type, a = checked_type(type), square(a)
+    if isinstance(b, Factor):
+        solver, a = b.solver(type), converted(a, b.solving_dtype(a.dtype))
+    else:
+        a, b = in_common_dtype(a, square(b))
+    batch, n = common_batch(a.shape, b.shape), a.shape[-1]
     subset = checked_subset(subset_by_index, n)
     tolerance = checked_tolerance(symmetry_atol, symmetry_rtol)
     chosen = choose_stages(a, stages, device)
 
+    def may_overwrite(allowed: bool, x: Array, flat: Array) -> bool:
+        return bool(allowed) and is_overwritable(x) and is_overwritable(flat) and not overlap(a, b)
+
     def solve() -> Solution:
-        flat_a, flat_b = (flat_batch(x, batch, chosen.device) for x in (a, b))
-        overwrite = [
-            bool(allowed) and is_overwritable(x) and is_overwritable(flat) and not overlap(a, b)
-            for allowed, x, flat in ((overwrite_a, a, flat_a), (overwrite_b, b, flat_b))
-        ]
-        options = bool(lower), bool(vectors), int(type), chosen, subset, *overwrite, tolerance
-        return run(chosen, pipeline.solve_pencil, [flat_a, flat_b], *options)
+        flat_a = flat_batch(a, batch, chosen.device)
+        spare_a = may_overwrite(overwrite_a, a, flat_a)
+        options = bool(lower), bool(vectors), type, chosen, subset, spare_a
+        if isinstance(b, Factor):
+            own = len(b.shape) - 2
+            matrix, *rest = (flat_batch(x, batch, chosen.device, x.ndim - own) for x in b.inputs())
+            inputs = [flat_a, converted(matrix, a.dtype), *rest]
+            return run(chosen, solver, inputs, *options, tolerance)
+        flat_b = flat_batch(b, batch, chosen.device)
+        spare_b = may_overwrite(overwrite_b, b, flat_b)
+        return run(chosen, pipeline.solve_pencil, [flat_a, flat_b], *options, spare_b, tolerance)
 
     return deliver(solve, a, (*batch, n), vectors, subset)
 

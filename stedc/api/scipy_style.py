@@ -6,6 +6,7 @@ from functools import partial
 from numpy.typing import ArrayLike
 
 from stedc.api.drivers import sbevd, stevd, syevd, sygvd
+from stedc.api.factor import Factor
 from stedc.api.selection import Selection, between, checked_selection, checked_subsets
 from stedc.arrays import as_floating, namespace
 from stedc.records import Array
@@ -23,7 +24,7 @@ _SOLVED_AS = dict.fromkeys("?bBhH", "f") | {"g": "d", "G": "D"}
 
 def eigh(
     a: Array,
-    b: Array | None = None,
+    b: Array | Factor | None = None,
     *,
     lower: bool = True,
     eigvals_only: bool = False,
@@ -42,6 +43,9 @@ def eigh(
     `subset_by_index` keeps lo <= index <= hi, and `subset_by_value` keeps lo < w <= hi. Only
     `check_finite` reads the other triangle. Every `driver` that SciPy allows for the call is served
     by divide and conquer. `device` is "cpu" or "cuda"; by default, where `a` lives.
+
+    `b` may also be what `stedc.factor` returned. Where the matrices of a batch have unequally many
+    pairs in a range of values, the shorter results end in eigenvalues of +inf with zero vectors.
     """
     selection = checked_subsets(subset_by_index, subset_by_value)
     if driver is not None:
@@ -51,7 +55,7 @@ def eigh(
     a = _matrices("a", a, check_finite)
     solve: Callable[..., Solution] = syevd
     if b is not None:
-        b = _matrices("b", b, check_finite)
+        b = b if isinstance(b, Factor) else _matrices("b", b, check_finite)
         solve = partial(sygvd, b=b, type=type, overwrite_b=overwrite_b)
     solution = solve(
         a,
@@ -66,7 +70,7 @@ def eigh(
 
 def eigvalsh(
     a: Array,
-    b: Array | None = None,
+    b: Array | Factor | None = None,
     *,
     lower: bool = True,
     overwrite_a: bool = False,

@@ -71,16 +71,18 @@ def checked_subsets(subset_by_index: Any, subset_by_value: Any) -> Selection:
 
 
 def between(w: Array, v: Array | None, low: float, high: float) -> tuple[Array, Array | None]:
-    """The pairs with low < w <= high, of which all spectra w (..., n) must have equally many."""
-    xp = namespace(w)
+    """The finite pairs with low < w <= high, of the spectra w (..., n).
+
+    A spectrum with fewer than the most is padded with eigenvalues of +inf and zero vectors.
+    """
+    xp, finite = namespace(w), w < np.inf
     with np.errstate(over="ignore"):  # a bound beyond the dtype's range becomes infinite
-        start, stop = ((w <= bound).sum(-1, keepdims=True) for bound in (low, high))
-    counts = set((stop - start).ravel().tolist())
-    if len(counts) > 1:
-        raise ValueError(
-            f"the range of values holds from {min(counts)} to {max(counts)} eigenvalues across "
-            "the batch, and one array cannot hold them: select by index, or one matrix at a time"
-        )
-    wanted = start + xp.arange(max(counts, default=0))
-    w = xp.take_along_axis(w, wanted, -1)
-    return w, None if v is None else xp.take_along_axis(v, wanted[..., None, :], -1)
+        start, stop = ((finite & (w <= bound)).sum(-1, keepdims=True) for bound in (low, high))
+    wanted = start + xp.arange(int((stop - start).max()) if start.size else 0)
+    inside = wanted < stop
+    wanted *= inside
+    w = xp.where(inside, xp.take_along_axis(w, wanted, -1), w.dtype.type(np.inf))
+    if v is None:
+        return w, None
+    v = xp.take_along_axis(v, wanted[..., None, :], -1)
+    return w, xp.where(inside[..., None, :], v, v.dtype.type(0))

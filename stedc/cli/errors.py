@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 import numpy as np
 import typer
@@ -44,3 +45,11 @@ def one_line_errors() -> Iterator[None]:
     except CommandError as error:
         typer.echo(f"error: {printable(str(error))}", err=True)
         raise typer.Exit(1) from error
+
+
+def require(module: str, extra: str, subject: str) -> None:
+    """Stop unless an optional library can be imported."""
+    try:
+        import_module(module)
+    except ImportError as error:
+        raise CommandError(f"{subject} needs {module}: install stedc's extra `{extra}`") from error

@@ -10,10 +10,12 @@ from typer import Argument, Option
 from stedc.cli.checks import check_shape
 from stedc.cli.devices import Backend, choose_device
 from stedc.cli.errors import CommandError, about
+from stedc.cli.hermitian import Triangle
 from stedc.cli.problems import Dense, Tridiagonal
 from stedc.cli.readers import read
 from stedc.cli.readers.cells import DecimalMark
 from stedc.cli.readers.layout import Labels
+from stedc.cli.request import Request
 
 
 class DeviceKind(StrEnum):
@@ -31,8 +33,8 @@ class Dtype(StrEnum):
 FileArgument = Annotated[
     Path | None,
     Argument(
-        help="Matrix Market (.mtx), NumPy (.npy, .npz, X.npz:NAME), STCollection (.dat) "
-        "or a table (.csv, .tsv, .txt). Text may be gzipped.",
+        help="Matrix Market (.mtx), NumPy (.npy, .npz), HDF5, MATLAB (.mat), Excel (.xlsx), "
+        "STCollection (.dat) or a table of text. FILE:NAME chooses an array or a sheet.",
         readable=False,
     ),
 ]
@@ -41,13 +43,16 @@ MatrixOption = Annotated[
 ]
 OrderOption = Annotated[int | None, Option("-n", help="The order of the gallery matrix.")]
 DtypeOption = Annotated[
-    Dtype | None, Option(help="The type of the gallery matrix; float64 by default.")
+    Dtype | None, Option(help="The type to solve in; by default a file's own, or float64.")
 ]
 SeedOption = Annotated[int | None, Option(help="The seed of the gallery matrix; 0 by default.")]
 LabelsOption = Annotated[
     Labels | None, Option(help="Which of a table's rows and columns have labels, if in doubt.")
 ]
 DecimalOption = Annotated[DecimalMark | None, Option(help="A table's decimal mark, if in doubt.")]
+TriangleOption = Annotated[
+    Triangle | None, Option(help="Read just this triangle of a file, and mirror it.")
+]
 DeviceOption = Annotated[
     DeviceKind | None, Option(help="Where to solve; by default, on the GPU if there is one.")
 ]
@@ -64,6 +69,7 @@ class Source(NamedTuple):
     seed: int | None
     labels: Labels | None
     decimal: DecimalMark | None
+    triangle: Triangle | None = None
 
     @property
     def name(self) -> str:
@@ -72,17 +78,24 @@ class Source(NamedTuple):
     def check(self) -> None:
         if (self.file is None) == (self.matrix is None):
             raise CommandError("give either a FILE or --matrix NAME -n N")
-        if self.file is not None and (self.n, self.dtype, self.seed) != (None, None, None):
-            raise CommandError("-n, --dtype and --seed go with --matrix, not with a file")
+        if self.file is not None and (self.n, self.seed) != (None, None):
+            raise CommandError("-n and --seed go with --matrix, not with a file")
 
-    def load(self, kind: DeviceKind | None) -> tuple[Dense | Tridiagonal, Backend]:
+    def read(self, file: Path, request: Request | None) -> Dense | Tridiagonal:
+        """Any file, with this source's options. A gallery matrix keeps its type to itself."""
+        dtype = np.dtype(self.dtype.value) if self.file and self.dtype else None
+        return read(file, self.labels, self.decimal, self.triangle, dtype, request)
+
+    def load(
+        self, kind: DeviceKind | None, request: Request | None = None
+    ) -> tuple[Dense | Tridiagonal, Backend]:
         """The matrix, and where to solve it. A GPU is slow to start, so the size comes first."""
         if self.file:
-            return read(self.file, self.labels, self.decimal), choose_device(kind and kind.value)
+            return self.read(self.file, request), choose_device(kind and kind.value)
         n, seed, dtype = self.n, self.seed or 0, np.dtype((self.dtype or Dtype.float64).value)
         with about(f"--matrix {self.name}"):
             if n is not None and n > 0:
-                check_shape((n, n), dtype)
+                check_shape((n, n), dtype, request)
             from stedc import reference
 
             if self.name.lower() not in reference.NAMES:

@@ -1,55 +1,135 @@
-"""One timed solve, with its error ratios."""
+"""One timed solve of what was asked, with its error ratios."""
 
+from collections.abc import Callable
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from stedc.api.drivers import stevd, syevd, sygvd
+from stedc.api.factor import factor
 from stedc.arrays import move, namespace
+from stedc.backends import stock_stages
+from stedc.cli.accuracy import error_ratios
+from stedc.cli.conditioning import conditioning
 from stedc.cli.devices import Backend
-from stedc.cli.problems import Dense, Input, Pencil, Tridiagonal
-from stedc.records import Array
-from stedc.reference import ratios
+from stedc.cli.errors import CommandError, about
+from stedc.cli.failures import failures
+from stedc.cli.hermitian import Faults
+from stedc.cli.problems import Dense, Input, Origin, Pencil, Tridiagonal
+from stedc.cli.progress import Show, showing_levels
+from stedc.cli.request import Request
+from stedc.status import Solution
+
+_LONG_ORDER = 256  # from here a solve on the CPU names its levels
 
 
 class Outcome(NamedTuple):
-    w: np.ndarray  # (..., n)
-    v: np.ndarray  # (..., n, n)
+    """Each single number is the worst of the matrices that were solved."""
+
+    name: str
+    shape: tuple[int, ...]  # (..., n, n)
+    dtype: np.dtype
+    origin: Origin
     device: Backend
     seconds: float
-    residual: float  # the worst of the batch
-    orthogonality: float  # likewise
+    w: np.ndarray  # (..., k): NaN for a failed matrix, and +inf for a dropped pair
+    v: np.ndarray | None  # (..., n, k)
+    first: np.ndarray  # (...): how many eigenvalues lie below those of w
+    faults: Faults | None
+    residual: float | None  # None without v
+    orthogonality: float | None
+    condition: float | None  # of a pencil's B
+    rank: np.ndarray | None  # (...), with --rcond
 
 
-def measure(problem: Input, device: Backend) -> Outcome:
-    """Solve on `device`. The time leaves out transfers, compilation and the ratios."""
-    problem = problem.to(device.kind)
+def measure(name: str, problem: Input, request: Request, device: Backend, show: Show) -> Outcome:
+    """Solve on `device`. The time leaves out transfers, compilation and the ratios.
+
+    Unless some matrix is solved, this raises a `CommandError`.
+    """
+    with about(name):
+        problem = problem.to(device.kind)
+        (w, v, info), first, rank, seconds = _timed_solve(problem, request, device, show)
+        show("checking the result")
+        info = np.asarray(move(info, "cpu"))
+        solved, of_b = info == 0, None
+        if isinstance(problem, Pencil):
+            of_b = conditioning(problem, rank, request.vectors, device.kind)
+        faults = failures(problem, info, of_b, name)
+
+        def worst(x: Any) -> float:
+            return float(np.broadcast_to(move(x, "cpu"), info.shape)[solved].max())
+
+        ratios: list[float] | list[None] = [None, None]
+        if v is not None and solved.any():
+            ratios = list(map(worst, error_ratios(problem, w, v, of_b and of_b.projector)))
+        w, v = move(w, "cpu"), move(v, "cpu")
+    if faults and not solved.any():
+        raise CommandError(faults.cause)
+    return Outcome(
+        name=name,
+        shape=problem.shape,
+        dtype=problem.dtype,
+        origin=problem.origin,
+        device=device,
+        seconds=seconds,
+        w=w,
+        v=v,
+        first=np.broadcast_to(first, info.shape),
+        faults=faults,
+        residual=ratios[0],
+        orthogonality=ratios[1],
+        condition=worst(of_b.condition) if of_b else None,
+        rank=None if rank is None else np.broadcast_to(rank, info.shape),
+    )
+
+
+def _timed_solve(
+    problem: Input, request: Request, device: Backend, show: Show
+) -> tuple[Solution, np.ndarray, np.ndarray | None, float]:
+    options: dict[str, Any] = {"vectors": request.vectors, "device": device.kind}
     if device.kind == "cuda":
-        problem.solve(device.kind)  # the kernels needed depend on the shape, so warm up on this one
+        show("compiling kernels, and warming up")
+        _solve(problem, request, options)  # the kernels needed depend on the shape
+    elif problem.shape[-1] >= _LONG_ORDER:
+        options["stages"] = showing_levels(stock_stages("cpu"), show)
+    show("solving")
     device.synchronize()
     start = perf_counter()
-    solution = problem.solve(device.kind)
+    result = _solve(problem, request, options)
     device.synchronize()
-    seconds = perf_counter() - start
-
-    w, v, _ = solution.check()
-    residual, orthogonality = (float(ratio.max()) for ratio in _ratios(problem, w, v))
-    return Outcome(move(w, "cpu"), move(v, "cpu"), device, seconds, residual, orthogonality)
+    return *result, perf_counter() - start
 
 
-def _ratios(problem: Input, w: Array, v: Array) -> tuple[Array, Array]:
+def _solve(
+    problem: Input, request: Request, options: dict[str, Any]
+) -> tuple[Solution, np.ndarray, np.ndarray | None]:
+    """The pairs that were asked for, the index of each matrix's first, and the ranks of B."""
+    n, rank = problem.shape[-1], None
+    solver: Callable[..., Solution]
+    count = request.count(n)
     match problem:
         case Dense(a):
-            return ratios.residual(a, w, v), ratios.orthogonality(v)
+            solver, operands = syevd, [a]
         case Tridiagonal(d, e):
-            return ratios.tridiagonal_residual(d, e, w, v), ratios.orthogonality(v)
-        case Pencil(a, b):
-            return ratios.pencil_residual(a, b, w, v), _b_orthogonality(b, v)
+            solver, operands = stevd, [d, e]
+        case Pencil(a, b, _, rcond):
+            if rcond is not None:
+                b = factor(b, rcond=rcond, device=options["device"])
+                rank = np.asarray(move(b.rank, "cpu"))
+            solver, operands = sygvd, [a, b]
+    # Dropped pairs come last, so each matrix's highest end at its own rank.
+    first = np.maximum((n if rank is None else rank) - count, 0) * bool(request.highest)
+    low, high = int(first.min()), int(first.max())
+    solution = solver(*operands, subset_by_index=(low, high + count - 1), **options)
+    return (solution if low == high else _from_each(solution, first - low, count)), first, rank
 
 
-@np.errstate(all="ignore")
-def _b_orthogonality(b: Array, v: Array) -> Array:
-    """‖Vᴴ B V - I‖ / (n eps)."""
-    n, wide = v.shape[-1], ratios.widen(v)
-    gram = wide.conj().swapaxes(-1, -2) @ (ratios.widen(b) @ wide)
-    return ratios.norm(gram - namespace(v).eye(n)) / (n * float(np.finfo(v.dtype).eps))
+def _from_each(solution: Solution, start: np.ndarray, count: int) -> Solution:
+    """`count` pairs of each matrix, from its own `start`."""
+    w, v, info = solution
+    xp = namespace(w)
+    columns = xp.asarray(np.broadcast_to(start, info.shape)[..., None] + np.arange(count))
+    v = None if v is None else xp.take_along_axis(v, columns[..., None, :], -1)
+    return Solution(xp.take_along_axis(w, columns, -1), v, info)

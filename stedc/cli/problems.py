@@ -6,23 +6,36 @@ from unicodedata import normalize
 
 import numpy as np
 
-from stedc.api.drivers import stevd, syevd, sygvd
 from stedc.arrays import move
 from stedc.cli.checks import check_shape, size_of
 from stedc.cli.errors import CommandError
+from stedc.cli.hermitian import Faults
+from stedc.cli.request import Request
 from stedc.records import Array
-from stedc.status import Solution
+
+
+class Origin(NamedTuple):
+    """What the files said beside the entries."""
+
+    labels: tuple[str, ...] = ()  # of the rows, if they come from a table that has any
+    asymmetry: float | None = 0.0  # as `Hermitian.asymmetry`
+    faults: Faults | None = None
 
 
 class Dense(NamedTuple):
     a: Array  # (..., n, n), exactly Hermitian
-    labels: tuple[str, ...] = ()  # of the rows, if they come from a table that has any
+    origin: Origin = Origin()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.a.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.a.dtype
 
     def to(self, device: str) -> "Dense":
-        return Dense(move(self.a, device))
-
-    def solve(self, device: str) -> Solution:
-        return syevd(self.a, device=device)
+        return self._replace(a=move(self.a, device))
 
     def dense(self) -> "Dense":
         return self
@@ -31,44 +44,61 @@ class Dense(NamedTuple):
 class Tridiagonal(NamedTuple):
     d: Array  # (n,)
     e: Array  # (n - 1,)
+    origin: Origin = Origin()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.d), len(self.d)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.d.dtype
 
     def to(self, device: str) -> "Tridiagonal":
-        return Tridiagonal(move(self.d, device), move(self.e, device))
-
-    def solve(self, device: str) -> Solution:
-        return stevd(self.d, self.e, device=device)
+        return self._replace(d=move(self.d, device), e=move(self.e, device))
 
     def dense(self) -> Dense:
-        return Dense(np.diag(self.d) + np.diag(self.e, 1) + np.diag(self.e, -1))
+        return Dense(np.diag(self.d) + np.diag(self.e, 1) + np.diag(self.e, -1), self.origin)
 
 
 class Pencil(NamedTuple):
     a: Array  # (..., n, n), exactly Hermitian
-    b: Array  # likewise; the batch dimensions broadcast
+    b: Array  # likewise, and of the same dtype; the batch dimensions broadcast
+    origin: Origin = Origin()
+    rcond: float | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(self.a.shape, self.b.shape)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.a.dtype
 
     def to(self, device: str) -> "Pencil":
-        return Pencil(move(self.a, device), move(self.b, device))
-
-    def solve(self, device: str) -> Solution:
-        return sygvd(self.a, self.b, device=device)
+        return self._replace(a=move(self.a, device), b=move(self.b, device))
 
 
 Input: TypeAlias = Dense | Tridiagonal | Pencil
 
 
-def pencil(first: Dense, second: Dense) -> Pencil:
+def pencil(
+    first: Dense | Tridiagonal, second: Dense | Tridiagonal, request: Request, rcond: float | None
+) -> Pencil:
     """A v = λ B v, with B in the order of A's labels."""
-    a, b = first.a, second.a
-    sizes = f"A is {size_of(a.shape)}, but B is {size_of(b.shape)}"
-    if a.shape[-1] != b.shape[-1]:
+    sizes = f"A is {size_of(first.shape)}, but B is {size_of(second.shape)}"
+    if first.shape[-1] != second.shape[-1]:
         raise CommandError(f"the sizes differ: {sizes}")
     try:
-        shape = np.broadcast_shapes(a.shape, b.shape)
+        shape = np.broadcast_shapes(first.shape, second.shape)
     except ValueError as error:
         raise CommandError(f"the batches differ: {sizes}") from error
-    check_shape(shape, np.promote_types(a.dtype, b.dtype), matrices=2)
-    order = label_order(second.labels, first.labels)
-    return Pencil(a, b[np.ix_(order, order)] if order else b)
+    dtype = np.promote_types(first.dtype, second.dtype)
+    check_shape(shape, dtype, request, matrices=2)
+    a, b = (x.dense().a.astype(dtype, copy=False) for x in (first, second))
+    if order := label_order(second.origin.labels, first.origin.labels):
+        b = b[np.ix_(order, order)]
+    return Pencil(a, b, _joined(first.origin, second.origin), rcond)
 
 
 def label_order(labels: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
@@ -80,3 +110,11 @@ def label_order(labels: Sequence[str], wanted: Sequence[str]) -> list[int] | Non
         if sorted(places) == sorted(map(key, wanted)):
             return [places[key(label)] for label in wanted]
     return None
+
+
+def _joined(a: Origin, b: Origin) -> Origin:
+    asymmetry = max((x.asymmetry for x in (a, b) if x.asymmetry is not None), default=None)
+    faults = a.faults or b.faults
+    if a.faults and b.faults:
+        faults = a.faults._replace(info=np.where(a.faults.info, a.faults.info, b.faults.info))
+    return Origin(a.labels or b.labels, asymmetry, faults)

@@ -8,52 +8,131 @@ from rich.console import Console
 from rich.text import Text
 
 from stedc.cli.checks import size_of
+from stedc.cli.conditioning import condition_text, rcond_advice, suggested_rcond
 from stedc.cli.errors import printable
 from stedc.cli.measure import Outcome
 from stedc.reference.ratios import LIMIT
 
-_ENDS = 3  # eigenvalues shown from each end of the spectrum
+_ENDS = 3  # eigenvalues shown from each end of a long spectrum
+_WHOLE = 10  # as many as are all shown, if they were asked for by number
 
 
-def print_summary(source: str, outcome: Outcome, pencil: bool) -> None:
-    w, v, device = outcome.w, outcome.v, outcome.device
-    worst = "worst of the batch; " if w.ndim > 1 else ""
-    scale = "both grow with the condition of B" if pencil else f"at most {LIMIT} is accurate"
-    note = f"({worst}in units of n eps; {scale})"
+def print_summary(outcome: Outcome) -> None:
+    device = outcome.device
     lines = {
-        "matrix": f"{printable(source)}: {size_of(v.shape)}, {v.dtype}",
+        "matrix": f"{printable(outcome.name)}: {size_of(outcome.shape)}, {outcome.dtype}",
         "device": f"{device.kind} ({device.name})",
         "time": _duration(outcome.seconds),
-        **_spectrum(w),
-        "residual": f"{outcome.residual:<8.3g} {note}",
-        "orthogonality": f"{outcome.orthogonality:.3g}",
+        **(_ranges(outcome) if outcome.w.ndim > 1 else _spectrum(outcome)),
+        **_accuracy(outcome),
+        **_input(outcome),
     }
-    console = Console(soft_wrap=True)
+    console, width = Console(soft_wrap=True), max(13, *map(len, lines)) + 2
     for label, value in lines.items():
         encodable = value.encode(console.encoding, "backslashreplace").decode(console.encoding)
-        console.print(Text.assemble((f"{label:<15}", "bold"), encodable))
+        console.print(Text.assemble((label.ljust(width), "bold"), encodable))
 
 
 def print_json(outcome: Outcome) -> None:
+    w, faults, rank = outcome.w, outcome.faults, outcome.rank
     record = {
         "device": outcome.device.kind,
-        "dtype": outcome.v.dtype.name,
+        "dtype": outcome.dtype.name,
         "seconds": outcome.seconds,
-        # JSON has no NaN or infinity.
-        "residual": outcome.residual if isfinite(outcome.residual) else None,
-        "orthogonality": outcome.orthogonality if isfinite(outcome.orthogonality) else None,
-        "eigenvalues": outcome.w.tolist(),
+        "residual": _finite(outcome.residual),
+        "orthogonality": _finite(outcome.orthogonality),
+        "asymmetry": outcome.origin.asymmetry,
+        "condition": _finite(outcome.condition),
+        "rank": None if rank is None else rank.tolist(),
+        "failed": np.argwhere(faults.info).tolist() if faults else [],
+        "eigenvalues": np.where(np.isfinite(w), w, np.array(None)).tolist(),
     }
     print(json.dumps(record))
 
 
-def _spectrum(w: np.ndarray) -> dict[str, str]:
-    """The ends of the spectrum; of a batch, the ends of all its spectra together."""
-    digits = 7 if w.dtype == np.float32 else 12
-    ordered = np.sort(w, axis=None)
-    ends = {"smallest": ordered[:_ENDS], "largest": ordered[-_ENDS:]}
-    parts = ends if w.size > 2 * _ENDS else {"eigenvalues": ordered}
-    return {label: "  ".join(f"{x:.{digits}g}" for x in part) for label, part in parts.items()}
+def spoilt_by_b(outcome: Outcome) -> str | None:
+    """A warning, if B's condition can cost half of the digits and no ratio shows otherwise."""
+    condition, dtype = outcome.condition, outcome.dtype
+    if condition is None or condition * suggested_rcond(dtype) <= 1:
+        return None
+    if outcome.residual is None or outcome.orthogonality is None:
+        effect = "may spoil"
+    elif outcome.residual <= LIMIT and outcome.orthogonality <= LIMIT:
+        return None
+    else:
+        effect = "spoils"
+    text = condition_text(condition, dtype)
+    return f"B's condition is {text}, which {effect} the result: {rcond_advice(dtype)}"
+
+
+def _spectrum(outcome: Outcome) -> dict[str, str]:
+    w = outcome.w[np.isfinite(outcome.w)]
+    if _is_shown_whole(len(w), outcome):
+        parts = {"eigenvalues": w}
+    else:
+        parts = {"smallest": w[:_ENDS], "largest": w[-_ENDS:]}
+    lines = {label: "  ".join(map(_number, part)) or "none" for label, part in parts.items()}
+    if outcome.w.size < outcome.shape[-1] and w.size:
+        numbers = _span(outcome.first + 1, outcome.first + len(w))
+        lines["numbers"] = f"{numbers} of {outcome.shape[-1]}, from the lowest"
+    return lines
+
+
+def _ranges(outcome: Outcome) -> dict[str, str]:
+    """Each eigenvalue's range over the matrices that have it."""
+    w = outcome.w.reshape(-1, outcome.w.shape[-1])
+    found = np.isfinite(w)
+    shown = np.flatnonzero(found.any(axis=0))
+    if not _is_shown_whole(len(shown), outcome):
+        shown = np.concatenate([shown[:_ENDS], shown[-_ENDS:]])
+    lines = {}
+    for k in shown:
+        values, numbers = w[found[:, k], k], outcome.first.ravel()[found[:, k]] + k + 1
+        label = f"eigenvalue {_span(numbers.min(), numbers.max())}"
+        lines[label] = f"{_number(values.min())} to {_number(values.max())}"
+    return lines
+
+
+def _is_shown_whole(count: int, outcome: Outcome) -> bool:
+    return count <= (_WHOLE if outcome.w.shape[-1] < outcome.shape[-1] else 2 * _ENDS)
+
+
+def _accuracy(outcome: Outcome) -> dict[str, str]:
+    if outcome.v is None:
+        return {"residual": "not measured, as it needs the eigenvectors"}
+    worst = "worst of the batch; " if outcome.w.ndim > 1 else ""
+    pencil = outcome.condition is not None
+    scale = "both grow with the condition of B" if pencil else f"at most {LIMIT} is accurate"
+    return {
+        "residual": f"{outcome.residual:<8.3g} ({worst}in units of n eps; {scale})",
+        "orthogonality": f"{outcome.orthogonality:.3g}",
+    }
+
+
+def _input(outcome: Outcome) -> dict[str, str]:
+    lines, asymmetry, rank = {}, outcome.origin.asymmetry, outcome.rank
+    if asymmetry:
+        note = "(of the largest entry; the Hermitian part was solved)"
+        lines["asymmetry"] = f"{asymmetry:<8.2g} {note}"
+    if outcome.condition is not None:
+        of = "B" if rank is None else "the directions of B that were kept"
+        lines["condition"] = f"{condition_text(outcome.condition, outcome.dtype):<8} (of {of})"
+    if rank is not None:
+        solved = rank[outcome.faults.info == 0] if outcome.faults else rank
+        lines["rank"] = f"{_span(solved.min(), solved.max())} of {outcome.shape[-1]}"
+    return lines
+
+
+def _span(low: object, high: object) -> str:
+    return f"{low}" if low == high else f"{low} to {high}"
+
+
+def _number(x: np.floating) -> str:
+    return f"{x:.{7 if x.dtype == np.float32 else 12}g}"
+
+
+def _finite(x: float | None) -> float | None:
+    return x if x is not None and isfinite(x) else None  # JSON has no NaN or infinity
 
 
 def _duration(seconds: float) -> str:

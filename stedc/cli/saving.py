@@ -9,10 +9,12 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from stedc.cli.errors import CommandError, about
-from stedc.cli.readers.npz import split_member
+from stedc.cli.readers.members import split_member
 
 
-def check_destination(option: str, out: Path, suffix: str, *inputs: Path | None) -> None:
+def check_destination(
+    option: str, out: Path, suffix: str | tuple[str, ...], *inputs: Path | None
+) -> None:
     """Refuse now, before a long solve, a path that `save` could not or should not write."""
     with about(f"{option} {out}"):
         with suppress(FileNotFoundError):
@@ -24,8 +26,9 @@ def check_destination(option: str, out: Path, suffix: str, *inputs: Path | None)
                     raise CommandError("is the input file, which is never overwritten")
         if target.exists() and not target.is_file():
             raise CommandError("is a directory" if target.is_dir() else "is not a regular file")
-        if out.suffix.lower() != suffix:
-            raise CommandError(f"the name must end in {suffix}")
+        suffixes = (suffix,) if isinstance(suffix, str) else suffix
+        if out.suffix.lower() not in suffixes:
+            raise CommandError(f"the name must end in {' or '.join(suffixes)}")
         if target.exists() and not os.access(target, os.W_OK):
             raise CommandError("is read-only")
         folder = target.parent

@@ -1,16 +1,23 @@
 """`stedc solve`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
+import typer
 from typer import Option
 
 from stedc.cli import inputs
-from stedc.cli.errors import about, one_line_errors
-from stedc.cli.problems import pencil
-from stedc.cli.readers import read
+from stedc.cli.errors import CommandError, about, one_line_errors, require
+from stedc.cli.problems import Input, pencil
+from stedc.cli.progress import Show, progress
+from stedc.cli.request import Request
 from stedc.cli.saving import check_destination, save
+
+if TYPE_CHECKING:
+    from stedc.cli.measure import Outcome
+
+_SUFFIXES = {"--out": (".npz", ".csv"), "--plot": (".png",)}
 
 
 def solve(
@@ -19,37 +26,105 @@ def solve(
         Path | None,
         Option("--b", metavar="FILE", help="Solve A v = w B v, for a definite B.", readable=False),
     ] = None,
+    rcond: Annotated[
+        float | None,
+        Option(metavar="R", help="Drop the directions in which B is at most R times its largest."),
+    ] = None,
+    lowest: Annotated[int | None, Option(metavar="K", help="Only the K lowest pairs.")] = None,
+    highest: Annotated[int | None, Option(metavar="K", help="Only the K highest pairs.")] = None,
+    values_only: Annotated[bool, Option("--values-only", help="No eigenvectors.")] = False,
     matrix: inputs.MatrixOption = None,
     n: inputs.OrderOption = None,
     dtype: inputs.DtypeOption = None,
     seed: inputs.SeedOption = None,
+    triangle: inputs.TriangleOption = None,
     labels: inputs.LabelsOption = None,
     decimal: inputs.DecimalOption = None,
     device: inputs.DeviceOption = None,
     out: Annotated[
         Path | None,
-        Option(metavar="X.npz", help="Save eigenvalues w and eigenvectors v.", readable=False),
+        Option(metavar="X.npz|X.csv", help="Save the eigenvalues and vectors.", readable=False),
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        Option(metavar="X.png", help="Draw the spectrum, or a batch's bands.", readable=False),
     ] = None,
     as_json: inputs.JsonOption = False,
 ) -> None:
     """Solve a symmetric or Hermitian eigenproblem, and report the time and the accuracy."""
-    source = inputs.Source(file, matrix, n, dtype, seed, labels, decimal)
-    name = source.name if b is None else f"{source.name} with --b {b}"
+    source = inputs.Source(file, matrix, n, dtype, seed, labels, decimal, triangle)
+    request = Request(lowest, highest, not values_only)
+    outputs = {option: path for option, path in {"--out": out, "--plot": plot}.items() if path}
     with one_line_errors():
         source.check()
-        if out is not None:
-            check_destination("--out", out, ".npz", file, b)
-        second = b and read(b, labels, decimal)
-        first, chosen = source.load(device)
+        request.check()
+        _check_rcond(rcond, b)
+        for option, path in outputs.items():
+            check_destination(option, path, _SUFFIXES[option], file, b)
+        if plot:
+            require("matplotlib", "plot", "--plot")
+        with progress() as show:
+            outcome = _outcome(source, b, rcond, request, device, show)
+            notes = [_save(*output, outcome, (file, b), show) for output in outputs.items()]
+        _report(outcome, as_json, notes)
 
-        from stedc.cli.measure import measure
-        from stedc.cli.report import print_json, print_summary
 
-        with about(name):
-            outcome = measure(pencil(first.dense(), second.dense()) if second else first, chosen)
-        if out is not None:
-            save("--out", out, lambda stream: np.savez(stream, w=outcome.w, v=outcome.v))
-    if as_json:
-        print_json(outcome)
-    else:
-        print_summary(name, outcome, pencil=b is not None)
+def _check_rcond(rcond: float | None, b: Path | None) -> None:
+    if rcond is not None and b is None:
+        raise CommandError("--rcond goes with --b")
+    if rcond is not None and not 0 <= rcond < 1:
+        raise CommandError("--rcond must be at least 0, and below 1")
+
+
+def _outcome(
+    source: inputs.Source,
+    b: Path | None,
+    rcond: float | None,
+    request: Request,
+    kind: inputs.DeviceKind | None,
+    show: Show,
+) -> "Outcome":
+    show("reading")
+    name = source.name if b is None else f"{source.name} with --b {b}"
+    second = b and source.read(b, request)
+    first, device = source.load(kind, request)
+    with about(name):
+        problem: Input = pencil(first, second, request, rcond) if second else first
+    del first, second  # a pencil may hold copies of them
+
+    from stedc.cli.measure import measure
+
+    return measure(name, problem, request, device, show)
+
+
+def _save(
+    option: str, path: Path, outcome: "Outcome", sources: tuple[Path | None, ...], show: Show
+) -> str:
+    """Write one output, and say where. A batch with a failure leaves `path` itself alone."""
+    from stedc.cli.writers import write_csv, write_npz
+
+    show("saving")
+    write = write_csv if path.suffix.lower() == ".csv" else write_npz
+    if option == "--plot":
+        from stedc.cli.spectrum_figure import write_figure as write
+    if not outcome.faults:
+        save(option, path, partial(write, outcome))
+        return f"saved as {path}"
+    path = path.with_suffix(f".partial{path.suffix}")
+    try:
+        check_destination(option, path, _SUFFIXES[option], *sources)
+        save(option, path, partial(write, outcome))
+    except CommandError as error:
+        return f"not saved ({error})"
+    return f"saved as {path}"
+
+
+def _report(outcome: "Outcome", as_json: bool, notes: list[str]) -> None:
+    from stedc.cli import failures, report
+
+    (report.print_json if as_json else report.print_summary)(outcome)
+    if warning := report.spoilt_by_b(outcome):
+        typer.echo(f"warning: {warning}", err=True)
+    if faults := outcome.faults:
+        others = ", and ".join(["the others are solved", *notes])
+        raise CommandError(f"{faults.cause}; {failures.tally(faults.info)}; {others}")

@@ -1,7 +1,6 @@
 """`stedc stages`."""
 
 from enum import StrEnum
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from typer import Option
 
 from stedc.backends import stock_stages
 from stedc.cli import inputs
-from stedc.cli.errors import CommandError, about, one_line_errors
+from stedc.cli.errors import CommandError, about, one_line_errors, require
 from stedc.cli.saving import check_destination, save
 
 
@@ -24,6 +23,7 @@ def stages(
     n: inputs.OrderOption = None,
     dtype: inputs.DtypeOption = None,
     seed: inputs.SeedOption = None,
+    triangle: inputs.TriangleOption = None,
     labels: inputs.LabelsOption = None,
     decimal: inputs.DecimalOption = None,
     device: inputs.DeviceOption = None,
@@ -37,12 +37,12 @@ def stages(
     as_json: inputs.JsonOption = False,
 ) -> None:
     """Report each stage's error beside LAPACK's, its deflation, iterations and time."""
-    source = inputs.Source(file, matrix, n, dtype, seed, labels, decimal)
+    source = inputs.Source(file, matrix, n, dtype, seed, labels, decimal, triangle)
     with one_line_errors():
         source.check()
         if plot is not None:
             check_destination("--plot", plot, ".png", file)
-            _require_matplotlib()
+            require("matplotlib", "plot", "--plot")
         problem, chosen = source.load(device)
 
         from stedc.cli import stage_report
@@ -65,10 +65,3 @@ def stages(
         stage_report.print_json(report)
     else:
         stage_report.print_table(report)
-
-
-def _require_matplotlib() -> None:
-    try:
-        import_module("matplotlib")
-    except ImportError as error:
-        raise CommandError("--plot needs matplotlib: install stedc's extra `plot`") from error

@@ -14,19 +14,24 @@ from stedc.scaling.scale import hermitian
 
 
 @np.errstate(all="ignore")
-def equilibrate(
-    a: Array, b: Array, lower: bool, type: int, overwrite_a: bool, overwrite_b: bool
-) -> Equilibrated:
-    """Scale one triangle of each by B's diagonal, and complete both (LAPACK: poequb).
-
-    A's entries end below 2**top_exponent, which leaves C room both to grow and to be graded.
-    """
-    a, b = hermitian(a, lower, overwrite_a), hermitian(b, lower, overwrite_b)
+def equilibrate(b: Array, lower: bool, overwrite: bool) -> Equilibrated:
+    """Scale one triangle of b by its diagonal, and complete it (LAPACK: poequb)."""
+    b = hermitian(b, lower, overwrite)
     rows = row_exponents(b)
-    of_b = rows[:, :, None] + rows[:, None]
-    of_a = of_b if type == 1 else -of_b
-    exponent = largest_exponent(a, of_a, axis=(1, 2)) - precision(a.dtype).top_exponent
-    return Equilibrated(_scaled(a, of_a, exponent), _scaled(b, of_b, 0 * of_b[:, :1, :1]), rows)
+    both = rows[:, :, None] + rows[:, None]
+    return Equilibrated(_scaled(b, both, 0 * both[:, :1, :1]), rows)
+
+
+@np.errstate(all="ignore")
+def scale_sides(a: Array, rows: Array, lower: bool, type: int, overwrite: bool) -> Scaled:
+    """The A that goes with an equilibrated B: D A D for type 1, and otherwise D⁻¹ A D⁻¹.
+
+    Its entries end below 2**top_exponent, not 1, which leaves C room both to grow and to be graded.
+    """
+    a, both = hermitian(a, lower, overwrite), rows[:, :, None] + rows[:, None]
+    both = both if type == 1 else -both
+    exponent = largest_exponent(a, both, axis=(1, 2)) - precision(a.dtype).top_exponent
+    return _scaled(a, both, exponent)
 
 
 def _scaled(x: Array, exponents: Array, whole: Array) -> Scaled:

@@ -54,11 +54,12 @@ def finish_pencil(
         finite &= np.isfinite(v).all(axis=(1, 2))
     status = np.select(
         [
-            (a.info != SOLVED) | (b.info != SOLVED),
+            a.info != SOLVED,
+            b.info != SOLVED,
             factor.info > 0,
             (info == NOT_FINITE) | ((info == SOLVED) & ~finite),
         ],
-        [NOT_FINITE, factor.info, OVERFLOW],
+        [a.info, b.info, factor.info, OVERFLOW],
         info,
     )
     info[...] = SOLVED

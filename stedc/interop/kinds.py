@@ -3,6 +3,9 @@
 import sys
 from enum import Enum, auto
 from functools import lru_cache
+from typing import Any
+
+from stedc.api.factor import Factor
 
 
 class Kind(Enum):
@@ -13,7 +16,12 @@ class Kind(Enum):
 
 
 def kind_of(x: object) -> Kind:
-    return _kind_of_type(type(x))  # type: ignore[arg-type]
+    return _kind_of_type(type(array_of(x)))  # type: ignore[arg-type]
+
+
+def array_of(x: object) -> Any:
+    """x or, for a factor, an array that lives where all of its own do."""
+    return x.parts.matrix if type(x) is Factor else x
 
 
 def is_tensor(x: object) -> bool:

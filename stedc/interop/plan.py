@@ -3,6 +3,7 @@
 from types import ModuleType
 from typing import Self
 
+from stedc.api.factor import Factor
 from stedc.api.plan import CupyPlan, Described
 from stedc.interop.edge import any_array
 from stedc.interop.kinds import is_tensor
@@ -17,19 +18,22 @@ class Plan(CupyPlan):
         plan.allocate(a)
         w, v, info = plan(a)            # allocates nothing, never waits, can be captured
 
+    For pencils, give `b=` an array or a factor like those to come, and pass one to `allocate` and
+    to each call. The plan is then `sygvd`, of the given `type`.
+
     A plan owns its workspace and its results, and every call overwrites both. Calls must therefore
     follow each other on the GPU: threads or streams that run side by side need a plan each.
     """
 
     _tensors: ModuleType | None = None
 
-    def allocate(self, a: Array) -> Self:
+    def allocate(self, a: Array, b: Array | Factor | None = None) -> Self:
         if self._solution is None:
             self._tensors = _tensors() if is_tensor(a) else None
-        return super().allocate(a)
+        return super().allocate(a, b)
 
-    def __call__(self, a: Array) -> Solution:
-        solution = super().__call__(a)
+    def __call__(self, a: Array, b: Array | Factor | None = None) -> Solution:
+        solution = super().__call__(a, b)
         if self._tensors:
             self._tensors.mark_changed([x for x in solution if x is not None])
         return solution

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stedc.api.factor import Factor
 from stedc.arrays import map_arrays, namespace
-from stedc.interop.kinds import Kind, is_tensor, kind_of
+from stedc.interop.kinds import Kind, array_of, is_tensor, kind_of
 from stedc.records import Array
 
 Parameter = tuple[int, str]  # a position and a name
@@ -44,18 +46,24 @@ def call_on_views(
     """The arrays that the solver returns, alone or in tuples, become the library's again."""
     given = _Arguments(args, kwargs)
     foreign = {x: given[x] for x in solver.arrays if kind_of(given[x]) in _FOREIGN}
-    like = next(iter(foreign.values()))
+    like = array_of(next(iter(foreign.values())))
     if len(solver.arrays) > 1:
-        _check_together(like, [given[x] for x in solver.arrays])
+        _check_together(like, [array_of(given[x]) for x in solver.arrays])
     with library.ordered(like):
         for parameter, x in foreign.items():
+            if isinstance(x, Factor):
+                given[parameter] = x.mapped(library.view)
+                continue
             given[parameter] = library.view(x)
             if (flag := solver.overwrite.get(parameter[1])) and given[flag]:
                 given[flag] = library.mark_changed is not None
                 if library.mark_changed:
                     library.mark_changed([x])
         results = solver.function(*given.args, **given.kwargs)
-        return map_arrays(lambda x: library.restore(like, x), results)
+        restore = partial(library.restore, like)
+        return (
+            results.mapped(restore) if isinstance(results, Factor) else map_arrays(restore, results)
+        )
 
 
 class _Arguments:

@@ -16,6 +16,7 @@ import numpy as np
 from stedc.arrays import real_dtype
 from stedc.records import (
     Array,
+    Basis,
     Cholesky,
     Columns,
     Deflation,
@@ -61,8 +62,12 @@ def scaled(a: Array, *_: object) -> Scaled:
     return Scaled(_like(a), _integers(len(a)), _integers(len(a)))
 
 
-def equilibrated(a: Array, b: Array, *_: object) -> Equilibrated:
-    return Equilibrated(scaled(a), scaled(b), _integers(*b.shape[:2]))
+def equilibrated(b: Array, *_: object) -> Equilibrated:
+    return Equilibrated(scaled(b), _integers(*b.shape[:2]))
+
+
+def basis(spectrum: Solution, rcond: float) -> Basis:
+    return Basis(_like(spectrum.v), _like(spectrum.info), _like(spectrum.info))
 
 
 def reduction(a: Array, vectors: bool = True) -> Reduction:

@@ -89,14 +89,16 @@ def test_a_range_of_values_is_open_below(device):
         ({"select": "i", "select_range": (0, 3)}, ValueError, "out of bounds"),
         ({"select": "i", "select_range": (-1, 1)}, ValueError, "out of bounds"),
         ({"select": "i", "select_range": (0.0, 1.0)}, ValueError, "integers"),
-        (
-            {"d": [[0, 0, 0], [9, 9, 9]], "select": "v", "select_range": (5, 20)},
-            ValueError,
-            "batch",
-        ),
         ({"lapack_driver": "qr"}, ValueError, "lapack_driver"),
     ],
 )
 def test_errors(device, arguments, error, message):
     with pytest.raises(error, match=message):
         eigh_tridiagonal(**{"d": [1.0, 2, 3], "e": [1.0, 1], "device": device} | arguments)
+
+
+def test_a_range_with_different_counts_is_padded(device):
+    d, options = [[1.0, 2, 7], [6, 8, 9]], {"select": "v", "select_range": (5, 8.5)}
+    w, v = eigh_tridiagonal(d, [0, 0], device=device, **options)
+    assert w.tolist() == [[7, np.inf], [6, 8]]
+    assert abs(v).tolist() == [[[0, 0], [0, 0], [1, 0]], [[1, 0], [0, 1], [0, 0]]]

@@ -4,23 +4,16 @@ from threading import Barrier
 import numpy as np
 import pytest
 
-from stedc import Plan, syevd
+from stedc import Plan, factor, syevd, sygvd
 from stedc.arrays import move
 from stedc.kernels.launch import batching, cublas, loader, program, runtime
 from stedc.reference import matrix
-from tests.support.checks import assert_same_bits, is_stand_in
+from tests.support.checks import assert_same_bits, assert_same_solution, is_stand_in
+from tests.support.pencils import definite
 
 
 def sample(device, n=8, batch=3, name="gaussian"):
     return move(np.ascontiguousarray(matrix(name, n, batch=batch)), device)
-
-
-def assert_same_solution(found, expected):
-    for x, y in zip(found, expected, strict=True):
-        if y is None:
-            assert x is None
-        else:
-            assert_same_bits(x, y)
 
 
 @pytest.fixture
@@ -44,6 +37,54 @@ def test_a_cuda_plan_has_the_bits_of_syevd(cuda, n, options):
     before = a.copy()
     assert_same_solution(plan(a), syevd(a, device=cuda, **options))
     assert_same_bits(a, before)
+
+
+def overlap(device, kind, n, batch, shift):
+    b = move(
+        np.ascontiguousarray(definite(n, batch=batch, condition=1e3) + shift * np.eye(n)), device
+    )
+    return b if kind == "array" else factor(b, rcond=kind, device=device)
+
+
+@pytest.mark.parametrize("kind", ["array", None, 0.01])
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize(
+    ("n", "options"), [(8, {"vectors": False}), (40, {"subset_by_index": (2, 35)})]
+)
+def test_a_cuda_plan_has_the_bits_of_sygvd(cuda, n, options, batch, kind):
+    a, (first, b) = sample(cuda, n), (overlap(cuda, kind, n, batch, shift) for shift in (1, 0))
+    options = options | {"type": 1 if kind == 0.01 else 3}
+    plan = Plan(a.shape, a.dtype, b=first, **options).allocate(a, first)
+    for _ in range(2):
+        assert_same_solution(plan(a, b), sygvd(a, b, device=cuda, **options))
+
+
+def test_a_cuda_plan_refuses_another_kind_of_b(cuda):
+    a = sample(cuda)
+    b, whole, truncated = (overlap(cuda, kind, 8, 3, 0) for kind in ("array", None, 0.01))
+    plan = Plan(a.shape, a.dtype, b=whole).allocate(a, whole)
+    for wrong, error, message in [
+        (None, TypeError, "for a factor without rcond, got no b"),
+        (b, TypeError, "got an array b"),
+        (truncated, TypeError, "got a factor with rcond"),
+        (factor(b[0], device=cuda), ValueError, r"got \(8, 8\)"),
+        (factor(b.astype("float32"), device=cuda), TypeError, "got float32"),
+    ]:
+        with pytest.raises(error, match=message):
+            plan(a, wrong)
+    with pytest.raises(TypeError, match="for no b"):
+        Plan(a.shape, a.dtype).allocate(a, b)
+    for shape in (2, 3, 8, 8), (8, 8):
+        with pytest.raises(ValueError, match="one B, or one for each A"):
+            Plan(shape, a.dtype, b=b)
+
+
+def test_a_cuda_plan_for_a_factored_tensor(tensor, cuda):
+    a, b = sample("cpu"), overlap("cpu", "array", 8, 1, 0)
+    factored = factor(tensor(b), rcond=0.01, device=cuda)
+    plan = Plan(a.shape, a.dtype, b=factored).allocate(tensor(a), factored)
+    expected = sygvd(a, factor(b, rcond=0.01, device=cuda), device=cuda)
+    assert_same_solution([x.cpu().numpy() for x in plan(tensor(a), factored)], expected)
 
 
 def test_a_cuda_plan_in_chunks(cuda, monkeypatch):

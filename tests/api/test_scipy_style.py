@@ -111,8 +111,22 @@ def test_a_range_of_values_may_sit_at_other_indices_in_each_matrix(device):
     assert w.tolist() == [[2, 3], [2, 3]]
     assert_same_bits(abs(v), np.array([np.eye(4)[:, 1:3], np.eye(4)[:, :2]], np.float32))
     assert stedc.eigvalsh(a, subset_by_value=(-1e300, 1e300), device=device).shape == (2, 4)
-    with pytest.raises(ValueError, match="from 1 to 2 eigenvalues across the batch"):
-        stedc.eigh(a, subset_by_value=(0, 2), device=device)
+
+
+def test_a_shorter_range_of_values_ends_in_infinity_and_zero_vectors(device):
+    d = np.array([[1, 2, 3, 4], [-1, 0, 0, 2], [5, 6, 7, 8]], np.float32)
+    a, expected = move(d[:, None] * np.eye(4, dtype=d.dtype), device), np.zeros((3, 4, 2), d.dtype)
+    expected[0, 0, 0] = expected[0, 1, 1] = expected[1, 3, 0] = 1
+    select = {"select": "v", "select_range": (0, 2), "device": device}
+    for w, v in [
+        stedc.eigh(a, subset_by_value=(0, 2), device=device),
+        stedc.eigh_tridiagonal(d, 0 * d[:, 1:], **select),
+        stedc.eig_banded(d[:, None], **select),
+    ]:
+        assert_same_bits(w, np.float32([[1, 2], [2, np.inf], [np.inf, np.inf]]))
+        assert_same_bits(abs(v), expected)
+    assert stedc.eigvalsh(a, subset_by_value=(8, 9), device=device).shape == (3, 0)
+    assert stedc.eigvalsh(a[:0], subset_by_value=(0, 9), device=device).shape == (0, 0)
 
 
 def test_an_indefinite_b_is_named_and_left_unchanged(device):

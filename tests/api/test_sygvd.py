@@ -8,7 +8,13 @@ from stedc import syevd, sygvd
 from stedc.arrays import move
 from stedc.reference import ratios
 from tests.support import data
-from tests.support.checks import DTYPES, assert_ratios, assert_same_bits, assert_spectrum, host
+from tests.support.checks import (
+    DTYPES,
+    assert_ratios,
+    assert_same_solution,
+    assert_spectrum,
+    host,
+)
 from tests.support.pencils import SHAPES, assert_pencil, definite, indefinite, one_triangle
 
 types = pytest.mark.parametrize("type", [1, 2, 3])
@@ -17,11 +23,6 @@ types = pytest.mark.parametrize("type", [1, 2, 3])
 def solve(device, a, b, **options):
     found = sygvd(move(a, device), move(b, device), device=device, **options)
     return found._make(map(host, found))
-
-
-def assert_same_solution(found, expected):
-    for ours, theirs in zip(found, expected, strict=True):
-        assert_same_bits(ours, theirs)
 
 
 @types

@@ -17,9 +17,7 @@ CSR = {"format": b"csr", "shape": (2, 2), "data": [5], "indices": [0], "indptr":
 PATH = Path("a.npz")
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

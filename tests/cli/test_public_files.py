@@ -3,13 +3,16 @@
 import pytest
 from numpy.testing import assert_array_equal
 
+from stedc.cli.hermitian import Triangle
 from stedc.cli.readers import read
 from tests.support import data
 
 
 @pytest.mark.parametrize("name", data.dense_names())
 def test_matrix_market(name):
-    assert_array_equal(read(data.path(f"dense/{name}.mtx")).a, data.dense(name), strict=True)
+    problem = read(data.path(f"dense/{name}.mtx"), triangle=Triangle.LOWER)
+    assert_array_equal(problem.dense().a, data.dense(name), strict=True)
+    assert read(data.path(f"dense/{name}.mtx")).origin.asymmetry < 1e-15
 
 
 @pytest.mark.parametrize("name", data.tridiagonal_names())

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from stedc.cli.errors import CommandError
 from stedc.cli.readers import read
@@ -27,6 +27,7 @@ WAYS_OF_SAVING = {
     "byte-order mark": lambda text: "\ufeff" + text,
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n\n"),
     "padded": lambda text: text.replace("\n", " \n  "),
+    "a blank in the banner": lambda text: text.replace("%%", "%% "),
     "tabs": lambda text: text.replace(" ", "\t"),
     "no final line break": str.rstrip,
     "upper case": str.upper,
@@ -106,7 +107,7 @@ def test_a_title_or_comment_in_a_legacy_encoding(load):
 
 @pytest.mark.parametrize(
     ("name", "advice"),
-    [("a.xlsx", "as CSV"), ("a.ODS", "as CSV"), ("a.mat", "writematrix"), ("a.pkl", "unpickled")],
+    [("a.xls", "as CSV"), ("a.ODS", "as CSV"), ("a.zip", "unpack"), ("a.pkl", "unpickled")],
 )
 def test_other_formats_are_told_what_to_save(load, name, advice):
     with pytest.raises(CommandError, match=advice):
@@ -167,7 +168,7 @@ def test_a_non_finite_entry_is_named(load, name, value):
 )
 def test_every_kind_of_matrix_market(tmp_path, layout, a, symmetry):
     scipy.io.mmwrite(tmp_path / "a.mtx", layout(a), symmetry=symmetry)
-    assert_array_equal(read(tmp_path / "a.mtx").a, a)
+    assert_array_equal(read(tmp_path / "a.mtx").dense().a, a)
 
 
 @pytest.mark.parametrize(
@@ -287,15 +288,32 @@ def test_npy_that_declares_too_much(tmp_path):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128])
-def test_hermitian_to_rounding_is_read_from_the_lower_triangle(load, dtype):
+def test_hermitian_to_half_the_digits_gives_the_hermitian_part(load, dtype):
     x, y = np.random.default_rng(0).standard_normal((2, 60, 60))
     q = np.linalg.qr(x + 1j * y if np.dtype(dtype).kind == "c" else x).Q.astype(dtype)
     product = (q * np.linspace(-1, 1, 60).astype(dtype)) @ q.conj().T
-    assert (product != product.conj().T).any()
+    accepted = np.sqrt(np.finfo(dtype).eps) * abs(product.real).max()
+    product[0, 1] += 0.9 * accepted
     a = load("a.npy", product)
     assert_array_equal(a, a.conj().T)
-    assert_array_equal(np.tril(a, -1), np.tril(product, -1))
+    assert_allclose(a, (product + product.conj().T) / 2, rtol=0, atol=np.finfo(dtype).eps / 4)
 
-    product[0, 1] += 1000 * np.finfo(dtype).eps
-    with pytest.raises(CommandError, match="row 1, column 2"):
+    product[0, 1] += 0.2 * accepted
+    with pytest.raises(CommandError, match=r"row 1, column 2 .* add --triangle lower or upper"):
         load("a.npy", product)
+
+
+@pytest.mark.parametrize("name", ["a.covmat", "a"])
+def test_text_with_an_unknown_suffix_is_a_table(load, name):
+    assert_array_equal(load(name, "# H0 ns\n 2 1\n 1 3\n"), [[2, 1], [1, 3]])
+    with pytest.raises(CommandError, match="zero bytes"):
+        load(name, b"\0\1\2")
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("n", [2, 4])
+@pytest.mark.parametrize("line", ["{} {} {}\n", "{:.18e},{:.18e},{}\n"])
+def test_a_list_of_entries_gets_advice(load, line, n, first):
+    rows = [line.format(i + first, j + first, 0.5 + i) for i in range(n) for j in range(i + 1)]
+    with pytest.raises(CommandError, match=r"'i j value'.*%%MatrixMarket matrix coordinate"):
+        load("a.txt", "".join(rows))

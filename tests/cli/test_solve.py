@@ -11,44 +11,16 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
-from typer.testing import CliRunner
 
 from stedc import reference
-from stedc.cli import app, measure, report
-from stedc.cli.devices import choose_device
-from stedc.cli.measure import Outcome
-from stedc.status import Solution
+from stedc.cli import measure
+from tests.support.command import A, record, refusal, run
+
+pytestmark = pytest.mark.usefixtures("folder")
 
 ROOT = Path(__file__).parents[2]
-A = np.array([[2.0, 1.0], [1.0, 2.0]])
 # None in sys.modules makes the import fail, whether or not CuPy is installed.
 WITHOUT_CUPY = "import sys; sys.modules['cupy'] = None; from stedc.cli import main; main()"
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("FORCE_COLOR", raising=False)
-    np.save("a.npy", A)
-    return tmp_path
-
-
-def run(*arguments, device="cpu"):
-    return CliRunner().invoke(app, ["solve", *arguments, "--device", device])
-
-
-def record(*arguments, device="cpu"):
-    result = run(*arguments, "--json", device=device)
-    assert result.exit_code == 0, (result.output, result.exception)
-    return json.loads(result.stdout)
-
-
-def refusal(*arguments):
-    result = run(*arguments)
-    assert isinstance(result.exception, SystemExit), result.exception
-    assert (result.exit_code, result.stdout) == (1, "")
-    (line,) = result.stderr.splitlines()
-    return line
 
 
 def python(*arguments, **environment):
@@ -95,10 +67,12 @@ def test_cuda_runs_kernels(launched, each_kind):
 
 @pytest.mark.parametrize(("field", "ratio"), [("w", "residual"), ("v", "orthogonality")])
 def test_a_wrong_result_shows_in_its_ratio(monkeypatch, each_kind, field, ratio):
-    def spoilt(solution):
-        return solution._replace(**{field: getattr(solution, field) * (1 + 1e-9)})
+    def spoilt(*arguments):
+        solution, *rest = solve(*arguments)
+        return solution._replace(**{field: getattr(solution, field) * (1 + 1e-9)}), *rest
 
-    monkeypatch.setattr(Solution, "check", spoilt)
+    solve = measure._solve
+    monkeypatch.setattr(measure, "_solve", spoilt)
     result = record(*each_kind)
     assert [name for name in ("residual", "orthogonality") if result[name] > 10] == [ratio]
 
@@ -201,9 +175,9 @@ def test_file_names_stay_text():
     assert refusal("[/red]\n.mtx") == r"error: [/red]\n.mtx: No such file or directory"
 
 
-def test_json_is_valid_when_a_ratio_is_not_finite(capsys):
-    report.print_json(Outcome(np.ones(2), np.eye(2), choose_device("cpu"), 1.0, np.inf, np.nan))
-    result = json.loads(capsys.readouterr().out)
+def test_json_is_valid_when_a_ratio_is_not_finite(monkeypatch):
+    monkeypatch.setattr(measure, "error_ratios", lambda *_: (np.array(np.inf), np.array(np.nan)))
+    result = record("a.npy")
     assert (result["residual"], result["orthogonality"]) == (None, None)
 
 
@@ -237,7 +211,13 @@ def test_missing_or_empty_file(name):
         ("a.npy --matrix eig7", "either a FILE or --matrix"),
         ("a.npy --seed 0", "go with --matrix"),
         (".", "is a directory"),
-        ("a.bin", ".npy or .npz, or in one of .mtx"),
+        ("a.npy:x", "has no named parts"),
+        ("a.npy --lowest 1 --highest 1", "not both"),
+        ("a.npy --lowest 0", "--lowest must be 1 or more"),
+        ("a.npy --highest 3", "--highest 3 is more than the matrix's 2"),
+        ("a.npy --rcond 0.1", "goes with --b"),
+        ("a.npy --b a.npy --rcond nan", "at least 0, and below 1"),
+        ("a.npy --plot x.pdf", "must end in .png"),
         ("--matrix eig8 -n 4", "eig7"),
         ("--matrix eig7", "with -n"),
         ("--matrix eig7 -n 0", "1 or more"),
@@ -246,7 +226,6 @@ def test_missing_or_empty_file(name):
     ],
 )
 def test_bad_arguments(arguments, cause):
-    Path("a.bin").write_text("1")
     assert cause in refusal(*arguments.split())
 
 
@@ -312,10 +291,10 @@ def test_out_is_replaced_whole_or_not_at_all(folder, monkeypatch):
 
 
 def test_running_out_of_memory(monkeypatch):
-    def exhaust(problem, device):
+    def exhaust(*_, **__):
         raise MemoryError("Unable to allocate 3 GiB")
 
-    monkeypatch.setattr(measure, "measure", exhaust)
+    monkeypatch.setattr(measure, "syevd", exhaust)
     assert refusal("a.npy") == "error: a.npy: out of memory. Unable to allocate 3 GiB"
 
 

@@ -1,9 +1,12 @@
 """Each stage of a pencil on its own, beside LAPACK where it has one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from stedc.backends import stock_stages
+from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tuning.h100 import H100
 from stedc.records import Cholesky, Scaled
 from stedc.reference.checks.intermediates import run_stage
 from stedc.reference.checks.judges import pencils as judges
@@ -27,9 +30,14 @@ def test_cholesky(stages, n, dtype):
     assert_sound(judges.cholesky(b, factor), judges.cholesky(b, pencils.cholesky(b)))
 
 
-def test_cuda_cholesky_in_either_order(cuda, either_order):
-    b = definite(40, "float32") / 2
-    assert_sound(judges.cholesky(b, run_stage(stock_stages(cuda).cholesky, cuda, b)))
+def test_cuda_panels_and_substitution_in_either_order(cuda, either_order):
+    stages = cuda_stages(replace(H100, cholesky_panel=64))
+    b, y = definite(135, "float32", 1) / 2, gaussian((1, 135, 33), "float32")
+    factor, a = run_stage(stages.cholesky, cuda, b), indefinite(135, "float32", 1)
+    assert_sound(judges.cholesky(b, factor))
+    assert_sound(judges.recover(y, factor.u, 1, run_stage(stages.recover, cuda, y, factor.u, 1)))
+    c = run_stage(stages.standardize, cuda, a, factor.u, 1)
+    assert_sound(judges.standardize(a, factor.u, 1, c))
 
 
 @pytest.mark.parametrize(("n", "dtype"), [(5, "complex64"), (33, "float32"), (140, "float64")])

@@ -26,7 +26,9 @@ def test_every_value_can_be_planned():
         for value in values[: 1 if probe.n > 2048 else None]:
             a = TracedArray.new((probe.batch, probe.n, probe.n), probe.dtype)
             stages = cuda_stages(with_value(START, path, value))
-            assert kernels_of(pipeline.solve_dense, a, True, True, stages, probe.subset), path
+            dense = pipeline.solve_dense, a, True, True, stages, probe.subset
+            pencil = pipeline.solve_pencil, a, a, True, True, 1, stages
+            assert kernels_of(*(pencil if probe.pencil else dense)), path
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 import scipy.linalg
 
 from stedc.reference import matrix
@@ -37,6 +38,27 @@ def test_self_consistent_field(place, capsys):
     np.testing.assert_array_equal(host(overlap), host(field.chain(10, xp)[1]))
     field.main(place)
     assert capsys.readouterr().out.startswith("12.000000 electrons")
+
+
+def test_pyscf_gets_its_own_energy_in_a_dependent_basis(place):
+    scf = pytest.importorskip("pyscf.scf")
+    chain = example("pyscf_hydrogen_chain")
+    molecule = chain.hydrogen_chain()
+    theirs, ours = scf.RHF(molecule).run(), chain.with_stedc(scf.RHF(molecule), place).run()
+    assert ours.converged and abs(ours.e_tot - theirs.e_tot) < 1e-8
+    assert len(ours.mo_energy) == len(theirs.mo_energy) < molecule.nao
+    plain = chain.with_stedc(scf.RHF(molecule), place, drop=False).run(max_cycle=2 * ours.cycles)
+    assert not plain.converged
+
+
+def test_band_structure(place, tmp_path):
+    graphene, k = example("band_structure"), np.random.default_rng(0).random((5, 7, 2))
+    f = abs(1 + np.exp(2j * np.pi * k).sum(axis=-1, keepdims=True)) * [1, -1]
+    expected = graphene.HOPPING * f / (1 + graphene.OVERLAP * f)
+    np.testing.assert_allclose(graphene.bands(k, place), expected, rtol=0, atol=1e-13)
+    assert abs(graphene.bands(np.array(graphene.CORNERS["K"]), place)).max() < 1e-14
+    graphene.draw(tmp_path / "bands.png", place)
+    assert (tmp_path / "bands.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_leaderboard(torch, place, capsys):

@@ -48,6 +48,8 @@ def reachable(card):
             for n in 8, 40:
                 a = TracedArray.new((2, n, n), dtype)
                 pipeline.solve_pencil(a, a, True, True, 1, stock, tolerance=(0.0, 0.0))
+                x, _, rank, exponent, info = pipeline.factor_definite(a, True, 0.0, stock)
+                pipeline.solve_truncated(a, x, rank, exponent, info, True, True, 1, stock)
                 pipeline.solve_linear(a, a, True, 0, stock)
 
     return list(dict.fromkeys(kernels_of(solve_all)))

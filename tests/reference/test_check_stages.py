@@ -86,7 +86,15 @@ FAULTS = [
     ("scale_band", lambda scaled: scaled._replace(a=np.where(scaled.a == 0, 1e-30, scaled.a))),
     ("chase", scaling("e")),
     ("chase", lambda reduction: reduction._replace(q=scaling("tau")(reduction.q))),
-    ("equilibrate", lambda found: found._replace(a=scaling("a")(found.a))),
+    ("equilibrate", lambda found: found._replace(b=scaling("a")(found.b))),
+    ("scale_sides", scaling("a")),
+    ("truncate", scaling("x")),
+    ("truncate", lambda basis: basis._replace(rank=basis.rank - 1)),
+    ("project", lambda c: c * OFF),
+    ("project", lambda c: c + (c == 0) * 1e-30),
+    ("expand", lambda v: v * OFF),
+    ("expand", lambda v: -v),
+    ("fill_dropped", lambda solution: solution._replace(w=np.nan_to_num(solution.w))),
     ("scale_rows", lambda v: v * OFF),
     ("cholesky", scaling("u")),
     ("standardize", lambda c: c * OFF),
@@ -117,6 +125,32 @@ def test_stages_that_solve_a_wrong_problem_well_are_not_blamed():
     ]
 
 
+@pytest.mark.parametrize(("type", "dtype"), [(1, "float32"), (2, "complex128"), (3, "float64")])
+def test_a_pencil_of_ones_own_passes(stages, type, dtype):
+    a, b = matrix("gaussian", 30, batch=2, dtype=dtype), matrix("toeplitz", 30, dtype=dtype)
+    records = check_stages(a, stages, b=b, type=type)
+    assert [r for r in records if not max(r.ours, r.lapack or 0) <= LIMIT] == []
+    assert (records[0].stage, records[-1].stage) == ("equilibrate", "sygvd")
+    assert all(r.seconds > 0 for r in records)
+
+
+@pytest.mark.parametrize("stage", ["scale_sides", "cholesky", "standardize", "secular", "recover"])
+def test_a_fault_shows_first_in_its_own_row_of_a_pencil(stage):
+    spoil = dict(FAULTS)[stage]
+    faulty = replace(STOCK, **{stage: lambda *inputs: spoil(getattr(STOCK, stage)(*inputs))})
+    found = flagged(check_stages(matrix("gaussian", 32), faulty, b=matrix("toeplitz", 32)))
+    assert found[0] == stage
+
+
+def test_a_tridiagonal_matrix_is_not_reduced(stages):
+    d, e = np.abs(np.arange(-20.0, 21)), np.ones(40)
+    records = check_stages(d, stages, e=e)
+    assert flagged(records) == []
+    assert (records[0].stage, records[-1].stage) == ("tear", "stevd")
+    faulty = replace(STOCK, secular=lambda equation: scaling("offset")(STOCK.secular(equation)))
+    assert flagged(check_stages(d, faulty, e=e)) == ["secular", "merge", "tree", "stevd"]
+
+
 def test_only_the_lower_triangle_counts():
     a = matrix("gaussian", 9, dtype="complex64")
     lower = np.where(np.tri(9, dtype=bool), a, np.nan)
@@ -125,7 +159,8 @@ def test_only_the_lower_triangle_counts():
 
 def test_smallest_inputs():
     assert check_stages(np.zeros((0, 0))) == []
-    assert {record.ours for record in check_stages([[3]])} == {0}
+    records = check_stages([[3]])
+    assert {r.ours for r in records if r.seconds is not None} == {0} and flagged(records) == []
 
 
 def test_bad_inputs():
@@ -133,6 +168,14 @@ def test_bad_inputs():
         check_stages(np.zeros((2, 3)))
     with pytest.raises(ValueError, match="NaN"):
         check_stages(np.full((2, 2), np.nan))
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        check_stages(np.eye(2), b=np.diag([1.0, -1]))
+    with pytest.raises(ValueError, match="same order"):
+        check_stages(np.eye(2), b=np.eye(3))
+    with pytest.raises(ValueError, match="not both"):
+        check_stages(np.ones(2), e=np.ones(1), b=np.eye(2))
+    with pytest.raises(ValueError, match="expected diagonals"):
+        check_stages(np.ones(3), e=np.ones(3))
 
 
 def first_flagged(stages, name, n=32):

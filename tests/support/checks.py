@@ -36,6 +36,14 @@ def assert_same_bits(found, expected):
     assert found.tobytes() == expected.tobytes()
 
 
+def assert_same_solution(found, expected):
+    for x, y in zip(found, expected, strict=True):
+        if y is None:
+            assert x is None
+        else:
+            assert_same_bits(x, y)
+
+
 def assert_sound(errors, lapack=None):
     """A judge's errors are within the limit, and within a few times LAPACK's where given."""
     assert errors and all(x <= ratios.LIMIT for x in errors.values()), errors

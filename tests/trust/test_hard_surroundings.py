@@ -152,7 +152,7 @@ def test_a_large_batch_is_planned_in_a_few_traces_of_few_launches(monkeypatch):
         return result, operations
 
     monkeypatch.setattr(queue, "trace", noting)
-    layout = batching.contiguous_spec(100, 3400, np.dtype("d"))
+    layout = batching.contiguous_spec((100, 3400, 3400), np.dtype("d"))
     batching.schedule(pipeline.solve_dense, (layout,), (True, True, tuned(card=SM_90)), SM_90)
     assert 0 < sum(lengths) < 3000
 

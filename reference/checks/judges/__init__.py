@@ -1,6 +1,7 @@
 """A judge for each stage: its errors, given the stage's own input and output on the host.
 
 A judge returns {measure: error}, the worst of the batch, in units where a sound stage stays below
-`ratios.LIMIT`. A broken invariant, such as an unsorted spectrum, is an infinite error. Because
-only the stage's own input counts, a stage that is handed a wrong problem and solves it passes.
+`ratios.LIMIT`: a `Ratio` in size × eps, and a plain number in eps. A broken invariant, such as an
+unsorted spectrum, is an infinite error. Because only the stage's own input counts, a stage that is
+handed a wrong problem and solves it passes.
 """

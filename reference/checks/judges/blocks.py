@@ -3,7 +3,6 @@
 import numpy as np
 
 from stedc.records import Array, Spectrum, Torn
-from stedc.reference import ratios
 from stedc.reference.checks.judges.errors import (
     Errors,
     ascends,
@@ -11,6 +10,8 @@ from stedc.reference.checks.judges.errors import (
     dense_tridiagonal,
     eps_of,
     holds,
+    orthogonality,
+    per_size,
     worst,
 )
 from stedc.reference.ratios import widen
@@ -33,7 +34,7 @@ def tear(d: Array, e: Array, torn: Torn) -> Errors:
 
 
 def leaves(torn: Torn, spectrum: Spectrum, v: Array) -> Errors:
-    ends = worst(spectrum.ends - v[:, [0, -1]]) / (v.shape[1] * eps_of(v))
+    ends = per_size(spectrum.ends - v[:, [0, -1]], v.shape[1], eps_of(v))
     return _eigenpairs(dense_tridiagonal(torn.d, torn.e[:, :-1]), spectrum.w, v) | {
         "end rows": ends,
         "invariants": holds(ascends(spectrum.w), spectrum.converged),
@@ -59,5 +60,5 @@ def couplings(torn: Torn, half: int) -> Array:
 def _eigenpairs(t: Array, w: Array, v: Array) -> Errors:
     return {
         "residual": block_error(t @ v - widen(v) * w[:, None], t, eps_of(w)),
-        "orthogonality": worst(ratios.orthogonality(v)),
+        "orthogonality": orthogonality(v),
     }

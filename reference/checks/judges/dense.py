@@ -8,12 +8,15 @@ from stedc.records import Array, Scaled, Solved, Torn
 from stedc.reference import ratios
 from stedc.reference.checks.judges.errors import (
     Errors,
+    Ratio,
     ascends,
     block_error,
     dense_tridiagonal,
     differ_by_phases,
     eps_of,
     holds,
+    orthogonality,
+    per_size,
     worst,
 )
 from stedc.reference.checks.judges.truth import LAPACK, Truth
@@ -41,14 +44,14 @@ def similarity(a: Array, t: Array, q: Array, truth: Truth = LAPACK) -> Errors:
     a, wide, w = widen(a), widen(q), truth.spectrum(t).astype(q.real.dtype)
     return {
         "residual": block_error(a @ wide - wide @ t, a, eps_of(q)),
-        "orthogonality": worst(ratios.orthogonality(q)),
-        "eigenvalues": worst(ratios.eigenvalue_error(w, truth.spectrum(a))),
+        "orthogonality": orthogonality(q),
+        "eigenvalues": Ratio(ratios.eigenvalue_error(w, truth.spectrum(a)), w.shape[-1]),
     }
 
 
 def back_transform(q: Array, z: Array, product: Array) -> Errors:
     """`q.apply(z)` beside a product with the explicit Q."""
-    return {"product": worst(ratios.norm(product - widen(q) @ z)) / (q.shape[1] * eps_of(q))}
+    return {"product": per_size(ratios.norm(product - widen(q) @ z), q.shape[1], eps_of(q))}
 
 
 def finish(solved: Solved, scalings: Sequence[Scaled | Torn], solution: Solution) -> Errors:
@@ -60,16 +63,26 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn], solution: Solution
     exponent = sum(scaling.exponent[:, None] for scaling in scalings)
     error = np.ldexp(widen(solution.w), -exponent) - solved.w
     return {
-        "eigenvalues": worst(error) / (solved.w.shape[1] * eps_of(solved.w)),
+        "eigenvalues": per_size(error, solved.w.shape[1], eps_of(solved.w)),
         "invariants": holds(differ_by_phases(solution.v, solved.v), solution.info == 0),
     }
 
 
 def eigenpairs(a: Array, w: Array, v: Array, truth: Truth = LAPACK) -> Errors:
     """The accuracy contract, for a with both triangles filled."""
+    return _contract(ratios.residual(a, w, v), w, v, truth.spectrum(widen(a)))
+
+
+def tridiagonal_eigenpairs(d: Array, e: Array, w: Array, v: Array, truth: Truth = LAPACK) -> Errors:
+    expected = truth.tridiagonal(widen(d), widen(e))
+    return _contract(ratios.tridiagonal_residual(d, e, w, v), w, v, expected)
+
+
+def _contract(residual: Array, w: Array, v: Array, expected: Array) -> Errors:
+    n = w.shape[-1]
     return {
-        "residual": worst(ratios.residual(a, w, v)),
-        "orthogonality": worst(ratios.orthogonality(v)),
-        "eigenvalues": worst(ratios.eigenvalue_error(w, truth.spectrum(widen(a)))),
+        "residual": Ratio(residual, n),
+        "orthogonality": orthogonality(v),
+        "eigenvalues": Ratio(ratios.eigenvalue_error(w, expected), n),
         "invariants": holds(ascends(w)),
     }

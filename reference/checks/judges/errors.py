@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from stedc.records import Array
+from stedc.reference import ratios
 from stedc.reference.ratios import norm, widen
 
 Errors: TypeAlias = dict[str, float]
@@ -14,6 +15,30 @@ def worst(errors: Array) -> float:
     """The largest magnitude: 0 of none, and infinity if any is NaN."""
     largest = float(np.abs(errors).max(initial=0))
     return np.inf if np.isnan(largest) else largest
+
+
+class Ratio(float):
+    """The worst of some errors in units of size × eps. `each` keeps them all, in eps."""
+
+    each: Array
+
+    def __new__(cls, errors: Array, size: Array = 1) -> "Ratio":
+        ratio = super().__new__(cls, worst(errors))
+        ratio.each = np.where(np.isnan(errors), np.inf, np.abs(errors) * size)
+        return ratio
+
+
+def per_size(errors: Array, size: Array, eps: float) -> Ratio:
+    return Ratio(errors / (size * eps), size)
+
+
+def in_eps(error: float) -> float:
+    """A judge's error in the one unit in which stages and levels can be compared."""
+    return worst(error.each) if isinstance(error, Ratio) else error
+
+
+def orthogonality(v: Array) -> Ratio:
+    return Ratio(ratios.orthogonality(v), v.shape[-2])
 
 
 def holds(*conditions: Array) -> float:
@@ -42,12 +67,12 @@ def eps_of(x: Array) -> float:
     return float(np.finfo(x.dtype).eps)
 
 
-def block_error(difference: Array, block: Array, eps: float) -> float:
+def block_error(difference: Array, block: Array, eps: float) -> Ratio:
     """‖difference‖ / (size eps max(‖block‖, 1)), for blocks of a matrix scaled to a norm near 1.
 
     A tiny block need only be solved to the accuracy of the whole.
     """
-    return worst(norm(difference) / np.maximum(norm(block), 1)) / (block.shape[-1] * eps)
+    return per_size(norm(difference) / np.maximum(norm(block), 1), block.shape[-1], eps)
 
 
 def hermitian(a: Array) -> Array:

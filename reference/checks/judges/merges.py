@@ -8,11 +8,13 @@ from stedc.records import Array, Columns, Deflation, Merge, RankOne, Roots, Secu
 from stedc.reference.checks.judges.blocks import couplings
 from stedc.reference.checks.judges.errors import (
     Errors,
+    Ratio,
     ascends,
     block_error,
     eps_of,
     holds,
     is_permutation,
+    per_size,
     worst,
 )
 from stedc.reference.checks.judges.truth import LAPACK, Truth
@@ -48,11 +50,11 @@ def deflate(update: RankOne, deflation: Deflation) -> Errors:
     after = identity * poles[:, None] + _rank_one(
         equation.rho * scale, np.where(live, equation.z, 0)
     )
-    basis, unit = deflation_basis(update, deflation), len(identity) * eps
+    basis, size = deflation_basis(update, deflation), len(identity)
     return {
         "residual": block_error(before @ basis - basis @ after, before, eps),
-        "orthogonality": worst(norm(basis.mT @ basis - identity)) / unit,
-        "end rows": worst(deflation.ends - update.ends @ basis) / unit,
+        "orthogonality": per_size(norm(basis.mT @ basis - identity), size, eps),
+        "end rows": per_size(deflation.ends - update.ends @ basis, size, eps),
         "invariants": holds(
             equation.z[live] > 0,
             np.diff(poles)[live[:, 1:]] > 0,
@@ -63,14 +65,13 @@ def deflate(update: RankOne, deflation: Deflation) -> Errors:
 
 def secular(equation: Secular, roots: Roots, truth: Truth = LAPACK) -> Errors:
     """How far f is from 0 at the roots, and how far they are from the true ones that are known."""
-    live, unit = _live(equation), _unit(equation)
-    exact = truth.roots(equation)
-    error = (root_values(equation, roots) - exact) / unit
+    live, exact = _live(equation), truth.roots(equation)
+    error = np.where(np.isnan(exact), 0, root_values(equation, roots) - exact)
     beyond = np.arange(live.shape[1]) > np.arange(live.shape[1])[:, None]
     between_poles = np.where(beyond, 1, -1) * _distances(equation, roots) > 0
     return {
         "backward error": _backward_error(equation, equation.z, roots),
-        "roots": worst(error[~np.isnan(exact)]),
+        "roots": _per_root(error, equation),
         "invariants": holds(between_poles[_pairs(live)], roots.iterations >= 0),
     }
 
@@ -82,7 +83,7 @@ def weights(equation: Secular, roots: Roots, weights: Array) -> Errors:
     gram = u @ u.mT - np.eye(live.shape[1]) * live[:, None]
     return {
         "backward error": _backward_error(equation, weights, roots),
-        "orthogonality": worst(norm(gram) / _unit(equation)[:, 0]),
+        "orthogonality": _per_root(norm(gram)[:, None], equation),
     }
 
 
@@ -95,8 +96,8 @@ def combine(
     u, lengths = _slot_vectors(equation, roots, weights, columns)
     return {
         "eigenvalues": worst(spectrum.w - w) / eps,
-        "end rows": worst(spectrum.ends - deflation.ends @ u) / (w.shape[1] * eps),
-        "norms": worst(columns.norm / lengths - 1) / (w.shape[1] * eps),
+        "end rows": per_size(spectrum.ends - deflation.ends @ u, w.shape[1], eps),
+        "norms": per_size(columns.norm / lengths - 1, w.shape[1], eps),
         "invariants": holds(is_permutation(columns.slot), ascends(spectrum.w)),
     }
 
@@ -123,7 +124,7 @@ def _merged(merge: Merge, halves: Array) -> Array:
 
 
 def _product_error(v: Array, expected: Array) -> Errors:
-    return {"product": worst(norm(v - expected)) / (v.shape[1] * eps_of(v))}
+    return {"product": per_size(norm(v - expected), v.shape[1], eps_of(v))}
 
 
 def deflation_basis(update: RankOne, deflation: Deflation) -> Array:
@@ -166,13 +167,13 @@ def _distances(equation: Secular, roots: Roots) -> Array:
     return np.where(_pairs(live), poles[:, None] - origin[..., None] - offset[..., None], np.inf)
 
 
-def _backward_error(equation: Secular, z: Array, roots: Roots) -> float:
+def _backward_error(equation: Secular, z: Array, roots: Roots) -> Ratio:
     """The relative change in each z² and in rho that would make a root exact."""
     live = _live(equation)
     squares = equation.rho[:, None] * widen(np.where(live, z, 0)) ** 2
     terms = squares[:, None] / _distances(equation, roots)
     change = (1 + terms.sum(axis=2)) / (1 + np.abs(terms).sum(axis=2))
-    return worst((change / _unit(equation))[live])
+    return _per_root(np.where(live, change, 0), equation)
 
 
 def _root_vectors(equation: Secular, roots: Roots, weights: Array) -> tuple[Array, Array]:
@@ -200,8 +201,9 @@ def _pairs(live: Array) -> Array:
     return live[:, :, None] & live[:, None]
 
 
-def _unit(equation: Secular) -> Array:
-    return np.maximum(equation.count, 1)[:, None] * eps_of(equation.z)
+def _per_root(errors: Array, equation: Secular) -> Ratio:
+    """Errors (merges, …), of which each merge is allowed eps for each of its roots."""
+    return per_size(errors, np.maximum(equation.count, 1)[:, None], eps_of(equation.z))
 
 
 def _rank_one(rho: Array, z: Array) -> Array:

@@ -1,34 +1,42 @@
-"""Judges of the stages of pencils, definite systems and symmetry checks, on moderate entries."""
+"""Judges of the stages of pencils, definite systems and symmetry checks."""
 
 from math import prod
 
 import numpy as np
 
 from stedc.constants import NOT_FINITE, NOT_HERMITIAN
-from stedc.records import Array, Cholesky, Equilibrated, Scaled
+from stedc.records import Array, Basis, Cholesky, Equilibrated, Scaled
 from stedc.reference.checks.judges.errors import (
     Errors,
+    Ratio,
+    ascends,
     differ_by_phases,
     eps_of,
     hermitian,
     holds,
+    per_size,
     worst,
 )
-from stedc.reference.ratios import norm, widen
+from stedc.reference.ratios import norm, pencil_residual, widen
+from stedc.scaling.powers import times_power_of_two
 from stedc.status import LinearSolution, Solution
 
 
-def equilibrate(a: Array, b: Array, type: int, found: Equilibrated) -> Errors:
-    """For whole matrices whose scaled entries stay normal numbers. Then nothing rounds."""
-    both = 2.0 ** (found.rows[:, :, None] + found.rows[:, None])
-    expected = a * (both if type == 1 else 1 / both), b * both
-    errors = [
-        _entrywise(x.a, y * 2.0 ** -x.exponent[:, None, None])
-        for x, y in zip(found[:2], expected, strict=True)
-    ]
+def equilibrate(b: Array, found: Equilibrated) -> Errors:
+    """For whole matrices. Nothing rounds, short of underflow."""
     diagonal = found.b.a.diagonal(0, 1, 2).real
-    errors.append(holds(diagonal >= 0.25, diagonal < 1, found.a.info == 0, found.b.info == 0))
-    return {f"error, type {type}": max(errors)}
+    error = _scaled_by(b, found.rows, found.b)
+    return {"error": max(error, holds(diagonal >= 0.25, diagonal < 1))}
+
+
+def scale_sides(a: Array, rows: Array, type: int, found: Scaled) -> Errors:
+    return {f"error, type {type}": _scaled_by(a, rows if type == 1 else -rows, found)}
+
+
+def _scaled_by(given: Array, rows: Array, found: Scaled) -> float:
+    power = rows[:, :, None] + rows[:, None] - found.exponent[:, None, None]
+    error = _entrywise(found.a, times_power_of_two(widen(given), power))
+    return max(error, holds(found.info == 0))
 
 
 def scale_rows(y: Array, rows: Array, type: int, v: Array) -> Errors:
@@ -50,22 +58,81 @@ def standardize(a: Array, u: Array, type: int, c: Array) -> Errors:
     eps, u, c = eps_of(a), widen(u), widen(hermitian(c))
     factors, product = ((u.mT.conj(), c, u), a) if type == 1 else ((u, a, u.mT.conj()), c)
     difference = factors[0] @ factors[1] @ factors[2] - product
-    return {f"error, type {type}": _relative(difference, list(factors), eps)}
+    return {f"error, type {type}": _of_product(difference, list(factors), eps)}
 
 
 def recover(y: Array, u: Array, type: int, v: Array) -> Errors:
     left, right, product = (u.mT.conj(), y, v) if type == 3 else (u, v, y)
     difference = widen(left) @ right - product
-    return {f"error, type {type}": _relative(difference, [left, right], eps_of(y))}
+    return {f"error, type {type}": _of_product(difference, [left, right], eps_of(y))}
 
 
 def finish_pencil(inner: Solution, a: Scaled, b: Scaled, type: int, solution: Solution) -> Errors:
     w_power = a.exponent - b.exponent if type == 1 else a.exponent + b.exponent
     v_power = b.exponent if type == 3 else -b.exponent
-    w = widen(inner.w) * 2.0 ** w_power[:, None]
-    v = widen(inner.v) * np.sqrt(2.0 ** v_power[:, None, None])
+    w = np.ldexp(widen(inner.w), w_power[:, None])
+    half, odd = np.divmod(v_power[:, None, None], 2)
+    v = times_power_of_two(widen(inner.v) * np.sqrt(1 + odd), half)
     errors = [_entrywise(solution.w, w), _entrywise(solution.v, v), holds(solution.info == 0)]
     return {f"error, type {type}": max(errors)}
+
+
+def truncate(spectrum: Solution, rcond: float, basis: Basis) -> Errors:
+    w, q = widen(spectrum.w), widen(spectrum.v)
+    kept, expected = w > rcond * w[:, -1:], np.zeros_like(q)
+    for i, chosen in enumerate(kept):
+        expected[i, :, : chosen.sum()] = q[i][:, chosen] / np.sqrt(w[i, chosen])
+    return {
+        "error": _entrywise(basis.x, expected),
+        "invariants": holds(basis.rank == kept.sum(axis=1), basis.info == 0),
+    }
+
+
+def project(a: Array, x: Array, rank: Array, c: Array) -> Errors:
+    """The dropped directions must stand alone, and above the spectrum of the others."""
+    dropped = np.arange(a.shape[1]) >= rank[:, None]
+    planted = np.eye(a.shape[1], dtype=bool) & dropped[:, None]
+    rest, factors = np.where(planted, 0, widen(c)), [widen(x).mT.conj(), widen(a), widen(x)]
+    difference = factors[0] @ factors[1] @ factors[2] - rest
+    above = c.diagonal(0, 1, 2).real > norm(rest)[:, None]
+    alone = (rest == 0) | ~(dropped[:, None] | dropped[:, :, None])
+    return {
+        "error": _of_product(difference, factors, eps_of(a)),
+        "invariants": holds(above | ~dropped, alone),
+    }
+
+
+def expand(y: Array, x: Array, v: Array) -> Errors:
+    product = widen(x) @ widen(y)
+    phase = np.sign((product.conj() * v).sum(axis=1, keepdims=True))
+    return {
+        "error": _of_product(product * phase - v, [x, y], eps_of(y)),
+        "invariants": holds(v[:, 0] == abs(v[:, 0])),
+    }
+
+
+def fill_dropped(before: Solution, rank: Array, first: int, after: Solution) -> Errors:
+    """For the value +inf."""
+    dropped = first + np.arange(before.w.shape[1]) >= rank[:, None]
+    w, v = np.where(dropped, np.inf, before.w), np.where(dropped[:, None], 0, widen(before.v))
+    return {"invariants": holds(after.w == w, after.v == v, after.info == before.info)}
+
+
+def eigenpairs(a: Array, b: Array, type: int, w: Array, v: Array) -> Errors:
+    """The residual, and Vᴴ B V - I or, for type 3, Vᴴ B⁻¹ V - I. Both grow with B's condition."""
+    n, b, wide = w.shape[1], widen(b), widen(v)
+    gram = wide.mT.conj() @ (np.linalg.solve(b, wide) if type == 3 else b @ wide)
+    return {
+        "residual": Ratio(pencil_residual(a, b, w, v, type), n),
+        "orthogonality": per_size(norm(gram - np.eye(n)), n, eps_of(w)),
+        "invariants": holds(ascends(w)),
+    }
+
+
+def beside(errors: Errors, lapack: Errors, n: int) -> Errors:
+    """Errors in n eps, divided by LAPACK's where those are finite and above 1."""
+    units = {name: x if 1 < x < np.inf else 1 for name, x in lapack.items()}
+    return {name: Ratio(x / units[name], n * units[name]) for name, x in errors.items()}
 
 
 def solve_definite(a: Array, b: Array, solution: LinearSolution) -> Errors:
@@ -88,10 +155,26 @@ def reject(before: Solution, info: Array, after: Solution) -> Errors:
     return {"status": holds(*conditions)}
 
 
-def _relative(difference: Array, factors: list[Array], eps: float) -> float:
-    """‖difference‖ / (n eps * the norms of the factors), where 0/0 is 0."""
-    unit = difference.shape[1] * eps * prod(norm(widen(x)) for x in factors)
-    return worst(norm(difference) / np.maximum(unit, np.finfo(float).tiny))
+def _relative(difference: Array, factors: list[Array], eps: float) -> Ratio:
+    """‖difference‖ / (n eps * the norms of the factors)."""
+    return _over(difference, prod(norm(widen(x)) for x in factors), eps)
+
+
+def _of_product(difference: Array, factors: list[Array], eps: float) -> Ratio:
+    """‖difference‖ / (n eps ‖|F₁| |F₂| …‖), which is what products and substitutions achieve.
+
+    The factors' norms would allow more, by as much as the condition of B.
+    """
+    sums = np.ones((1, difference.shape[1]))
+    for factor in factors:
+        sums = sums @ abs(widen(factor))
+    return _over(difference, sums.max(axis=(1, 2)), eps)
+
+
+def _over(difference: Array, size: Array, eps: float) -> Ratio:
+    """0/0 is 0."""
+    relative = norm(difference) / np.maximum(size, np.finfo(float).tiny)
+    return per_size(relative, difference.shape[1], eps)
 
 
 def _entrywise(found: Array, expected: Array) -> float:

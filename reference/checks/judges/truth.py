@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stedc.records import Array, Secular
+from stedc.reference.checks.judges.errors import dense_tridiagonal
 from stedc.reference.lapack import dense
 from stedc.reference.ratios import widen
 
@@ -14,14 +15,20 @@ DIGITS = 40
 
 
 class Truth(NamedTuple):
-    """Both functions return float64, with NaN where the truth is not known."""
+    """Each function returns float64, with NaN where the truth is not known."""
 
     spectrum: Callable[[Array], Array]  # of Hermitian matrices (batch, n, n) in double precision
+    tridiagonal: Callable[[Array, Array], Array]  # the spectra of d (batch, n) and e, likewise
     roots: Callable[[Secular], Array]  # (merges, size), 0 from `count` on
 
 
 def _lapack_spectrum(a: Array) -> Array:
     return np.linalg.eigvalsh(a) if np.isfinite(a).all() else np.full(a.shape[:-1], np.nan)
+
+
+def _lapack_tridiagonal(d: Array, e: Array) -> Array:
+    finite = np.isfinite(d).all() and np.isfinite(e).all()
+    return dense.tridiagonal_spectrum(d, e) if finite else np.full(d.shape, np.nan)
 
 
 def _lapack_roots(equation: Secular) -> Array:
@@ -32,7 +39,7 @@ def _lapack_roots(equation: Secular) -> Array:
     return np.select([iterations > 0, iterations < 0], [roots, np.nan], 0.0)
 
 
-LAPACK = Truth(_lapack_spectrum, _lapack_roots)
+LAPACK = Truth(_lapack_spectrum, _lapack_tridiagonal, _lapack_roots)
 
 
 def choose_truth(judge: str, n: int) -> Truth:
@@ -48,7 +55,7 @@ def choose_truth(judge: str, n: int) -> Truth:
     except ImportError as error:
         raise ImportError("this judge needs mpmath: install stedc's extra `mpmath`") from error
     precise = _Precise(mpmath.mp.clone())
-    return Truth(precise.spectrum, precise.roots)
+    return Truth(precise.spectrum, precise.tridiagonal, precise.roots)
 
 
 class _Precise:
@@ -61,6 +68,9 @@ class _Precise:
 
     def spectrum(self, a: Array) -> Array:
         return np.array([self._eigenvalues(one, np.zeros(len(one)), np.zeros(())) for one in a])
+
+    def tridiagonal(self, d: Array, e: Array) -> Array:
+        return self.spectrum(dense_tridiagonal(d, e))
 
     def roots(self, equation: Secular) -> Array:
         roots = np.zeros(equation.z.shape)

@@ -2,58 +2,115 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from stedc.cli.checks import check_shape
 from stedc.cli.errors import CommandError, about
-from stedc.cli.problems import Dense, Tridiagonal
+from stedc.cli.hermitian import Triangle, converted, hermitian
+from stedc.cli.problems import Dense, Origin, Tridiagonal
 from stedc.cli.readers.cells import DecimalMark
+from stedc.cli.readers.hdf5 import has_signature, read_hdf5
 from stedc.cli.readers.layout import Labels
+from stedc.cli.readers.matlab import read_matlab
 from stedc.cli.readers.matrix_market import has_banner, read_matrix_market
+from stedc.cli.readers.members import split_member
 from stedc.cli.readers.npy import read_npy
-from stedc.cli.readers.npz import read_npz, split_member
+from stedc.cli.readers.npz import read_npz
 from stedc.cli.readers.stcollection import has_order, read_stcollection
+from stedc.cli.readers.stored import Stored, StoredArray, StoredDiagonals
 from stedc.cli.readers.table import read_table
 from stedc.cli.readers.text import TextFile
+from stedc.cli.readers.workbook import read_workbook
+from stedc.cli.request import Request
 
-_TEXT = (".mtx", ".mm", ".dat", ".csv", ".tsv", ".txt")
 _ADVICE = {
-    (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"): "save the sheet as CSV",
-    (".mat",): "save the matrix with writematrix(A, 'a.csv'), or scipy.io.loadmat and numpy.save",
+    (".xlsb", ".xls", ".ods", ".numbers"): "save the sheet as CSV or .xlsx",
     (".pkl", ".pickle", ".pt", ".pth"): "nothing is unpickled, so save the matrix with numpy.save",
     (".zip", ".tar", ".tgz", ".bz2", ".xz"): "unpack it first",
 }
 
 
 def read(
-    argument: Path, labels: Labels | None = None, decimal: DecimalMark | None = None
+    argument: Path,
+    labels: Labels | None = None,
+    decimal: DecimalMark | None = None,
+    triangle: Triangle | None = None,
+    dtype: np.dtype | None = None,
+    request: Request | None = None,
 ) -> Dense | Tridiagonal:
-    """The finite Hermitian matrix in a file, or a `CommandError` that says why there is none."""
-    path, member = split_member(argument)
+    """The finite Hermitian matrices in a file, or a `CommandError` that says why there are none.
+
+    With a `request`, the size is judged by what it asks for, and a batch may have some faulty
+    matrices, which `origin.faults` marks.
+    """
     with about(argument):
-        size = path.stat().st_size  # a missing file is reported as missing, whatever its suffix
-        if not path.is_file():
-            raise CommandError("is a directory" if path.is_dir() else "is not a regular file")
-        if size == 0:
-            raise CommandError("the file is empty")
-        if path.suffix.lower() == ".npy":
-            return read_npy(path)
-        if path.suffix.lower() == ".npz":
-            return read_npz(path, member)
-
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        if suffix not in _TEXT:
-            raise _unknown(suffix)
-        file = TextFile(path)
-        if suffix in (".mtx", ".mm") or has_banner(file):
-            return read_matrix_market(file)
-        if suffix == ".dat" and has_order(file):
-            return read_stcollection(file)
-        return read_table(file, labels, decimal)
+        stored = _read_stored(*split_member(argument), labels, decimal, request)
+        if isinstance(stored, StoredDiagonals):
+            return _tridiagonal(stored, triangle, dtype or stored.d.dtype, request)
+        return _dense(stored, argument, triangle, dtype or stored.a.dtype, request)
 
 
-def _unknown(suffix: str) -> CommandError:
+def _read_stored(
+    path: Path,
+    member: str | None,
+    labels: Labels | None,
+    decimal: DecimalMark | None,
+    request: Request | None,
+) -> Stored:
+    size = path.stat().st_size  # a missing file is reported as missing, whatever its suffix
+    if not path.is_file():
+        raise CommandError("is a directory" if path.is_dir() else "is not a regular file")
+    if size == 0:
+        raise CommandError("the file is empty")
+
+    suffix = path.suffix.lower()
+    if suffix == ".npz":
+        return read_npz(path, member, request)
+    if suffix in (".h5", ".hdf5") or has_signature(path):
+        return read_hdf5(path, member, request)
+    if suffix == ".mat":
+        return read_matlab(path, member, request)
+    if suffix in (".xlsx", ".xlsm"):
+        return read_workbook(path, member, labels, decimal)
+    if member is not None:
+        raise CommandError(f"{path} has no named parts: leave out ':{member}'")
+    if suffix == ".npy":
+        return read_npy(path, request)
+
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     for suffixes, advice in _ADVICE.items():
         if suffix in suffixes:
-            return CommandError(f"{suffix} files are not read: {advice}")
-    return CommandError(
-        f"unknown format: the name must end in .npy or .npz, or in one of {', '.join(_TEXT)} "
-        "with or without .gz"
-    )
+            raise CommandError(f"{suffix} files are not read: {advice}")
+    file = TextFile(path)
+    if suffix in (".mtx", ".mm") or has_banner(file):
+        return read_matrix_market(file, request)
+    if suffix == ".dat" and has_order(file):
+        return read_stcollection(file, request)
+    return read_table(file, labels, decimal)
+
+
+def _dense(
+    stored: StoredArray,
+    argument: Path,
+    triangle: Triangle | None,
+    dtype: np.dtype,
+    request: Request | None,
+) -> Dense:
+    check_shape(stored.a.shape, dtype, request)
+    a, asymmetry, faults = hermitian(stored.a, triangle, dtype, stored.advice)
+    if faults and (request is None or faults.info.all()):
+        raise CommandError(faults.cause)
+    faults = faults and faults._replace(cause=f"{argument}: {faults.cause}")
+    return Dense(a, Origin(stored.labels, asymmetry, faults))
+
+
+def _tridiagonal(
+    stored: StoredDiagonals, triangle: Triangle | None, dtype: np.dtype, request: Request | None
+) -> Dense | Tridiagonal:
+    largest = abs(np.concatenate(stored)).max(keepdims=True)
+    d, e = (converted(x, dtype, largest) for x in stored)
+    problem = Tridiagonal(d, e, Origin(asymmetry=None if triangle else 0.0))
+    if dtype.kind != "c":
+        return problem
+    check_shape(problem.shape, dtype, request)
+    return problem.dense()

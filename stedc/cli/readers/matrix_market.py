@@ -11,12 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from stedc.cli.checks import check_shape, hermitian
+from stedc.cli.checks import check_shape
 from stedc.cli.errors import CommandError
-from stedc.cli.problems import Dense
 from stedc.cli.readers.lines import INDEX, NUMBER, check_rows, plain_numbers, read_sizes
+from stedc.cli.readers.sparse import check_sparse, from_sparse
+from stedc.cli.readers.stored import Stored, StoredArray
 from stedc.cli.readers.text import TextFile
+from stedc.cli.request import Request
 
+_START = re.compile(r"\s*%%?[ \t]*matrixmarket", re.IGNORECASE)
 _POSITION = {"row": INDEX, "column": INDEX}
 _VALUES = {
     "real": {"value": NUMBER},
@@ -35,17 +38,20 @@ _BANNER = {
 
 
 def has_banner(file: TextFile) -> bool:
-    return bool(re.match(r"\s*%%?matrixmarket", file.head, re.IGNORECASE))
+    return bool(_START.match(file.head))
 
 
-def read_matrix_market(file: TextFile) -> Dense:
+def read_matrix_market(file: TextFile, request: Request | None) -> Stored:
     layout, field, symmetry = _read_banner(file.head)
     sparse = layout == "coordinate"
     names = ["rows", "columns", "entries"][: 3 if sparse else 2]
     sizes, start = read_sizes(_without_comments(file.head), names)
-    n = sizes[0]
-    check_shape((n, sizes[1]), complex if field == "complex" else float)
+    n, dtype = sizes[0], complex if field == "complex" else float
     count = sizes[2] if sparse else _stored_entries(n, symmetry)
+    if sparse:
+        check_sparse((n, sizes[1]), dtype, count, request)
+    else:
+        check_shape((n, sizes[1]), dtype, request)
     text = _without_comments(file.whole(min(count, n * n)))
     check_rows(text, start, (_POSITION if sparse else {}) | _VALUES[field], count)
 
@@ -59,7 +65,10 @@ def read_matrix_market(file: TextFile) -> Dense:
         a = mmread(io.BytesIO(plain.encode()), spmatrix=False)
     except (ValueError, OverflowError) as error:
         raise CommandError(str(error)) from error
-    return Dense(hermitian(_fill(a, symmetry) if sparse else a))
+    if not sparse:
+        return StoredArray(a)
+    _check_no_entry_repeats(a, symmetry)
+    return from_sparse(a, request)
 
 
 def _without_comments(text: str) -> str:
@@ -68,18 +77,19 @@ def _without_comments(text: str) -> str:
 
 def _read_banner(text: str) -> list[str]:
     """The format, the field and the symmetry."""
-    words = text.lstrip().partition("\n")[0].lower().split()
-    if len(words) != 5 or words[0] not in ("%%matrixmarket", "%matrixmarket"):
+    start = _START.match(text)
+    words = text[start.end() :].partition("\n")[0].lower().split() if start else []
+    if len(words) != len(_BANNER):
         raise CommandError(
             "the first line is not a Matrix Market banner, "
             "such as '%%MatrixMarket matrix coordinate real symmetric'"
         )
-    for word, (name, known) in zip(words[1:], _BANNER.items(), strict=True):
+    for word, (name, known) in zip(words, _BANNER.items(), strict=True):
         if word not in known:
             raise CommandError(f"the banner's {name} is {word!r}, not {' or '.join(known)}")
-    if words[2:4] == ["array", "pattern"]:
+    if words[1:3] == ["array", "pattern"]:
         raise CommandError("the banner says 'array pattern', but a pattern needs coordinates")
-    return words[2:]
+    return words[1:]
 
 
 def _stored_entries(n: int, symmetry: str) -> int:
@@ -88,12 +98,11 @@ def _stored_entries(n: int, symmetry: str) -> int:
     return n * (n - 1) // 2 if symmetry == "skew-symmetric" else n * (n + 1) // 2
 
 
-def _fill(entries: Any, symmetry: str) -> np.ndarray:
-    """A COO array made dense, if no entry is given twice: writers differ on what that means."""
+def _check_no_entry_repeats(entries: Any, symmetry: str) -> None:
+    """Writers differ on what an entry that is given twice means."""
     positions = np.sort(np.ravel_multi_index(entries.coords, entries.shape))
     repeated = positions[1:][np.diff(positions) == 0]
     if repeated.size:
         row, column = divmod(int(repeated[0]), entries.shape[1])
         hint = "" if symmetry == "general" else f" (a {symmetry} file holds only one triangle)"
         raise CommandError(f"row {row + 1}, column {column + 1} is given more than once{hint}")
-    return entries.toarray()

@@ -8,21 +8,22 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from stedc.cli.checks import check_shape, entry_type, hermitian
+from stedc.cli.checks import check_shape, entry_type
 from stedc.cli.errors import CommandError
-from stedc.cli.problems import Dense
+from stedc.cli.readers.stored import StoredArray
+from stedc.cli.request import Request
 
 
-def read_npy(path: Path) -> Dense:
+def read_npy(path: Path, request: Request | None) -> StoredArray:
     with path.open("rb") as file:
-        return read_matrix(file, path.stat().st_size)
+        return read_matrix(file, path.stat().st_size, request)
 
 
-def read_matrix(file: IO[bytes], size: int) -> Dense:
+def read_matrix(file: IO[bytes], size: int, request: Request | None) -> StoredArray:
     """The array in a file, or a member of an archive, of `size` bytes."""
     shape, stored = read_header(file)
     dtype = entry_type(stored)
-    check_shape(shape, dtype)
+    check_shape(shape, dtype, request)
     declared, found = prod(shape) * stored.itemsize, size - file.tell()
     if found != declared:
         cause = "is truncated" if found < declared else "goes on after its array"
@@ -31,7 +32,7 @@ def read_matrix(file: IO[bytes], size: int) -> Dense:
         )
     file.seek(0)
     a = npy.read_array(file, allow_pickle=False)
-    return Dense(hermitian(a.astype(dtype, copy=False)))
+    return StoredArray(a.astype(dtype, copy=False))
 
 
 def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:

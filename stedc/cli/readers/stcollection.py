@@ -4,11 +4,13 @@ import re
 
 import numpy as np
 
-from stedc.cli.checks import check_shape
+from stedc.cli.checks import check_square
 from stedc.cli.errors import CommandError
-from stedc.cli.problems import Tridiagonal
+from stedc.cli.memory import check_tridiagonal
 from stedc.cli.readers.lines import INDEX, NUMBER, check_rows, plain_numbers, read_sizes
+from stedc.cli.readers.stored import StoredDiagonals
 from stedc.cli.readers.text import TextFile
+from stedc.cli.request import Request
 
 _END_OF_TITLE = re.compile(r"^(?=[ \t]*[+-]?\.?[0-9]|.*\Z)", re.MULTILINE)
 
@@ -18,9 +20,10 @@ def has_order(file: TextFile) -> bool:
     return bool(re.match(rf"\s*{INDEX}[ \t]*(\n|$)", _without_title(file.head)))
 
 
-def read_stcollection(file: TextFile) -> Tridiagonal:
+def read_stcollection(file: TextFile, request: Request | None) -> StoredDiagonals:
     (n,), start = read_sizes(_without_title(file.head), ["n"])
-    check_shape((n, n), float)
+    check_square((n, n))
+    check_tridiagonal(n, request)
     text = _without_title(file.whole(n))
     check_rows(text, start, {"i": INDEX, "d_i": NUMBER, "e_i": NUMBER}, n)
     labels, d, e = np.loadtxt(plain_numbers(text[start:]).splitlines(), ndmin=2).T
@@ -36,7 +39,7 @@ def read_stcollection(file: TextFile) -> Tridiagonal:
             raise CommandError(
                 f"the matrix is not finite: {name} in row {bad[0] + 1} is {values[bad[0]]}"
             )
-    return Tridiagonal(d, e)
+    return StoredDiagonals(d, e)
 
 
 def _without_title(text: str) -> str:

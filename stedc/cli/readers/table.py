@@ -1,31 +1,46 @@
 """Tables of numbers, from a spreadsheet, pandas or `numpy.savetxt`."""
 
+from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
 
-from stedc.cli.checks import check_shape, hermitian
+from stedc.cli.checks import check_shape
 from stedc.cli.errors import CommandError, about, quoted
-from stedc.cli.problems import Dense, label_order
+from stedc.cli.problems import label_order
 from stedc.cli.readers.cells import DecimalMark, decimal_mark, is_name, is_number, read_numbers
+from stedc.cli.readers.entry_list import entry_list_advice, refuse_entry_list
 from stedc.cli.readers.layout import Labels, TableLayout, find_layout
-from stedc.cli.readers.rows import SAMPLE, find_separator, holds_data, split_rows
+from stedc.cli.readers.rows import SAMPLE, Row, find_separator, holds_data, split_rows
+from stedc.cli.readers.stored import StoredArray
 from stedc.cli.readers.text import TextFile
 
 _HINT = "if its first row or column holds labels, add --labels columns, rows or both"
 
 
-def read_table(file: TextFile, labels: Labels | None, decimal: DecimalMark | None) -> Dense:
+def read_table(file: TextFile, labels: Labels | None, decimal: DecimalMark | None) -> StoredArray:
     separator = find_separator(file.head)
-    sample = filter(holds_data, islice(split_rows(file.head.split("\n"), separator), SAMPLE))
+    width = checked_width(split_rows(file.head.split("\n"), separator))
+    return read_rows(list(split_rows(file.lines(width**2), separator)), labels, decimal, separator)
+
+
+def checked_width(rows: Iterable[Row]) -> int:
+    """The cells of the widest of a table's first rows, if a matrix of that order fits."""
+    sample = _first_data(rows)
     width, line = max(((len(row.cells), row.line) for row in sample), default=(0, 0))
     if not width:
         raise CommandError("found no row of numbers between commas, semicolons, tabs or spaces")
+    refuse_entry_list(sample)
     with about(f"line {line} has {width} cells"):
-        check_shape((width, width), float)
+        check_shape((width, width), float)  # whatever is asked: the cells take as much as a solve
+    return width
 
-    layout = find_layout(list(split_rows(file.lines(width**2), separator)), labels, separator)
-    a = _read_entries(layout, decimal, separator)
+
+def read_rows(
+    rows: list[Row], labels: Labels | None, decimal: DecimalMark | None, separator: str
+) -> StoredArray:
+    layout, advice = find_layout(rows, labels, separator), entry_list_advice(_first_data(rows))
+    a = _read_entries(layout, decimal, separator, advice)
     filled = np.array([list(map(bool, row.cells)) for row in layout.rows])
     if filled.all():
         a = a[:, _column_order(layout)]
@@ -33,10 +48,16 @@ def read_table(file: TextFile, labels: Labels | None, decimal: DecimalMark | Non
         _check_triangle(filled, layout)
         _check_diagonal(layout, labels, separator)
         a = np.where(filled, a, a.conj().T)
-    return Dense(hermitian(a), tuple(layout.row_labels or layout.column_labels))
+    return StoredArray(a, tuple(layout.row_labels or layout.column_labels), advice)
 
 
-def _read_entries(layout: TableLayout, decimal: DecimalMark | None, separator: str) -> np.ndarray:
+def _first_data(rows: Iterable[Row]) -> list[Row]:
+    return list(filter(holds_data, islice(rows, SAMPLE)))
+
+
+def _read_entries(
+    layout: TableLayout, decimal: DecimalMark | None, separator: str, advice: str
+) -> np.ndarray:
     rows = layout.rows
     if not rows or not rows[0].cells:
         raise CommandError("the table has labels, but no numbers")
@@ -56,7 +77,7 @@ def _read_entries(layout: TableLayout, decimal: DecimalMark | None, separator: s
         short = next((f"line {k} has fewer numbers" for k, cells in rows if not all(cells)), None)
         raise CommandError(
             f"the table is not square: lines {line} to {rows[-1].line} hold {len(rows)} x {n} "
-            f"numbers; {short or _HINT}"
+            f"numbers; {short or _HINT}{advice}"
         )
     check_shape(a.shape, a.dtype)
     return a

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from stedc.cli.checks import memory_bytes
 from stedc.cli.errors import CommandError
+from stedc.cli.memory import COPIES, memory_bytes
 
 _HEAD = 2**22  # characters: room for comments, and for a row of any table that fits in memory
 _CHUNK = 2**16  # `read(size)` reserves its size in memory, however little the file holds
@@ -23,7 +23,8 @@ class TextFile:
             self.head = file.read(_HEAD)
         if "\0" in self.head:
             raise CommandError(
-                "the file is not UTF-8 text: it has zero bytes, as UTF-16 does; save it as UTF-8"
+                "the file is not UTF-8 text: it has zero bytes. If it is UTF-16, save it as UTF-8; "
+                "a binary file must be .npy, .npz, .mat, .xlsx or HDF5, and not gzipped"
             )
         if not self.head.strip():
             raise CommandError("the file is empty")
@@ -47,7 +48,7 @@ class TextFile:
         if len(self.head) < _HEAD:
             yield self.head
             return
-        limit = min(_HEAD + 20 * self.path.stat().st_size + 256 * entries, memory_bytes() // 8)
+        limit = min(_HEAD + 20 * self.path.stat().st_size + 256 * entries, memory_bytes() // COPIES)
         left = limit
         with self._open() as file:
             while chunk := file.read(min(left, _CHUNK)):

@@ -53,7 +53,7 @@ def _schedule(
 ) -> tuple[batching.Schedule, list]:
     """With the shape and dtype of the workspace and of each result, or None."""
     batch, n, entries = shape[:-2], shape[-1], tensors.NUMPY_DTYPES[dtype]
-    layout = batching.contiguous_spec(batch.numel(), n, entries)
+    layout = batching.contiguous_spec((batch.numel(), n, n), entries)
     options = lower, vectors, stock_stages("cuda")
     schedule = batching.schedule(pipeline.solve_dense, (layout,), options, device)
     size = schedule.workspace_bytes

@@ -1,0 +1,37 @@
+"""The error ratios of the pairs that were found, in units of n eps, for each matrix of a batch."""
+
+import numpy as np
+
+from stedc.arrays import namespace
+from stedc.cli.problems import Dense, Input, Pencil, Tridiagonal
+from stedc.records import Array
+from stedc.reference import ratios
+
+
+def error_ratios(
+    problem: Input, w: Array, v: Array, projector: Array | None
+) -> tuple[Array, Array]:
+    """The residual and the orthogonality. A pencil is judged within the range of `projector`."""
+    share = v.shape[-1] / v.shape[-2]  # the first two residuals take n from the length of w
+    match problem:
+        case Dense(a):
+            return share * ratios.residual(a, w, v), ratios.orthogonality(v)
+        case Tridiagonal(d, e):
+            return share * ratios.tridiagonal_residual(d, e, w, v), ratios.orthogonality(v)
+        case Pencil(a, b):
+            return _pencil_ratios(a, b, w, v, projector)
+
+
+@np.errstate(all="ignore")
+def _pencil_ratios(
+    a: Array, b: Array, w: Array, v: Array, projector: Array | None
+) -> tuple[Array, Array]:
+    xp, (n, k) = namespace(v), v.shape[-2:]
+    kept = ~xp.isinf(w)  # a dropped pair has a zero vector, and counts as exact
+    if projector is not None:
+        a = ratios.widen(projector) @ ratios.widen(a)
+    residual = ratios.pencil_residual(a, b, xp.where(kept, w, 0).astype(w.dtype), v)
+    wide = ratios.widen(v)
+    gram = wide.conj().swapaxes(-1, -2) @ (ratios.widen(b) @ wide)
+    error = ratios.norm(gram - xp.eye(k) * kept[..., None, :])
+    return residual, error / (n * float(np.finfo(v.dtype).eps))

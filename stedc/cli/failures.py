@@ -1,0 +1,38 @@
+"""Which matrices failed, in reading or in solving, and why the first did."""
+
+import numpy as np
+
+from stedc.cli.conditioning import Conditioning, condition_text, rcond_advice
+from stedc.cli.hermitian import Faults, first_of, matrix_name
+from stedc.cli.problems import Input
+from stedc.status import Solution
+
+_LISTED = 8
+
+
+def failures(
+    problem: Input, info: np.ndarray, of_b: Conditioning | None, name: str
+) -> Faults | None:
+    """The solver's `info`, in which a matrix that was marked as it was read keeps that status."""
+    if read := problem.origin.faults:
+        return read._replace(info=np.where(read.info, read.info, info))
+    index = first_of(info)
+    try:
+        Solution(None, None, np.asarray(info[index])).check()
+    except np.linalg.LinAlgError as error:
+        cause = f"{name}: {str(error).replace(matrix_name(()), matrix_name(index), 1)}"
+        if of_b and info[index] > 0 and not np.broadcast_to(of_b.indefinite, info.shape)[index]:
+            condition = np.broadcast_to(of_b.condition, info.shape)[index]
+            cause += (
+                f"; B's condition is {condition_text(condition, problem.dtype)}, "
+                f"and {rcond_advice(problem.dtype)}"
+            )
+        return Faults(info, cause)
+    return None
+
+
+def tally(info: np.ndarray) -> str:
+    failed = np.argwhere(info)
+    listed = ", ".join(str(index) for index in failed[:_LISTED].tolist())
+    more = ", ..." if len(failed) > _LISTED else ""
+    return f"{len(failed)} of {info.size} matrices failed: {listed}{more}"
