@@ -14,27 +14,6 @@ struct RowMajor {
   }
 };
 
-// A warp factors the diagonal block from row `start` on. `info` keeps each matrix's first failure.
-template <class T>
-__global__ void __launch_bounds__(32) factor_block(RowMajor<T> block, int n, int start, int* info) {
-  auto& u = static_shared<DiagonalBlock<T>>();
-  const int j = threadIdx.x;
-  for (int i = 0; i <= j && j < n; ++i) u[i][j] = block(blockIdx.x, i, j);
-  const int failed = factor_in_warp<T>(u, n);
-  for (int i = 0; i <= j && j < n; ++i) block(blockIdx.x, i, j) = u[i][j];
-  if (j == 0 && (start == 0 || info[blockIdx.x] == 0))
-    info[blockIdx.x] = failed ? start + failed : 0;
-}
-
-// A warp clears one row left of the diagonal. A matrix that failed becomes the identity.
-template <class T>
-__global__ void complete_factor(T* u, Offset total_rows, int n, const int* info) {
-  const Offset row = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index();
-  if (row >= total_rows) return;
-  const int i = row % n, end = info[row / n] ? n : i;
-  for (int j = lane_index(); j < end; j += 32) u[row * n + j] = j == i ? 1 : 0;
-}
-
 // A warp loads the tile of U from (top, left) on. Beyond order n, U counts as the identity.
 template <class T>
 INLINE void load_tile(DiagonalBlock<T>& tile, RowMajor<T> u, Offset matrix, int n, int top,
@@ -50,6 +29,29 @@ INLINE void load_tile(DiagonalBlock<T>& tile, RowMajor<T> u, Offset matrix, int 
   }
   finish_copies();
   __syncwarp();
+}
+
+// A warp factors the diagonal block from row `start` on. `info` keeps each matrix's first failure.
+template <class T>
+__global__ void __launch_bounds__(32) factor_block(RowMajor<T> block, int n, int start, int* info) {
+  auto& u = static_shared<DiagonalBlock<T>>();
+  const int j = threadIdx.x;
+  load_tile(u, block, blockIdx.x, n, 0, 0);
+  const int failed = factor_in_warp<T>(u, n);
+#pragma unroll 8
+  for (int i = 0; i < BLOCK; ++i)
+    if (i <= j && j < n) block(blockIdx.x, i, j) = u[i][j];
+  if (j == 0 && (start == 0 || info[blockIdx.x] == 0))
+    info[blockIdx.x] = failed ? start + failed : 0;
+}
+
+// A warp clears one row left of the diagonal. A matrix that failed becomes the identity.
+template <class T>
+__global__ void complete_factor(T* u, Offset total_rows, int n, const int* info) {
+  const Offset row = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index();
+  if (row >= total_rows) return;
+  const int i = row % n, end = info[row / n] ? n : i;
+  for (int j = lane_index(); j < end; j += 32) u[row * n + j] = j == i ? 1 : 0;
 }
 
 // Minus the coefficient of unknown k in equation i.

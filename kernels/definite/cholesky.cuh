@@ -14,20 +14,21 @@ INLINE T divided(T x, RealOf<T> by) {
 }
 
 // Overwrites the upper triangle with U, where it held U^H U. Returns 0, or the failing minor.
+// A row takes its update from all rows above it at once, so no load waits for a store.
 template <class T>
 INLINE int factor_in_warp(DiagonalBlock<T>& u, int n) {
   const int j = lane_index();
   for (int k = 0; k < n; ++k) {
     __syncwarp();
-    const RealOf<T> pivot = real(u[k][k]), root = sqrt(pivot);
+    const bool live = k <= j && j < n;
+    T own = live ? u[k][j] : T(0);
+    if (live) {
+#pragma unroll 8
+      for (int i = 0; i < k; ++i) own = fma(-conj(u[i][k]), u[i][j], own);
+    }
+    const RealOf<T> root = sqrt(from_lane(real(own), k));
     if (!(root > 0) || !is_finite<T>(magnitude(root))) return k + 1;
-    const bool live = k < j && j < n;
-    const T own = live ? divided(u[k][j], root) : T(root);
-    __syncwarp();
-    if (live || j == k) u[k][j] = own;
-    __syncwarp();
-#pragma unroll 4
-    for (int i = k + 1; live && i <= j; ++i) u[i][j] = fma(-conj(u[k][i]), own, u[i][j]);
+    if (live) u[k][j] = j == k ? T(root) : divided(own, root);
   }
   __syncwarp();
   return 0;
