@@ -61,17 +61,22 @@ struct Deflator {
   BitSet coupled = {scratch.words, size}, starts_chain = {scratch.words + words, size};
   BitSet survives = {scratch.words + 2 * words, size};
   unsigned* const survivors_before = scratch.words + 3 * words;  // each word
-  Real tolerance;
+  Real unit, tolerance;  // the second is the first times the norm
 
   INLINE BasisVector<Real> given(int p) const {
     return {update.poles[p], update.z[p], update.ends[p], update.ends[size + p]};
   }
 
-  // Poles with z = 0 belong to blocks that have split off, whatever their size.
+  INLINE bool is_coupled_beside(int p, Real scale) const {
+    return *update.rho * fabs(update.z[p]) > unit * scale;
+  }
+
+  // A pole that deflates beside its own size has split off, and does not count.
   INLINE Real norm() const {
     Real largest = *update.rho;
     for (int p = warps.thread; p < size; p += warps.threads)
-      if (update.z[p] != 0) largest = max(largest, fabs(update.poles[p]));
+      if (is_coupled_beside(p, fabs(update.poles[p])))
+        largest = max(largest, fabs(update.poles[p]));
     return warps.maximum(largest, scratch.warp_values);
   }
 
@@ -80,9 +85,9 @@ struct Deflator {
     return fabs((b.pole - a.pole) * a.z * b.z) <= tolerance * fma(a.z, a.z, b.z * b.z);
   }
 
-  INLINE void mark_coupled() {
+  INLINE void mark_coupled(Real largest) {
     for (int p = warps.thread; p < 32 * words; p += warps.threads) {
-      const bool counts = p < size && *update.rho * fabs(update.z[p]) > tolerance;
+      const bool counts = p < size && is_coupled_beside(p, max(largest, fabs(update.poles[p])));
       coupled.assign(p, counts);
       survives.assign(p, counts);
       if (p >= size) continue;
@@ -162,9 +167,10 @@ struct Deflator {
 
   // `units` is the tolerance in eps of the merge's norm.
   INLINE void deflate(Real units) {
+    unit = units * Traits<Real>::EPS;
     const Real largest = norm();
-    tolerance = units * Traits<Real>::EPS * largest;
-    mark_coupled();
+    tolerance = unit * largest;
+    mark_coupled(largest);
     const int count = assign_slots();
     sort_deflated(count);
 

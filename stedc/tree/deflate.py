@@ -26,10 +26,13 @@ class _Rotated(NamedTuple):
 
 def deflate(update: RankOne, tolerance: float = TOLERANCE) -> Deflation:
     poles, z, rho = update.poles, update.z, update.rho
-    # Poles with z = 0 belong to blocks that have split off, whatever their size.
-    norm = np.maximum(np.abs(np.where(z != 0, poles, 0)).max(axis=1), rho)
-    threshold = float(tolerance) * np.finfo(z.dtype).eps * norm
-    coupled = rho[:, None] * np.abs(z) > threshold[:, None]
+    unit, coupling = float(tolerance) * np.finfo(z.dtype).eps, rho[:, None] * np.abs(z)
+    # A pole that deflates beside its own size does not count in the norm. It has split off, and a
+    # huge one would otherwise deflate all the small ones of a graded matrix with it.
+    attached = coupling > unit * np.abs(poles)
+    norm = np.maximum(np.abs(np.where(attached, poles, 0)).max(axis=1), rho)
+    threshold = unit * norm
+    coupled = attached & (coupling > threshold[:, None])
     rotated = _rotate_chains(update, coupled, threshold)
 
     survives = coupled & (rotated.gathered == 0)

@@ -10,15 +10,15 @@ from tests.support.checks import assert_sound
 from tests.support.tree_inputs import leaf_sizes, real_dtypes, tree
 
 
-def deflate(stages, dtype, poles, z, rho=1):
-    """One merge, judged, and with the survivors that laed2 finds."""
+def deflate(stages, dtype, poles, z, rho=1, count=None):
+    """One merge, judged, and with `count` survivors: by default, those that laed2 finds."""
     size, z = len(z), np.divide(z, np.linalg.norm(z))
     ends = np.random.default_rng(0).uniform(-1, 1, (2, size))
     fields = (np.array([x], dtype) for x in (poles, z, rho, ends))
     update = RankOne(*fields, np.arange(size, dtype=np.int32)[None])
     deflation = run_stage(stages.deflate, stages.device, update)
     assert_sound(merges.deflate(update, deflation))
-    assert deflation.equation.count == dense.count_survivors(update)
+    assert deflation.equation.count == (count or dense.count_survivors(update))
     return deflation
 
 
@@ -37,7 +37,8 @@ def test_count_beside_laed2(stages, leaf_size, dtype):
     for level in tree(stages, leaf_size, dtype).levels:
         # laed2's tolerance also counts z and the poles that have split off. Here neither matters.
         poles, z, rho, ends, source = level.merge.update
-        norm = np.maximum(abs(poles * (z != 0)).max(axis=1), rho)[:, None]
+        attached = rho[:, None] * abs(z) > 4 * np.finfo(dtype).eps * abs(poles)
+        norm = np.maximum(abs(poles * attached).max(axis=1), rho)[:, None]
         norm[norm == 0] = 1
         update = RankOne(np.clip(poles / norm, -1, 1), z, rho / norm[:, 0], ends, source)
         ours = run_stage(stages.deflate, stages.device, update).equation.count
@@ -55,6 +56,14 @@ def test_a_negligible_z_deflates_as_it_is(stages, dtype):
     deflation = deflate(stages, dtype, [0, 0.25, 0.5, 1], [1, np.finfo(dtype).eps, -1, 0])
     assert deflation.survivor.tolist() == [[0, -1, 1, -1]]
     assert deflation.values[0, 2:].tolist() == [0.25, 1]
+
+
+@real_dtypes
+@pytest.mark.parametrize("z", [0, 1e-20, 0.1])
+def test_a_huge_pole_that_has_split_off_deflates_alone(stages, dtype, z):
+    eps = np.finfo(dtype).eps
+    deflation = deflate(stages, dtype, [-1, eps, 2 * eps, 3 * eps], [z, 1, 1, 1], eps, count=3)
+    assert deflation.values[0, 3] == -1
 
 
 @real_dtypes

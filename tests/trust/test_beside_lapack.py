@@ -7,7 +7,7 @@ import scipy.linalg
 import stedc
 from stedc.kernels.tuning import forcing
 from stedc.reference import matrix, ratios
-from stedc.reference.contract import exact
+from stedc.reference.contract import exact, pencils
 from stedc.reference.contract.judge import judge
 from stedc.reference.contract.problem import Problem
 from tests.support.checks import DTYPES, REAL, host
@@ -182,6 +182,15 @@ def test_an_oscillator_in_a_nearly_dependent_basis(stages, lower):
     bound = 10 * abs(a @ theirs[1] - b @ theirs[1] * theirs[0])[:, :5].max()
     assert abs(a @ v - b @ v * w).max() <= bound < 1e-11
     assert_keeps_the_contract(Problem("pencil", a, b, lower), stages, "lowest tenth")
+
+
+@pytest.mark.parametrize("n", [26, 40, 72])
+def test_one_nearly_dependent_direction_leaves_the_other_pairs_accurate(stages, n):
+    """Its huge eigenvalue must not set the deflation threshold of the small ones."""
+    a, b = np.diag(np.linspace(2, 3, n)), np.eye(n) * (1 + 1e-13) - 1 / n
+    problem = Problem("pencil", a, b, lower=False)
+    w, v, _ = stedc.sygvd(a, b, lower=False, stages=stages).check()
+    assert pencils.backward_errors(problem, w, v).max() < ratios.LIMIT * problem.unit
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
