@@ -101,7 +101,7 @@ def test_tridiagonal_files(device, name):
 
 @pytest.mark.parametrize("single", [False, True], ids=["double", "single"])
 @pytest.mark.parametrize("name", data.dense_names())
-@pytest.mark.sampled(every=7)
+@pytest.mark.sampled(every=11)
 def test_dense_files(device, name, single):
     a = data.dense(name)
     skip_if_too_large(device, len(a))

@@ -55,6 +55,7 @@ def assert_canonical(a, b, w, v, rank):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [1, 7, 40])
 @pytest.mark.parametrize("lower", [True, False])
+@pytest.mark.sampled(every=29)
 def test_a_factor_gives_the_bits_of_the_matrix(device, n, dtype, type, lower):
     a, b = (one_triangle(x, lower) for x in (indefinite(n, dtype), definite(n, dtype) * 1e5))
     factored = factor(move(b, device), lower=lower, device=device).check()
@@ -66,6 +67,7 @@ def test_a_factor_gives_the_bits_of_the_matrix(device, n, dtype, type, lower):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [2, 9, 24, 30, 70])
+@pytest.mark.sampled(every=3)
 def test_dependent_directions_are_dropped(device, n, dtype):
     ranks = [n, n - 1, n // 2]
     a, b = indefinite(n, dtype, 3), dependent(n, dtype, ranks)

@@ -201,6 +201,7 @@ def test_a_bad_matrix_fails_alone(device, dtype, entry, status):
 
 @dtypes
 @pytest.mark.parametrize("subset", [None, (40, 70)])
+@pytest.mark.sampled(every=3)
 def test_a_nan_changes_no_bit_of_neighbours_that_deflate_differently(dtype, subset):
     a = gallery(130, dtype)
     healthy = syevd(a, subset_by_index=subset)

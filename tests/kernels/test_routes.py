@@ -66,6 +66,7 @@ def check_bad_neighbours(a, solution, stages=None):
 
 
 @each_route("complex128", "float32", "float64", "complex64", names=ROUTES)
+@pytest.mark.sampled(every=5)
 def test_each_named_route(route, dtype):
     for n in route.orders(dtype, 150):
         assert_solves(route, route.fit(gallery(n, dtype, FAMILIES[:2])))
@@ -76,7 +77,7 @@ def test_each_named_route(route, dtype):
     [(t, Group(*x)) for t in DTYPES for x in H100.warp_lanes[np.dtype(t).itemsize].items()],
     ids=str,
 )
-@pytest.mark.sampled(every=5)
+@pytest.mark.sampled(every=11)
 def test_warp_kernel(either_order, launched, dtype, group):
     stages = tuned(forcing.in_warps, warp_lanes=forcing.everywhere(dict([group])))
     for n in (group.size - 1, group.size):
@@ -112,13 +113,14 @@ def test_block_kernel(either_order, launched, n, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=5)
 def test_staged_route_with_bad_neighbours(either_order, launched, dtype):
     check_bad_neighbours(*solve_and_check(67, dtype))
     assert "merge_in_block" in launched
 
 
 @pytest.mark.parametrize(("dtype", "team"), TEAMS, ids=str)
-@pytest.mark.sampled(every=7)
+@pytest.mark.sampled(every=17)
 def test_resident_team(either_order, launched, dtype, team):
     """The team runs on past its first columns, then hands over through memory to itself."""
     if is_stand_in("cuda"):
@@ -144,13 +146,14 @@ def test_resident_team(either_order, launched, dtype, team):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("families", [FAMILIES[:1], FAMILIES * 2], ids=["one", "many"])
-@pytest.mark.sampled(every=14)
+@pytest.mark.sampled(every=9)
 def test_panels(either_order, launched, dtype, families):
     solve_and_check(70, dtype, families, stages=tuned(forcing.panels))
     assert launched.count("reduce_panel") == 2
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=4)
 def test_a_card_without_clusters(launched, dtype):
     solve_and_check(200, dtype, FAMILIES[:1], stages=tuned(forcing.without_clusters))
     assert "reduce_in_grid" in launched
@@ -159,6 +162,7 @@ def test_a_card_without_clusters(launched, dtype):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("slab", [None, Slab(32, 4, 1, 128), Slab(16, 8, 4, 64)], ids=str)
+@pytest.mark.sampled(every=7)
 def test_back_transformation(either_order, launched, dtype, slab):
     blocked = tuned(forcing.blocked_reflectors, reflector_block=64)
 

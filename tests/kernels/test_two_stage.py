@@ -36,7 +36,7 @@ def solve_and_check(n, dtype, families, *changes, **numbers):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [65, 128, 131])
-@pytest.mark.sampled(every=7)
+@pytest.mark.sampled(every=13)
 def test_whole_and_ragged_panels(either_order, launched, n, dtype):
     a, w = solve_and_check(n, dtype, ["gaussian", "identity" if n % 2 else "planted_clustered"])
     assert {"factor_panel", "chase", "reflect_sweeps"} <= set(launched)

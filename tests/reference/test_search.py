@@ -14,9 +14,10 @@ STOCK = stock_stages("cpu")
 UNTIMED = {"seconds": 1e9}
 
 
-def test_a_short_seeded_run_finds_nothing_in_numpy():
-    report = stress(seed=1, largest=130, most_cases=500, **UNTIMED)
-    assert report.cases == 500 and not report.failures
+@pytest.mark.parametrize("count", [150, pytest.param(500, marks=pytest.mark.exhaustive)])
+def test_a_short_seeded_run_finds_nothing_in_numpy(count):
+    report = stress(seed=1, largest=130, most_cases=count, **UNTIMED)
+    assert report.cases == count and not report.failures
     assert {x.problem.solver for x in report.worst} == set(cases.SOLVERS)
     assert 0.1 < report.worst[0].score <= 1
 

@@ -45,7 +45,7 @@ def test_one_matrix_over_the_whole_exponent_range(route, dtype):
 
 
 @each_route("float32", "float64", "complex64")
-@pytest.mark.sampled(every=2)
+@pytest.mark.sampled(every=5)
 def test_one_entry_that_is_not_finite(route, dtype):
     """numpy 20280, LAPACK 1389 and 1403. Every place is tried where that is affordable."""
     for n in route.orders(dtype, 1, 2, 150):
@@ -67,6 +67,7 @@ def test_one_entry_that_is_not_finite(route, dtype):
 
 
 @each_route("float32", "complex128", where=lambda route: route.is_dense)
+@pytest.mark.sampled(every=3)
 def test_nan_in_the_other_triangle(route, dtype):
     """scipy 12542"""
     for n in route.orders(dtype, 150):

@@ -62,6 +62,7 @@ def test_low_rank_with_graded_rows(route, dtype):
 
 
 @each_route("float32", "complex128", "float64")
+@pytest.mark.sampled(every=5)
 def test_zero_identity_and_nearly_diagonal(route, dtype):
     """cupy 6539"""
     for n in route.orders(dtype, 1, 2, 3, 40, 65, 512):
@@ -75,6 +76,7 @@ def test_zero_identity_and_nearly_diagonal(route, dtype):
 
 
 @each_route("float32", "complex64", "float64", where=dense)
+@pytest.mark.sampled(every=3)
 def test_columns_that_are_nearly_negligible(route, dtype):
     """Their squares are summed in parts, and between blocks: no part may be flushed."""
     # From n = 161 on, a panel of the first stage takes two blocks.
@@ -84,6 +86,7 @@ def test_columns_that_are_nearly_negligible(route, dtype):
 
 
 @each_route("float32", "float64", where=dense)
+@pytest.mark.sampled(every=3)
 def test_graded_clustered_and_repeated(route, dtype):
     names = ["leaderboard_graded", "leaderboard_clustered", "leaderboard_repeated"]
     for n in route.orders(dtype, 130, 512):
@@ -91,6 +94,7 @@ def test_graded_clustered_and_repeated(route, dtype):
 
 
 @each_route("complex64", "complex128")
+@pytest.mark.sampled(every=3)
 def test_complex_matrices_that_are_partly_reduced(route, dtype):
     """rocm-libraries 8168: some reflectors are the identity, and some are only a phase."""
     for n in route.orders(dtype, 65, 129, 512):
@@ -129,6 +133,7 @@ def test_the_stalling_equation_as_a_matrix(route, dtype):
 
 
 @each_route("float32", "complex128", where=lambda route: route.takes_subsets)
+@pytest.mark.sampled(every=3)
 def test_a_subset_that_cuts_a_cluster_two_ulp_wide(route, dtype):
     """scipy 13913. The rest, asked for on its own, completes the same orthonormal basis."""
     for n in route.orders(dtype, 200):
@@ -146,6 +151,7 @@ def test_a_subset_that_cuts_a_cluster_two_ulp_wide(route, dtype):
 
 
 @each_route("float32", where=dense)
+@pytest.mark.sampled(every=3)
 def test_many_calls_on_nearly_singular_gram_matrices(route, dtype):
     """rocm-libraries 9118. On a GPU, the routes together make some 2700 calls."""
     rng, n = np.random.default_rng(0), route.n

@@ -62,6 +62,7 @@ def test_the_gradient_is_hermitian_as_that_of_torch(torch, place, dtype, uplo):
 @pytest.mark.parametrize("dtype", WIDE)
 @pytest.mark.parametrize("rotated", [False, True])
 @pytest.mark.parametrize("name", REPEATED_LOSSES)
+@pytest.mark.sampled(every=3)
 def test_a_repeated_eigenvalue_gives_central_differences(torch, name, rotated, dtype):
     q = np.linalg.qr(matrix("gaussian", 4, dtype=dtype))[0] if rotated else np.eye(4, dtype=dtype)
     a = torch.tensor((q * [1, 1, 1, 5]) @ q.conj().T, requires_grad=True)
@@ -144,6 +145,7 @@ def test_a_whole_graph_compiles_with_its_gradient(torch, place, dynamic):
     torch.testing.assert_close(found, expected, rtol=0, atol=1e-12)
 
 
+@pytest.mark.exhaustive
 def test_the_first_call_of_a_process_can_be_a_compiled_one(torch):
     code = (
         "import torch, stedc\n"
