@@ -45,7 +45,8 @@ def test_cholesky_names_the_first_failing_minor(stages, n, dtype):
     b = definite(n, dtype, batch=5) / 2
     healthy = run_stage(stages.cholesky, stages.device, b.copy())
     b[0], b[2, n // 2, n // 2], b[2:4, -1, -1], b[4, 1, 1] = 0, -0.5, 0, 1e-30
-    u, info = run_stage(stages.cholesky, stages.device, b)
+    with np.errstate(over="ignore"):  # a failed matrix runs on through the stand-in's GEMMs
+        u, info = run_stage(stages.cholesky, stages.device, b)
     assert info.tolist() == pencils.cholesky(b).info.tolist() == [1, 0, n // 2 + 1, n, 2]
     assert np.isfinite(u).all() and not np.tril(u, -1).any() and u.diagonal(0, 1, 2).all()
     assert_same_bits(u[1], healthy.u[1])

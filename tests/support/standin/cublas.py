@@ -13,7 +13,6 @@ def bind_gemm(gemm, words):
         strides = [gemm.dtype.itemsize * stride for stride in (*gemm.strides[i], 1)]
         return np.lib.stride_tricks.as_strided(first, gemm.shapes[i], strides)
 
-    @np.errstate(all="ignore")  # cuBLAS is silent on the garbage of a matrix that failed
     def call(_):
         a, b = (
             view(i) if letter == "N" else view(i).mT.conj() for i, letter in enumerate(gemm.form)
