@@ -64,7 +64,7 @@ def test_each_table_of_the_docs_has_its_figure_and_can_be_reported(path):
         (stress, [[40], ["eig7"]]),
         (eig7, [[40]]),
         (sorting, [[(2, 64)]]),
-        (tolerance, [[(2, 16), (1, 128)], [4.0]]),
+        (tolerance, [[(2, 16), (1, 128)], [4.0, 16.0]]),
         (leaf_size, [[(2, 64)], [16]]),
         (growth, [[32, 64]]),
     ],

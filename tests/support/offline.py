@@ -34,9 +34,9 @@ def _nvrtc(major):
 
 
 def _options(capability, major):
-    """Ours, then CuPy's, then one for the report."""
+    """Ours, then CuPy's, then those for the report, which the driver's cache would leave out."""
     own = compiler_options(capability, tuple(map(int, _nvrtc(major)[1].split("."))))
-    return *own, "-ftz=true", f"-arch=sm_{capability}", "-Xptxas=-v"
+    return *own, "-ftz=true", f"-arch=sm_{capability}", "-Xptxas=-v", "--no-cache"
 
 
 def compile_kernel(kernel, capability, source=None, major=13):

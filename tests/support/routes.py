@@ -132,7 +132,7 @@ class Route:
 
 
 def _team_of(kind, triangle, itemsize):
-    """The widest team of one block, or the narrowest of several. The stand-in gets small ones."""
+    """The widest team of one block, or the narrowest of several that an A100 has room for."""
     if STAND_IN:
         blocks = 1 if kind == "block" else 2
         small = TriangleTeam(4, 8, blocks, blocks, 8 // blocks, 6), Team(8, 8, 8 // blocks, 8)
@@ -140,7 +140,10 @@ def _team_of(kind, triangle, itemsize):
     teams = [x for x in H100.teams[itemsize] if isinstance(x, TriangleTeam) == triangle]
     if kind == "block":
         return [x for x in teams if x.blocks == 1][-1]
-    return next(x for x in teams if x.blocks > 1)
+    several = (x for x in teams if x.blocks > 1)
+    return next(
+        x for x in several if x.sharing * x.shared_bytes(itemsize, False) < SM_80.shared_bytes
+    )
 
 
 def _one_team(kind, triangle, tuning):
