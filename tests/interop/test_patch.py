@@ -66,6 +66,8 @@ def test_out(torch, patched, a, shape):
 
 
 def test_torchs_own_errors(torch, patched, a):
+    """Before 2.9, torch does not hand out its kernel, so only their classes are its own."""
+
     def errors():
         for call in (
             lambda: torch.linalg.eigh(a[:, :3]),
@@ -76,7 +78,7 @@ def test_torchs_own_errors(torch, patched, a):
         ):
             with pytest.raises(RuntimeError) as caught:
                 call()
-            yield caught.type, str(caught.value)
+            yield caught.type, hasattr(torch.library, "get_kernel") and str(caught.value)
 
     expected = list(errors())
     with patched():
@@ -154,8 +156,10 @@ def test_torchs_own_samples(torch, patched, place, name):
 
 
 def test_patches_nest_and_leave_cpu_tensors_to_torch(torch):
+    own = torch._C._dispatch_dump("aten::_linalg_eigh")
+
     def is_patched():
-        return "aten.py" in torch._C._dispatch_dump("aten::_linalg_eigh")
+        return torch._C._dispatch_dump("aten::_linalg_eigh") != own
 
     a = torch.tensor(matrix("gaussian", 9))
     expected = torch.linalg.eigh(a)

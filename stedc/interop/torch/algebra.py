@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from torch._C import _autograd
 
 from stedc.calculus.algebra import Algebra
 
@@ -16,8 +15,16 @@ def _constant(x: Tensor) -> Tensor:
         return x.clone()
 
 
+def _has_saved_tensor_hooks() -> bool:
+    try:
+        with torch.autograd.graph.disable_saved_tensors_hooks(""):
+            return False
+    except RuntimeError:
+        return True
+
+
 def _slopes(f: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
-    if not torch.compiler.is_compiling() and _autograd._top_saved_tensors_default_hooks(True):
+    if not torch.compiler.is_compiling() and _has_saved_tensor_hooks():
         return torch.func.jvp(f, (x,), (torch.ones_like(x),))[1]  # `vjp` fails in a checkpoint
     values, pull_back = torch.func.vjp(f, x)
     return pull_back(torch.ones_like(values))[0]

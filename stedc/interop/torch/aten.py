@@ -18,6 +18,7 @@ from stedc.interop.views import Solver
 
 _SYEVD = Solver.of(drivers.syevd, "a")
 _DTYPES = torch.float32, torch.float64, torch.complex64, torch.complex128
+_GIVES_KERNELS = hasattr(torch.library, "get_kernel")
 
 
 def override(key: str) -> Callable[[], None]:
@@ -34,16 +35,22 @@ def override(key: str) -> Callable[[], None]:
 
 
 def _original(operator: Any, key: str) -> Any:
-    """None in a build without that device, which has no tensors to call it with."""
+    """None before torch 2.9, which cannot hand it out, and in a build without that device."""
     has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), key)
-    return torch.library.get_kernel(operator, key) if has_kernel else None
+    return torch.library.get_kernel(operator, key) if has_kernel and _GIVES_KERNELS else None
 
 
 def _kernel(
     original: Any, keys: Any, a: Tensor, uplo: str = "L", vectors: bool = True, **out: Tensor
 ) -> tuple[Tensor, Tensor]:
-    if not _is_solvable(a, uplo, out):  # torch raises its own error, or has nothing to solve
+    valid = _is_valid(a, uplo, out)
+    if original and not (valid and a.numel()):  # torch raises its own error, or has nothing to do
         return original.call_boxed(keys, a, uplo, vectors, **out)
+    if not valid:
+        raise RuntimeError(
+            "linalg.eigh: expected square matrices in single or double precision, UPLO 'L' or 'U', "
+            f"and any out of their dtype and device; got {a.dtype} {list(a.shape)} and {uplo!r}"
+        )
     options = {"lower": uplo in "Ll", "vectors": vectors}
     w, v, _ = solution = call_plainly(_SYEVD, [a.contiguous()], options)
     v = v.mT.contiguous().mT if vectors else a.new_empty(0)  # torch's are column-major
@@ -53,8 +60,8 @@ def _kernel(
     return tensors.store(w, out["eigenvalues"]), tensors.store(v, out["eigenvectors"])
 
 
-def _is_solvable(a: Tensor, uplo: str, out: dict[str, Tensor]) -> bool:
-    if a.ndim < 2 or a.shape[-1] != a.shape[-2] or a.numel() == 0:
+def _is_valid(a: Tensor, uplo: str, out: dict[str, Tensor]) -> bool:
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         return False
     if a.dtype not in _DTYPES or uplo not in ("L", "l", "U", "u"):
         return False

@@ -59,7 +59,8 @@ def _solve(call: Call, like: Tensor) -> Any:
     if len(operands) == 2:
         if a.device != (there := operands[1].device):
             raise ValueError(f"the arrays must be on one device, got {a.device} and {there}")
-        common_batch(tuple(a.shape), tuple(operands[1].shape))
+        if not torch.compiler.is_compiling():  # where the operator checks instead
+            common_batch(tuple(a.shape), tuple(operands[1].shape))
         a, b = [x.to(torch.promote_types(a.dtype, operands[1].dtype)) for x in operands]
     if call.check_finite and modes.is_eager(a, b):
         for name, x in zip("ab", operands, strict=False):

@@ -34,7 +34,7 @@ _PLAIN = Tensor, torch.nn.Parameter
 
 def wants_derivatives(*tensors: Tensor | None) -> bool:
     """At this level, in either mode."""
-    if torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors):
+    if torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors):
         return True
     if forward_ad._current_level < 0 and is_eager():  # a compiled graph does not show its level
         return False

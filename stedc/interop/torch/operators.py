@@ -18,6 +18,7 @@ from torch.autograd.function import _SingleLevelFunction
 from stedc.interop.torch.modes import uncompiled, unpacked
 
 _LIBRARY = torch.library.Library("stedc", "DEF")
+_WAITING = [torch.Tag.cudagraph_unsafe] if hasattr(torch.Tag, "cudagraph_unsafe") else []  # 2.8
 
 
 class Node(_SingleLevelFunction):
@@ -49,7 +50,7 @@ def define(
         differentiate: (plain, *arguments), where `plain` is the operator without derivatives.
         waits: whether it waits for the GPU, which a captured graph cannot do.
     """
-    name = _LIBRARY.define(schema, tags=[torch.Tag.cudagraph_unsafe] if waits else [])
+    name = _LIBRARY.define(schema, tags=_WAITING if waits else [])
     operator = getattr(torch.ops.stedc, name).default
 
     def plain(*arguments: object) -> Any:
