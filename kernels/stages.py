@@ -24,7 +24,7 @@ from stedc.kernels.tree import (
 from stedc.kernels.tridiag.one_stage import reduction
 from stedc.kernels.tridiag.two_stage import chase
 from stedc.kernels.tridiag.two_stage import reduction as two_stage
-from stedc.kernels.tuning import routes
+from stedc.kernels.tuning import families, routes
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction
@@ -37,9 +37,17 @@ def tridiagonalize(a: Array, vectors: bool = True, *, tuning: Tuning) -> Reducti
     return route.tridiagonalize(a, vectors, tuning)
 
 
+def _for_current_card(stage: Callable[..., Any], *args: object, **kwargs: object) -> Any:
+    return stage(*args, tuning=families.current(), **kwargs)
+
+
 @lru_cache(maxsize=64)
-def cuda_stages(tuning: Tuning = H100, options: Options = DEFAULT_OPTIONS["cuda"]) -> Stages:
+def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS["cuda"]) -> Stages:
+    """Without a tuning, each call takes that of the card it runs on."""
+
     def tuned(stage: Callable[..., Any], **more: object) -> Callable[..., Any]:
+        if tuning is None:
+            return partial(_for_current_card, stage, **more)
         return partial(stage, tuning=tuning, **more)
 
     return Stages(
@@ -78,7 +86,7 @@ def cuda_stages(tuning: Tuning = H100, options: Options = DEFAULT_OPTIONS["cuda"
         Fused(
             whole=tuned(solve.solve_whole, options=options),
             level=tuned(level.merge_in_blocks, options=options),
-            ql_up_to=solve.ql_up_to(options, tuning),
+            ql_up_to=solve.ql_up_to(options, tuning or H100),  # no family changes it
         ),
         replay=solve_replayed,
     )

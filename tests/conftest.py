@@ -30,17 +30,20 @@ def _has_gpu():
 
 HAS_GPU = _has_gpu()
 if not HAS_GPU:
+    from experiments.validation.as_card import cards
     from stedc.kernels import launch
     from tests.support.standin import cublas, loader, runtime
 
     for name, double in {"cublas": cublas, "loader": loader, "runtime": runtime}.items():
         sys.modules[f"{launch.__name__}.{name}"] = double
         setattr(launch, name, double)
+    if (card := os.environ.get(cards.VARIABLE)) in cards.CAPABILITIES:
+        runtime.LIMITS = cards.limited(runtime.LIMITS, card)
 
 from tests.support.command import folder  # noqa: E402, F401
 from tests.support.figures import saved_figures  # noqa: E402, F401
 from tests.support.libraries import cupy, jax, jax_device, place, torch  # noqa: E402, F401
-from tests.support.routes import fresh_programs, launched, route  # noqa: E402, F401
+from tests.support.routes import fresh_programs, launched, route, tiles  # noqa: E402, F401
 
 
 @pytest.hookimpl(tryfirst=True)

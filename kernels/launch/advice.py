@@ -3,18 +3,52 @@
 A version is CUDA's number for it, such as 12040 for 12.4. That of a missing driver is 0.
 """
 
+import re
+from collections.abc import Callable
+
 DRIVER_RELEASES = {12: 525, 13: 580}  # the first for each major version of CUDA
+OLDEST_CUPY = 14, 2
+OLDEST_NVRTC = {103: (12, 9), 110: (13, 0)}  # by compute capability; other Blackwells need 12.8
 
 
 def dotted(version: int) -> str:
     return f"{version // 1000}.{version % 1000 // 10}"
 
 
-def without_cupy(error: Exception) -> str:
-    return (
-        f"running on a GPU needs CuPy ({error}): install stedc's extra `cuda13` if nvidia-smi "
-        "shows CUDA version 13 or later, and `cuda12` if it shows 12"
-    )
+def without_cupy(error: Exception, driver: int) -> str:
+    return f"running on a GPU needs CuPy ({error}): {_install(driver)}"
+
+
+def about_cupy(version: str, driver: int) -> str | None:
+    """None if it will do. The extras bound it from above, but a newer one may well work."""
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) >= OLDEST_CUPY:
+        return None
+    return f"running on a GPU needs CuPy {_pair(OLDEST_CUPY)}, not {version}: {_install(driver)}"
+
+
+def without_nvrtc(error: Exception, cupy: int) -> str:
+    return f"CuPy cannot load NVRTC ({error}): install stedc's extra `cuda{cupy // 1000}`"
+
+
+def about_card(name: str, capability: int, nvrtc: Callable[[], tuple[int, int]]) -> str | None:
+    """None if the kernels can be built for it, by the NVRTC whose version that gives."""
+    has = f"the {name} has {capability / 10}"
+    if capability < 70:
+        return f"the kernels need compute capability 7.0 or later, and {has}"
+    found = nvrtc()
+    if capability < 75 and found >= (13, 0):
+        return (
+            f"CUDA 13 needs compute capability 7.5 or later, and {has}: "
+            "replace cupy-cuda13x by stedc's extra `cuda12`"
+        )
+    if found < (needed := OLDEST_NVRTC.get(capability, (12, 8) if capability > 90 else ())):
+        remedy = (
+            "upgrade nvidia-cuda-nvrtc-cu12, and any torch that pins it"
+            if needed < (13, 0)
+            else "replace cupy-cuda12x by stedc's extra `cuda13`"
+        )
+        return f"the {name} needs NVRTC {_pair(needed)} or later, not {_pair(found)}: {remedy}"
+    return None
 
 
 def without_device(error: Exception, driver: int, cupy: int) -> str:
@@ -28,3 +62,17 @@ def without_device(error: Exception, driver: int, cupy: int) -> str:
     if has in DRIVER_RELEASES:
         return f"{cause}: replace cupy-cuda{needs}x by stedc's extra `cuda{has}`, or {update}"
     return f"{cause}: {update}"
+
+
+def _install(driver: int) -> str:
+    if (major := min(driver // 1000, 13)) in DRIVER_RELEASES:
+        return f"install stedc's extra `cuda{major}`, which suits this driver"
+    found = f"is for CUDA {dotted(driver)}" if driver else "was not found"
+    return (
+        f"install an NVIDIA driver of release {DRIVER_RELEASES[13]} or later (the driver {found}), "
+        "and stedc's extra `cuda13`"
+    )
+
+
+def _pair(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))

@@ -6,12 +6,11 @@ from functools import cache
 
 import numpy as np
 
-from stedc.kernels.launch.cache import with_cache_advice
+from stedc.kernels.launch.driver import PORTABLE_CLUSTER
 from stedc.kernels.launch.operations import Call, Kernel, Launch
-from stedc.kernels.launch.runtime import cupy, current_context, describe, require_room
-from stedc.kernels.launch.source import compiler_options, translation_unit
+from stedc.kernels.launch.runtime import cupy, current_context, describe, load_function
+from stedc.kernels.launch.source import translation_unit
 
-_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14  # a CUfunction_attribute
 _COMPILING_THREADS = 8
 
 
@@ -44,20 +43,5 @@ def bind_launch(launch: Launch, words: np.ndarray) -> Call:
 
 @cache
 def _load(kernel: Kernel, index: int) -> cupy.RawKernel:
-    code, expression = translation_unit(kernel.file), kernel.expression
-    capability = int(cupy.cuda.Device(index).compute_capability)
-    options = compiler_options(capability, cupy.cuda.nvrtc.getVersion())
-    require_room()
-    try:
-        module = cupy.RawModule(code=code, options=options, name_expressions=[expression])
-        function = module.get_function(expression)
-    except OSError as error:
-        raise with_cache_advice(error) from None
-    function.max_dynamic_shared_size_bytes = (
-        describe(index).shared_bytes - function.shared_size_bytes
-    )
-    if kernel.cluster > 8:
-        cupy.cuda.driver.funcSetAttribute(
-            function.kernel.ptr, _NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1
-        )
-    return function
+    code, large_clusters = translation_unit(kernel.file), kernel.cluster > PORTABLE_CLUSTER
+    return load_function(code, kernel.expression, describe(index), large_clusters)

@@ -1,17 +1,16 @@
 """Devices, contexts, streams and memory, through CuPy."""
 
-import ctypes
-import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import numpy as np
 
-from stedc.kernels.launch import advice
+from stedc.kernels.launch import advice, driver
 from stedc.kernels.launch.cache import with_cache_advice
 from stedc.kernels.launch.device import Device
 from stedc.kernels.launch.operations import Call
+from stedc.kernels.launch.source import compiler_options
 from stedc.records import Array
 
 try:
@@ -19,7 +18,9 @@ try:
 except OSError as error:  # CuPy makes the folder of its cache as it is imported
     raise with_cache_advice(error) from None
 except ImportError as error:
-    raise ImportError(advice.without_cupy(error)) from error
+    raise ImportError(advice.without_cupy(error, driver.version())) from error
+if problem := advice.about_cupy(cupy.__version__, driver.version()):
+    raise ImportError(problem)
 
 # The driver puts kernels, and cuBLAS its own, in device memory that no library's pool holds.
 ROOM_WANTED, ROOM_NEEDED = 512 << 20, 64 << 20  # bytes
@@ -30,8 +31,7 @@ cache_releasers: list[Callable[[], None]] = [
     lambda: cupy.get_default_memory_pool().free_all_blocks()
 ]
 
-_MULTIPROCESSORS, _RESOURCE_WORDS = 1, 64  # CUdevResourceType, and room for a CUdevResource
-_SM_COUNT_WORD = 24  # where that holds smCount
+_PROBE = "template <int> __global__ void probe() {}"  # the driver counts clusters of some kernel
 _UNCHANGED = nullcontext()
 
 
@@ -40,8 +40,7 @@ def require_device() -> None:
     try:
         cupy.cuda.runtime.getDeviceCount()
     except cupy.cuda.runtime.CUDARuntimeError as error:
-        driver = cupy.cuda.runtime.driverGetVersion()
-        cause = advice.without_device(error, driver, cupy.cuda.driver.get_build_version())
+        cause = advice.without_device(error, driver.version(), cupy.cuda.driver.get_build_version())
         raise RuntimeError(cause) from error
     describe(cupy.cuda.runtime.getDevice())
 
@@ -49,22 +48,20 @@ def require_device() -> None:
 def device() -> Device:
     """As much of the current GPU as the current context may use."""
     whole = describe(cupy.cuda.runtime.getDevice())
-    context = current_context()
-    if context == _primary_context(whole.ordinal):
-        return whole
-    resource = (ctypes.c_uint * _RESOURCE_WORDS)()
-    _check_driver(
-        _driver().cuCtxGetDevResource(ctypes.c_void_p(context), resource, _MULTIPROCESSORS)
-    )
-    if resource[_SM_COUNT_WORD] == whole.multiprocessors:
-        return whole
-    # A green context's multiprocessors need not lie together as a cluster's must.
-    return whole._replace(multiprocessors=resource[_SM_COUNT_WORD], largest_cluster=1)
+    context, most = current_context(), driver.LARGEST_CLUSTER
+    part = None if context == driver.primary_context(whole.ordinal) else driver.resource(context)
+    if part and part.multiprocessors < whole.multiprocessors:
+        whole = whole._replace(multiprocessors=part.multiprocessors)
+        most = min(part.multiprocessors, part.together or driver.PORTABLE_CLUSTER)
+    try:
+        return _with_clusters(whole, context, most)
+    except MemoryError:  # no kernel can be loaded, which the solve goes on to report
+        return whole._replace(largest_cluster=1)
 
 
 def versions() -> str:
-    driver, (major, minor) = cupy.cuda.runtime.driverGetVersion(), cupy.cuda.nvrtc.getVersion()
-    return f"A driver for CUDA {advice.dotted(driver)}, and NVRTC {major}.{minor}"
+    major, minor = cupy.cuda.nvrtc.getVersion()
+    return f"A driver for CUDA {advice.dotted(driver.version())}, and NVRTC {major}.{minor}"
 
 
 def ordinal(x: object) -> int:
@@ -107,7 +104,14 @@ def to_device(x: np.ndarray) -> Array:
 
 def to_host(x: Array) -> np.ndarray:
     """Waits for x."""
-    return x.get()
+    context = current_context()
+    if context == driver.primary_context(cupy.cuda.runtime.getDevice()):
+        return x.get()
+    synchronize()  # CuPy copies in the primary context, and leaves that the current one
+    try:
+        return x.get()
+    finally:
+        cupy.cuda.driver.ctxSetCurrent(context)
 
 
 def make_room() -> bool:
@@ -131,23 +135,6 @@ def current_context() -> int:
     return context
 
 
-@cache
-def _primary_context(index: int) -> int | None:
-    context = ctypes.c_void_p()
-    _check_driver(_driver().cuDevicePrimaryCtxRetain(ctypes.byref(context), index))
-    return context.value
-
-
-@cache
-def _driver() -> ctypes.CDLL:
-    return ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-
-
-def _check_driver(status: int) -> None:
-    if status != 0:
-        raise cupy.cuda.driver.CUDADriverError(status)
-
-
 def _unreserved_bytes() -> int:
     return cupy.cuda.runtime.memGetInfo()[0]
 
@@ -160,19 +147,60 @@ def require_room() -> None:
         )
 
 
+def load_function(code: str, expression: str, card: Device, large_clusters: bool) -> cupy.RawKernel:
+    """A kernel that may take all of a block's shared memory."""
+    options = compiler_options(card.capability, cupy.cuda.nvrtc.getVersion())
+    require_room()
+    try:
+        module = cupy.RawModule(code=code, options=options, name_expressions=[expression])
+        function = module.get_function(expression)
+    except OSError as error:
+        raise with_cache_advice(error) from None
+    function.max_dynamic_shared_size_bytes = card.shared_bytes - function.shared_size_bytes
+    if large_clusters:
+        allowed = driver.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED
+        cupy.cuda.driver.funcSetAttribute(function.kernel.ptr, allowed, 1)
+    return function
+
+
 @cache
 def describe(index: int) -> Device:
+    """The whole card. Its `largest_cluster` is only a bound, until `device` has asked a context."""
     properties = cupy.cuda.runtime.getDeviceProperties(index)
-    name, major, minor = properties["name"].decode(), properties["major"], properties["minor"]
-    if (major, minor) < (7, 5):
-        raise RuntimeError(
-            f"the kernels need compute capability 7.5 or later, and the {name} has {major}.{minor}"
-        )
+    name, capability = properties["name"].decode(), 10 * properties["major"] + properties["minor"]
+    if problem := advice.about_card(name, capability, _nvrtc_version):
+        raise RuntimeError(problem)
+    attribute = cupy.cuda.runtime.deviceGetAttribute
+    has_clusters = capability >= 90 and attribute(driver.CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, index)
+    ratio = attribute(driver.CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, index)
     return Device(
         name=name,
-        capability=10 * major + minor,
+        capability=capability,
         multiprocessors=properties["multiProcessorCount"],
         shared_bytes=properties["sharedMemPerBlockOptin"],
-        largest_cluster=16 if major in (9, 10) else 1,
+        largest_cluster=driver.LARGEST_CLUSTER if has_clusters else 1,
+        float64_ratio=ratio,
         ordinal=index,
     )
+
+
+def _nvrtc_version() -> tuple[int, int]:
+    try:
+        return cupy.cuda.nvrtc.getVersion()
+    except RuntimeError as error:  # CuPy loads it on first use
+        cause = advice.without_nvrtc(error, cupy.cuda.driver.get_build_version())
+        raise RuntimeError(cause) from error
+
+
+@cache
+def _with_clusters(card: Device, context: int, most: int) -> Device:
+    """`context` is the current one. Clusters are counted with a multiprocessor to each block."""
+    if card.largest_cluster == 1:
+        return card
+    probe = load_function(_PROBE, "probe<0>", card, large_clusters=True)
+    at_once = driver.clusters(probe.kernel.ptr, probe.max_dynamic_shared_size_bytes, most)
+    if not at_once:
+        return card._replace(largest_cluster=1)
+    usual = max(size for size in at_once if size <= driver.PORTABLE_CLUSTER)
+    share = min(1, usual * at_once[usual] / card.multiprocessors)
+    return card._replace(largest_cluster=max(at_once), cluster_share=share)

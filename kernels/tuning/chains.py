@@ -9,15 +9,18 @@ from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
+import numpy as np
+
 from stedc.kernels.launch.device import Device
+from stedc.kernels.launch.driver import LARGEST_CLUSTER
 from stedc.kernels.launch.operations import ceil_div
 from stedc.kernels.tuning.layouts import AnyTeam, Pace, TriangleTeam
 from stedc.kernels.tuning.tuning import Tuning
 
-LARGEST_CLUSTER = 16  # blocks; a team of no more was timed as a cluster
 RESERVED_BYTES = 1024  # of shared memory, which CUDA keeps for each block
 HANDOVER_COLUMNS, LAUNCH_MICROSECONDS = 10, 2  # what loading, storing and starting a team cost
 CHOICES = 6  # of the next team's width
+FLOAT32_RATE = 200_000  # a multiprocessor's multiply-adds in a microsecond: 128 lanes at 1.6 GHz
 
 
 class Link(NamedTuple):
@@ -37,8 +40,8 @@ def fitting_teams(itemsize: int, tuning: Tuning) -> list[tuple[AnyTeam, bool]]:
     return _ways(itemsize, tuning, tuning.device)
 
 
-def resident_chain(batch: int, n: int, itemsize: int, tuning: Tuning) -> tuple[Link, ...]:
-    return _quickest(tuning.planned_batch or batch, n, itemsize, tuning, tuning.device)[1]
+def resident_chain(batch: int, n: int, dtype: np.dtype, tuning: Tuning) -> tuple[Link, ...]:
+    return _quickest(tuning.planned_batch or batch, n, dtype, tuning, tuning.device)[1]
 
 
 def teams_at_once(team: AnyTeam, clustered: bool, tuning: Tuning) -> int:
@@ -59,10 +62,10 @@ def _ways(itemsize: int, tuning: Tuning, device: Device) -> list[tuple[AnyTeam, 
 
 @lru_cache(maxsize=4096)
 def _quickest(
-    batch: int, n: int, itemsize: int, tuning: Tuning, device: Device
+    batch: int, n: int, dtype: np.dtype, tuning: Tuning, device: Device
 ) -> tuple[float, tuple[Link, ...]]:
     """Microseconds, and the chain."""
-    ways = _ways(itemsize, tuning, device)
+    ways = _ways(dtype.itemsize, tuning, device)
     widths = {team.width for team, _ in ways}
     smaller = sorted((x for x in {1, *widths} if x < n), reverse=True)[:CHOICES] or [1]
     widest = 2 * min(x for x in widths if x >= n)
@@ -70,15 +73,26 @@ def _quickest(
     for team, clustered in (way for way in ways if n <= way[0].width <= widest):
         most = team.width // 2 if isinstance(team, TriangleTeam) else n
         ends = [x for x in smaller if n - x <= most] or [n - most]
-        pace = tuning.teams[itemsize][team]
+        pace = _pace(team, dtype, tuning, device)
         column = _column_time(batch, team, clustered, pace, tuning)
         for end in ends:
-            time, rest = _quickest(batch, end, itemsize, tuning, device) if end > 1 else (0, ())
+            time, rest = _quickest(batch, end, dtype, tuning, device) if end > 1 else (0, ())
             columns = (n - end) * _shrunk(pace, (n + end) / 2 / team.width) + HANDOVER_COLUMNS
             time += columns * column + LAUNCH_MICROSECONDS
             if time < best[0]:
                 best = time, (Link(team, clustered, n - end), *rest)
     return best
+
+
+def _pace(team: AnyTeam, dtype: np.dtype, tuning: Tuning, device: Device) -> Pace:
+    """As timed, but no quicker than a card with slow float64 can do the arithmetic."""
+    timed = tuning.teams[dtype.itemsize][team]
+    if dtype.char in "fF" or not device.has_slow_float64:
+        return timed
+    # An entry takes two multiply-adds for the update, and one for each sum of A x that it enters.
+    each = (2 if isinstance(team, TriangleTeam) else 3) * (4 if dtype.kind == "c" else 1)
+    least = each * team.width**2 / team.blocks * device.float64_ratio / FLOAT32_RATE
+    return Pace(max(timed.alone, least), max(timed.crowded, least * team.sharing), timed.late)
 
 
 def _column_time(batch: int, team: AnyTeam, clustered: bool, pace: Pace, tuning: Tuning) -> float:
@@ -87,6 +101,7 @@ def _column_time(batch: int, team: AnyTeam, clustered: bool, pace: Pace, tuning:
     waves, rest = divmod(batch, at_once)
     crowd = (ceil_div(rest * team.sharing, at_once) - 1) / max(1, team.sharing - 1)
     last = pace.alone + crowd * (pace.crowded - pace.alone) if rest else 0
+    # A team that could be a cluster was timed as one.
     delay = tuning.grid_delay if 1 < team.blocks <= LARGEST_CLUSTER and not clustered else 0
     return waves * pace.crowded + last + ceil_div(batch, at_once) * delay
 

@@ -14,9 +14,9 @@ T = TypeVar("T")
 Change = Callable[[Tuning], Tuning]
 
 ANY = 1 << 30
-SM_75 = Device("T4", 75, multiprocessors=40, shared_bytes=64 << 10, largest_cluster=1)
-SM_80 = Device("A100", 80, multiprocessors=108, shared_bytes=163 << 10, largest_cluster=1)
-SM_86 = Device("A10", 86, multiprocessors=72, shared_bytes=99 << 10, largest_cluster=1)
+SM_75 = Device("T4", 75, 40, shared_bytes=64 << 10, largest_cluster=1, float64_ratio=32)
+SM_80 = Device("A100", 80, 108, shared_bytes=163 << 10, largest_cluster=1)
+SM_86 = Device("A10", 86, 72, shared_bytes=99 << 10, largest_cluster=1, float64_ratio=64)
 
 
 def everywhere(value: T) -> ByItemsize[T]:
@@ -94,14 +94,7 @@ def split_products(tuning: Tuning) -> Tuning:
 
 def within(tuning: Tuning, card: Device) -> Tuning:
     """Use no more of the device than `card` has."""
-    own = tuning.device
-    limited = own._replace(
-        capability=min(own.capability, card.capability),
-        multiprocessors=min(own.multiprocessors, card.multiprocessors),
-        shared_bytes=min(own.shared_bytes, card.shared_bytes),
-        largest_cluster=min(own.largest_cluster, card.largest_cluster),
-    )
-    return replace(tuning, card=limited)
+    return replace(tuning, card=tuning.device.within(card))
 
 
 def without_clusters(tuning: Tuning) -> Tuning:

@@ -1,4 +1,4 @@
-"""The numbers of an H100, which serve every card. `python -m experiments.tune` times them anew."""
+"""The numbers of an H100. `python -m experiments.tune` times them anew."""
 
 from stedc.kernels.tuning.layouts import Pace, Team, Tile, TriangleTeam
 from stedc.kernels.tuning.tuning import Tuning

@@ -25,7 +25,7 @@ def routes_of(device: str) -> Mapping[str, Route]:
         return {STOCK: Route(stock), "two stages": Route(in_two_stages, range(34, 400))}
 
     from stedc.kernels.stages import cuda_stages
-    from stedc.kernels.tuning import forcing
+    from stedc.kernels.tuning import families, forcing
     from stedc.kernels.tuning.h100 import H100
 
     forced = {
@@ -42,6 +42,8 @@ def routes_of(device: str) -> Mapping[str, Route]:
         "two stages": (forcing.two_stages, range(65, 1 << 30)),
         "split products": (forcing.split_products, range(130, 1 << 30)),
     }
+    own, tunings = families.current(), {"tiles": H100}  # which has tiles, whether or not they pay
     return {STOCK: Route(stock)} | {
-        name: Route(cuda_stages(change(H100)), orders) for name, (change, orders) in forced.items()
+        name: Route(cuda_stages(change(tunings.get(name, own))), orders)
+        for name, (change, orders) in forced.items()
     }

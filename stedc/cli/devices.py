@@ -23,10 +23,11 @@ def choose_device(kind: str | None, asked_by: str = "--device cuda") -> Backend:
         from stedc.kernels.launch import runtime
 
         runtime.require_device()
+        name = runtime.device().name
     except OSError as error:
         raise CommandError(str(error)) from error
     except (ImportError, RuntimeError) as error:
         if kind is None:
             return _CPU
         raise CommandError(f"{asked_by}: {error}") from error
-    return Backend("cuda", runtime.device().name, runtime.synchronize)
+    return Backend("cuda", name, runtime.synchronize)

@@ -8,7 +8,7 @@ import numpy as np
 from stedc.api.drivers import syevd
 from stedc.cli.errors import printable
 from stedc.kernels.launch import runtime
-from stedc.kernels.tuning.h100 import H100
+from stedc.kernels.tuning import families
 from stedc.reference import matrix, ratios
 from stedc.reference.search.selftest import CASES, Case
 
@@ -22,7 +22,8 @@ def report() -> bool:
     print(
         f"{card.name}: compute capability {card.capability / 10}, {card.multiprocessors} "
         f"multiprocessors, {card.shared_bytes >> 10} KB of shared memory, clusters of "
-        f"{card.largest_cluster}\n{runtime.versions()}; the routes were {H100.label}\n"
+        f"{card.largest_cluster}, float64 at 1/{card.float64_ratio} of float32\n"
+        f"{runtime.versions()}; the routes were {families.of(card).label}\n"
     )
     print(_CHECK.format("route", "solver", "dtype", "n", "error over its bound"))
     passed = [

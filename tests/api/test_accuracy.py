@@ -21,7 +21,7 @@ from tests.support.checks import (
     host,
     is_stand_in,
 )
-from tests.support.routes import tuned
+from tests.support.routes import skip_unless_one_block_holds, tuned
 
 STAND_IN_LIMIT = 64
 
@@ -64,6 +64,8 @@ def test_gallery_stage_by_stage(stages, dtype, n, leaf_size):
 def test_gallery_by_an_ordinary_call(cuda, launched, dtype, n, kernel):
     """Which orders one block solves whole depends on the card, so that choice is forced."""
     skip_if_too_large(cuda, n)
+    if kernel == "solve_in_block":
+        skip_unless_one_block_holds(n, dtype)
     change = forcing.in_warps if kernel == "merge_in_block" else forcing.in_blocks
     assert_solves_the_gallery(n, dtype, cuda, stages=tuned(change))
     assert kernel in launched

@@ -17,11 +17,12 @@ from stedc.kernels.launch.operations import Launch
 from stedc.kernels.launch.source import ROOT
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.scaling import scale
+from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tuning import families
 from stedc.kernels.tuning.h100 import H100
 from tests.support.cards import CARDS, SM_90, fits
 from tests.support.checks import DTYPES
 from tests.support.offline import spilled_bytes
-from tests.support.routes import tuned
 
 BY_CAPABILITY = {card.capability: card for card in reversed(CARDS)}
 SIZES = sorted({size for lanes in H100.warp_lanes.values() for size in lanes})
@@ -31,7 +32,7 @@ SHARES = 8  # for parallel test runners
 
 @cache
 def launches(card):
-    stock = tuned(card=card)
+    stock = cuda_stages(replace(families.of(card), card=card))
 
     def solve_all():
         for n, batch, dtype in product(SIZES, (1, 8, 100, 10_000), DTYPES):
@@ -85,7 +86,8 @@ def test_every_specialisation_compiles_for_hopper(share):
 @pytest.mark.compiles
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
-    ("capability", "major"), [*((x, 13) for x in BY_CAPABILITY if x != 90), (75, 12), (90, 12)]
+    ("capability", "major"),
+    [*((x, 13) for x in BY_CAPABILITY if x not in (70, 90)), *((x, 12) for x in (70, 75, 90))],
 )
 def test_every_kernel_compiles(capability, major):
     """Each card takes other specialisations. STEDC_ALL_SPECIALISATIONS=1 takes all of them."""

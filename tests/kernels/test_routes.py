@@ -10,7 +10,6 @@ import pytest
 from stedc import syevd
 from stedc.arrays import move
 from stedc.backends import stock_stages
-from stedc.kernels.launch import runtime
 from stedc.kernels.tridiag.one_stage import direct, reduction, work
 from stedc.kernels.tuning import chains, forcing
 from stedc.kernels.tuning.forcing import SM_75, SM_80, SM_86
@@ -29,7 +28,7 @@ from tests.support.checks import (
     is_stand_in,
 )
 from tests.support.outcomes import assert_solves
-from tests.support.routes import ROUTES, each_route, tuned
+from tests.support.routes import ROUTES, each_route, skip_unless_one_block_holds, tuned, ways_of
 
 FAMILIES = ["gaussian", "eig7", "rotated_glued_wilkinson", "identity", "planted_clustered"]
 TEAMS = [(dtype, team) for dtype in DTYPES for team in H100.teams[np.dtype(dtype).itemsize]]
@@ -99,6 +98,7 @@ def test_warp_kernel_finds_the_rows_of_each_order(launched, n):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [26, 32, 33, 64])
 def test_block_kernel(either_order, launched, n, dtype):
+    skip_unless_one_block_holds(n, dtype)
     check_bad_neighbours(*solve_and_check(n, dtype))
     assert set(launched) == {"solve_in_block"}
 
@@ -121,7 +121,9 @@ def test_resident_team(either_order, launched, dtype, team):
         n = min(team.width, team.width // team.columns + 20)
     else:
         n = team.width - 1
-    first = n // 2
+    first, ways = n // 2, ways_of(team, np.dtype(dtype).itemsize)
+    if not ways:
+        pytest.skip("this GPU has no room for the team")
 
     def reduce(a, _, clustered):
         state = work.new_reduction_work(a)
@@ -129,7 +131,7 @@ def test_resident_team(either_order, launched, dtype, team):
             reduction.reduce_link(state, start, chains.Link(team, clustered, steps), False, H100)
         return Reduction(state.d, state.e, reduction.Reflectors(a, state.tau, H100))
 
-    for clustered in {False, 1 < team.blocks <= runtime.device().largest_cluster}:
+    for clustered in ways:
         stages = replace(tuned(), tridiagonalize=partial(reduce, clustered=clustered))
         solve_and_check(n, dtype, FAMILIES[:3], stages=stages)
         kind = "cluster" if clustered else "grid" if team.blocks > 1 else "block"
@@ -208,15 +210,15 @@ def test_a_swapped_stage_is_never_fused_away(cuda):
 
 
 @pytest.mark.parametrize("card", [SM_90, SM_75, SM_80, SM_86], ids=lambda card: card.name)
-@pytest.mark.parametrize("itemsize", [4, 8, 16])
+@pytest.mark.parametrize("dtype", [np.dtype(x) for x in "fdD"], ids=str)
 @pytest.mark.parametrize("batch", [1, 7, 1000])
-def test_every_chain_fits_the_card_and_reduces_every_column(card, itemsize, batch):
-    tuning = replace(H100, card=card)
+def test_every_chain_fits_the_card_and_reduces_every_column(card, dtype, batch):
+    tuning, itemsize = replace(H100, card=card), dtype.itemsize
     largest = chains.largest_resident(itemsize, tuning)
     widths = [x.width + step for x in H100.teams[itemsize] for step in (0, 1)]
     for n in {*range(2, largest, 37), *(n for n in widths if n <= largest)}:
         left = n
-        for team, clustered, steps in chains.resident_chain(batch, n, itemsize, tuning):
+        for team, clustered, steps in chains.resident_chain(batch, n, dtype, tuning):
             assert left <= team.width and 0 < steps <= team.width // (1 + (type(team) is not Team))
             resident = card.multiprocessors * team.sharing
             assert team.blocks <= (card.largest_cluster if clustered else resident)

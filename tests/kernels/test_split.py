@@ -60,7 +60,7 @@ def test_the_twin_is_as_accurate_as_float32(dtype, low, terms):
 @single
 @each_sign
 @pytest.mark.parametrize("terms", [64, 512])
-def test_the_kernel_is_as_accurate_as_cublas(gpu, dtype, low, terms):
+def test_the_kernel_is_as_accurate_as_cublas(gpu, tiles, dtype, low, terms):
     a, b = operands(64, 256, terms, 256, dtype, low)
     ours, theirs = (error(on_device(x, a, b), a, b) for x in (split.multiply, queue.gemm))
     assert ours <= theirs
@@ -68,7 +68,7 @@ def test_the_kernel_is_as_accurate_as_cublas(gpu, dtype, low, terms):
 
 @single
 @pytest.mark.parametrize("shape", [(1, 1, 1, 1), (2, 131, 67, 5), (1, 12, 96, 132)], ids=str)
-def test_the_kernel_follows_the_twin(either_order, dtype, shape):
+def test_the_kernel_follows_the_twin(either_order, tiles, dtype, shape):
     """A tensor core also drops bits as it aligns its terms, which the twin does not."""
     a, b = operands(*shape, dtype)
     found, twin = on_device(split.multiply, a, b), multiply_split(a, b)
@@ -78,7 +78,7 @@ def test_the_kernel_follows_the_twin(either_order, dtype, shape):
 
 
 @single
-def test_powers_of_two_on_rows_and_columns_change_no_digit(cuda, dtype):
+def test_powers_of_two_on_rows_and_columns_change_no_digit(tiles, dtype):
     a, b = operands(1, 41, 70, 41, dtype)
     rows, columns = np.linspace(-100, 100, 41, dtype=int)[:, None], np.arange(-20, 21)
     left, right = (np.ldexp(np.float32(1), x) for x in (rows, columns))
@@ -87,7 +87,7 @@ def test_powers_of_two_on_rows_and_columns_change_no_digit(cuda, dtype):
         np.testing.assert_allclose(multiply(a * left, b * right), expected, rtol=0, atol=2.0**-148)
 
 
-def test_a_row_of_zeros_or_nan_keeps_to_itself(cuda):
+def test_a_row_of_zeros_or_nan_keeps_to_itself(tiles):
     a, b = operands(1, 6, 70, 9, "float32")
     expected = host(on_device(split.multiply, a, b)).copy()
     a[0, 1], a[0, 4, 33] = 0, np.nan
@@ -99,7 +99,7 @@ def test_a_row_of_zeros_or_nan_keeps_to_itself(cuda):
 @pytest.mark.parametrize("form", ["NN", "NC", "CN"])
 @pytest.mark.parametrize("adds", [False, True])
 @pytest.mark.sampled(every=11)
-def test_small_integers_in_views_are_exact(cuda, dtype, form, adds):
+def test_small_integers_in_views_are_exact(cuda, tiles, dtype, form, adds):
     whole = [np.round(9 * uniform((2, 41, 41), dtype, seed=i)) for i in range(3)]
     placed = [move(x.copy(), cuda) for x in whole]
     parts = np.s_[:, 1:38, 3:40], np.s_[:, 4:, :37], np.s_[:, 2:39, 1:38]
@@ -115,7 +115,7 @@ def test_small_integers_in_views_are_exact(cuda, dtype, form, adds):
     [("blocked_reflectors", "complex64", 67), ("two_stages", "complex64", 131)],
 )
 @pytest.mark.sampled(every=2)
-def test_a_solve_takes_it_only_where_the_tuning_says(launched, change, dtype, n):
+def test_a_solve_takes_it_only_where_the_tuning_says(tiles, launched, change, dtype, n):
     a = gallery(n, dtype, ["gaussian"])
     for work in np.inf, 0:
         stages = tuned(getattr(forcing, change), split_work_per_sm=work)

@@ -22,9 +22,10 @@ from tests.support.checks import (
     host,
     with_leaves,
 )
-from tests.support.routes import tuned
+from tests.support.routes import skip_unless_slabs_fit, tuned
 from tests.support.tree_inputs import FAMILIES, tridiagonals
 
+pytestmark = pytest.mark.usefixtures("tiles")
 each_merge_tile = pytest.mark.parametrize(
     ("dtype", "tile"),
     [(x, t) for x in REAL for t in H100.merge_tiles[np.dtype(x).itemsize]],
@@ -73,6 +74,7 @@ def test_a_tree_gives_the_vectors_of_whole_products(launched, dtype, tile, fused
 @pytest.mark.sampled(every=4)
 def test_reflectors_on_columns_of_any_size(either_order, dtype, tile):
     """Two blocks of reflectors and two slabs, beside one reflector at a time in float64."""
+    skip_unless_slabs_fit(dtype)
     n, columns, rng = Tile.rows(np.dtype(dtype)) + 7, tile.columns + 3, np.random.default_rng(0)
 
     def normal(*shape):

@@ -5,19 +5,21 @@ from stedc.kernels.tuning.forcing import SM_75, SM_80
 
 SM_90 = Device("H100", 90, multiprocessors=132, shared_bytes=227 << 10, largest_cluster=16)
 CARDS = [
+    Device("V100", 70, 80, 96 << 10, 1),
     SM_75,
     SM_80,
-    Device("RTX 3090", 86, 82, 99 << 10, 1),
-    Device("L4", 89, 58, 99 << 10, 1),
-    Device("RTX 4090", 89, 128, 99 << 10, 1),
-    Device("RTX 5090", 120, 170, 99 << 10, 1),
+    Device("RTX 3090", 86, 82, 99 << 10, 1, float64_ratio=64),
+    Device("L4", 89, 58, 99 << 10, 1, float64_ratio=64),
+    Device("RTX 4090", 89, 128, 99 << 10, 1, float64_ratio=64),
+    Device("RTX 5090", 120, 170, 99 << 10, 8, float64_ratio=64),
     SM_90,
-    Device("H20", 90, 78, 227 << 10, 8),
+    Device("H20", 90, 78, 227 << 10, 8, float64_ratio=64, cluster_share=0.82),
     Device("B200", 100, 148, 227 << 10, 16),
     Device("A100 MIG 1g", 80, 14, 163 << 10, 1),
     Device("H100 MIG 1g", 90, 16, 227 << 10, 2),
+    Device("H100 green context", 90, 16, 227 << 10, 8),
 ]
-THREADS_PER_SM = {75: 1024, 80: 2048, 86: 1536, 89: 1536, 90: 2048, 100: 2048, 120: 1536}
+THREADS_PER_SM = {70: 2048, 75: 1024, 80: 2048, 86: 1536, 89: 1536, 90: 2048, 100: 2048, 120: 1536}
 
 
 def fits(launch, card):

@@ -12,7 +12,7 @@ from unittest import mock
 
 import pytest
 
-from stedc.kernels.launch.source import ROOT, compiler_options, translation_unit
+from stedc.kernels.launch.source import OPTIONS, ROOT, compiler_options, translation_unit
 
 COMPILERS = {12: "nvidia-cuda-nvrtc-cu12", 13: "nvidia-cuda-nvrtc"}
 
@@ -39,7 +39,8 @@ def _options(capability, major):
     return *own, "-ftz=true", f"-arch=sm_{capability}", "-Xptxas=-v", "--no-cache"
 
 
-def compile_kernel(kernel, capability, source=None, major=13):
+def _compile(kernel, source, options, major, product):
+    """The compiler's report, and the "CUBIN" or the "PTX"."""
     nvrtc, program = _nvrtc(major)[0], ctypes.c_void_p()
 
     def output(name):
@@ -50,16 +51,26 @@ def compile_kernel(kernel, capability, source=None, major=13):
     source = source or translation_unit(kernel.file)
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
     nvrtc.nvrtcAddNameExpression(program, kernel.expression.encode())
-    options = [x.encode() for x in _options(capability, major)]
+    options = [x.encode() for x in options]
     failed = nvrtc.nvrtcCompileProgram(
         program, len(options), (ctypes.c_char_p * len(options))(*options)
     )
-    report = output("ProgramLog").decode()
+    report = re.sub("nvrtc: warning: Architectures prior to .*", "", output("ProgramLog").decode())
     assert not (failed or "warning" in report or "Performance Loss" in report), (
         f"{kernel.expression}: {report}"
     )
-    cubin = output("CUBIN")
+    compiled = output(product)
     nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+    return report, compiled
+
+
+def ptx(kernel, capability):
+    options = *OPTIONS, f"-arch=compute_{capability}"
+    return _compile(kernel, None, options, 13, "PTX")[1].decode()
+
+
+def compile_kernel(kernel, capability, source=None, major=13):
+    report, cubin = _compile(kernel, source, _options(capability, major), major, "CUBIN")
     registers, spilled = (
         int(re.search(pattern, report)[1]) for pattern in (r"(\d+) registers", r"(\d+) bytes stack")
     )
@@ -75,6 +86,26 @@ def spilled_bytes(kernel, capability, major):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(str(compile_kernel(kernel, capability, major=major).spilled_bytes))
     return int(file.read_text())
+
+
+def mock_cupy(capability=90, multiprocessors=132, nvrtc=(13, 0), version="14.2.0"):
+    """As much of CuPy as it takes to describe a card."""
+    cupy = mock.MagicMock(__version__=version)
+    cupy.cuda.nvrtc.getVersion.return_value = nvrtc
+    cupy.cuda.runtime.getDevice.return_value = 0
+    cupy.cuda.runtime.memGetInfo.return_value = 1 << 40, 1 << 40
+    cupy.cuda.runtime.deviceGetAttribute.return_value = 2
+    cupy.cuda.runtime.getDeviceProperties.return_value = {
+        "name": b"card",
+        "major": capability // 10,
+        "minor": capability % 10,
+        "multiProcessorCount": multiprocessors,
+        "sharedMemPerBlockOptin": 227 << 10,
+    }
+    cupy.RawModule.return_value.get_function.return_value = mock.Mock(
+        shared_size_bytes=0, kernel=mock.Mock(ptr=1)
+    )
+    return cupy
 
 
 def real_module(name, **modules):

@@ -12,10 +12,11 @@ from stedc.arrays import move, namespace
 from stedc.backends import stock_stages
 from stedc.kernels.launch import batching, loader, runtime
 from stedc.kernels.stages import cuda_stages
-from stedc.kernels.tuning import forcing
+from stedc.kernels.tuning import chains, forcing
 from stedc.kernels.tuning.forcing import SM_75, SM_80, SM_86
 from stedc.kernels.tuning.h100 import H100
-from stedc.kernels.tuning.layouts import Pace, Team, TriangleTeam
+from stedc.kernels.tuning.layouts import Group, Pace, Team, TriangleTeam
+from stedc.kernels.tuning.routes import TILES_FROM_CAPABILITY, reflector_tile
 from stedc.stages import Stages
 from stedc.tridiag.two_stage import reduction as two_stage
 from tests.support.cards import fits
@@ -35,6 +36,27 @@ def tuned(*changes, **numbers):
 
 def on(card):
     return partial(forcing.within, card=card)
+
+
+@pytest.fixture
+def tiles(cuda):
+    if runtime.device().capability < TILES_FROM_CAPABILITY:
+        pytest.skip("this GPU lacks the tiles' instructions")
+
+
+def skip_unless_one_block_holds(n, dtype):
+    if Group(32 if n <= 32 else 64, 2).block_bytes(np.dtype(dtype)) > runtime.device().shared_bytes:
+        pytest.skip("this GPU has too little shared memory")
+
+
+def skip_unless_slabs_fit(dtype):
+    if not reflector_tile(ANY, 1, ANY, np.dtype(dtype), H100):
+        pytest.skip("this GPU lacks the tiles' instructions, or the shared memory for them")
+
+
+def ways_of(team, itemsize):
+    """Whether as a cluster, for each way in which this GPU can run that team."""
+    return {way for x, way in chains.fitting_teams(itemsize, H100) if x == team}
 
 
 @pytest.fixture
@@ -138,12 +160,12 @@ def _team_of(kind, triangle, itemsize):
         small = TriangleTeam(4, 8, blocks, blocks, 8 // blocks, 6), Team(8, 8, 8 // blocks, 8)
         return small[not triangle]
     teams = [x for x in H100.teams[itemsize] if isinstance(x, TriangleTeam) == triangle]
+    teams = [x for x in teams if False in ways_of(x, itemsize)]
     if kind == "block":
-        return [x for x in teams if x.blocks == 1][-1]
+        return next((x for x in reversed(teams) if x.blocks == 1), None)
     several = (x for x in teams if x.blocks > 1)
-    return next(
-        x for x in several if x.sharing * x.shared_bytes(itemsize, False) < SM_80.shared_bytes
-    )
+    room = SM_80.shared_bytes
+    return next((x for x in several if x.sharing * x.shared_bytes(itemsize, False) < room), None)
 
 
 def _one_team(kind, triangle, tuning):
@@ -233,8 +255,16 @@ def route(request):
         swapped = chosen.reduction and replace(stages, tridiagonalize=chosen.reduction)
         return replace(chosen, stages=swapped or stages)
     launched = request.getfixturevalue("launched")
-    if chosen.team == "cluster" and runtime.device().largest_cluster == 1:
-        pytest.skip("this GPU has no clusters")
+    dtype = np.dtype(request.node.callspec.params["dtype"])
+    if chosen.team:
+        team = _team_of(chosen.team, chosen.triangle, dtype.itemsize)
+        most = runtime.device().largest_cluster if chosen.team == "cluster" else ANY
+        if not team or team.blocks > most:
+            pytest.skip("this GPU has no room for such a team")
+    if "reflect_slabs" in chosen.kernels:
+        skip_unless_slabs_fit(dtype)
+    if chosen.kernels == "solve_in_block":
+        skip_unless_one_block_holds(chosen.n, dtype)
     return replace(chosen, launched=launched, stages=tuned(*chosen.changes))
 
 

@@ -70,7 +70,7 @@ def test_constant_blocks_in_blocks_of_reflectors(launched, build):
 
 @pytest.mark.parametrize("build", [bipartite, star_laplacian])
 @pytest.mark.sampled(every=2)
-def test_constant_blocks_on_tiles(launched, build):
+def test_constant_blocks_on_tiles(tiles, launched, build):
     problem = Problem("dense", build(200).astype("float32"))
     assert_keeps_the_contract(problem, tuned(forcing.on_tiles), "orthogonality")
     assert "reflect_slabs" in launched

@@ -6,7 +6,6 @@ import sys
 from dataclasses import fields, replace
 from pathlib import Path
 from textwrap import dedent
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -20,7 +19,7 @@ from stedc.kernels.tuning import forcing
 from stedc.reference import matrix, ratios
 from tests.support.cards import SM_90
 from tests.support.checks import assert_contract, assert_same_bits, host
-from tests.support.offline import real_module
+from tests.support.offline import mock_cupy, real_module
 from tests.support.routes import on, tuned
 
 
@@ -97,10 +96,9 @@ def test_a_first_call_on_a_card_that_torch_has_filled(torch_on_gpu, call):
 
 
 def test_a_green_context_is_kept_and_its_multiprocessors_suffice(torch_on_gpu):
-    output("""
+    program = """
         import cupy, torch, stedc
         from stedc.kernels.launch import runtime
-        from stedc.reference import ratios
         from torch.cuda.green_contexts import GreenContext
         torch.zeros(1, device="cuda")
         green = GreenContext.create(16, 0)
@@ -112,11 +110,13 @@ def test_a_green_context_is_kept_and_its_multiprocessors_suffice(torch_on_gpu):
                 a = torch.randn(n, n, device="cuda")
                 w, v, _ = stedc.syevd(a := a + a.T).check()
                 assert (a @ v - v * w).abs().max() < 1e-2
+            stedc.syevd(a[:300, :300].cpu().numpy(), device="cuda").check()
             assert cupy.cuda.driver.ctxGetCurrent() == context
             assert (runtime.device().multiprocessors == 16) == inside
             if inside:
                 green.pop_context()
-    """)
+    """
+    output(program, STEDC_AS_CARD="")
 
 
 def test_eigenvalues_of_a_tridiagonal_matrix_of_half_a_million_rows(cupy):
@@ -187,8 +187,7 @@ def test_the_command_names_a_kernel_cache_that_cannot_be_written(gpu, folder):
 
 def test_the_library_names_a_kernel_cache_that_cannot_be_written(monkeypatch):
     monkeypatch.setenv("CUPY_CACHE_DIR", "cache")
-    cupy = mock.MagicMock()
-    cupy.cuda.runtime.memGetInfo.return_value = 1 << 40, 1 << 40
+    cupy = mock_cupy()
     cupy.RawModule.side_effect = PermissionError(13, "Permission denied", "cache/tmp")
     real = real_module(
         "loader", **{"stedc.kernels.launch.runtime": real_module("runtime", cupy=cupy)}

@@ -1,7 +1,5 @@
 """Without CuPy or a driver, device="cuda" says which is missing and what to install."""
 
-from unittest import mock
-
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -9,8 +7,9 @@ from typer.testing import CliRunner
 import stedc
 import stedc.kernels.launch
 from stedc.cli import app
+from stedc.kernels.launch import driver
 from stedc.reference import matrix
-from tests.support.offline import real_module
+from tests.support.offline import mock_cupy, real_module
 
 A = np.eye(3)
 CALLS = {
@@ -25,9 +24,25 @@ CALLS = {
 }
 
 
-def test_without_cupy():
-    with pytest.raises(ImportError, match=r"needs CuPy.*extra `cuda13` if .* `cuda12` if"):
-        real_module("runtime", cupy=None)
+@pytest.mark.parametrize(
+    ("cupy", "cause"),
+    [(None, "needs CuPy "), (mock_cupy(version="13.6.0"), "needs CuPy 14.2, not 13.6.0")],
+    ids=["none", "old"],
+)
+@pytest.mark.parametrize(
+    ("version", "remedy"),
+    [
+        (0, "release 580 or later .*not found.*`cuda13`"),
+        (11080, "release 580 or later .*CUDA 11.8.*`cuda13`"),
+        (12040, "install stedc's extra `cuda12`"),
+        (13010, "install stedc's extra `cuda13`"),
+        (14000, "install stedc's extra `cuda13`"),
+    ],
+)
+def test_without_a_usable_cupy(monkeypatch, cupy, cause, version, remedy):
+    monkeypatch.setattr(driver, "version", lambda: version)
+    with pytest.raises(ImportError, match=f"{cause}.*{remedy}"):
+        real_module("runtime", cupy=cupy)
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
@@ -43,10 +58,10 @@ def test_without_cupy():
     ids=str,
 )
 def test_without_a_usable_driver(monkeypatch, call, version, build, message):
-    cupy = mock.MagicMock()
+    cupy = mock_cupy()
     cupy.cuda.runtime.CUDARuntimeError = OSError
     cupy.cuda.runtime.getDeviceCount.side_effect = OSError
-    cupy.cuda.runtime.driverGetVersion.return_value = version
+    monkeypatch.setattr(driver, "version", lambda: version)
     cupy.cuda.driver.get_build_version.return_value = build
     runtime = real_module("runtime", cupy=cupy)
     stedc.stock_stages("cuda")  # so that the launchers keep their own runtime
@@ -55,11 +70,35 @@ def test_without_a_usable_driver(monkeypatch, call, version, build, message):
         call()
 
 
-def test_the_command_takes_the_cpu_beside_a_card_that_is_too_old(monkeypatch):
-    cupy = mock.MagicMock()
-    cupy.cuda.runtime.getDeviceProperties.return_value = {"name": b"P100", "major": 6, "minor": 0}
+@pytest.mark.parametrize(
+    ("capability", "nvrtc", "message"),
+    [
+        (60, (12, 9), "need compute capability 7.0 or later, and the card has 6.0"),
+        (70, (13, 0), "the card has 7.0: replace cupy-cuda13x by stedc's extra `cuda12`"),
+        (120, (12, 6), "needs NVRTC 12.8 or later, not 12.6: upgrade nvidia-cuda-nvrtc-cu12"),
+        (110, (12, 9), "needs NVRTC 13.0 or later, not 12.9: replace cupy-cuda12x"),
+        (
+            86,
+            RuntimeError("no file"),
+            "cannot load NVRTC (no file): install stedc's extra `cuda12`",
+        ),
+    ],
+    ids=str,
+)
+def test_the_command_takes_the_cpu_beside_a_card_that_cannot_be_served(
+    monkeypatch, capability, nvrtc, message
+):
+    cupy = mock_cupy(capability)
+    cupy.cuda.nvrtc.getVersion.side_effect = [nvrtc] * 2
+    cupy.cuda.driver.get_build_version.return_value = 12090
     monkeypatch.setattr(stedc.kernels.launch, "runtime", real_module("runtime", cupy=cupy))
     solve = ["solve", "--matrix", "clement", "-n", "3"]
     assert "cpu (NumPy)" in CliRunner().invoke(app, solve).stdout
     refused = CliRunner().invoke(app, [*solve, "--device", "cuda"])
-    assert refused.stderr.endswith("need compute capability 7.5 or later, and the P100 has 6.0\n")
+    assert refused.exit_code == 1 and message in refused.stderr
+
+
+@pytest.mark.parametrize(("capability", "nvrtc"), [(70, (12, 4)), (90, (12, 4)), (120, (12, 8))])
+def test_the_oldest_compiler_for_a_card_is_accepted(capability, nvrtc):
+    runtime = real_module("runtime", cupy=mock_cupy(capability, nvrtc=nvrtc))
+    assert runtime.describe(0).capability == capability

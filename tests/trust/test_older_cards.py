@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stedc import syevd
-from stedc.kernels.launch import loader
+from stedc.kernels.launch import loader, runtime
 from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.launch.source import translation_unit
 from stedc.kernels.tuning import forcing
@@ -54,6 +54,8 @@ def test_two_stages_without_tensor_cores(either_order, build_for, route, dtype):
 @pytest.mark.parametrize("card", [forcing.SM_75, forcing.SM_86], ids=lambda card: card.name)
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_each_route_within_the_card(gpu, build_for, launched, card, dtype):
+    if runtime.device().capability < card.capability:
+        pytest.skip("this GPU is older")
     build_for(card)
     for change in forcing.as_full_batch, forcing.blocked_reflectors, forcing.two_stages:
         for n in 40, 300:

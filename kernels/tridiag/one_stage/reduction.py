@@ -32,7 +32,7 @@ def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
     while n - start > chains.largest_resident(a.itemsize, tuning):
         panel.reduce_panel(work, start, tuning)
         start += panel.PANEL
-    chain = chains.resident_chain(batch, n - start, a.itemsize, tuning)
+    chain = chains.resident_chain(batch, n - start, a.dtype, tuning)
     for link, after in zip(chain, (*chain[1:], chain[-1]), strict=True):
         reduce_link(work, start, link, isinstance(after.team, Team), tuning)
         start += link.steps

@@ -1,7 +1,7 @@
 """The parts of each device's two-stage reduction, which the tasks of a tiled solve call."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,6 @@ class Steps(NamedTuple):
     chase: Callable[..., tuple[Reduction, Array]]  # (band, sweeps=, vectors=)
 
 
-@cache
 def steps_of(device: str) -> Steps:
     if device == "cpu":
         some_sweeps = partial(chase.chase_sweeps, b=BANDWIDTHS[device])
@@ -34,14 +33,15 @@ def steps_of(device: str) -> Steps:
     from stedc.kernels.tridiag.two_stage.band import factor_rows
     from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
     from stedc.kernels.tridiag.two_stage.reduction import BandQ
-    from stedc.kernels.tuning.h100 import H100
+    from stedc.kernels.tuning import families
 
+    tuning = families.current()
     return Steps(
-        algebra(H100),
+        algebra(tuning),
         scale.times_power_of_two,
-        partial(factor_rows, tuning=H100),
-        partial(BandQ, tuning=H100),
-        partial(chase_sweeps, tuning=H100),
+        partial(factor_rows, tuning=tuning),
+        partial(BandQ, tuning=tuning),
+        partial(chase_sweeps, tuning=tuning),
     )
 
 

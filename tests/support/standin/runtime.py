@@ -13,7 +13,7 @@ import numpy as np
 
 from stedc.kernels.launch.device import Device
 
-LIMITS = Device("CPU stand-in", 90, multiprocessors=8, shared_bytes=227 << 10, largest_cluster=16)
+LIMITS = Device("CPU stand-in", 90, 8, 227 << 10, largest_cluster=16, cluster_share=0.91)
 GUARD = 256
 MEMORY_BYTES = 1 << 30
 
