@@ -54,7 +54,7 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
     yield among("cluster_share", (0.75, 0.875, 1), [Probe(x * sms // 128, 512) for x in (6, 7, 8)])
     yield among("reflector_block", (64, 128, 256), [Probe(1, 2048), Probe(64, 512, "float32")])
     yield among("band_reflector_block", (128, 256), huge)
-    yield among("band_panel_columns", (64, 96, 128), large)
+    yield among("band_panel_blocks", (16, 32, 64), large)
     yield among("held_panels", (2, 4, 8), huge)
     yield among("sweep_blocks_per_sm", (8, 16, 32), [*large, Probe(1, 6144, subset=(0, 99))])
     yield among("update_strip", (512, 1024, 2048), large)

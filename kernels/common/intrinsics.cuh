@@ -153,7 +153,18 @@ __device__ __forceinline__ void multiply_add_16x8x8(double (&c)[4], const double
 #endif
 }
 
-// From here on, nothing runs before sm_80. Two float16 in a register, rounded to nearest.
+// From here on, nothing runs before sm_80. The same product, of the leading 11 bits of each number.
+// Its sums are truncated.
+__device__ __forceinline__ void multiply_add_tf32(float (&c)[4], const float (&a)[4],
+                                                  const float (&b)[2]) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+      : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[1])), "r"(__float_as_uint(a[2])),
+        "r"(__float_as_uint(a[3])), "r"(__float_as_uint(b[0])), "r"(__float_as_uint(b[1])));
+}
+
+// Two float16 in a register, rounded to nearest.
 __device__ __forceinline__ unsigned pack_halves(float first, float second) {
   unsigned pair;
   asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));

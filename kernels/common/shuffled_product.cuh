@@ -1,14 +1,15 @@
-// multiply_add_16x8x8 for a card without float64 tensor cores.
+// multiply_add_16x8x8 for a card without such tensor cores.
 #pragma once
 
-__device__ __forceinline__ void multiply_add_by_shuffles(double (&c)[4], const double (&a)[4],
-                                                         const double (&b)[2]) {
+template <class Real>
+__device__ __forceinline__ void multiply_add_by_shuffles(Real (&c)[4], const Real (&a)[4],
+                                                         const Real (&b)[2]) {
   const int row = threadIdx.x % 32 / 4, column = threadIdx.x % 4 * 2;
 #pragma unroll 1
   for (int term = 0; term < 4; ++term)
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      double left[2], right[2];
+      Real left[2], right[2];
 #pragma unroll
       for (int i = 0; i < 2; ++i) {
         left[i] = __shfl_sync(~0u, a[2 * half + i], 4 * row + term);

@@ -29,6 +29,8 @@ struct Reflector {
   Real beta;
   T tau, scale;
 
+  Reflector() = default;
+
   // It is the identity if there is at most `negligible` to remove.
   INLINE Reflector(T alpha, Real x_squared, Real negligible = Traits<T>::NEGLIGIBLE) {
     const Real rest = IS_COMPLEX<T> ? fma(imag(alpha), imag(alpha), x_squared) : x_squared;

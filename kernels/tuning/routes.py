@@ -95,6 +95,19 @@ def _widest_tile(bands: int, columns: int, tiles: Tiles, tuning: Tuning) -> Tile
     return None
 
 
+def panel_run(batch: int, columns: int, itemsize: int, tuning: Tuning) -> int:
+    """Columns of a band's panel to a block. Every block reads the sums of all the others."""
+    *narrower, widest = tuning.band_panel_runs[itemsize]
+    most = min(tuning.band_panel_blocks, tuning.device.multiprocessors // batch)
+    return next((run for run in narrower if columns <= most * run), widest)
+
+
+def waves(batch: int, blocks: int, room: int) -> list[slice]:
+    """The matrices of each launch, where the `blocks` of a matrix wait for each other."""
+    count = ceil_div(batch, room // blocks) if blocks > 1 else 1
+    return [slice(i * batch // count, (i + 1) * batch // count) for i in range(count)]
+
+
 def sweep_leg(positions: int, blocks_per_pass: int, tuning: Tuning) -> int:
     """Positions between a pass's reports: few enough for overlapping passes to fill the card."""
     wanted = tuning.sweep_blocks_per_sm * tuning.device.multiprocessors

@@ -34,7 +34,8 @@ class Tuning:
     teams: ByItemsize[Mapping[AnyTeam, Pace]]  # of the resident reduction, narrowest first
     grid_delay: float  # microseconds more for a column, where a team could be a cluster and is not
     cluster_share: float  # of the multiprocessors, which clusters can fill
-    band_panel_columns: int  # the fewest that a block takes of a band's panel
+    band_panel_runs: ByItemsize[tuple[int, ...]]  # a block's columns of a band's panel, ascending
+    band_panel_blocks: int  # beyond which the next of those is faster
     held_panels: int  # whose updates of the matrix share a GEMM
 
     # The back-transformation.

@@ -43,14 +43,14 @@ def test_whole_and_ragged_panels(either_order, launched, n, dtype):
     assert_spectrum(syevd(a, vectors=False, stages=tuned(forcing.two_stages)).w, host(w))
 
 
-@pytest.mark.parametrize("shared_bytes", [60 << 10, 227 << 10], ids=["spilled", "on chip"])
+@pytest.mark.parametrize(("dtype", "multiprocessors"), [("float64", 1), ("complex64", 2)])
 @pytest.mark.sampled(every=4)
-def test_more_positions_than_blocks(either_order, launched, shared_bytes):
+def test_more_than_the_blocks_can_hold(either_order, launched, dtype, multiprocessors):
     """Five panels also outlast one group of held updates, and U comes in strips."""
-    limits = runtime.device()._replace(multiprocessors=3, shared_bytes=shared_bytes)
-    solve_and_check(
-        330, "float64", ["gaussian"], on(limits), whole_update_up_to=64, update_strip=100
-    )
+    limits = runtime.device()._replace(multiprocessors=multiprocessors)
+    numbers = {"whole_update_up_to": 64, "update_strip": 100}
+    numbers["band_panel_runs"] = forcing.everywhere((64,))
+    solve_and_check(330, dtype, ["gaussian"], on(limits), **numbers)
     assert launched.count("factor_panel") == 5 and "chase" in launched
 
 

@@ -1,152 +1,219 @@
 // Factors the BANDWIDTH rows right of a diagonal block as L Q, by reflectors (LAPACK: gelq2).
 //
-// Each block keeps a run of the columns. A reflector needs every row's product with one row, summed
-// over the blocks: one warp collects each row's parts, and posts the sum for all to read. The
-// products with earlier reflectors come out of the same sums, and are the Gram matrix for larft.
+//       block 0       block 1       block 2      in memory
+//   ┌─────────────┬─────────────┬─────────────┬────┬────┬────┐
+//   │ 16 x 16     │             │             │ 0  │ 1  │ 2  │   A thread holds 4 rows of COLUMNS
+//   │ threads     │             │             │    │    │    │   columns, both 16 apart.
+//   └─────────────┴─────────────┴─────────────┴────┴────┴────┘
+//
+// A reflector needs every row's product with the pivot row. Each block posts its parts, and adds up
+// those of all blocks, so a column takes one exchange and one barrier. The products with earlier
+// rows are the Gram matrix for larft. A row is scaled to its reflector only at the end.
 #include "common/collectives.cuh"
 #include "common/mailboxes.cuh"
 #include "tridiag/householder.cuh"
 #include "tridiag/two_stage/band.cuh"
 
-constexpr int THREADS = 512, WARPS = THREADS / 32, OWN = BANDWIDTH / WARPS, MOST_BLOCKS = 160;
+constexpr int SIDE = 16, THREADS = SIDE * SIDE, OWN = BANDWIDTH / SIDE, MOST_BLOCKS = 160;
+constexpr int MAILBOXES = 2 * BANDWIDTH * (MOST_BLOCKS + 1);  // each an entry, and at least a word
 
+template <class T>
+struct Padded {
+  T entry[sizeof(T) < sizeof(Word) ? 2 : 1];
+};
+
+// By the parity of the round, since a block may post again before all have read its last parts.
 template <class T>
 struct PanelMailboxes {
-  using ProductsMailbox = Mailbox<T, Products<T>>;
-  ProductsMailbox parts[BANDWIDTH][MOST_BLOCKS], sums[BANDWIDTH];
+  using Box = Mailbox<T, Padded<T>>;
+  Box parts[2][MOST_BLOCKS][BANDWIDTH], pivot_column[2][BANDWIDTH];
+};
+static_assert(sizeof(PanelMailboxes<float>) == MAILBOXES * sizeof(Word));
+
+// The panel is left as LAPACK would leave it. V^H goes in full to `v` and to `v_again`.
+template <class T>
+struct Panel {
+  T *entries, *v, *v_again, *gram, *tau;
+  Offset n, columns;  // the first three have rows of n entries
+  Offset entries_stride, v_stride, tau_stride;
+
+  INLINE Panel operator[](Offset matrix) const {
+    return {entries + matrix * entries_stride,
+            v + matrix * v_stride,
+            v_again + matrix * v_stride,
+            gram + matrix * BANDWIDTH * BANDWIDTH,
+            tau + matrix * tau_stride,
+            n,
+            columns};
+  }
 };
 
-constexpr int MAILBOX_ENTRIES = 2 * BANDWIDTH * (MOST_BLOCKS + 1);
-static_assert(sizeof(PanelMailboxes<float>) == MAILBOX_ENTRIES * sizeof(float));
+template <class T, int COLUMNS>
+struct PanelBlock {
+  static constexpr int RUN = SIDE * COLUMNS;
+  using Box = typename PanelMailboxes<T>::Box;
 
-// The sums, and that many columns of the panel.
-INLINE constexpr int shared_entries(int columns) { return BANDWIDTH * (2 + columns); }
+  struct Shared {
+    Products<T> sums[2][BANDWIDTH];
+    T rows[2][RUN];  // row r, as all reflectors but the one before it leave it
+    T scales[BANDWIDTH];
+  };
 
-template <class T>
-struct PanelRun {
-  using ProductsMailbox = typename PanelMailboxes<T>::ProductsMailbox;
-
-  T* entries;  // [BANDWIDTH][stride], in shared memory if they fit
-  Offset stride;
-  int first, width;  // the block's columns of the panel
-  Products<T>* sums;
+  Shared& shared;
+  const Panel<T> panel;
   PanelMailboxes<T>& mail;
+  const int block, blocks;
+  T a[OWN][COLUMNS], x[COLUMNS];  // x is the pivot row, right of its diagonal
 
-  static INLINE int own(int m) { return m * WARPS + warp_index(); }
-  INLINE T& at(int row, int c) const { return entries[row * stride + c]; }
+  static INLINE int row(int m) { return m * SIDE + threadIdx.x / SIDE; }
+  static INLINE int local(int c) { return c * SIDE + threadIdx.x % SIDE; }
+  static INLINE int box(int m) { return threadIdx.x / SIDE * OWN + m; }
+  INLINE int column(int c) const { return block * RUN + local(c); }
 
-  // Entry c of v^H for reflector r, once its row has been scaled.
-  INLINE T reflector(int r, int c) const { return first + c > r ? at(r, c) : T(first + c == r); }
+  // The thread's columns beyond all the runs. Their rows move to `v` as they become the pivot row.
+  template <class Visit>
+  INLINE void for_each_in_memory(Visit visit) const {
+#pragma unroll 1
+    for (int j = blocks * RUN + block * SIDE + local(0); j < panel.columns; j += blocks * SIDE)
+      visit(j);
+  }
 
-  // Applies reflector r to the rows after the next, and posts the products for reflector r + 1.
-  INLINE void apply_and_post(int r, const T* factors) {
-    T dots[OWN] = {};
-#pragma unroll 2
-    for (int c = lane_index(); c < width; c += 32) {
-      const T h = r < 0 ? T(0) : reflector(r, c);
-      const T x = first + c > r + 1 ? conj(at(r + 1, c)) : T(0);
-      T values[OWN];
+  INLINE void publish_row(int r) {
 #pragma unroll
-      for (int m = 0; m < OWN; ++m) values[m] = at(own(m), c);
+    for (int m = 0; m < OWN; ++m)
+      if (row(m) == r)
+#pragma unroll
+        for (int c = 0; c < COLUMNS; ++c) shared.rows[r % 2][local(c)] = a[m][c];
+  }
+
+  INLINE void load() {
+#pragma unroll
+    for (int c = 0; c < COLUMNS; ++c) {
+      x[c] = 0;
+#pragma unroll
+      for (int m = 0; m < OWN; ++m)
+        a[m][c] = column(c) < panel.columns ? panel.entries[row(m) * panel.n + column(c)] : T(0);
+    }
+    publish_row(0);
+    __syncthreads();
+  }
+
+  // Adds multiples of the last pivot row to the others, and posts their products with row r.
+  INLINE void advance_to(int r, const T (&factors)[OWN], T pivot_factor) {
+    T dots[OWN] = {};
+#pragma unroll
+    for (int c = 0; c < COLUMNS; ++c) {
+#pragma unroll
+      for (int m = 0; m < OWN; ++m) a[m][c] = fma(factors[m], x[c], a[m][c]);
+      x[c] = fma(pivot_factor, x[c], shared.rows[r % 2][local(c)]);
+      if (c < OWN && column(c) <= r) x[c] = 0;
+#pragma unroll
+      for (int m = 0; m < OWN; ++m) dots[m] = fma(a[m][c], conj(x[c]), dots[m]);
+    }
+    for_each_in_memory([&](int j) {
+      const T last = r > 0 ? panel.v[(r - 1) * panel.n + j] : T(0);
+      const T pivot = fma(pivot_factor, last, panel.entries[r * panel.n + j]);
 #pragma unroll
       for (int m = 0; m < OWN; ++m) {
-        if (own(m) > r + 1) at(own(m), c) = values[m] = fma(-factors[m], h, values[m]);
-        dots[m] = fma(values[m], x, dots[m]);
+        const Offset at = row(m) * panel.n + j;
+        const T entry = row(m) < r ? panel.v[at] : fma(factors[m], last, panel.entries[at]);
+        if (row(m) >= r) (row(m) == r ? panel.v : panel.entries)[at] = entry;
+        dots[m] = fma(entry, conj(pivot), dots[m]);
       }
-    }
-    __syncwarp();
-    group_sums<32, OWN>(dots, [&](int m, T dot) {
-      mail.parts[own(m)][blockIdx.x].post({dot, first == 0 ? at(own(m), r + 1) : T(0)}, r + 1);
     });
+    group_sums<SIDE, OWN>(
+        dots, [&](int m, T dot) { mail.parts[r % 2][block][box(m)].post({dot}, r / 2); });
+    if (block == 0 && local(0) == r % SIDE) post_pivot_column(r);
+    publish_row(r + 1);
   }
 
+  INLINE void post_pivot_column(int r) {
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      T entry = a[m][0];
+#pragma unroll
+      for (int c = 1; c < OWN; ++c) entry = c == r / SIDE ? a[m][c] : entry;
+      mail.pivot_column[r % 2][box(m)].post({entry}, r / 2);
+    }
+  }
+
+  // A warp adds up the parts of its own eight rows, with four lanes to a row.
   INLINE void collect(int r) {
-    constexpr int EACH = MOST_BLOCKS / 32;
-    const int blocks = gridDim.x;
-    for (int row = warp_index() * blocks + blockIdx.x; row < BANDWIDTH; row += WARPS * blocks) {
-      Products<T> parts[EACH];
-      const auto sender = [&](int m) { return m * 32 + lane_index(); };
-      ProductsMailbox::template await_all<EACH>(
-          [&](int m) { return &mail.parts[row][min(sender(m), blocks - 1)]; }, r, parts);
-      T y = 0;
+    const int own = warp_index() * 8 + lane_index() % 8;
+    Products<T> sum = {};
+#pragma unroll 1
+    for (int first = 0; first < blocks; first += 4 * COLUMNS) {
+      const auto sender = [&](int k) { return first + 4 * k + lane_index() / 8; };
+      const auto at = [&](int k) {
+        return k < COLUMNS && sender(k) < blocks ? &mail.parts[r % 2][sender(k)][own]
+                                                 : &mail.pivot_column[r % 2][own];
+      };
+      Padded<T> found[COLUMNS + 1];
+      Box::template await_all<COLUMNS + 1>(at, r / 2, found);
+      T parts[COLUMNS];
 #pragma unroll
-      for (int m = 0; m < EACH; ++m) y = sender(m) < blocks ? y + parts[m].y : y;
-      y = group_sum<32>(y);
-      if (lane_index() == 0) mail.sums[row].post({y, parts[0].c}, r);
+      for (int k = 0; k < COLUMNS; ++k) parts[k] = sender(k) < blocks ? found[k].entry[0] : T(0);
+      sum = {sum.y + sum_of<COLUMNS>(parts), found[COLUMNS].entry[0]};
     }
-    const int row = threadIdx.x - (THREADS - BANDWIDTH);  // these warps collect least
-    if (row >= 0) sums[row] = mail.sums[row].await(r);
+#pragma unroll
+    for (int flip = 8; flip < 32; flip *= 2) sum.y = sum.y + from_partner(sum.y, flip);
+    if (lane_index() < 8) shared.sums[r % 2][own % OWN * SIDE + own / OWN] = sum;
     __syncthreads();
   }
 
-  INLINE void factor(int count, T* gram, T* tau) {
-    T factors[OWN] = {};
+  // Column r of L and of the Gram matrix, by a thread for each row.
+  INLINE void store_step(int r, Reflector<T> h) {
+    const int i = threadIdx.x;
+    const T product = h.times_v(shared.sums[r % 2][i]);
+    if (i == r) shared.scales[i] = conj(h.scale);
+    if (block == 0 && i >= r)
+      panel.entries[i * panel.n + r] =
+          i == r ? T(h.beta) : shared.sums[r % 2][i].c - h.tau * product;
+    if (block == blocks - 1 && i <= r) panel.gram[i * BANDWIDTH + r] = shared.scales[i] * product;
+    if (block == blocks - 1 && i == r) panel.tau[r] = h.tau;
+  }
+
+  INLINE void store_entry(int i, int j, T unscaled) const {
+    const Offset at = i * panel.n + j;
+    const T entry = j > i ? shared.scales[i] * unscaled : T(j == i);
+    panel.v[at] = panel.v_again[at] = entry;
+    if (j > i) panel.entries[at] = entry;
+  }
+
+  INLINE void factor() {
+    const int count = min(BANDWIDTH, int(panel.columns));
+    load();
+    advance_to(0, {}, 0);
+#pragma unroll 1
     for (int r = 0; r < count; ++r) {
-      apply_and_post(r - 1, factors);
       collect(r);
+      const Products<T>* sums = shared.sums[r % 2];
       const Reflector<T> h(conj(sums[r].c), real(sums[r].y));
+      const T weight = -h.tau * conj(h.scale);
+      T factors[OWN];
 #pragma unroll
-      for (int m = 0; m < OWN; ++m) factors[m] = h.tau * h.times_v(sums[own(m)]);
-      const T next_factor = h.tau * h.times_v(sums[min(r + 1, BANDWIDTH - 1)]);
-      for (int c = threadIdx.x; c < width; c += THREADS) {
-        if (first + c < r) continue;
-        const T entry = first + c == r ? T(1) : conj(h.scale) * at(r, c);
-        at(r, c) = first + c == r ? T(h.beta) : entry;
-        if (r + 1 < BANDWIDTH) at(r + 1, c) = fma(-next_factor, entry, at(r + 1, c));
-      }
-      if (blockIdx.x == gridDim.x - 1 && threadIdx.x <= r) {
-        gram[threadIdx.x * BANDWIDTH + r] = h.times_v(sums[threadIdx.x]);
-        if (threadIdx.x == r) tau[r] = h.tau;
-      }
-      __syncthreads();
+      for (int m = 0; m < OWN; ++m)
+        factors[m] = row(m) > r ? weight * h.times_v(sums[row(m)]) : T(0);
+      if (r + 1 < count) advance_to(r + 1, factors, weight * h.times_v(sums[r + 1]));
+      if (threadIdx.x < BANDWIDTH) store_step(r, h);
     }
-    // A panel of fewer columns than rows: the last reflector is a single entry.
-    for (int m = 0; m < OWN; ++m)
-      if (own(m) > count && lane_index() == 0)
-        at(own(m), count - 1) = at(own(m), count - 1) - factors[m];
     __syncthreads();
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+#pragma unroll
+      for (int c = 0; c < COLUMNS; ++c)
+        if (column(c) < panel.columns) store_entry(row(m), column(c), a[m][c]);
+      for_each_in_memory([&](int j) { store_entry(row(m), j, panel.v[row(m) * panel.n + j]); });
+    }
   }
 };
 
-// `panel` has `columns` columns, `run` of them to a block. It is left as LAPACK would leave it. V^H
-// goes in full to `v` and to `v_again`. All three have rows of n entries.
-template <class T>
-INLINE void factor_matrix(T* panel, Offset n, int columns, int run, int on_chip, T* v, T* v_again,
-                          T* gram, T* tau, PanelMailboxes<T>* mail) {
-  auto* sums = dynamic_shared<Products<T>>(shared_entries(on_chip * run) / 2);
-  const int first = blockIdx.x * run, width = min(run, columns - first),
-            count = min(BANDWIDTH, columns);
-  panel += first, v += first, v_again += first;
-  PanelRun<T> self = {on_chip ? reinterpret_cast<T*>(sums + BANDWIDTH) : panel,
-                      on_chip ? run : n,
-                      first,
-                      width,
-                      sums,
-                      *mail};
-  for (int c = lane_index(); c < width && on_chip; c += 32)
-#pragma unroll
-    for (int m = 0; m < OWN; ++m) self.at(self.own(m), c) = panel[self.own(m) * n + c];
-  __syncthreads();
-  self.factor(count, gram, tau);
-  for (int c = lane_index(); c < width; c += 32)
-#pragma unroll
-    for (int m = 0; m < OWN; ++m) {
-      const int r = self.own(m);
-      v[r * n + c] = v_again[r * n + c] = self.reflector(r, c);
-      panel[r * n + c] = self.at(r, c);
-    }
-}
-
-// All blocks must be resident, so they take one matrix after another. Each has its own mailboxes,
-// and the strides count entries between matrices.
-template <class T>
+// A team of `blocks` takes a matrix, with mailboxes of its own.
+template <class T, int COLUMNS>
 __global__ void __launch_bounds__(THREADS, 1)
-    factor_panel(int batch, T* panel, Offset panel_stride, Offset n, int columns, int run,
-                 int on_chip, T* v, T* v_again, Offset v_stride, T* gram, T* tau, Offset tau_stride,
-                 PanelMailboxes<T>* mail) {
-  for (int matrix = 0; matrix < batch; ++matrix) {
-    factor_matrix(panel + matrix * panel_stride, n, columns, run, on_chip, v + matrix * v_stride,
-                  v_again + matrix * v_stride, gram + matrix * BANDWIDTH * BANDWIDTH,
-                  tau + matrix * tau_stride, mail + matrix);
-  }
+    factor_panel(Panel<T> panels, int blocks, PanelMailboxes<T>* mail) {
+  using Block = PanelBlock<T, COLUMNS>;
+  const int matrix = blockIdx.x / blocks, block = blockIdx.x % blocks;
+  Block{static_shared<typename Block::Shared>(), panels[matrix], mail[matrix], block, blocks}
+      .factor();
 }

@@ -5,6 +5,7 @@ import numpy as np
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.launch.source import constants
+from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 
@@ -14,24 +15,22 @@ CUDA = constants(FILE)
 
 def new_mailboxes(batch: int, dtype: np.dtype) -> Array:
     """They serve all panels of a matrix: each but the last takes an even number of rounds."""
-    return queue.zeros((batch, CUDA.MAILBOX_ENTRIES), dtype)
+    return queue.zeros((batch, CUDA.MAILBOXES * max(8, dtype.itemsize)), np.uint8)
 
 
 def factor_panel(
     panel: Array, v: Array, v_again: Array, gram: Array, tau: Array, mail: Array, tuning: Tuning
 ) -> None:
     """The first three are (batch, MAX_BANDWIDTH, columns), with one row stride."""
-    columns, itemsize, device = panel.shape[2], panel.itemsize, tuning.device
-    run = max(
-        tuning.band_panel_columns,
-        32 * ceil_div(columns, 32 * min(CUDA.MOST_BLOCKS, device.multiprocessors)),
+    (batch, _, columns), itemsize, device = panel.shape, panel.itemsize, tuning.device
+    run = routes.panel_run(batch, columns, itemsize, tuning)
+    blocks = min(ceil_div(columns, run), CUDA.MOST_BLOCKS, device.multiprocessors)
+    kernel = Kernel(FILE, "factor_panel", (panel.dtype, run // CUDA.SIDE), cooperative=blocks > 1)
+    sizes = (
+        panel.strides[1] // itemsize,
+        columns,
+        *(x.strides[0] // itemsize for x in (panel, v, tau)),
     )
-    on_chip = CUDA.shared_entries(run) * itemsize <= device.shared_bytes
-    queue.launch(
-        Kernel(FILE, "factor_panel", (panel.dtype,), cooperative=True),
-        ceil_div(columns, run),
-        CUDA.THREADS,
-        *(len(panel), panel, *(x // itemsize for x in panel.strides[:2]), columns, run, on_chip),
-        *(v, v_again, v.strides[0] // itemsize, gram, tau, tau.strides[0] // itemsize, mail),
-        shared=CUDA.shared_entries(on_chip * run) * itemsize,
-    )
+    for some in routes.waves(batch, blocks, device.multiprocessors):
+        panels = *(x[some] for x in (panel, v, v_again, gram, tau)), *sizes
+        queue.launch(kernel, len(mail[some]) * blocks, CUDA.THREADS, panels, blocks, mail[some])

@@ -1,9 +1,10 @@
-// Applies the reflectors of the chase to Z, on the float64 tensor cores, whatever Z's own type.
+// Applies the reflectors of the chase to Z, on the tensor cores.
 //
 // A warp takes a few columns. In each pass it slides a window of 2 BANDWIDTH rows down them, held
 // as accumulators of the transposed product. An accumulator can serve as a left factor as it is, so
 // V^H Z, T and the update follow each other without leaving the registers.
 #include "common/collectives.cuh"
+#include "common/tf32_product.cuh"
 #include "tridiag/two_stage/band.cuh"
 
 constexpr int THREADS = 128, WARPS = THREADS / 32;
@@ -41,9 +42,9 @@ struct Fragment {
 };
 
 // sum += a B. The lane gives the entries of B in its own two rows, and in column lane / 4.
-template <class T>
-INLINE void add_product(Fragment<double>& sum, const Fragment<double>& a, T first, T second) {
-  const double* x = a.entries;
+template <class T, class Real>
+INLINE void add_product(Fragment<Real>& sum, const Fragment<Real>& a, T first, T second) {
+  const Real* x = a.entries;
   multiply_add_16x8x8(sum.entries, {x[0], x[2], x[1], x[3]}, {real(first), real(second)});
   if constexpr (IS_COMPLEX<T>)
     multiply_add_16x8x8(sum.entries, {-x[2], x[0], -x[3], x[1]}, {imag(first), imag(second)});
@@ -51,7 +52,7 @@ INLINE void add_product(Fragment<double>& sum, const Fragment<double>& a, T firs
 
 // z -= V T V^H z for the nine groups of rows from z on.
 template <class T>
-INLINE void reflect(Fragment<double>* z, const SweepBlock<T>& block) {
+INLINE void reflect(Fragment<RealOf<T>>* z, const SweepBlock<T>& block) {
   constexpr int GROUPS = SweepBlock<T>::ROWS / 8;
   struct alignas(2 * sizeof(T) < 16 ? 8 : 16) Two {
     T first, second;
@@ -61,7 +62,7 @@ INLINE void reflect(Fragment<double>* z, const SweepBlock<T>& block) {
   const auto in_update = [](int i) { return i / 2 + i % 2 * 4; };
   const int column = lane_index() / 4, pair = lane_index() % 4;
 
-  Fragment<double> dots[2] = {}, weighted = {};
+  Fragment<RealOf<T>> dots[2] = {}, weighted = {};
 #pragma unroll
   for (int g = 0; g < GROUPS; ++g) {
     const Two v = *reinterpret_cast<const Two*>(&block.v[in_dots(column)][8 * g + 2 * pair]);
@@ -93,6 +94,14 @@ struct LaneColumns {
     const int column = warp * PER_WARP + lane_index() / 4;
     first = reinterpret_cast<Real*>(z + column);
     exists[0] = column < columns, exists[1] = column + (IS_COMPLEX<T> ? 0 : 8) < columns;
+  }
+
+  // Asks for the warp's part of the BANDWIDTH rows from `top` on.
+  INLINE void prefetch(int top) const {
+#pragma unroll
+    for (int i = 0; i < 2; ++i)
+      if (const int row = top + 32 * i + lane_index(); row < n && exists[0])
+        prefetch_to_l2(first + row * stride);
   }
 
   // visit(g, i, entry i of group g) over the BANDWIDTH rows from `top` on, where that exists.
@@ -169,7 +178,7 @@ struct Progress {
 // A block takes one pass over one slab of columns. Blocks draw tickets, so the one that a block
 // waits for is already running, however few of them the card holds at once.
 template <class T, int BUFFERS>
-__global__ void __launch_bounds__(THREADS, 2)
+__global__ void __launch_bounds__(THREADS, 4 - sizeof(T) / 8)
     reflect_sweeps(const SweepBlock<T>* blocks, int passes, int n, int columns, T* z, int per_pass,
                    int leg_bits, unsigned* tickets, unsigned* legs) {
   constexpr int GROUPS = BANDWIDTH / 8, BATCH = BlockStream<T, BUFFERS>::BATCH;
@@ -190,22 +199,15 @@ __global__ void __launch_bounds__(THREADS, 2)
 
   const int start = 1 + pass * BANDWIDTH, positions = ceil_div(n - start, BANDWIDTH);
   Progress progress = {legs, ticket, per_pass, leg_bits};
-  Fragment<double> window[2 * GROUPS];
-  Fragment<RealOf<T>> ahead[GROUPS];
-  const auto slide = [&](int next_position) {
-#pragma unroll
-    for (int g = 0; g < GROUPS; ++g) {
-      window[g] = window[GROUPS + g];
-#pragma unroll
-      for (int i = 0; i < 4; ++i) window[GROUPS + g].entries[i] = ahead[g].entries[i];
-    }
-    progress.await(min(next_position, positions - 1));  // the pass before starts a position lower
-    own.load(start + next_position * BANDWIDTH, ahead);
-  };
-  own.load(start, ahead);
-  slide(1);
+  Fragment<RealOf<T>> window[2 * GROUPS];
+  own.load(start, window + GROUPS);  // the pass before starts a position lower
+#pragma unroll 1
   for (int position = 0; position < positions; ++position) {
-    slide(position + 2);
+#pragma unroll
+    for (int g = 0; g < GROUPS; ++g) window[g] = window[GROUPS + g];
+    progress.await(min(position + 1, positions - 1));
+    own.load(start + (position + 1) * BANDWIDTH, window + GROUPS);
+    own.prefetch(start + (position + 2) * BANDWIDTH);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const SweepBlock<T>* batch = stream.take(half);

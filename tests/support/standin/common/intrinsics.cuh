@@ -77,6 +77,16 @@ inline void multiply_add_16x8x8(double (&c)[4], const double (&a)[4], const doub
   __syncwarp();
 }
 
+inline void multiply_add_tf32(float (&c)[4], const float (&a)[4], const float (&b)[2]) {
+  const auto leading = [](float x) {
+    return reinterpret<float>(reinterpret<unsigned>(x) >> 13 << 13);
+  };
+  double sums[4] = {c[0], c[1], c[2], c[3]};
+  multiply_add_16x8x8(sums, {leading(a[0]), leading(a[1]), leading(a[2]), leading(a[3])},
+                      {leading(b[0]), leading(b[1])});
+  for (int i = 0; i < 4; ++i) c[i] = reinterpret<double>(reinterpret<Word>(sums[i]) >> 29 << 29);
+}
+
 struct Halves {
   _Float16 first, second;
 };
