@@ -63,6 +63,12 @@ def gemm_in_runs(
         queue.gemm(
             a[:, :, rest], b[:, rest] if form == "NN" else b[:, :, rest], parts[count:], form
         )
+    add_parts(parts, out)
+
+
+def add_parts(parts: Array, out: Array) -> None:
+    """out (1, rows, columns) = the sum of the contiguous parts (count, rows, columns)."""
+    _, rows, columns = out.shape
     kernel, entries = Kernel("common/products.cu", "add_parts", (out.dtype,)), rows * columns
     arguments = parts, len(parts), entries, columns, out, out.strides[1] // out.itemsize
     queue.launch(kernel, ceil_div(entries, THREADS), THREADS, *arguments)

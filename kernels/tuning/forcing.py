@@ -88,8 +88,10 @@ def two_stages(tuning: Tuning) -> Tuning:
 
 
 def split_products(tuning: Tuning) -> Tuning:
-    """Two stages, whose single-precision products all take float16 halves."""
-    return replace(two_stages(tuning), split_work_per_sm=0)
+    """Two stages, whose products take our own tiles: in single precision, float16 halves."""
+    always = everywhere(0)
+    own = replace(tuning, trailing_product_from=always, trailing_update_from=always)
+    return replace(two_stages(own), split_work_per_sm=0)
 
 
 def within(tuning: Tuning, card: Device) -> Tuning:

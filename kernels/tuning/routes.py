@@ -17,6 +17,7 @@ from stedc.kernels.tuning.tuning import Tiles, Tuning
 from stedc.tree.options import LARGEST_CUDA_LEAF
 
 TILES_FROM_CAPABILITY = 80  # for their tensor instructions
+TILE_OVERHEAD = 192  # terms that take as long as starting a tile, storing it and adding it up
 
 
 def warp_group(batch: int, n: int, itemsize: int, tuning: Tuning) -> Group | None:
@@ -100,6 +101,30 @@ def panel_run(batch: int, columns: int, itemsize: int, tuning: Tuning) -> int:
     *narrower, widest = tuning.band_panel_runs[itemsize]
     most = min(tuning.band_panel_blocks, tuning.device.multiprocessors // batch)
     return next((run for run in narrower if columns <= most * run), widest)
+
+
+def tiles_product(batch: int, n: int, dtype: np.dtype, tuning: Tuning) -> bool:
+    """Whether our own tiles, and not cuBLAS, multiply a band's trailing matrices by a panel."""
+    return _has_tiles(tuning) and batch * n * n >= tuning.trailing_product_from[dtype.itemsize] ** 2
+
+
+def tiles_update(batch: int, n: int, dtype: np.dtype, tuning: Tuning) -> bool:
+    """Whether they update those matrices."""
+    return _has_tiles(tuning) and batch * n * n >= tuning.trailing_update_from[dtype.itemsize] ** 2
+
+
+def _has_tiles(tuning: Tuning) -> bool:
+    return tuning.device.capability >= TILES_FROM_CAPABILITY
+
+
+def part_length(tiles: int, terms: int, sharing: int, tuning: Tuning) -> int:
+    """Terms to a block, where a product of so few tiles is cut into parts to fill whole waves."""
+    room = sharing * tuning.device.multiprocessors
+
+    def cost(length: int) -> int:
+        return ceil_div(tiles * ceil_div(terms, length), room) * (length + TILE_OVERHEAD)
+
+    return min((64 * ceil_div(terms, 64 * parts) for parts in range(1, 17)), key=cost)
 
 
 def waves(batch: int, blocks: int, room: int) -> list[slice]:

@@ -36,6 +36,8 @@ class Tuning:
     cluster_share: float  # of the multiprocessors, which clusters can fill
     band_panel_runs: ByItemsize[tuple[int, ...]]  # a block's columns of a band's panel, ascending
     band_panel_blocks: int  # beyond which the next of those is faster
+    trailing_product_from: ByItemsize[int]  # the order from which our tiles multiply by a panel
+    trailing_update_from: ByItemsize[int]  # and update the matrix; a batch counts by its entries
     held_panels: int  # whose updates of the matrix share a GEMM
 
     # The back-transformation.

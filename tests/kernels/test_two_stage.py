@@ -1,5 +1,7 @@
 """The two-stage kernels, forced on small matrices, and at their own sizes on a GPU."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.linalg import eigh_tridiagonal
@@ -10,6 +12,7 @@ from stedc.backends import stock_stages
 from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.launch import batching, cublas, loader, runtime
 from stedc.kernels.launch.tracing import TracedArray
+from stedc.kernels.tridiag.two_stage.trailing import Trailing
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
 from stedc.reference import check_stages, matrix, ratios
@@ -52,6 +55,31 @@ def test_more_than_the_blocks_can_hold(either_order, launched, dtype, multiproce
     numbers["band_panel_runs"] = forcing.everywhere((64,))
     solve_and_check(330, dtype, ["gaussian"], on(limits), **numbers)
     assert launched.count("factor_panel") == 5 and "chase" in launched
+
+
+@pytest.mark.parametrize(
+    ("dtype", "m"), [("float32", 132), ("float64", 131), ("complex64", 131), ("complex128", 132)]
+)
+@pytest.mark.sampled(every=4)
+def test_products_with_the_trailing_matrix(either_order, launched, dtype, m):
+    """Two graded matrices, with a square off the diagonal, and the terms in parts."""
+    sizes = np.geomspace(1, 1e-6, m + 4, dtype="float32")
+    a = matrix("gaussian", m + 4, batch=2, dtype=dtype) * np.outer(sizes, sizes)
+    v, w = np.split(matrix("uniform", m, batch=2, dtype=dtype)[:, :128] / 2, 2, axis=1)
+    vw, wv = (np.concatenate(x, axis=1) * sizes[4:] for x in ((v, w), (w, v)))
+    found, own = move(a.copy(), "cuda"), replace(forcing.split_products(H100), card=SM_90)
+    trailing = Trailing(found, own)
+
+    def check(result, left, right, old=0):
+        scale = np.linalg.norm(left, axis=2)[:, :, None] * np.linalg.norm(right, axis=1)[:, None]
+        error = host(result) - (old + ratios.widen(left) @ right)
+        assert (abs(error) <= 8 * np.finfo(dtype).eps * (scale + abs(old))).all()
+
+    check(trailing.multiply(move(v.copy(), "cuda")), v, a[:, 4:, 4:])
+    trailing.update(move(vw, "cuda"), move(wv, "cuda"))
+    check(found[:, 4:, 4:], -vw.mT.conj(), wv, a[:, 4:, 4:])
+    assert_same_bits(found[:, :4], a[:, :4])
+    assert {"multiply_trailing", "add_parts", "update_trailing"} <= set(launched)
 
 
 @pytest.mark.parametrize("leg", [1, 2, 4])

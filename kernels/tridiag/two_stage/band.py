@@ -8,6 +8,7 @@ from stedc.kernels.common.products import algebra
 from stedc.kernels.launch import queue
 from stedc.kernels.tridiag.reflectors import triangular_factors
 from stedc.kernels.tridiag.two_stage.factor import factor_panel, new_mailboxes
+from stedc.kernels.tridiag.two_stage.trailing import Trailing
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.tridiag.two_stage.updates import complete_product, subtract
@@ -21,7 +22,7 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
     tau = queue.zeros((batch, n), a.dtype)
     vw, wv = (queue.empty((batch, 2 * B * tuning.held_panels, n), a.dtype) for _ in range(2))
     mailboxes = new_mailboxes(batch, a.dtype)
-    products, held = algebra(tuning), 0
+    products, trailing, held = algebra(tuning), Trailing(a, tuning), 0
     for start in range(0, n - B, B):
         rows, rest = slice(start, start + B), slice(start + B, n)
         if held:
@@ -29,8 +30,7 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
         first, second = slice(held, held + B), slice(held + B, held + 2 * B)
         v = vw[:, first, rest]
         t = _factor(a[:, rows, rest], v, wv[:, second, rest], tau[:, rows], mailboxes, tuning)
-        x = queue.empty(v.shape, v.dtype)
-        products.gemm_in_runs(v, a[:, rest, rest], x, n)
+        x = trailing.multiply(v)
         complete_product(
             products, x, v, t, vw[:, :held, rest] if held else None, wv[:, :held, rest]
         )
@@ -38,7 +38,7 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
             queue.gemm(t, x, w, "CN")
         held += 2 * B
         if held == vw.shape[1] or n - rest.start <= B:
-            subtract(products, vw[:, :held, rest], wv[:, :held, rest], a[:, rest, rest])
+            trailing.update(vw[:, :held, rest], wv[:, :held, rest])
             held = 0
     return tau
 

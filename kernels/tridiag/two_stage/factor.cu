@@ -117,7 +117,8 @@ struct PanelBlock {
       for (int m = 0; m < OWN; ++m) {
         const Offset at = row(m) * panel.n + j;
         const T entry = row(m) < r ? panel.v[at] : fma(factors[m], last, panel.entries[at]);
-        if (row(m) >= r) (row(m) == r ? panel.v : panel.entries)[at] = entry;
+        if (row(m) == r) panel.v[at] = entry;
+        if (row(m) > r) panel.entries[at] = entry;
         dots[m] = fma(entry, conj(pivot), dots[m]);
       }
     });
@@ -130,9 +131,10 @@ struct PanelBlock {
   INLINE void post_pivot_column(int r) {
 #pragma unroll
     for (int m = 0; m < OWN; ++m) {
-      T entry = a[m][0];
+      T entry = 0;
 #pragma unroll
-      for (int c = 1; c < OWN; ++c) entry = c == r / SIDE ? a[m][c] : entry;
+      for (int c = 0; c < OWN; ++c)
+        if (c * SIDE <= r) entry = a[m][c];  // == would become an index, and a leave the registers
       mail.pivot_column[r % 2][box(m)].post({entry}, r / 2);
     }
   }
@@ -145,8 +147,8 @@ struct PanelBlock {
     for (int first = 0; first < blocks; first += 4 * COLUMNS) {
       const auto sender = [&](int k) { return first + 4 * k + lane_index() / 8; };
       const auto at = [&](int k) {
-        return k < COLUMNS && sender(k) < blocks ? &mail.parts[r % 2][sender(k)][own]
-                                                 : &mail.pivot_column[r % 2][own];
+        return k < COLUMNS ? &mail.parts[r % 2][0][own] + min(sender(k), blocks - 1) * BANDWIDTH
+                           : &mail.pivot_column[r % 2][own];
       };
       Padded<T> found[COLUMNS + 1];
       Box::template await_all<COLUMNS + 1>(at, r / 2, found);

@@ -1,0 +1,155 @@
+// The two large products of a reduction to band form, on the tensor cores: see `trailing.py`.
+#include "common/scales.cuh"
+#include "common/tile_product.cuh"
+#include "common/tiles.cuh"
+#include "tridiag/two_stage/band.cuh"
+
+constexpr int SQUARE = 128, PATCH = 8;  // squares to a side, whose operands stay in L2 together
+constexpr int SHARED_BYTES = 2 * LANDING_BYTES + STAGING_BYTES + 8 * SQUARE;
+
+// A TileProduct with its shared memory, and in single precision with its operands' scales.
+template <class T, int UNITS>
+struct ScaledProduct : TileProduct<T, UNITS> {
+  using Product = TileProduct<T, UNITS>;
+  using Product::LENGTH, Product::OWN_ROWS;
+  static constexpr bool IS_SPLIT = sizeof(RealOf<T>) == 4;
+
+  struct Shared {
+    typename Product::Landings left, right;
+    typename Product::Staging staging;
+    float of_rows[SQUARE], of_columns[SQUARE];
+  };
+  static_assert(sizeof(Shared) == SHARED_BYTES);
+
+  static INLINE void load_scales(float* shared, const float* scales, int first, int count) {
+    if (IS_SPLIT) shared[threadIdx.x] = scales[min(first + int(threadIdx.x), count - 1)];
+  }
+  static INLINE auto scales_from(const float* shared) {
+    if constexpr (IS_SPLIT)
+      return OwnScales<T>(shared);
+    else
+      return UnitScale<double>{};
+  }
+  // With the smaller inverse first, nothing overflows.
+  static INLINE T unscaled(T sum, float row_scale, float column_scale) {
+    if constexpr (!IS_SPLIT) return sum;
+    const float x = inverse_scale(row_scale), y = inverse_scale(column_scale);
+    return each_part(sum, [&](RealOf<T> part) { return part * min(x, y) * max(x, y); });
+  }
+
+  // The vector at the start of x, as far as it exists.
+  static INLINE Vector<T> load(Rows<T> x, bool aligned) {
+    Vector<T> found = {};
+    if (aligned && x.rows > 0 && x.columns > 0) found = *reinterpret_cast<Vector<T>*>(x.data);
+#pragma unroll
+    for (int k = 0; k < LENGTH; ++k)
+      if (!aligned && x.rows > 0 && k < x.columns) found.entries[k] = x.data[k];
+    return found;
+  }
+  static INLINE void store(Rows<T> x, bool aligned, Vector<T> given) {
+    if (aligned && x.rows > 0 && x.columns > 0) *reinterpret_cast<Vector<T>*>(x.data) = given;
+#pragma unroll
+    for (int k = 0; k < LENGTH; ++k)
+      if (!aligned && x.rows > 0 && k < x.columns) x.data[k] = given.entries[k];
+  }
+
+  // A lane's rows come in whole vectors too. `out` starts at the tile's mirror image.
+  static INLINE void store_adjoint(Rows<T> out, int run, const Vector<T> (&own)[OWN_ROWS]) {
+    const bool aligned = LENGTH == 1 || out.is_aligned();
+#pragma unroll
+    for (int first = 0; first < OWN_ROWS; first += LENGTH)
+#pragma unroll
+      for (int k = 0; k < LENGTH; ++k) {
+        Vector<T> column;
+#pragma unroll
+        for (int i = 0; i < LENGTH; ++i) column.entries[i] = conj(own[first + i].entries[k]);
+        store(out.from(Product::column(run) + k, Product::row(first)), aligned, column);
+      }
+  }
+};
+
+// parts[p] = v a^H over the p-th `length` terms, for BANDWIDTH rows of v with entries of at most 1.
+// A block takes one part for a tile of a's rows, which have the `scales`.
+template <class T, int SHARING>
+__global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
+    multiply_trailing(RowsBatch<T> v, RowsBatch<T> a, const float* scales, Offset scales_stride,
+                      int batch, int length, T* parts) {
+  using Product = ScaledProduct<T, BANDWIDTH / UNIT>;
+  auto& shared = *dynamic_shared<typename Product::Shared>();
+  const int rows = a.rows, tiles = ceil_div(rows, Product::ROWS);
+  const int top = blockIdx.x % tiles * Product::ROWS;
+  const int matrix = blockIdx.x / tiles % batch, first = blockIdx.x / tiles / batch * length;
+  Product::load_scales(shared.of_rows, scales + matrix * scales_stride, top, rows);
+  __syncthreads();
+
+  Product product;
+  product.template add<true>(
+      Product::template left<false>(a[matrix].from(0, first), top, shared.left,
+                                    Product::scales_from(shared.of_rows + Product::warp_row())),
+      Product::template right<true>(v[matrix].from(0, first), 0, shared.right),
+      Product::steps(min(length, int(a.columns) - first)), shared.staging);
+
+  const Rows<T> out = {parts + Offset(blockIdx.x / tiles) * BANDWIDTH * rows, rows, BANDWIDTH,
+                       rows};
+#pragma unroll
+  for (int run = 0; run < Product::RUNS; ++run) {
+    Vector<T> own[Product::OWN_ROWS];
+#pragma unroll
+    for (int i = 0; i < Product::OWN_ROWS; ++i)
+#pragma unroll
+      for (int k = 0; k < Product::LENGTH; ++k)
+        own[i].entries[k] = Product::unscaled(
+            product.entry(i, run, k), shared.of_rows[Product::row(i)], Product::Tensor::UNIT_SCALE);
+    Product::store_adjoint(out.from(0, top), run, own);
+  }
+}
+
+// a -= vw^H wv, which is Hermitian. The columns of both have the `scales`. A block forms a tile of
+// a square on or above the diagonal, and stores its mirror image too.
+template <class T, int UNITS>
+__global__ void __launch_bounds__(PRODUCT_THREADS, 2)
+    update_trailing(RowsBatch<T> vw, RowsBatch<T> wv, const float* scales, int patches,
+                    RowsBatch<T> a) {
+  using Product = ScaledProduct<T, UNITS>;
+  constexpr int ACROSS = PATCH * SQUARE / Product::COLUMNS, DOWN = PATCH * SQUARE / Product::ROWS;
+  auto& shared = *dynamic_shared<typename Product::Shared>();
+  const int n = a.rows, matrix = blockIdx.x / (ACROSS * DOWN) / patches;
+  const TilePair patch = tile_pair(blockIdx.x / (ACROSS * DOWN) % patches);
+  const int top = (patch.low * DOWN + blockIdx.x / ACROSS % DOWN) * Product::ROWS;
+  const int left = (patch.high * ACROSS + blockIdx.x % ACROSS) * Product::COLUMNS;
+  if (left >= n || top >= n || top / SQUARE > left / SQUARE) return;
+  const Rows<T> tile = a[matrix].from(top, left);
+  Product::prefetch(tile);
+  Product::load_scales(shared.of_rows, scales + Offset(matrix) * n, top, n);
+  Product::load_scales(shared.of_columns, scales + Offset(matrix) * n, left, n);
+  __syncthreads();
+
+  Product product;
+  product.template add<false>(
+      Product::template left<true>(vw[matrix], top, shared.left,
+                                   Product::scales_from(shared.of_rows + Product::warp_row())),
+      Product::template right<false>(
+          wv[matrix], left, shared.right,
+          Product::scales_from(shared.of_columns + Product::warp_column())),
+      Product::steps(vw.rows), shared.staging);
+
+  const bool aligned = Product::LENGTH == 1 || tile.is_aligned();
+#pragma unroll
+  for (int run = 0; run < Product::RUNS; ++run) {
+    const auto at = [&](int i) { return tile.from(Product::row(i), Product::column(run)); };
+    Vector<T> own[Product::OWN_ROWS];
+#pragma unroll
+    for (int i = 0; i < Product::OWN_ROWS; ++i) own[i] = Product::load(at(i), aligned);
+#pragma unroll
+    for (int i = 0; i < Product::OWN_ROWS; ++i) {
+#pragma unroll
+      for (int k = 0; k < Product::LENGTH; ++k)
+        own[i].entries[k] =
+            own[i].entries[k] - Product::unscaled(product.entry(i, run, k),
+                                                  shared.of_rows[Product::row(i)],
+                                                  shared.of_columns[Product::column(run) + k]);
+      Product::store(at(i), aligned, own[i]);
+    }
+    if (top / SQUARE < left / SQUARE) Product::store_adjoint(a[matrix].from(left, top), run, own);
+  }
+}

@@ -1,0 +1,67 @@
+"""The two products with the trailing matrix, which are nearly all of a reduction to band form.
+
+Vᴴ A reads it once for every panel. The update forms one triangle of it, and mirrors that.
+"""
+
+from stedc.kernels.common import products, split
+from stedc.kernels.common.views import by_rows
+from stedc.kernels.launch import queue
+from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.launch.source import constants
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.layouts import Tile
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import Array
+
+FILE = "tridiag/two_stage/trailing.cu"
+CUDA = constants(FILE)
+
+
+class Trailing:
+    """Hermitian matrices (batch, n, n), of which each call takes the last rows and columns."""
+
+    def __init__(self, a: Array, tuning: Tuning) -> None:
+        self._a, self._tuning = a, tuning
+        self._scales: Array | None = None  # of the last rows, which hold until the next update
+
+    def multiply(self, v: Array) -> Array:
+        """v A, for the rows v of a panel's Vᴴ."""
+        (batch, rows, m), dtype, tuning = v.shape, v.dtype, self._tuning
+        a, x = self._a[:, -m:, -m:], queue.empty(v.shape, dtype)
+        if not routes.tiles_product(batch, m, dtype, tuning):
+            products.gemm_in_runs(v, a, x, self._a.shape[1], tuning=tuning)
+            return x
+        if self._scales is None:
+            self._scales = _scales(a, of_rows=True)
+        scales = None if self._scales is None else self._scales[:, -m:]
+        tiles, sharing = batch * ceil_div(m, Tile.rows(dtype)), 2 + (scales is not None)
+        length = routes.part_length(tiles, m, sharing, tuning)
+        count = ceil_div(m, length)
+        parts = queue.empty((count, batch * rows, m), dtype) if count > 1 else x
+        stride = 0 if scales is None else scales.strides[0] // scales.itemsize
+        arguments = by_rows(v), by_rows(a), scales, stride, batch, length, parts
+        _launch(Kernel(FILE, "multiply_trailing", (dtype, sharing)), count * tiles, *arguments)
+        if count > 1:
+            products.add_parts(parts, x.reshape(1, batch * rows, m))
+        return x
+
+    def update(self, vw: Array, wv: Array) -> None:
+        """A -= vwᴴ wv, where wv has the same rows in another order: see `two_stage/updates.py`."""
+        (batch, _, m), dtype = vw.shape, vw.dtype
+        a, self._scales = self._a[:, -m:, -m:], None
+        if not routes.tiles_update(batch, m, dtype, self._tuning):
+            products.gemm(vw, wv, a, "CN", -1, 1, tuning=self._tuning)
+            return
+        scales, side = _scales(vw, of_rows=False), CUDA.PATCH * CUDA.SQUARE
+        units, patches = 2 if scales is None else 4, sum(range(ceil_div(m, side) + 1))
+        blocks = batch * patches * side**2 // (Tile.rows(dtype) * units * CUDA.UNIT)
+        arguments = by_rows(vw), by_rows(wv), scales, patches, by_rows(a)
+        _launch(Kernel(FILE, "update_trailing", (dtype, units)), blocks, *arguments)
+
+
+def _scales(x: Array, of_rows: bool) -> Array | None:
+    return split.find_scales(x, of_rows) if x.dtype.char in "fF" else None
+
+
+def _launch(kernel: Kernel, blocks: int, *arguments: object) -> None:
+    queue.launch(kernel, blocks, CUDA.PRODUCT_THREADS, *arguments, shared=CUDA.SHARED_BYTES)
