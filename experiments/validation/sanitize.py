@@ -22,6 +22,9 @@ from experiments.harness.launches import kernels_of
 from experiments.harness.results import result_path
 from stedc import pipeline
 from stedc.arrays import real_dtype
+from stedc.calculus.matrix_function import MatrixFunction
+from stedc.calculus.scalars import Power
+from stedc.kernels.calculus import eigenpairs, matrix_function
 from stedc.kernels.common import split
 from stedc.kernels.common.products import gemm_in_runs
 from stedc.kernels.launch import queue, runtime
@@ -112,6 +115,14 @@ def cases(
         band = scale.times_power_of_two(cuda_stages(tuning).scale_band(band).a, -1)
         return chase_sweeps(chase_sweeps(band, 9, True, tuning)[1], 3, False, tuning)
 
+    def derivatives(n: int) -> None:
+        function, grad = MatrixFunction(Power(0.5), 0, 0, True, True, None), build(n)
+        w, v, info = dense(stock, n)
+        eigenpairs.gradient(w, v, w, grad)
+        eigenpairs.gradient(w, v, w, None)
+        matrix_function.compose(w, v, info, function)
+        matrix_function.gradient(w, v, grad, function)
+
     def limited(tuning: Tuning, **limits: Any) -> Tuning:
         return forcing.within(tuning, device._replace(**limits))
 
@@ -148,6 +159,8 @@ def cases(
     yield partial(banded, limited(stock, multiprocessors=1, shared_bytes=60 << 10), 140)
     for n in 8, 40, 131:
         yield partial(definite, n)
+    for n in 7, 27, 32:  # a block that is partly filled, one with spare threads, and a full one
+        yield partial(derivatives, n)
 
 
 def _tree_cases(stock: Tuning, itemsize: int, ones: Callable[[int], Array]) -> Iterator[partial]:

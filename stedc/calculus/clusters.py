@@ -14,6 +14,7 @@ from stedc.records import Array
 
 TIE = 16
 LINK = 8  # neighbours in a cluster lie within this many times their estimated errors
+NOISE = 2  # in eps: the rounding error of an entry of Vᴴ G, relative to the norm of its column
 
 
 def magnitude(algebra: Algebra, w: Array) -> Array:
@@ -21,9 +22,14 @@ def magnitude(algebra: Algebra, w: Array) -> Array:
     return algebra.xp.maximum(-w[..., :1], w[..., -1:])
 
 
+def spread(n: int, eps: float) -> float:
+    """How far rounding may have moved an eigenvalue, relative to max|λ|."""
+    return (TIE + 8 * n**0.5) * eps
+
+
 def resolution(algebra: Algebra, w: Array, eps: float) -> Array:
-    """How far rounding may have moved an eigenvalue, as (..., 1)."""
-    return magnitude(algebra, w) * ((TIE + 8 * w.shape[-1] ** 0.5) * eps)
+    """That distance itself, as (..., 1)."""
+    return magnitude(algebra, w) * spread(w.shape[-1], eps)
 
 
 def tied_and_close(algebra: Algebra, w: Array, eps: float) -> tuple[Array, Array]:

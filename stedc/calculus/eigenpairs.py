@@ -88,7 +88,7 @@ class Eigenpairs(NamedTuple):
         w, fixed = algebra.constant(self.w), algebra.constant(skew)
         tied, close = clusters.tied_and_close(algebra, w, self.eps)
         norms = algebra.xp.linalg.vector_norm(algebra.constant(overlap), axis=-2)
-        left, right = pairs(norms * (2 * self.eps))
+        left, right = pairs(norms * (clusters.NOISE * self.eps))
         noise = fixed * (close & (abs(fixed) <= left + right))
         return (skew - noise) * self._inverse_gaps(tied, 0.5)
 

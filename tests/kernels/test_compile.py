@@ -12,6 +12,9 @@ import pytest
 
 from experiments.validation import sanitize
 from stedc import pipeline
+from stedc.calculus.matrix_function import MatrixFunction
+from stedc.calculus.scalars import Log
+from stedc.kernels.calculus import eigenpairs, matrix_function
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Launch
 from stedc.kernels.launch.source import ROOT
@@ -56,6 +59,15 @@ def launches(card):
                 x, _, rank, exponent, info = pipeline.factor_definite(a, True, 0.0, stock)
                 pipeline.solve_truncated(a, x, rank, exponent, info, True, True, 1, stock)
                 pipeline.solve_linear(a, a, True, 0, stock)
+            for n in 2, 32:
+                a, log = (
+                    TracedArray.new((2, n, n), dtype),
+                    MatrixFunction(Log(), 0, 0, True, True, None),
+                )
+                w, v, info = pipeline.solve_dense(a, True, True, stock)
+                eigenpairs.gradient(w, v, w, v)
+                matrix_function.compose(w, v, info, log)
+                matrix_function.gradient(w, v, a, log)
 
     return [what for _, _, what in queue.trace(solve_all)[1] if isinstance(what, Launch)]
 

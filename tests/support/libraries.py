@@ -3,6 +3,8 @@ from importlib import import_module
 
 import pytest
 
+from tests.support.checks import is_stand_in
+
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
@@ -34,3 +36,20 @@ def cupy(gpu):
 def place(request):
     """Where an array can really live: the stand-in has no CuPy arrays and no CUDA tensors."""
     return request.getfixturevalue("gpu") if request.param == "gpu" else "cpu"
+
+
+@pytest.fixture
+def kernel_place(torch, cuda, monkeypatch):
+    """Where kernels can be given a tensor's address. For the stand-in, that is the CPU."""
+    from stedc.interop.torch import direct, fused, tensors
+
+    on_stand_in = is_stand_in(cuda)
+    if on_stand_in:
+        monkeypatch.setattr(tensors, "on_gpu", lambda x: True)
+        monkeypatch.setattr(tensors, "current_stream", lambda ordinal: 0)
+    caches = direct._schedule, fused._program  # a program keeps the calls that it has bound
+    for cache in caches:
+        cache.cache_clear()
+    yield "cpu" if on_stand_in else cuda
+    for cache in caches:
+        cache.cache_clear()

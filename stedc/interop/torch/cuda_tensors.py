@@ -12,13 +12,11 @@ import numpy as np
 import torch
 
 from stedc.interop.streams import on_stream
-from stedc.kernels.launch import runtime  # names the extra if CuPy is missing
+from stedc.interop.torch.memory import out_of_memory  # names the extra if CuPy is missing
 from stedc.records import Array
 
 # isort: split
 import cupy
-
-runtime.cache_releasers.append(torch.cuda.empty_cache)
 
 
 class _Memory(cupy.cuda.UnownedMemory):
@@ -37,11 +35,6 @@ def as_torch(ordinal: int, stream: int) -> Iterator[None]:
             yield
         except MemoryError as error:
             raise out_of_memory(error) from None
-
-
-def out_of_memory(error: MemoryError) -> Exception:
-    """The error that a user of torch is prepared for."""
-    return torch.OutOfMemoryError(str(error))
 
 
 def view(x: torch.Tensor, dtype: np.dtype) -> Array:

@@ -7,7 +7,7 @@ import torch
 
 from stedc import pipeline
 from stedc.backends import stock_stages
-from stedc.interop.torch import cuda_tensors, tensors
+from stedc.interop.torch import memory, tensors
 from stedc.kernels.launch import batching, runtime
 from stedc.kernels.launch.device import Device
 from stedc.status import Solution
@@ -42,7 +42,7 @@ def solve(
             workspace, *results = [0 if x is None else x.data_ptr() for x in arrays]
             schedule.run(workspace, results, [a.data_ptr()], tensors.current_stream(ordinal))
         except MemoryError as error:
-            raise cuda_tensors.out_of_memory(error) from None
+            raise memory.out_of_memory(error) from None
     return Solution(*arrays[1:])
 
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from stedc.api import drivers
 from stedc.calculus.eigenpairs import Eigenpairs
 from stedc.interop.problem import Problem
-from stedc.interop.torch import modes, operators
+from stedc.interop.torch import modes, operators, tensors
 from stedc.interop.torch.algebra import ALGEBRA
 from stedc.interop.torch.plain import call_plainly
 from stedc.interop.views import Solver
@@ -94,11 +94,19 @@ class _Derivatives(operators.Node):
         found: list[Tensor | None] = [None] * len(ctx.needs_input_grad)
         if grad_w is not None or grad_v is not None:
             w, v = ctx.saved_tensors
-            again = modes.may_differentiate_backward()
-            solved = Eigenpairs.of(ALGEBRA, w, v, ctx.problem.type, again)
             # Autograd rounds them, and sums over the axes along which an operand was broadcast.
-            found[1:3] = solved.gradients(grad_w, grad_v, of_b=ctx.needs_input_grad[2])
+            found[1:3] = _gradients(w, v, grad_w, grad_v, ctx.problem.type, ctx.needs_input_grad[2])
         return tuple(found)
+
+
+def _gradients(w: Tensor, v: Tensor, grad_w: Any, grad_v: Any, type: int, of_b: bool) -> tuple:
+    again = modes.may_differentiate_backward()
+    if not again and type == 1 and not of_b and tensors.on_gpu(v):
+        import stedc.interop.torch.fused as fused
+
+        if fused.takes(v, w, grad_w, grad_v):
+            return fused.eigenpairs_gradient(w, v, grad_w, grad_v), None
+    return Eigenpairs.of(ALGEBRA, w, v, type, again).gradients(grad_w, grad_v, of_b)
 
 
 _UNCHECKED = operators.define(

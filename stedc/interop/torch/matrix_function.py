@@ -1,7 +1,8 @@
 """A function of tensors: a solve, f on its eigenvalues, and the operator stedc::compose.
 
 That operator takes the derivative straight to A, past the eigenvectors. Its other inputs have
-derivatives only so that the formula can be differentiated again.
+derivatives only so that the formula can be differentiated again. An eager call on small
+matrices on the GPU takes one kernel in place of f and the operator.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from stedc.calculus.matrix_function import Linearized, MatrixFunction, compose
 from stedc.interop.problem import Problem
-from stedc.interop.torch import eigenpairs, modes, operators
+from stedc.interop.torch import eigenpairs, modes, operators, tensors
 from stedc.interop.torch.algebra import ALGEBRA
 from stedc.status import check_function
 
@@ -22,6 +23,13 @@ def evaluate(a: Tensor, function: MatrixFunction) -> Tensor:
     problem = Problem.standard(function.lower, True, function.device)
     w, v, info = eigenpairs.solve(a, None, problem, check=False)
     eager = modes.is_eager(a)
+    if eager and tensors.on_gpu(v) and not modes.in_forward_mode():
+        import stedc.interop.torch.fused as fused
+
+        if fused.knows(function) and fused.takes(v):
+            if modes.wants_derivatives(a):
+                return _Fused.apply(a, w, v, info, function)
+            return _compose_fused(w, v, info, function)
     mapped = function.of_spectrum(ALGEBRA, w, not eager or modes.wants_derivatives(a))
     operands = a, w, v, mapped.values, mapped.differences
     result = _differentiate(_compose, *operands) if eager else _COMPOSE(*operands)
@@ -69,6 +77,42 @@ class _Derivatives(operators.Node):
         linearized = Linearized.of(ALGEBRA, w, v, differences, again)
         grad_a, grad_values = linearized.gradients(grad, of_a, of_values)
         return None, grad_a, None, None, grad_values, None
+
+
+def _compose_fused(w: Tensor, v: Tensor, info: Tensor, function: MatrixFunction) -> Tensor:
+    import stedc.interop.torch.fused as fused
+
+    result, status = fused.compose(w, v, info, function)
+    if function.check:
+        check_function(status, function.f.name)
+    return result
+
+
+class _Fused(operators.Node):
+    """It keeps no divided differences. A backward pass that the kernel cannot serve forms them."""
+
+    @staticmethod
+    def forward(ctx: Any, a: Tensor, w: Tensor, v: Tensor, info: Tensor, function: Any) -> Tensor:
+        ctx.function = function
+        ctx.save_for_backward(w, v)
+        ctx.set_materialize_grads(False)
+        return _compose_fused(w, v, info, function)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor | None) -> tuple:
+        import stedc.interop.torch.fused as fused
+
+        if grad is None:
+            return (None,) * 5
+        (w, v), again = ctx.saved_tensors, modes.may_differentiate_backward()
+        if not again and fused.takes(v, w, grad):
+            grad_a = fused.function_gradient(w, v, grad, ctx.function)
+        else:
+            differences = ctx.function.of_spectrum(ALGEBRA, w, differentiable=True).differences
+            grad_a, _ = Linearized.of(ALGEBRA, w, v, differences, again).gradients(
+                grad, True, False
+            )
+        return grad_a, None, None, None, None
 
 
 def _check(info: Tensor, name: str) -> Tensor:

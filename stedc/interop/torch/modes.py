@@ -15,9 +15,14 @@ def unpacked(x: Tensor) -> Any:
     return forward_ad.unpack_dual(x, level=0)
 
 
+def in_forward_mode() -> bool:
+    """Whether a tensor of an eager call may carry a tangent."""
+    return forward_ad._current_level >= 0
+
+
 def may_differentiate_backward() -> bool:
     """Whether the backward pass that is running may itself be differentiated."""
-    return torch.is_grad_enabled() or forward_ad._current_level >= 0 or not is_eager()
+    return torch.is_grad_enabled() or in_forward_mode() or not is_eager()
 
 
 def is_eager(*tensors: Tensor | None) -> bool:
@@ -30,6 +35,15 @@ def is_eager(*tensors: Tensor | None) -> bool:
 
 
 _PLAIN = Tensor, torch.nn.Parameter
+
+
+def have_entries(*tensors: Tensor | None) -> bool:
+    """Whether their numbers lie at their addresses. Autograd also passes on tensors that are
+    sparse, batched, left over from a transform, or zeros without memory."""
+    for x in tensors:
+        if x is not None and not (type(x) in _PLAIN and torch._C._has_storage(x) and x.data_ptr()):
+            return False
+    return True
 
 
 def wants_derivatives(*tensors: Tensor | None) -> bool:

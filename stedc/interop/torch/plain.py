@@ -16,7 +16,7 @@ TORCH = Library(
 
 
 def call_plainly(solver: Solver, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    if solver.function is drivers.syevd and len(args) == 1 and args[0].is_cuda:
+    if solver.function is drivers.syevd and len(args) == 1 and tensors.on_gpu(args[0]):
         from stedc.interop.torch.direct import solve
 
         if solution := solve(args[0], **kwargs):

@@ -30,6 +30,11 @@ def ordered(like: torch.Tensor) -> AbstractContextManager:
     return cuda_tensors.as_torch(like.get_device(), current_stream(like.get_device()))
 
 
+def on_gpu(x: torch.Tensor) -> bool:
+    """Whether kernels can be given its address. Tests say so of the CPU, for the stand-in."""
+    return x.is_cuda
+
+
 def current_stream(ordinal: int) -> int:
     # What torch's own compiled kernels call: `torch.cuda.current_stream` takes microseconds.
     return torch._C._cuda_getCurrentRawStream(ordinal)

@@ -88,6 +88,11 @@ inline float fabs(float x) { return __builtin_fabsf(x); }
 inline double fabs(double x) { return __builtin_fabs(x); }
 inline float sqrt(float x) { return __builtin_sqrtf(x); }
 inline double sqrt(double x) { return __builtin_sqrt(x); }
+inline double hypot(double x, double y) { return __builtin_hypot(x, y); }
+inline double log(double x) { return __builtin_log(x); }
+inline double exp(double x) { return __builtin_exp(x); }
+inline double expm1(double x) { return __builtin_expm1(x); }
+inline double pow(double x, double p) { return __builtin_pow(x, p); }
 inline float copysign(float x, float y) { return __builtin_copysignf(x, y); }
 inline double copysign(double x, double y) { return __builtin_copysign(x, y); }
 inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }

@@ -1,0 +1,1 @@
+"""First derivatives and matrix functions of small matrices, in one launch each."""

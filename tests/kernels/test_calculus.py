@@ -1,0 +1,154 @@
+"""The kernels of first derivatives and matrix functions, beside their twins on the same pairs."""
+
+from math import inf
+
+import numpy as np
+import pytest
+
+from stedc.arrays import move, real_dtype
+from stedc.calculus import scalars
+from stedc.calculus.algebra import Algebra
+from stedc.calculus.eigenpairs import Eigenpairs
+from stedc.calculus.matrix_function import Linearized, MatrixFunction, compose
+from stedc.kernels.calculus import eigenpairs, matrix_function
+from stedc.reference import ratios
+from tests.support.checks import DTYPES, host
+
+NUMPY = Algebra(
+    xp=np,
+    constant=lambda x: x,
+    widen=ratios.widen,
+    cast=lambda x, dtype: x.astype(dtype),
+    diagonal_matrix=lambda x: x[..., None] * np.eye(x.shape[-1]),
+)
+FUNCTIONS = [
+    scalars.Sqrt(),
+    scalars.Log(),
+    scalars.Exp(),
+    *map(scalars.Power, (-1.0, -0.25, 0.0, 0.5, 1.0, 2.0, 3.0)),
+    scalars.Clip(1.0, 2.0),
+    scalars.Clip(-inf, 0.0),
+    scalars.Indicator(1, 3),
+]
+
+
+def gaussian(shape, dtype, seed=0):
+    x, y = np.random.default_rng(seed).standard_normal((2, *shape))
+    return (x + 1j * y if np.dtype(dtype).kind == "c" else x).astype(dtype)
+
+
+def pairs_with(w, dtype):
+    w = np.array(w, real_dtype(np.dtype(dtype)))
+    return w, np.linalg.qr(gaussian((*w.shape, w.shape[-1]), dtype, seed=1))[0]
+
+
+def assert_as_twin(found, expected):
+    """Each matrix is NaN where the twin is not finite, and otherwise the same to rounding."""
+    found, n = host(found), expected.shape[-1]
+    failed = ~np.isfinite(expected).all((-2, -1))
+    assert np.isnan(found[failed]).all()
+    found, expected, limits = found[~failed], expected[~failed], np.finfo(found.dtype)
+    assert (found == found.conj().mT).all()
+    errors, sizes = (abs(x).max((-2, -1)) for x in (found - expected, expected))
+    rounding = 2 * limits.eps + 10 * n * np.finfo(float).eps
+    assert (errors <= rounding * sizes + 2 * limits.smallest_subnormal).all(), errors / sizes
+
+
+def assert_gradient_as_twin(device, w, v, grad_w, grad_v):
+    given = (x if x is None else move(x, device) for x in (w, v, grad_w, grad_v))
+    expected, _ = Eigenpairs.of(NUMPY, w, v, 1, False).gradients(grad_w, grad_v, False)
+    assert_as_twin(eigenpairs.gradient(*given).a, expected)
+    return expected
+
+
+def assert_function_as_twin(device, w, v, function):
+    """Returns the status."""
+    # A Hermitian part that is small by chance would leave the errors nothing to be relative to.
+    grad = gaussian(v.shape, v.dtype) + 5 * np.eye(w.shape[1], dtype=v.dtype)
+    info = -np.isnan(w[:, 0]).astype(np.int32)
+    with np.errstate(all="ignore"):
+        mapped = function.of_spectrum(NUMPY, w, differentiable=True)
+        linearized = Linearized.of(NUMPY, w, v, mapped.differences, again=False)
+        expected = compose(NUMPY, v, mapped.values), linearized.gradients(grad, True, False)[0]
+        rounded = expected[1].astype(v.dtype)
+    w, v, grad = (move(x, device) for x in (w, v, grad))
+    result, status = matrix_function.compose(w, v, move(info, device), function)
+    assert_as_twin(result, expected[0])
+    assert host(status).tolist() == mapped.status(NUMPY, info).tolist()
+    found = host(matrix_function.gradient(w, v, grad, function).a)
+    overflows = np.isfinite(expected[1]).all((1, 2)) & ~np.isfinite(rounded).all((1, 2))
+    overflows |= np.isinf(mapped.differences).any((1, 2))
+    assert not np.isfinite(found[overflows]).all((1, 2)).any()
+    assert_as_twin(found[~overflows], expected[1][~overflows])
+    return host(status)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=7)
+def test_every_layout_of_the_threads(cuda, either_order, dtype):
+    function = MatrixFunction(scalars.Exp(), 0.0, -inf, True, True, None)
+    for batch, n in (257, 1), (30, 3), (3, 11), (2, 20), (1, 32):
+        w, v = pairs_with(np.sort(gaussian((batch, n), float)), dtype)
+        assert_gradient_as_twin(cuda, w, v, gaussian(w.shape, w.dtype), gaussian(v.shape, dtype))
+        assert not assert_function_as_twin(cuda, w, v, function).any()
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=3)
+def test_the_rule_for_close_eigenvalues(cuda, dtype):
+    """With V = I the numerators are exact, and lie on either side of the noise."""
+    eps, rows, numerators = float(np.finfo(dtype).eps), [], []
+    for numerator in 3 * eps, 5 * eps, 1:
+        tied_or_not = [[1, 1 + gap * eps, 1.5] for gap in (0, 16, 17)]
+        close_or_not = [[0, gap * eps, 1] for gap in (1e-3, 29, 30)]  # 16 + 8 √3 is 29.9
+        rows += [*tied_or_not, *close_or_not]
+        numerators += [numerator] * 6
+    w, _ = pairs_with(rows, dtype)
+    v = np.tile(np.eye(3, dtype=dtype), (len(w), 1, 1))
+    grad_v = v.copy()
+    grad_v[:, 0, 1] = np.array(numerators) * (0.6 + 0.8j if v.dtype.kind == "c" else 1)
+    kept = assert_gradient_as_twin(cuda, w, v, None, grad_v)[:, 0, 1] != 0
+    assert kept.reshape(3, 6).tolist() == [[0, 0, 0, 0, 0, 1], *[[0, 0, 1, 1, 1, 1]] * 2]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=3)
+def test_gradients_that_are_absent_and_matrices_that_have_failed(cuda, dtype):
+    w, v = pairs_with([[1, 1, 1, 5], [0, 0, 0, 0], [np.nan] * 4, [-3, -2, 1, 1]], dtype)
+    v[2], grad_w, grad_v = np.nan, gaussian(w.shape, w.dtype), gaussian(v.shape, dtype)
+    for given in (grad_w, grad_v), (grad_w, None), (None, grad_v):
+        expected = assert_gradient_as_twin(cuda, w, v, *given)
+        assert np.isnan(expected).all((1, 2)).tolist() == [False, False, True, False]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=3)
+def test_every_function_in_and_out_of_its_domain(cuda, dtype):
+    eps, limits = np.finfo(dtype).eps, np.finfo(dtype)
+    spectra = [
+        [0.5, 1, 1, 2],
+        [1, 1 + eps, 1 + 64 * eps, 3],
+        [1e-6, 1e-4, 1e-2, 1],
+        [0, 0, 1, 2],
+        [-20 * eps, -eps, 0.5, 1],  # within rounding of 0
+        [-40 * eps, 0.25, 0.5, 1],
+        [-2, -1, 1, 2],
+        [0, 0, 0, 0],
+        [1, 2, 3, np.log(limits.max) + 1],
+        [np.nan] * 4,
+    ]
+    w, v = pairs_with(spectra, dtype)
+    v[-1], statuses = np.nan, set()
+    for f in FUNCTIONS:
+        for shift, floor in (0.0, -inf), (float(eps) / 2, -inf), (-0.5, 0.75), (0.0, -1.5):
+            function = MatrixFunction(f, shift, floor, True, True, None)
+            statuses |= set(assert_function_as_twin(cuda, w, v, function).tolist())
+    assert statuses == {0, -1, -5}
+
+
+def test_subnormal_numbers_are_kept(cuda):
+    w, v = pairs_with([[1e-44, 3e-42, 1e-39]], "float32")
+    for f in scalars.Sqrt(), scalars.Clip(-inf, inf):
+        function = MatrixFunction(f, 0.0, -inf, True, True, None)
+        assert not assert_function_as_twin(cuda, w, v, function).any()
+    assert_gradient_as_twin(cuda, w, v, -w, None)
