@@ -1,6 +1,7 @@
 """What does a program that trains with the solver gain? Wall time, beside the other library.
 
 Give the names of some of the WORKLOADS, or none for all. JAX, gpytorch and geoopt are optional.
+A time counts only if its results are accurate.
 """
 
 import os
@@ -12,11 +13,15 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 import torch
 
 import stedc
+from experiments.harness.accuracy import require_accurate, worst_ratios
+from stedc.arrays import move
 
 DEVICE = "cuda"
+EPS = torch.finfo(torch.float32).eps
 GPT2_FACTORS = 12 * [*[768] * 5, 2304, 3072, 3072, 64, 64] + [768, 768, 1024]
 FIRST_CALL = """
 import time, torch
@@ -24,8 +29,9 @@ a = torch.ones(256, 20, 20, device="cuda")
 torch.cuda.synchronize()
 start = time.perf_counter()
 import {module}
-{module}.linalg.eigh(a)[0].cpu()
+w = {module}.linalg.eigh(a)[0].cpu()
 print(time.perf_counter() - start)
+torch.testing.assert_close(w, torch.tensor([0.0] * 19 + [20]).expand_as(w), rtol=0, atol=2e-4)
 """
 
 Row = tuple[str, float, str, float]  # the work, our ms, what it is set beside, and its ms
@@ -48,17 +54,40 @@ def definite(*shape: int) -> torch.Tensor:
     return g @ g.mT / shape[-1] + torch.eye(shape[-1], device=DEVICE) / 10
 
 
+def norms(x: torch.Tensor) -> torch.Tensor:
+    return torch.linalg.matrix_norm(x.detach().double())
+
+
+def check_pairs(a: torch.Tensor, w: Any, v: Any) -> None:
+    """w and v may belong to any library that NumPy can read."""
+    arrays = (x.detach().cpu() if isinstance(x, torch.Tensor) else x for x in (a, w, v))
+    require_accurate(worst_ratios(*(move(np.asarray(x), DEVICE) for x in arrays)), a.shape)
+
+
+def check_gradient(a: torch.Tensor, grad_w: Any, grad_v: Any, found: torch.Tensor) -> None:
+    """Beside torch in float64, in units of what rounding A can cause at its smallest gap."""
+    w, v = torch.linalg.eigh(wide := a.double())
+    signs = (v * stedc.linalg.eigh(a).eigenvectors).sum(-2, keepdim=True).sign()
+    (expected,) = torch.autograd.grad((w, v), wide, (grad_w.double(), grad_v * signs))
+    w = w.detach()
+    gaps = w.diff().amin(-1)
+    unit = a.shape[-1] * EPS * w[:, -1] / gaps * (grad_w.norm(dim=-1) + norms(grad_v) / gaps)
+    require_accurate(norms(found - expected) / unit, f"the gradient at {a.shape}")
+
+
 def small_layers() -> Iterator[Row]:
-    def with_backward(eigh: Callable, a: torch.Tensor, cotangents: tuple) -> None:
-        torch.autograd.grad(eigh(a), a, cotangents)
+    def with_backward(eigh: Callable, a: torch.Tensor, cotangents: tuple) -> torch.Tensor:
+        return torch.autograd.grad(eigh(a), a, cotangents)[0]
 
     solvers = stedc.linalg.eigh, torch.linalg.eigh
     for batch, n in (256, 20), (4096, 3):
         a = definite(batch, n)
         ours, theirs = (wall_ms(partial(eigh, a)) for eigh in solvers)
+        check_pairs(a, *stedc.linalg.eigh(a))
         yield f"`linalg.eigh`, {batch} × {n}", ours, "torch", theirs
         given = a.requires_grad_(), (torch.randn_like(a[..., 0]), torch.randn_like(a))
         ours, theirs = (wall_ms(partial(with_backward, eigh, *given)) for eigh in solvers)
+        check_gradient(a, *given[1], with_backward(stedc.linalg.eigh, *given))
         yield "the same with its backward", ours, "torch", theirs
 
 
@@ -75,9 +104,15 @@ def shampoo() -> Iterator[Row]:
     factors = [definite(n) for n in GPT2_FACTORS]
     theirs = wall_ms(lambda: [torch.linalg.eigh(a) for a in factors])
     ours = wall_ms(lambda: stedc.for_each(stedc.linalg.eigh, factors))
+    for a, pairs in zip(factors, stedc.for_each(stedc.linalg.eigh, factors), strict=True):
+        check_pairs(a, *pairs)
     yield f"`eigh` of GPT-2's {len(factors)} factors", ours, "torch", theirs
-    roots = wall_ms(lambda: stedc.for_each(stedc.spectral.power, factors, p=-0.25))
-    yield "their inverse fourth roots", roots, "torch's `eigh` alone", theirs
+    roots = partial(stedc.for_each, stedc.spectral.power, factors, p=-0.25)
+    ours = wall_ms(roots)
+    for a, root in zip(factors, roots(), strict=True):
+        misfit = root.double().matrix_power(4) @ a.double() - torch.eye(len(a), device=DEVICE)
+        require_accurate(misfit.abs() / (len(a) * EPS), f"the root at {a.shape}")
+    yield "their inverse fourth roots", ours, "torch's `eigh` alone", theirs
 
 
 def logarithm() -> Iterator[Row]:
@@ -86,10 +121,13 @@ def logarithm() -> Iterator[Row]:
         return (v * w.log()[..., None, :]) @ v.mT
 
     def step(log: Callable, a: torch.Tensor) -> tuple:
-        return torch.autograd.grad(log(a), a, cotangent)
+        y = log(a)
+        return y, *torch.autograd.grad(y, a, cotangent.to(y.dtype))
 
     a, cotangent = definite(256, 20), definite(256, 20)
     theirs = wall_ms(partial(step, by_torch, a.clone().requires_grad_()))
+    expected = step(by_torch, a.double().requires_grad_())
+    unit = EPS * torch.linalg.cond(a.double())
     unchecked = partial(stedc.spectral.log, check=False)
     for name, log in ("", unchecked), ("compiled ", torch.compile(unchecked, fullgraph=True)):
         graph, side, leaf = torch.cuda.CUDAGraph(), torch.cuda.Stream(), a.clone().requires_grad_()
@@ -97,9 +135,12 @@ def logarithm() -> Iterator[Row]:
         with torch.cuda.stream(side):
             step(log, leaf)
         with torch.cuda.graph(graph, stream=side):
-            step(log, leaf)
+            found = step(log, leaf)
         work = f"{name}`spectral.log` and its backward in a graph, 256 × 20"
-        yield work, wall_ms(graph.replay), "torch, which cannot be captured", theirs
+        ours = wall_ms(graph.replay)
+        for x, y in zip(found, expected, strict=True):
+            require_accurate(norms(x - y) / (unit * norms(y)), work)
+        yield work, ours, "torch, which cannot be captured", theirs
 
 
 def under_jax() -> Iterator[Row]:
@@ -113,6 +154,8 @@ def under_jax() -> Iterator[Row]:
     a = definite(62, 768)
     x = jax.numpy.asarray(a.cpu().numpy())
     work, ours = "under `jax.jit`, 62 × 768", jitted_ms(stedc.linalg.eigh)
+    check_pairs(a, *jax.jit(stedc.linalg.eigh)(x))
+    check_pairs(a, *stedc.linalg.eigh(a))
     yield work, ours, "our direct call", wall_ms(partial(stedc.linalg.eigh, a))
     yield work, ours, "JAX", jitted_ms(jax.numpy.linalg.eigh)
 
@@ -121,6 +164,8 @@ def patched() -> Iterator[Row]:
     a, work = definite(64, 300), "patched torch, 64 × 300"
     with stedc.patch("torch"):
         ours = wall_ms(partial(torch.linalg.eigh, a))
+        check_pairs(a, *torch.linalg.eigh(a))
+    check_pairs(a, *stedc.linalg.eigh(a))
     yield work, ours, "our direct call", wall_ms(partial(stedc.linalg.eigh, a))
     yield work, ours, "torch", wall_ms(partial(torch.linalg.eigh, a))
 
