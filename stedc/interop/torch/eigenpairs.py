@@ -65,7 +65,7 @@ def _differentiate(plain: Callable[..., Results], a: Tensor, b: Any, *options: A
     if not modes.wants_derivatives(a, b):
         return plain(a, b, *options)
     problem = Problem(*options)
-    w, v, info = operators.record(_Derivatives, plain, a, b, *problem.whole())
+    w, v, info = operators.record(_Derivatives, plain, a, b, problem.whole())
     if problem.subset_by_index is not None:
         wanted = slice(*problem.columns(a.shape[-1]))
         w, v = w[..., wanted].contiguous(), v[..., wanted].contiguous()
@@ -74,16 +74,16 @@ def _differentiate(plain: Callable[..., Results], a: Tensor, b: Any, *options: A
 
 class _Derivatives(operators.Node):
     @staticmethod
-    def forward(ctx: Any, plain: Callable[..., Results], a: Tensor, b: Any, *options: Any) -> Any:
-        w, v, info = plain(a, b, *options)
-        ctx.problem = Problem(*options)
+    def forward(ctx: Any, plain: Callable[..., Results], a: Tensor, b: Any, problem: Any) -> Any:
+        w, v, info = plain(a, b, *problem)
+        ctx.problem = problem
         ctx.save_for_backward(w, v)
         ctx.save_for_forward(w, v, a)
         ctx.set_materialize_grads(False)
         return w, v, info
 
     @staticmethod
-    def tangents(ctx: Any, saved: list[Tensor], _: None, da: Any, db: Any, *__: None) -> tuple:
+    def tangents(ctx: Any, saved: list[Tensor], _: None, da: Any, db: Any, __: None) -> tuple:
         w, v, a = saved
         solved = Eigenpairs.of(ALGEBRA, w, v, ctx.problem.type, again=True)
         dw, dv = solved.tangents(a, ctx.problem.lower, da, db)
@@ -91,12 +91,11 @@ class _Derivatives(operators.Node):
 
     @staticmethod
     def backward(ctx: Any, grad_w: Tensor | None, grad_v: Tensor | None, _: None) -> tuple:
-        found: list[Tensor | None] = [None] * len(ctx.needs_input_grad)
-        if grad_w is not None or grad_v is not None:
-            w, v = ctx.saved_tensors
-            # Autograd rounds them, and sums over the axes along which an operand was broadcast.
-            found[1:3] = _gradients(w, v, grad_w, grad_v, ctx.problem.type, ctx.needs_input_grad[2])
-        return tuple(found)
+        if grad_w is None and grad_v is None:
+            return (None,) * 4
+        (w, v), of_b = ctx.saved_tensors, ctx.needs_input_grad[2]
+        # Autograd rounds them, and sums over the axes along which an operand was broadcast.
+        return None, *_gradients(w, v, grad_w, grad_v, ctx.problem.type, of_b), None
 
 
 def _gradients(w: Tensor, v: Tensor, grad_w: Any, grad_v: Any, type: int, of_b: bool) -> tuple:
