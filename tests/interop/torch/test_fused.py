@@ -151,10 +151,10 @@ def test_a_pencil_takes_the_kernel_for_a_alone(torch, fused, definite):
 def test_orders_up_to_32_and_beyond(gpu, torch, fused, definite, log, kernels, dtype):
     for n in 1, 2, 7, 16, 17, 20, 31, 32, 33:
         a = definite(61, n=n, dtype=dtype)
-        wide, c = a.to(torch.promote_types(a.dtype, torch.float64)), a.detach().flip(0)
+        wide, c = a.cpu().to(torch.promote_types(a.dtype, torch.float64)), a.detach().flip(0)
         (found,) = torch.autograd.grad(log(a), a, c)
         (expected,) = torch.autograd.grad(log_by(torch.linalg.eigh, wide), wide, c.to(wide))
-        assert relative_error(found.cpu(), expected.cpu().numpy()) <= 10 * n * np.finfo(dtype).eps
+        assert relative_error(found.cpu(), expected.numpy()) <= 10 * n * np.finfo(dtype).eps
         assert fused() == (kernels if n <= 32 else [])
 
 
