@@ -1,7 +1,8 @@
-"""How much faster than cuSOLVER is one large matrix, and how much memory does it take?"""
+"""How much faster than cuSOLVER are large matrices, and how much memory does one take?"""
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 import cupy
 
@@ -22,6 +23,8 @@ def comparisons() -> Iterator[Comparison]:
             yield compare("gaussian", build("gaussian", n, dtype=dtype), vectors)
     for n in 4096, 8192:
         yield compare("gaussian", build("gaussian", n, dtype="complex128"))
+    for dtype, n in product(("float32", "float64"), (3072, 4096)):
+        yield compare("gaussian", build("gaussian", n, batch=8, dtype=dtype))
     yield compare("gaussian, lowest tenth", build("gaussian", 16384), subset=(0, 1637))
     for dtype in "float64", "float32":
         for name in HARD:

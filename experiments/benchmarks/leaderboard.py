@@ -8,5 +8,6 @@ from stedc.reference.gallery.leaderboard import CASES
 
 if __name__ == "__main__":
     rows = tabulate("leaderboard", (compare(c.kind, c.build(seed=0, device="cuda")) for c in CASES))
-    print(f"\ngeometric mean speed-up: {geometric_mean(row.speedup for row in rows):.2f}")
+    ms, speedup = (geometric_mean(getattr(row, x) for row in rows) for x in ("ms", "speedup"))
+    print(f"\ngeometric means of ordinary calls: {ms:.3g} ms, and a speed-up of {speedup:.2f}")
     draw_speedups("leaderboard", rows)

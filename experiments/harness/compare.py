@@ -1,6 +1,7 @@
 """One measurement: the public `syevd` beside the best cuSOLVER route, with its result checked."""
 
 from functools import cache, partial
+from math import inf
 from typing import NamedTuple
 
 import cupy
@@ -21,10 +22,10 @@ class Comparison(NamedTuple):
     dtype: str
     vectors: bool
     ms: float
-    replayed: bool
     peer: str
     peer_ms: float
     speedup: float
+    replays: tuple[float, float] | None  # of a short call as a graph: our ms, and the peer's
     floor_ms: float
     residual: float  # these three are the worst of the batch
     orthogonality: float
@@ -42,17 +43,20 @@ def compare(case: str, a: Array, vectors: bool = True, subset: Subset | None = N
         ours = partial(stedc.syevd, a, vectors=vectors, subset_by_index=subset)
         ms, solution = median_ms(ours)
         stages = stage_ms(ours)
-        replayed = sum(stages.values()) < GRAPH_BELOW_MS
-        if replayed:
-            ms, solution = replayed_ms(ours)
         errors = _errors(a, solution.check(), subset)
-        del solution
-        peer_ms, peer = min((_peer_ms(name, a, vectors), name) for name in cusolver.peers(a))
+        routes = cusolver.peers(a).items()
+        peer_ms, peer = min((median_ms(route(a, vectors))[0], name) for name, route in routes)
+        replays = None
+        if sum(stages.values()) < GRAPH_BELOW_MS:
+            graph_ms, again = replayed_ms(ours)
+            if not all(x is y or (x == y).all() for x, y in zip(again, solution, strict=True)):
+                raise ArithmeticError(f"{case} {a.shape} {a.dtype}: a replay gives other numbers")
+            replays = graph_ms, min(peer_ms, _replayed_peer_ms(a, vectors))
         floor = floor_ms(a, vectors)
     if not max(errors) <= ratios.LIMIT:
         raise ArithmeticError(f"{case} {a.shape} {a.dtype}: the error ratios are {errors}")
     problem = (case, len(a), a.shape[1], a.dtype.name, vectors)
-    return Comparison(*problem, ms, replayed, peer, peer_ms, peer_ms / ms, floor, *errors, stages)
+    return Comparison(*problem, ms, peer, peer_ms, peer_ms / ms, replays, floor, *errors, stages)
 
 
 def floor_ms(a: Array, vectors: bool) -> float:
@@ -67,13 +71,9 @@ def floor_ms(a: Array, vectors: bool) -> float:
     return max(a.nbytes * (0.5 + vectors) / bytes_per_ms, flops / flops_per_ms)
 
 
-def _peer_ms(name: str, a: Array, vectors: bool) -> float:
-    peer = cusolver.peers(a)[name](a, vectors)
-    ms = median_ms(peer)[0]
-    # Of the peers, only the small Jacobi kernel can be captured; it gets the better of its times.
-    if name == "syevjBatched" and a.shape[1] <= 32 and ms < 10 * GRAPH_BELOW_MS:
-        return min(ms, replayed_ms(peer)[0])
-    return ms
+def _replayed_peer_ms(a: Array, vectors: bool) -> float:
+    """Of the peers, only the small Jacobi kernel can be captured."""
+    return replayed_ms(cusolver.jacobi_batched(a, vectors))[0] if a.shape[1] <= 32 else inf
 
 
 def _errors(a: Array, solution: Solution, subset: Subset | None) -> tuple[float, float, float]:

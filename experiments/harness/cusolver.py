@@ -6,8 +6,9 @@ copy is part of the work, since cuSOLVER overwrites its input and `syevd` does n
 
 import ctypes
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
-from functools import cache
+from functools import cache, partial
 
 import cupy
 import numpy as np
@@ -21,6 +22,9 @@ _library = ctypes.CDLL(load_nvidia_dynamic_lib("cusolver").abs_path)
 _DATA_TYPES = {"f": 0, "d": 1, "F": 4, "D": 5}
 _JACOBI_NAMES = {"f": "Ssyevj", "d": "Dsyevj", "F": "Cheevj", "D": "Zheevj"}
 _LOWER = 0
+_SYEVD = 4  # a cusolverDnFunction_t
+_ALGORITHMS = {"one stage": 1, "two stages": 2}
+STREAMS = 8
 
 
 def version() -> str:
@@ -37,17 +41,44 @@ def peers(a: Array) -> dict[str, Callable[[Array, bool], Peer]]:
         "syevjBatched": (jacobi_batched, n <= 64),
         # It fails on larger batches.
         "XsyevBatched": (batched, batch <= 32768 and n <= 4096),
-        "Xsyevd": (one_by_one, batch <= 16),
+        f"Xsyevd, {STREAMS} streams": (on_streams, 1 < batch <= 64 and n > 256),
     }
+    if _library.cusolverDnSetAdvOptions(_created("CreateParams"), _SYEVD, 2):  # an older cuSOLVER
+        candidates["Xsyevd"] = one_by_one, batch <= 16
+    else:
+        for (name, algorithm), wins in zip(_ALGORITHMS.items(), (n <= 8192, n > 256), strict=True):
+            route = partial(one_by_one, algorithm=algorithm)
+            candidates[f"Xsyevd, {name}"] = route, batch <= 16 and wins
     return {name: route for name, (route, applies) in candidates.items() if applies}
 
 
 def batched(a: Array, vectors: bool) -> Peer:
-    return _generic("XsyevBatched", a, vectors, len(a), c_int64(len(a)))
+    return _generic("XsyevBatched", a, vectors, len(a), _options(0), c_int64(len(a)))
 
 
-def one_by_one(a: Array, vectors: bool) -> Peer:
-    return _generic("Xsyevd", a, vectors, 1)
+def one_by_one(a: Array, vectors: bool, algorithm: int = 0) -> Peer:
+    """Algorithm 0 is cuSOLVER's own choice."""
+    return _generic("Xsyevd", a, vectors, 1, _options(algorithm))
+
+
+def on_streams(a: Array, vectors: bool) -> Peer:
+    """Xsyevd waits for the GPU, so each stream has a thread. The current stream waits for them."""
+    shares, device = cupy.array_split(a, min(len(a), STREAMS)), cupy.cuda.Device()
+    loops, threads = [one_by_one(x, vectors) for x in shares], ThreadPoolExecutor(STREAMS)
+
+    def solve_share(start: cupy.cuda.Event, index: int) -> tuple[Array, cupy.cuda.Event]:
+        with cupy.cuda.Device(device.id), _side_stream(index) as stream:
+            stream.wait_event(start)
+            return loops[index](), stream.record()
+
+    def solve() -> Array:
+        stream = cupy.cuda.get_current_stream()
+        solved = list(threads.map(partial(solve_share, stream.record()), range(len(loops))))
+        for _, end in solved:
+            stream.wait_event(end)
+        return cupy.concatenate([w for w, _ in solved])
+
+    return solve
 
 
 def jacobi_batched(a: Array, vectors: bool) -> Peer:
@@ -87,9 +118,11 @@ def pencils_one_by_one(a: Array, b: Array) -> Peer:
     return solve
 
 
-def _generic(name: str, a: Array, vectors: bool, stride: int, *tail: object) -> Peer:
+def _generic(
+    name: str, a: Array, vectors: bool, stride: int, options: c_void_p, *tail: object
+) -> Peer:
     (v, w, info), n, kind = _results(a), c_int64(a.shape[1]), _DATA_TYPES[a.dtype.char]
-    head = (_created("CreateParams"), int(vectors), _LOWER, n, kind)
+    head = (options, int(vectors), _LOWER, n, kind)
     problems = [
         (*head, _pointer(v[i]), n, _DATA_TYPES[w.dtype.char], _pointer(w[i]), kind)
         for i in range(0, len(a), stride)
@@ -114,12 +147,29 @@ def _results(a: Array) -> tuple[Array, Array, Array]:
 
 
 def _handle() -> c_void_p:
+    return _handle_on(cupy.cuda.get_current_stream().ptr)
+
+
+@cache
+def _handle_on(stream: int) -> c_void_p:
     handle = _created("Create")
-    _call("SetStream", handle, c_void_p(cupy.cuda.get_current_stream().ptr))
+    _call("SetStream", handle, c_void_p(stream))
     return handle
 
 
 @cache
+def _options(algorithm: int) -> c_void_p:
+    options = _created("CreateParams")
+    if algorithm:
+        _call("SetAdvOptions", options, _SYEVD, algorithm)
+    return options
+
+
+@cache
+def _side_stream(index: int) -> cupy.cuda.Stream:
+    return cupy.cuda.Stream(non_blocking=True)
+
+
 def _created(routine: str) -> c_void_p:
     created = c_void_p()
     _call(routine, byref(created))

@@ -58,9 +58,10 @@ def _line(row: Comparison) -> str:
         _case(row),
         f"{row.batch} × {row.n}",
         row.dtype,
-        f"{row.ms:.4g}" + " (graph)" * row.replayed,
+        f"{row.ms:.4g}" + (f" (graph: {row.replays[0]:.4g})" if row.replays else ""),
         f"{row.peer_ms:.4g} ({row.peer})",
-        f"{row.speedup:.2f}",
+        f"{row.speedup:.2f}"
+        + (f" (graphs: {row.replays[1] / row.replays[0]:.2f})" if row.replays else ""),
         f"{row.ms / row.floor_ms:.0f}",
         f"{row.residual:.2f} {row.orthogonality:.2f} {row.eigenvalue_error:.2f}",
         " ".join(f"{name} {ms:.3g}" for name, ms in row.stages.items()),
