@@ -92,10 +92,6 @@ def kernels_of_single(monkeypatch, solve):
     return {x.name: x for x in kernels}
 
 
-def multiplying_in_double(kernels):
-    return {x.name for x in kernels if re.search(r"\b(fma|mul|mma)\.\S*f64", ptx(x, 90))}
-
-
 @pytest.mark.parametrize("dtype", "fF")
 @pytest.mark.parametrize("solves", [in_one_stage, in_two_stages])
 def test_a_single_precision_solve_asks_for_nothing_cubic_in_double(monkeypatch, solves, dtype):
@@ -104,14 +100,7 @@ def test_a_single_precision_solve_asks_for_nothing_cubic_in_double(monkeypatch, 
 
 @pytest.mark.compiles
 @pytest.mark.exhaustive
-def test_no_kernel_of_one_stage_hides_a_double_product(monkeypatch):
-    kernels = kernels_of_single(monkeypatch, in_one_stage("F"))
-    assert multiplying_in_double(kernels.values()) == QUADRATIC
-
-
-@pytest.mark.compiles
-@pytest.mark.exhaustive
-@pytest.mark.xfail(strict=True, reason="the chase's reflectors are applied in float64")
-def test_no_kernel_of_two_stages_hides_a_double_product(monkeypatch):
+def test_no_kernel_hides_a_double_product(monkeypatch):
     one, two = (kernels_of_single(monkeypatch, x("F")) for x in (in_one_stage, in_two_stages))
-    assert not multiplying_in_double(two[name] for name in two.keys() - one.keys())
+    product = re.compile(r"\b(fma|mul|mma)\.\S*f64")
+    assert {name for name, x in (one | two).items() if product.search(ptx(x, 90))} == QUADRATIC
