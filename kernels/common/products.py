@@ -1,15 +1,13 @@
 """The reductions' products: on the float16 tensor cores where that pays, and long sums in runs."""
 
-from functools import partial
-
 from stedc.kernels.common import split
+from stedc.kernels.common.views import by_rows
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.tridiag.runs import product_runs
-from stedc.tridiag.two_stage.updates import Algebra
 
 THREADS = 256
 
@@ -40,6 +38,9 @@ def gemm_in_runs(
     each run is added to the one before it.
     """
     (batch, rows, terms), columns = a.shape, out.shape[2]
+    if form == "NN" and routes.splits_product(out.shape, terms, out.dtype, tuning):
+        split.multiply(a, b, out)  # whose steps are runs
+        return
     runs = product_runs(terms, n)
     count = 1 << (len(runs) - 1).bit_length()
     small = count * rows * columns * out.itemsize <= tuning.side_by_side_bytes
@@ -67,12 +68,8 @@ def gemm_in_runs(
 
 
 def add_parts(parts: Array, out: Array) -> None:
-    """out (1, rows, columns) = the sum of the contiguous parts (count, rows, columns)."""
-    _, rows, columns = out.shape
-    kernel, entries = Kernel("common/products.cu", "add_parts", (out.dtype,)), rows * columns
-    arguments = parts, len(parts), entries, columns, out, out.strides[1] // out.itemsize
-    queue.launch(kernel, ceil_div(entries, THREADS), THREADS, *arguments)
-
-
-def algebra(tuning: Tuning) -> Algebra:
-    return Algebra(queue.empty, partial(gemm, tuning=tuning), partial(gemm_in_runs, tuning=tuning))
+    """out (batch, rows, columns) = the sum of the batches that follow each other in `parts`."""
+    batch, rows, columns = out.shape
+    kernel = Kernel("common/products.cu", "add_parts", (out.dtype,))
+    arguments = by_rows(parts), len(parts) // batch, batch, by_rows(out)
+    queue.launch(kernel, batch * ceil_div(rows * columns, THREADS), THREADS, *arguments)

@@ -117,14 +117,15 @@ def _has_tiles(tuning: Tuning) -> bool:
     return tuning.device.capability >= TILES_FROM_CAPABILITY
 
 
-def part_length(tiles: int, terms: int, sharing: int, tuning: Tuning) -> int:
+def part_length(tiles: int, terms: int, sharing: int, part_bytes: int, tuning: Tuning) -> int:
     """Terms to a block, where a product of so few tiles is cut into parts to fill whole waves."""
     room = sharing * tuning.device.multiprocessors
 
     def cost(length: int) -> int:
         return ceil_div(tiles * ceil_div(terms, length), room) * (length + TILE_OVERHEAD)
 
-    return min((64 * ceil_div(terms, 64 * parts) for parts in range(1, 17)), key=cost)
+    counts = range(1, 1 + max(1, min(16, tuning.side_by_side_bytes // part_bytes)))
+    return min((64 * ceil_div(terms, 64 * count) for count in counts), key=cost)
 
 
 def waves(batch: int, blocks: int, room: int) -> list[slice]:

@@ -12,10 +12,12 @@ from stedc.backends import stock_stages
 from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.launch import batching, cublas, loader, runtime
 from stedc.kernels.launch.tracing import TracedArray
+from stedc.kernels.tridiag.two_stage.band import algebra
 from stedc.kernels.tridiag.two_stage.trailing import Trailing
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
 from stedc.reference import check_stages, matrix, ratios
+from stedc.tridiag.two_stage import updates
 from stedc.tridiag.two_stage.band import band_of
 from tests.support.cards import SM_90
 from tests.support.checks import (
@@ -75,11 +77,27 @@ def test_products_with_the_trailing_matrix(either_order, launched, dtype, m):
         error = host(result) - (old + ratios.widen(left) @ right)
         assert (abs(error) <= 8 * np.finfo(dtype).eps * (scale + abs(old))).all()
 
-    check(trailing.multiply(move(v.copy(), "cuda")), v, a[:, 4:, 4:])
+    trailing.multiply(move(v.copy(), "cuda"), x := move(np.full(v.shape, np.nan, dtype), "cuda"))
+    check(x, v, a[:, 4:, 4:])
     trailing.update(move(vw, "cuda"), move(wv, "cuda"))
     check(found[:, 4:, 4:], -vw.mT.conj(), wv, a[:, 4:, 4:])
     assert_same_bits(found[:, :4], a[:, :4])
     assert {"multiply_trailing", "add_parts", "update_trailing"} <= set(launched)
+
+
+@pytest.mark.parametrize(("dtype", "held"), [("complex128", 3), ("float32", 0)])
+def test_a_panels_update_after_held_ones(either_order, cuda, dtype, held):
+    b, count = MAX_BANDWIDTH, 2 * held + 1
+    a = matrix("gaussian", 70, batch=2, dtype=dtype)
+    v, t, *pairs = np.split(matrix("gaussian", (count + 1) * b, batch=2, dtype=dtype), count + 1, 1)
+    v, t = v[:, :, :70], np.triu(t[:, :, :b])
+    vw, wv = ([pairs[i ^ swap][:, :, :70] for i in range(2 * held)] for swap in (0, 1))
+    y = ratios.widen(v) @ (a - sum(p.mT.conj() @ q for p, q in zip(vw, wv, strict=True)))
+    expected = t.mT.conj() @ (y - y @ v.mT.conj() @ t @ v / 2)
+    for own, device in (updates.NUMPY, "cpu"), (algebra(H100), cuda):
+        rows, w = move(np.concatenate([*wv, v @ a, v], 1), device), move(np.nan * v, device)
+        updates.complete_update(own, rows, move(t, device), b, w)
+        assert abs(host(w) - expected).max() <= 20 * np.finfo(dtype).eps * abs(expected).max()
 
 
 @pytest.mark.parametrize("leg", [1, 2, 4])

@@ -12,14 +12,16 @@ import numpy as np
 
 from stedc.records import Array
 from stedc.tridiag.runs import multiply_in_runs, product_runs
+from stedc.tridiag.two_stage.weights import update_weights
 
 
 class Algebra(NamedTuple):
-    """Each takes the arguments of its namesake in the kernels' `queue.py` or `products.py`."""
+    """Each takes the arguments of its namesake among the kernels' launchers."""
 
     empty: Callable[..., Array]
     gemm: Callable[..., None]
     gemm_in_runs: Callable[..., None]
+    update_weights: Callable[[Array, Array, int], Array]
 
 
 def subtract(algebra: Algebra, vw: Array, wv: Array, a: Array) -> None:
@@ -27,22 +29,12 @@ def subtract(algebra: Algebra, vw: Array, wv: Array, a: Array) -> None:
     algebra.gemm(vw, wv, a, "CN", -1, 1)
 
 
-def complete_product(
-    algebra: Algebra, x: Array, v: Array, t: Array, vw: Array | None, wv: Array | None
-) -> None:
-    """Turn x = Vᴴ A, for an A that has not seen the held updates, into the X with Wᴴ = Tᴴ X.
-
-    X = Y - ½ (Y V) T Vᴴ, where Y = Vᴴ (A - vwᴴ wv). The rows of v are Vᴴ.
-    """
-    (empty, gemm, gemm_in_runs), n = algebra, v.shape[2]
-    if vw is not None:
-        overlap = empty((*v.shape[:2], vw.shape[1]), v.dtype)
-        gemm_in_runs(v, vw, overlap, n, "NC")
-        gemm(overlap, wv, x, "NN", -1, 1)
-    yv, yvt = (empty(t.shape, v.dtype) for _ in range(2))
-    gemm_in_runs(x, v, yv, n, "NC")
-    gemm(yv, t, yvt)
-    gemm(yvt, v, x, "NN", -0.5, 1)
+def complete_update(algebra: Algebra, rows: Array, t: Array, b: int, w: Array) -> None:
+    """Fill w with a panel's Wᴴ, from rows = [wv; Vᴴ A; Vᴴ] for an A without the held updates."""
+    (batch, count, _), v = t.shape, rows[:, -t.shape[1] :]
+    products = algebra.empty((batch, count, rows.shape[1]), t.dtype)
+    algebra.gemm_in_runs(v, rows, products, rows.shape[2], "NC")
+    algebra.gemm(algebra.update_weights(products, t, b), rows, w)
 
 
 def _gemm(
@@ -57,4 +49,4 @@ def _gemm_in_runs(a: Array, b: Array, out: Array, n: int, form: str = "NN") -> N
     out[...] = multiply_in_runs(a, b if form == "NN" else b.mT.conj(), product_runs(a.shape[2], n))
 
 
-NUMPY = Algebra(np.empty, _gemm, _gemm_in_runs)
+NUMPY = Algebra(np.empty, _gemm, _gemm_in_runs, update_weights)

@@ -3,17 +3,25 @@
 The updates of several panels are held back and applied together: see `two_stage/updates.py`.
 """
 
+from functools import partial
+
 from stedc.constants import MAX_BANDWIDTH
-from stedc.kernels.common.products import algebra
+from stedc.kernels.common import products
 from stedc.kernels.launch import queue
 from stedc.kernels.tridiag.reflectors import triangular_factors
 from stedc.kernels.tridiag.two_stage.factor import factor_panel, new_mailboxes
 from stedc.kernels.tridiag.two_stage.trailing import Trailing
+from stedc.kernels.tridiag.two_stage.weights import update_weights
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
-from stedc.tridiag.two_stage.updates import complete_product, subtract
+from stedc.tridiag.two_stage.updates import Algebra, complete_update, subtract
 
 B = MAX_BANDWIDTH
+
+
+def algebra(tuning: Tuning) -> Algebra:
+    gemm, in_runs = (partial(x, tuning=tuning) for x in (products.gemm, products.gemm_in_runs))
+    return Algebra(queue.empty, gemm, in_runs, update_weights)
 
 
 def reduce_to_band(a: Array, tuning: Tuning) -> Array:
@@ -22,21 +30,18 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
     tau = queue.zeros((batch, n), a.dtype)
     vw, wv = (queue.empty((batch, 2 * B * tuning.held_panels, n), a.dtype) for _ in range(2))
     mailboxes = new_mailboxes(batch, a.dtype)
-    products, trailing, held = algebra(tuning), Trailing(a, tuning), 0
+    own, trailing, held = algebra(tuning), Trailing(a, tuning), 0
     for start in range(0, n - B, B):
         rows, rest = slice(start, start + B), slice(start + B, n)
         if held:
-            subtract(products, vw[:, :held, rows], wv[:, :held, start:], a[:, rows, start:])
+            subtract(own, vw[:, :held, rows], wv[:, :held, start:], a[:, rows, start:])
         first, second = slice(held, held + B), slice(held + B, held + 2 * B)
         v = vw[:, first, rest]
         t = _factor(a[:, rows, rest], v, wv[:, second, rest], tau[:, rows], mailboxes, tuning)
-        x = trailing.multiply(v)
-        complete_product(
-            products, x, v, t, vw[:, :held, rest] if held else None, wv[:, :held, rest]
-        )
-        for w in vw[:, second, rest], wv[:, first, rest]:
-            queue.gemm(t, x, w, "CN")
+        trailing.multiply(v, wv[:, first, rest])
         held += 2 * B
+        complete_update(own, wv[:, :held, rest], t, B, vw[:, second, rest])
+        products.add_parts(vw[:, second, rest], wv[:, first, rest])  # of one part: a copy
         if held == vw.shape[1] or n - rest.start <= B:
             trailing.update(vw[:, :held, rest], wv[:, :held, rest])
             held = 0

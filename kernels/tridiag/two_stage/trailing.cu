@@ -73,7 +73,7 @@ struct ScaledProduct : TileProduct<T, UNITS> {
 template <class T, int SHARING>
 __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
     multiply_trailing(RowsBatch<T> v, RowsBatch<T> a, const float* scales, Offset scales_stride,
-                      int batch, int length, T* parts) {
+                      int batch, int length, RowsBatch<T> parts) {
   using Product = ScaledProduct<T, BANDWIDTH / UNIT>;
   auto& shared = *dynamic_shared<typename Product::Shared>();
   const int rows = a.rows, tiles = ceil_div(rows, Product::ROWS);
@@ -89,8 +89,6 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
       Product::template right<true>(v[matrix].from(0, first), 0, shared.right),
       Product::steps(min(length, int(a.columns) - first)), shared.staging);
 
-  const Rows<T> out = {parts + Offset(blockIdx.x / tiles) * BANDWIDTH * rows, rows, BANDWIDTH,
-                       rows};
 #pragma unroll
   for (int run = 0; run < Product::RUNS; ++run) {
     Vector<T> own[Product::OWN_ROWS];
@@ -100,7 +98,7 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
       for (int k = 0; k < Product::LENGTH; ++k)
         own[i].entries[k] = Product::unscaled(
             product.entry(i, run, k), shared.of_rows[Product::row(i)], Product::Tensor::UNIT_SCALE);
-    Product::store_adjoint(out.from(0, top), run, own);
+    Product::store_adjoint(parts[blockIdx.x / tiles].from(0, top), run, own);
   }
 }
 

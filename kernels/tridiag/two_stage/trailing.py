@@ -24,26 +24,25 @@ class Trailing:
         self._a, self._tuning = a, tuning
         self._scales: Array | None = None  # of the last rows, which hold until the next update
 
-    def multiply(self, v: Array) -> Array:
-        """v A, for the rows v of a panel's Vᴴ."""
+    def multiply(self, v: Array, x: Array) -> None:
+        """x = v A, for the rows v of a panel's Vᴴ."""
         (batch, rows, m), dtype, tuning = v.shape, v.dtype, self._tuning
-        a, x = self._a[:, -m:, -m:], queue.empty(v.shape, dtype)
+        a = self._a[:, -m:, -m:]
         if not routes.tiles_product(batch, m, dtype, tuning):
             products.gemm_in_runs(v, a, x, self._a.shape[1], tuning=tuning)
-            return x
+            return
         if self._scales is None:
             self._scales = _scales(a, of_rows=True)
         scales = None if self._scales is None else self._scales[:, -m:]
         tiles, sharing = batch * ceil_div(m, Tile.rows(dtype)), 2 + (scales is not None)
-        length = routes.part_length(tiles, m, sharing, tuning)
+        length = routes.part_length(tiles, m, sharing, x.nbytes, tuning)
         count = ceil_div(m, length)
-        parts = queue.empty((count, batch * rows, m), dtype) if count > 1 else x
+        parts = queue.empty((count * batch, rows, m), dtype) if count > 1 else x
         stride = 0 if scales is None else scales.strides[0] // scales.itemsize
-        arguments = by_rows(v), by_rows(a), scales, stride, batch, length, parts
+        arguments = by_rows(v), by_rows(a), scales, stride, batch, length, by_rows(parts)
         _launch(Kernel(FILE, "multiply_trailing", (dtype, sharing)), count * tiles, *arguments)
         if count > 1:
-            products.add_parts(parts, x.reshape(1, batch * rows, m))
-        return x
+            products.add_parts(parts, x)
 
     def update(self, vw: Array, wv: Array) -> None:
         """A -= vwᴴ wv, where wv has the same rows in another order: see `two_stage/updates.py`."""

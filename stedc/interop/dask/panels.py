@@ -37,14 +37,12 @@ def reduce_panel(products: list[Array], held: list[Panel], device: str) -> Panel
         last, algebra = held[-1], steps.algebra
         assert last.v is not None
         x, rows = rows[:, : last.v.shape[1]], rows[:, last.v.shape[1] :]
-        vw, wv = _held_updates(held, x.shape[2])
-        updates.complete_product(algebra, x, last.v, last.t, vw, wv)
-        w = algebra.empty(x.shape, x.dtype)
-        algebra.gemm(last.t, x, w, "CN")
-        top = slice(rows.shape[1])
-        for left, right in (vw, wv), (last.v, w), (w, last.v):
-            if left is not None:
-                updates.subtract(algebra, left[:, :, top], right, rows)
+        (vw, wv), w = _held_updates(held, x.shape[2]), algebra.empty(x.shape, x.dtype)
+        stacked = join([*wv, x, last.v])
+        updates.complete_update(algebra, stacked, last.t, b, w)
+        stacked[:, -2 * w.shape[1] : -w.shape[1]] = w
+        left = join([y[:, :, : rows.shape[1]] for y in (*vw, last.v, w)])
+        updates.subtract(algebra, left, stacked, rows)
     v, t, tau = steps.factor_rows(rows) if rows.shape[2] > b else (None, None, None)
     return Panel(rows[:, :, : 2 * b].copy(), v, t, tau, w)
 
@@ -71,7 +69,7 @@ def update(strip: Array, held: list[Panel], beyond: int, width: int, device: str
     vw, wv = _held_updates(held, size)
     rest = strip[:, -size:, -width:].copy()
     own = slice(size - beyond - width, size - beyond)
-    updates.subtract(steps_of(device).algebra, vw, wv[:, :, own], rest)
+    updates.subtract(steps_of(device).algebra, join(vw), join([x[:, :, own] for x in wv]), rest)
     return rest
 
 
@@ -104,13 +102,8 @@ def reflectors(panels: list[Panel], device: str) -> tuple[int, Unitary]:
     return size, steps_of(device).reflectors(rows, tau)
 
 
-def _held_updates(held: list[Panel], size: int) -> tuple[Array, Array]:
-    """[Vᴴ; Wᴴ] and [Wᴴ; Vᴴ] in the last `size` columns, for the panels whose W is known."""
-    pairs = [(x.v, y.earlier_w) for x, y in pairwise(held)]
-    if not pairs:
-        return None, None
-    v, w = ([x[:, :, -size:] for x in side] for side in zip(*pairs, strict=True))
-    xp = namespace(v[0])
-    three = xp.concatenate(v + w + v, axis=1)
-    third = three.shape[1] // 3
-    return three[:, : 2 * third], three[:, third:]
+def _held_updates(held: list[Panel], size: int) -> tuple[list[Array], list[Array]]:
+    """[Vᴴ, Wᴴ, …] and [Wᴴ, Vᴴ, …] in the last `size` columns, for the panels whose W is known."""
+    pairs: list[tuple[Array, Array]] = [(x.v, y.earlier_w) for x, y in pairwise(held)]
+    vw = [x[:, :, -size:] for pair in pairs for x in pair]
+    return vw, [vw[i ^ 1] for i in range(len(vw))]

@@ -29,9 +29,8 @@ def steps_of(device: str) -> Steps:
         some_sweeps = partial(chase.chase_sweeps, b=BANDWIDTHS[device])
         return Steps(updates.NUMPY, times_power_of_two, band.factor_rows, _reflectors, some_sweeps)
 
-    from stedc.kernels.common.products import algebra
     from stedc.kernels.scaling import scale
-    from stedc.kernels.tridiag.two_stage.band import factor_rows
+    from stedc.kernels.tridiag.two_stage.band import algebra, factor_rows
     from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
     from stedc.kernels.tridiag.two_stage.reduction import BandQ
     from stedc.kernels.tuning.h100 import H100

@@ -1,0 +1,72 @@
+// The weights that combine a panel's W^H: see tridiag/two_stage/weights.py.
+//
+// A block takes COLUMNS columns of them, each a chain of small matrices times a vector.
+#include "common/collectives.cuh"
+#include "tridiag/two_stage/band.cuh"
+
+constexpr int COLUMNS = 4, THREADS = COLUMNS * BANDWIDTH, WARPS = THREADS / 32;
+
+template <class T>
+using Columns = T[COLUMNS];
+
+// y = -(Y V) T / 2, for the columns of T from `first` on. `products` has rows of `width` entries.
+template <class T>
+INLINE void weigh_reflectors(const T* products, const T* t, int width, int first,
+                             Columns<T>* factors, Columns<T>* y) {
+  constexpr int OWN = BANDWIDTH / WARPS;
+  const int held = width - 2 * BANDWIDTH, i = threadIdx.x / COLUMNS, c = threadIdx.x % COLUMNS;
+  factors[held + i][c] = t[i * BANDWIDTH + first + c];
+  __syncthreads();
+  for (int k = threadIdx.x; k < held; k += THREADS) {
+    Columns<T> sums = {};
+#pragma unroll 32
+    for (int l = 0; l < BANDWIDTH; ++l) {
+      const T entry = -conj(products[l * width + (k ^ BANDWIDTH)]);
+#pragma unroll
+      for (int j = 0; j < COLUMNS; ++j) sums[j] = fma(entry, factors[held + l][j], sums[j]);
+    }
+#pragma unroll
+    for (int j = 0; j < COLUMNS; ++j) factors[k][j] = sums[j];
+  }
+  __syncthreads();
+  T sums[OWN * COLUMNS] = {};
+#pragma unroll 2
+  for (int k = lane_index(); k < held + BANDWIDTH; k += 32)
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      const T entry = products[(warp_index() * OWN + m) * width + k];
+#pragma unroll
+      for (int j = 0; j < COLUMNS; ++j)
+        sums[m * COLUMNS + j] = fma(entry, factors[k][j], sums[m * COLUMNS + j]);
+    }
+  group_sums<32, OWN * COLUMNS>(sums, [&](int m, T sum) {
+    y[warp_index() * OWN + m / COLUMNS][m % COLUMNS] = RealOf<T>(-0.5) * sum;
+  });
+}
+
+// The blocks with the longest chains, those of the last columns, start first.
+template <class T>
+__global__ void __launch_bounds__(THREADS)
+    update_weights(const T* products, const T* t, int batch, int width, T* weights) {
+  Columns<T>* const y = dynamic_shared<Columns<T>>(width);
+  const Offset matrix = blockIdx.x % batch;
+  const int first = width - (blockIdx.x / batch + 1) * COLUMNS, held = width - 2 * BANDWIDTH;
+  const int i = threadIdx.x / COLUMNS, c = threadIdx.x % COLUMNS, column = first + c;
+  products += matrix * BANDWIDTH * width, t += matrix * BANDWIDTH * BANDWIDTH;
+  if (first >= held + BANDWIDTH)
+    weigh_reflectors(products, t, width, first - held - BANDWIDTH, y + BANDWIDTH, y);
+  else
+    y[i][c] = first < held ? -products[i * width + (column ^ BANDWIDTH)] : T(column - held == i);
+  T column_of_t[BANDWIDTH / COLUMNS], sums[COLUMNS] = {};
+#pragma unroll
+  for (int l = 0; l < BANDWIDTH / COLUMNS; ++l)
+    column_of_t[l] = t[(l * COLUMNS + c) * BANDWIDTH + i];
+  __syncthreads();
+#pragma unroll
+  for (int l = 0; l < BANDWIDTH / COLUMNS; ++l)
+#pragma unroll
+    for (int j = 0; j < COLUMNS; ++j)
+      sums[j] = fma(conj(column_of_t[l]), y[l * COLUMNS + c][j], sums[j]);
+  group_sums<COLUMNS, COLUMNS>(
+      sums, [&](int j, T sum) { weights[(matrix * BANDWIDTH + i) * width + first + j] = sum; });
+}
