@@ -37,7 +37,9 @@ from stedc.kernels.tridiag.one_stage.direct import reflect_columns
 from stedc.kernels.tridiag.one_stage.reduction import reduce_link
 from stedc.kernels.tridiag.one_stage.work import new_reduction_work
 from stedc.kernels.tridiag.slabs import reflect_slabs
+from stedc.kernels.tridiag.two_stage.band import factor_rows
 from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
+from stedc.kernels.tridiag.two_stage.trailing import Trailing
 from stedc.kernels.tuning import chains, forcing, routes
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.layouts import AnyTeam, Slab, Tile
@@ -115,6 +117,16 @@ def cases(
         band = scale.times_power_of_two(cuda_stages(tuning).scale_band(band).a, -1)
         return chase_sweeps(chase_sweeps(band, 9, True, tuning)[1], 3, False, tuning)
 
+    def panel(tuning: Tuning, run: int) -> Any:
+        """A few more columns than one block holds."""
+        rows = matrix("uniform", 64 + run + 3, batch=1, dtype=dtype)[:, :64] / 2
+        return factor_rows(place(rows), replace(tuning, band_panel_runs={size: (run,)}))
+
+    def trailing(n: int) -> None:
+        products, v = Trailing(build(n, 1), forcing.split_products(stock)), build(n, 1)[:, :64]
+        products.multiply(v, queue.empty(v.shape, dtype))
+        products.update(v, v)
+
     def derivatives(n: int) -> None:
         function, grad = MatrixFunction(Power(0.5), 0, 0, True, True, None), build(n)
         w, v, info = dense(stock, n)
@@ -155,8 +167,13 @@ def cases(
     yield partial(dense, limited(stock, multiprocessors=1), 70)
     yield partial(dense, limited(forcing.panels(stock), multiprocessors=6), 67)
     yield partial(dense, forcing.two_stages(stock), 69)
-    yield partial(back, forcing.two_stages(stock), 165, 1)  # two blocks share a panel
-    yield partial(banded, limited(stock, multiprocessors=1, shared_bytes=60 << 10), 140)
+    yield partial(back, forcing.two_stages(stock), 165, 1)  # with a held update
+    for run in stock.band_panel_runs[size]:
+        yield partial(panel, stock, run)
+    yield partial(panel, limited(stock, multiprocessors=1), stock.band_panel_runs[size][0])
+    for n in 131, 132:
+        yield partial(trailing, n)
+    yield partial(banded, limited(stock, multiprocessors=1), 270)  # more positions than blocks
     for n in 8, 40, 131:
         yield partial(definite, n)
     for n in 7, 27, 32:  # a block that is partly filled, one with spare threads, and a full one
@@ -193,7 +210,7 @@ def _every_case(stock: Tuning, place: Callable[[np.ndarray], Array]) -> list[par
 def run_share(share: int, shares: int) -> set[Kernel]:
     own = slice(share, None, shares)
     for number, call in list(enumerate(_every_case(H100, runtime.to_device)))[own]:
-        print(f"case {number}: {call.func.__name__}", flush=True)
+        print(f"case {number}, after {time.process_time():.0f} s: {call.func.__name__}", flush=True)
         call()
         runtime.synchronize()
     return launched(H100, own)

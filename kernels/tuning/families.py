@@ -10,6 +10,7 @@ from math import inf
 
 from stedc.kernels.launch import runtime
 from stedc.kernels.launch.device import Device
+from stedc.kernels.tuning.forcing import ANY, everywhere
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.tuning import Tuning
 
@@ -25,11 +26,12 @@ def _derived(family: str, **numbers: object) -> Tuning:
 DATA_CENTRE = _derived("data-centre cards")
 
 # Here they are 2 or 4 times as fast, and the split takes three products for one. The tree's float64
-# tiles stay, since what they skip costs all the more.
+# tiles stay, and those that update one triangle, since what they skip costs all the more.
 CONSUMER = _derived(
     "consumer and inference cards",
     reflector_tiles={**H100.reflector_tiles, 4: {}},
     merge_tiles={**H100.merge_tiles, 4: {}},
+    trailing_product_from=everywhere(ANY),
     split_work_per_sm=inf,
 )
 

@@ -111,7 +111,6 @@ def test_no_kernel_of_one_stage_hides_a_double_product(monkeypatch):
 
 @pytest.mark.compiles
 @pytest.mark.exhaustive
-@pytest.mark.xfail(strict=True, reason="the chase's reflectors are applied in float64")
 def test_no_kernel_of_two_stages_hides_a_double_product(monkeypatch):
     one, two = (kernels_of_single(monkeypatch, x("F")) for x in (in_one_stage, in_two_stages))
     assert not multiplying_in_double(two[name] for name in two.keys() - one.keys())

@@ -15,8 +15,6 @@
 
 constexpr int WARPS = THREADS / 32, INBOX_ENTRIES = 4 * (BANDWIDTH + 1);
 
-INLINE constexpr int blocks_per_sm(int itemsize) { return 3 - itemsize / 8; }
-
 // A lane's entries of a row or a column.
 template <class T>
 struct alignas(Products<T>) Pair {
@@ -242,8 +240,8 @@ struct ChaseTask {
 // A team of `blocks` takes a matrix, and block t of it the positions t, t + blocks, ... A block
 // with several keeps all windows but one in `stored`, by position. It stops after `sweeps` sweeps.
 // The band may be the rest that an earlier launch left.
-template <class T>
-__global__ void __launch_bounds__(THREADS, blocks_per_sm(sizeof(T)))
+template <class T, int SHARING>
+__global__ void __launch_bounds__(THREADS, SHARING)
     chase(const T* band, int n, int width, int sweeps, int blocks,
           typename Window<T>::Stored* stored, Inbox<T> (*inboxes)[2], Chased<T> all) {
   struct Shared : ChaseShared<T> {

@@ -12,6 +12,7 @@ from stedc.records import Array, Reduction
 
 FILE = "tridiag/two_stage/chase.cu"
 CUDA = constants(FILE)
+SHARING = {4: 3, 8: 2, 16: 1}  # windows that fit the registers of a multiprocessor, by itemsize
 
 
 def chase(band: Array, vectors: bool = True, *, tuning: Tuning) -> Reduction:
@@ -27,10 +28,10 @@ def chase_sweeps(
     kept = new_sweep_blocks(batch, n, sweeps, dtype) if vectors else None
     rest = queue.zeros((batch, n - sweeps, 2 * MAX_BANDWIDTH), dtype) if sweeps < n - 1 else None
     positions = max(1, ceil_div(n - 1, MAX_BANDWIDTH))
-    sharing = CUDA.blocks_per_sm(dtype.itemsize)
+    sharing = SHARING[dtype.itemsize]
     room = sharing * device.multiprocessors
     blocks = positions if positions <= room else (room - 1) | 1  # so that its positions take turns
-    kernel = Kernel(FILE, "chase", (dtype,), cooperative=blocks > 1, sharing=sharing)
+    kernel = Kernel(FILE, "chase", (dtype, sharing), cooperative=blocks > 1, sharing=sharing)
     for some in routes.waves(batch, blocks, room):
         count = len(band[some])
         shape = count, positions, CUDA.WINDOW_ENTRIES
