@@ -33,7 +33,7 @@ from stedc.tree.options import DEFAULT_OPTIONS, Options
 
 
 def tridiagonalize(a: Array, vectors: bool = True, *, tuning: Tuning) -> Reduction:
-    route = two_stage if routes.takes_two_stages(a.shape[1], a.itemsize, tuning) else reduction
+    route = two_stage if routes.takes_two_stages(*a.shape[:2], a.itemsize, tuning) else reduction
     return route.tridiagonalize(a, vectors, tuning)
 
 

@@ -92,9 +92,14 @@ def _of_one_dtype(tuning: Tuning, itemsize: int) -> Iterator[Knob]:
     rows = [x for x in (32, 64, 128) if x != tuning.substitution_rows[itemsize]]
     pencils = [x._replace(pencil=True) for x in (Probe(1, 1024, dtype), full(128))]
     yield Knob(("substitution_rows", itemsize), [x for x in rows if x * itemsize <= 1024], pencils)
-    n = tuning.one_stage_up_to[itemsize]
-    probes = [Probe(1, x, dtype) for x in (n - 128, n + 128)]
-    yield Knob(("one_stage_up_to", itemsize), [n - 256, n + 256], probes)
+    for batch, n in tuning.one_stage_up_to[itemsize].items():
+        probes = [Probe(batch, x, dtype) for x in (n - 128, n + 128)]
+        yield Knob(("one_stage_up_to", itemsize, batch), [n - 256, n + 256], probes)
+    banded, runs = [Probe(1, 6144, dtype)], tuning.band_panel_runs[itemsize]
+    yield Knob(("band_panel_runs", itemsize), [runs[:1], runs[1:]], banded)
+    for field in "trailing_product_from", "trailing_update_from":
+        n = getattr(tuning, field)[itemsize]
+        yield Knob((field, itemsize), [n // 2, n * 2], banded)
     n = tuning.full_slab_up_to[itemsize]
     orders = [x for x in (n * 2 // 3, n * 4 // 3) if x * itemsize <= 32 * 128]
     yield Knob(("full_slab_up_to", itemsize), orders, [full(x) for x in (n, *orders)])

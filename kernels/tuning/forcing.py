@@ -84,7 +84,7 @@ def panels(tuning: Tuning) -> Tuning:
 
 
 def two_stages(tuning: Tuning) -> Tuning:
-    return replace(in_stages(tuning), one_stage_up_to=everywhere(0))
+    return replace(in_stages(tuning), one_stage_up_to=everywhere({1: 0}))
 
 
 def split_products(tuning: Tuning) -> Tuning:

@@ -40,8 +40,10 @@ def block_group(batch: int, n: int, dtype: np.dtype, tuning: Tuning) -> Group | 
     return group if group.block_bytes(dtype) <= device.shared_bytes else None
 
 
-def takes_two_stages(n: int, itemsize: int, tuning: Tuning) -> bool:
-    return n > max(tuning.one_stage_up_to[itemsize], MAX_BANDWIDTH)
+def takes_two_stages(batch: int, n: int, itemsize: int, tuning: Tuning) -> bool:
+    """One stage fills the card with one large matrix, where two stages run several side by side."""
+    orders = (x for fewest, x in tuning.one_stage_up_to[itemsize].items() if batch >= fewest)
+    return n > max(min(orders), MAX_BANDWIDTH)
 
 
 def column_slab(batch: int, n: int, columns: int, dtype: np.dtype, tuning: Tuning) -> Slab | None:

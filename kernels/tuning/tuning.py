@@ -30,7 +30,7 @@ class Tuning:
     block_matrices_per_sm: ByItemsize[Mapping[int, int]]  # up to which a block each wins, by order
 
     # The reduction.
-    one_stage_up_to: ByItemsize[int]  # the order
+    one_stage_up_to: ByItemsize[Mapping[int, int]]  # the order, by the fewest matrices it is for
     teams: ByItemsize[Mapping[AnyTeam, Pace]]  # of the resident reduction, narrowest first
     grid_delay: float  # microseconds more for a column, where a team could be a cluster and is not
     cluster_share: float  # of the multiprocessors, which clusters can fill

@@ -125,7 +125,7 @@ def test_each_stage_beside_lapack(launched):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", ["gaussian", "eig7", "planted_clustered", "leaderboard_rankdef"])
 def test_at_full_size(gpu, launched, name, dtype):
-    a = matrix(name, H100.one_stage_up_to[4] + 23, dtype=dtype, device=gpu)
+    a = matrix(name, H100.one_stage_up_to[4][1] + 23, dtype=dtype, device=gpu)
     w, v, _ = syevd(a).check()
     assert "chase" in launched
     assert_ratios(residual=ratios.residual(a, w, v), orthogonality=ratios.orthogonality(v))

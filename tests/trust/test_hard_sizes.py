@@ -97,7 +97,7 @@ def solve_both_sides(shape_of, dtype, last, *changes):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("changes", [(), (on(SM_80),)], ids=["own", "sm_80"])
 def test_gpu_orders_on_both_sides_of_every_threshold(gpu, launched, changes, dtype):
-    one_stage = H100.one_stage_up_to[np.dtype(dtype).itemsize]
+    one_stage = H100.one_stage_up_to[np.dtype(dtype).itemsize][1]
     assert one_stage in solve_both_sides(lambda n: (1, n, n), dtype, one_stage + 1, *changes)
     assert {"reduce_panel", "chase"} <= set(launched)
     assert "reduce_in_grid" in launched or runtime.device().multiprocessors <= 16
