@@ -63,7 +63,7 @@ def test_more_than_the_blocks_can_hold(either_order, launched, dtype, multiproce
     ("dtype", "m"), [("float32", 132), ("float64", 131), ("complex64", 131), ("complex128", 132)]
 )
 @pytest.mark.sampled(every=4)
-def test_products_with_the_trailing_matrix(either_order, launched, dtype, m):
+def test_products_with_the_trailing_matrix(either_order, tiles, launched, dtype, m):
     """Two graded matrices, with a square off the diagonal, and the terms in parts."""
     sizes = np.geomspace(1, 1e-6, m + 4, dtype="float32")
     a = matrix("gaussian", m + 4, batch=2, dtype=dtype) * np.outer(sizes, sizes)
