@@ -33,7 +33,8 @@ from stedc.tree.options import DEFAULT_OPTIONS, Options
 
 
 def tridiagonalize(a: Array, vectors: bool = True, *, tuning: Tuning) -> Reduction:
-    route = two_stage if routes.takes_two_stages(*a.shape[:2], a.itemsize, tuning) else reduction
+    batch, n, _ = a.shape
+    route = two_stage if routes.takes_two_stages(batch, n, a.itemsize, tuning) else reduction
     return route.tridiagonalize(a, vectors, tuning)
 
 
