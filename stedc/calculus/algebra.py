@@ -1,6 +1,8 @@
 """What the formulas need of an array library."""
 
+import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple
 
 from stedc.records import Array
@@ -11,10 +13,14 @@ class Algebra(NamedTuple):
     constant: Callable[[Array], Array]  # the same values, with no derivative
     widen: Callable[[Array], Array]  # to the precision in which products are formed
     cast: Callable[[Array, Any], Array]
+    multiply: Callable[[Array, Array], Array] = operator.matmul  # widened square matrices
     # A library without derivatives leaves these out.
     inverse: Any = None  # of matrices
     diagonal_matrix: Any = None  # from (..., n) to (..., n, n)
     slopes: Any = None  # (f, x) gives f′(x), for an f that maps entries one by one
+
+    def product(self, *factors: Array) -> Array:
+        return reduce(self.multiply, factors)
 
 
 def adjoint(x: Array) -> Array:

@@ -65,8 +65,9 @@ def _errors(algebra: Algebra, w: Array, a: Array, basis: Array, eps: float) -> A
     xp, scale = algebra.xp, magnitude(algebra, w)
     scale = xp.where(scale > 0, scale, 1)
     weights, squares = abs(basis) ** 2, abs(a / scale[..., None]) ** 2
-    quotients = (basis.conj() * (a @ basis)).sum(-2).real
-    return abs(w - quotients) + eps * scale * xp.sqrt((weights * (squares @ weights)).sum(-2))
+    quotients = (basis.conj() * algebra.product(a, basis)).sum(-2).real
+    variances = (weights * algebra.product(squares, weights)).sum(-2)
+    return abs(w - quotients) + eps * scale * xp.sqrt(variances)
 
 
 def guarded(algebra: Algebra, w: Array, v: Array) -> Array:

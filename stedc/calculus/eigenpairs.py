@@ -55,7 +55,7 @@ class Eigenpairs(NamedTuple):
         w, a, x = (algebra.constant(y) for y in (self.w, algebra.widen(a), self.x))
         repeated = clusters.repeated(algebra, w, self._from_triangle(a, lower), x, self.eps)
         mixing = r * self._inverse_gaps(repeated)
-        return diagonal(r), self.v @ (mixing if db is None else mixing + t / 2 * q)
+        return diagonal(r), algebra.product(self.v, mixing if db is None else mixing + t / 2 * q)
 
     def gradients(
         self, grad_w: Array | None, grad_v: Array | None, of_b: bool
@@ -64,19 +64,20 @@ class Eigenpairs(NamedTuple):
         algebra, (s, t) = self.algebra, _SIGNS[self.type]
         if grad_v is None:
             grad_w = algebra.widen(grad_w)[..., None, :]
-            grad_a = (self.x * grad_w) @ adjoint(self.x)
+            grad_a = algebra.product(self.x * grad_w, adjoint(self.x))
             if not of_b:
                 return grad_a, None
-            return grad_a, (self.y * (s * grad_w * self.w[..., None, :])) @ adjoint(self.y)
-        overlap = adjoint(self.v) @ algebra.widen(grad_v)
+            weighted = self.y * (s * grad_w * self.w[..., None, :])
+            return grad_a, algebra.product(weighted, adjoint(self.y))
+        overlap = algebra.product(adjoint(self.v), algebra.widen(grad_v))
         grad_r = self._rotations(overlap)
         if grad_w is not None:
             grad_r = grad_r + algebra.diagonal_matrix(grad_w)
-        grad_a = self.x @ grad_r @ adjoint(self.x)
+        grad_a = algebra.product(self.x, grad_r, adjoint(self.x))
         if not of_b:
             return grad_a, None
         grad_q = s * self._means() * grad_r + t / 2 * hermitian_part(overlap)
-        return grad_a, self.y @ grad_q @ adjoint(self.y)
+        return grad_a, algebra.product(self.y, grad_q, adjoint(self.y))
 
     def _rotations(self, overlap: Array) -> Array:
         """F ∘ the skew part of Vᴴ grad_v.
@@ -101,7 +102,8 @@ class Eigenpairs(NamedTuple):
         return left + right
 
     def _projected(self, change: Array, basis: Array) -> Array:
-        return hermitian_part(adjoint(basis) @ self.algebra.widen(change) @ basis)
+        algebra = self.algebra
+        return hermitian_part(algebra.product(adjoint(basis), algebra.widen(change), basis))
 
     def _from_triangle(self, a: Array, lower: bool) -> Array:
         strict = self.algebra.xp.tril(a, -1) if lower else self.algebra.xp.triu(a, 1)

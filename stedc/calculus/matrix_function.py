@@ -68,7 +68,8 @@ class MatrixFunction(NamedTuple):
 def compose(algebra: Algebra, v: Array, values: Array) -> Array:
     """V diag(values) Vᴴ, exactly Hermitian."""
     q = algebra.widen(v)
-    return hermitian_part(algebra.cast((q * values[..., None, :]) @ adjoint(q), v.dtype))
+    composed = algebra.product(q * values[..., None, :], adjoint(q))
+    return hermitian_part(algebra.cast(composed, v.dtype))
 
 
 class Linearized(NamedTuple):
@@ -101,10 +102,10 @@ class Linearized(NamedTuple):
         )
 
     def _projected(self, change: Array) -> Array:
-        return adjoint(self.v) @ self.algebra.widen(change) @ self.v
+        return self.algebra.product(adjoint(self.v), self.algebra.widen(change), self.v)
 
     def _restored(self, inner: Array) -> Array:
-        return hermitian_part(self.v @ inner @ adjoint(self.v))
+        return hermitian_part(self.algebra.product(self.v, inner, adjoint(self.v)))
 
     def _unmixed(self) -> Array:
         """The values do not show their dependence on A, so a mixed derivative must be NaN."""

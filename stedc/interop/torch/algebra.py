@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from stedc.calculus.algebra import Algebra
+from stedc.interop.torch import products
 
 
 def _constant(x: Tensor) -> Tensor:
@@ -33,9 +34,9 @@ def _slopes(f: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
 ALGEBRA = Algebra(
     xp=torch,
     constant=_constant,
-    # Neither autocast nor TF32 touches a product in double precision.
-    widen=lambda x: x.to(torch.complex128 if x.is_complex() else torch.float64),
+    widen=products.widen,
     cast=lambda x, dtype: x.to(dtype),
+    multiply=products.multiply,
     inverse=lambda x: torch.linalg.inv_ex(x).inverse,
     diagonal_matrix=torch.diag_embed,
     slopes=_slopes,

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from stedc.calculus.matrix_function import MatrixFunction
-from stedc.interop.torch import memory, modes, tensors
+from stedc.interop.torch import memory, modes, products, tensors
 from stedc.kernels.calculus import eigenpairs, matrix_function
 from stedc.kernels.calculus.algebra import LARGEST_ORDER
 from stedc.kernels.launch import runtime
@@ -21,8 +21,12 @@ from stedc.kernels.launch.tracing import TracedArray
 
 
 def takes(v: Tensor, *others: Tensor | None) -> bool:
-    """Whether the kernels can read these eigenvectors on the GPU, and what goes with them."""
-    return modes.have_entries(v, *others) and v.numel() > 0 and v.shape[-1] <= LARGEST_ORDER
+    """Whether the kernels can read these eigenvectors on the GPU, and what goes with them.
+
+    They multiply in double precision, so they do not serve where that is to be avoided.
+    """
+    small = modes.have_entries(v, *others) and v.numel() > 0 and v.shape[-1] <= LARGEST_ORDER
+    return small and not products.stays_single(v)
 
 
 def knows(function: MatrixFunction) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from stedc import linalg, spectral, sygvd
+from stedc.kernels.launch import runtime
 from stedc.reference import matrix
 from tests.support.derivatives import FUNCTIONS, SPECTRUM, frechet, relative_error, with_spectrum
 
@@ -27,6 +28,8 @@ each_route = pytest.mark.parametrize(("log", "kernels"), ROUTES.values(), ids=RO
 @pytest.fixture
 def fused(launched, kernel_place):
     """Gives those kernels that have run since it was last called."""
+    if runtime.device().has_slow_float64:
+        pytest.skip("on this GPU, single precision does not take them")
 
     def since():
         found, launched[:] = [name for name in launched if name in FUSED], []

@@ -38,6 +38,10 @@ def device():
     return LIMITS
 
 
+def describe(index):
+    return LIMITS
+
+
 def versions():
     return "No driver"
 
