@@ -168,9 +168,8 @@ def cases(
     yield partial(dense, limited(forcing.panels(stock), multiprocessors=6), 67)
     yield partial(dense, forcing.two_stages(stock), 69)
     yield partial(back, forcing.two_stages(stock), 165, 1)  # with a held update
-    for run in stock.band_panel_runs[size]:
-        yield partial(panel, stock, run)
-    yield partial(panel, limited(stock, multiprocessors=1), stock.band_panel_runs[size][0])
+    for blocks, run in product((1, 2), stock.band_panel_runs[size]):
+        yield partial(panel, limited(stock, multiprocessors=blocks), run)
     for n in 131, 132:
         yield partial(trailing, n)
     yield partial(banded, limited(stock, multiprocessors=1), 270)  # more positions than blocks

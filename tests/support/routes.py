@@ -255,7 +255,8 @@ def route(request):
         swapped = chosen.reduction and replace(stages, tridiagonalize=chosen.reduction)
         return replace(chosen, stages=swapped or stages)
     launched = request.getfixturevalue("launched")
-    dtype = np.dtype(request.node.callspec.params["dtype"])
+    given = request.node.callspec.params.get("dtype", "complex128")  # or the test draws any
+    dtype = np.promote_types(given, "float32")
     if chosen.team:
         team = _team_of(chosen.team, chosen.triangle, dtype.itemsize)
         most = runtime.device().largest_cluster if chosen.team == "cluster" else ANY
