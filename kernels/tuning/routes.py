@@ -66,8 +66,7 @@ def splits_product(shape: tuple[int, ...], terms: int, dtype: np.dtype, tuning: 
     batch, rows, columns = shape
     shortest, work = min(rows, columns, terms), batch * rows * columns * terms
     pays = work >= tuning.split_work_per_sm * tuning.device.multiprocessors
-    able = tuning.device.capability >= TILES_FROM_CAPABILITY
-    return dtype.char in "fF" and able and pays and shortest >= Tile.rows(dtype)
+    return dtype.char in "fF" and _has_tiles(tuning) and pays and shortest >= Tile.rows(dtype)
 
 
 def reflector_tile(
@@ -90,7 +89,7 @@ def merge_tile(merges: int, size: int, dtype: np.dtype, tuning: Tuning) -> Tile 
 
 
 def _widest_tile(bands: int, columns: int, tiles: Tiles, tuning: Tuning) -> Tile | None:
-    if tuning.device.capability < TILES_FROM_CAPABILITY:
+    if not _has_tiles(tuning):
         return None
     for tile, fewest in tiles.items():
         if bands * ceil_div(columns, tile.columns) >= fewest * tuning.device.multiprocessors:

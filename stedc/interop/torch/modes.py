@@ -50,7 +50,7 @@ def wants_derivatives(*tensors: Tensor | None) -> bool:
     """At this level, in either mode."""
     if torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors):
         return True
-    if forward_ad._current_level < 0 and is_eager():  # a compiled graph does not show its level
+    if not in_forward_mode() and is_eager():  # a compiled graph does not show its level
         return False
     return any(x is not None and unpacked(x).tangent is not None for x in tensors)
 
