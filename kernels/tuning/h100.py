@@ -1,4 +1,7 @@
-"""The numbers of an H100. `python -m experiments.tune` times them anew."""
+"""The numbers of an H100. `python -m experiments.tune` times them anew.
+
+`band_panel_*`, `trailing_*` and the batches' `one_stage_up_to` are estimates, and not timed.
+"""
 
 from stedc.kernels.tuning.layouts import Pace, Team, Tile, TriangleTeam
 from stedc.kernels.tuning.tuning import Tuning
