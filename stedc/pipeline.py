@@ -271,7 +271,7 @@ def climb_tree(
     if vectors and subset is not None:
         solved, tree = _climb_keeping_records(torn, n, columns, stages)
         return solved._replace(v=tree.vectors(columns, stages))
-    spectrum, v = _climb(torn, vectors, stages)
+    spectrum, v = _climb(torn, n, vectors, stages)
     return Solved(spectrum.w[:, columns], None if v is None else v[:, :n, :n], spectrum.converged)
 
 
@@ -295,11 +295,11 @@ def solve_deferring_vectors(
     return stages.finish(solved, (scaled, torn)), tree
 
 
-def _climb(torn: Torn, vectors: bool, stages: Stages) -> tuple[Spectrum, Array]:
+def _climb(torn: Torn, n: int, vectors: bool, stages: Stages) -> tuple[Spectrum, Array]:
     """All eigenvectors or none: each level's records are used at once, and dropped."""
     spectrum, v = stages.leaves(torn, vectors)
     while len(spectrum.w) > len(torn.info):
-        if merged := stages.fused.level(spectrum, torn, v):
+        if merged := stages.fused.level(spectrum, torn, v, n):
             spectrum, v = merged
             continue
         spectrum, merge = merge_level(spectrum, torn, stages)

@@ -35,7 +35,8 @@ class Fused(NamedTuple):
 
     # (a, lower, vectors, subset, whether to return v's rows in reverse)
     whole: Callable[[Array, bool, bool, Subset | None, bool], Solution | None] = lambda *_: None
-    level: Callable[[Spectrum, Torn, Array | None], Merged | None] = lambda *_: None
+    # (halves, torn, v, n): the root's vectors may come without the padding beyond n
+    level: Callable[[Spectrum, Torn, Array | None, int], Merged | None] = lambda *_: None
     ql_up_to: int = 0  # the order up to which `whole` makes no merge
 
 

@@ -37,16 +37,27 @@ torch.testing.assert_close(w, torch.tensor([0.0] * 19 + [20]).expand_as(w), rtol
 Row = tuple[str, float, str, float]  # the work, our ms, what it is set beside, and its ms
 
 
-def wall_ms(call: Callable[[], object], budget_s: float = 1) -> float:
-    """The median after two calls, each from an idle GPU until it is idle again."""
+def timed(call: Callable[[], object], budget_s: float = 1) -> tuple[float, Any]:
+    """The median ms after two calls, each from an idle GPU to an idle GPU, and the last result."""
     times: list[float] = []
     while len(times) < 5 or (len(times) < 200 and sum(times[2:]) < budget_s):
+        result = None
         torch.cuda.synchronize()
         start = perf_counter()
-        call()
+        result = call()
         torch.cuda.synchronize()
         times.append(perf_counter() - start)
-    return 1e3 * median(times[2:])
+    return 1e3 * median(times[2:]), result
+
+
+def wall_ms(call: Callable[[], object]) -> float:
+    return timed(call)[0]
+
+
+def checked_ms(a: torch.Tensor, eigh: Callable[[], Any]) -> float:
+    ms, pairs = timed(eigh)
+    check_pairs(a, *pairs)
+    return ms
 
 
 def definite(*shape: int) -> torch.Tensor:
@@ -82,12 +93,11 @@ def small_layers() -> Iterator[Row]:
     solvers = stedc.linalg.eigh, torch.linalg.eigh
     for batch, n in (256, 20), (4096, 3):
         a = definite(batch, n)
-        ours, theirs = (wall_ms(partial(eigh, a)) for eigh in solvers)
-        check_pairs(a, *stedc.linalg.eigh(a))
+        ours, theirs = checked_ms(a, partial(solvers[0], a)), wall_ms(partial(solvers[1], a))
         yield f"`linalg.eigh`, {batch} × {n}", ours, "torch", theirs
         given = a.requires_grad_(), (torch.randn_like(a[..., 0]), torch.randn_like(a))
-        ours, theirs = (wall_ms(partial(with_backward, eigh, *given)) for eigh in solvers)
-        check_gradient(a, *given[1], with_backward(stedc.linalg.eigh, *given))
+        (ours, found), (theirs, _) = (timed(partial(with_backward, x, *given)) for x in solvers)
+        check_gradient(a, *given[1], found)
         yield "the same with its backward", ours, "torch", theirs
 
 
@@ -103,13 +113,12 @@ def first_call() -> Iterator[Row]:
 def shampoo() -> Iterator[Row]:
     factors = [definite(n) for n in GPT2_FACTORS]
     theirs = wall_ms(lambda: [torch.linalg.eigh(a) for a in factors])
-    ours = wall_ms(lambda: stedc.for_each(stedc.linalg.eigh, factors))
-    for a, pairs in zip(factors, stedc.for_each(stedc.linalg.eigh, factors), strict=True):
+    ours, solved = timed(lambda: stedc.for_each(stedc.linalg.eigh, factors))
+    for a, pairs in zip(factors, solved, strict=True):
         check_pairs(a, *pairs)
     yield f"`eigh` of GPT-2's {len(factors)} factors", ours, "torch", theirs
-    roots = partial(stedc.for_each, stedc.spectral.power, factors, p=-0.25)
-    ours = wall_ms(roots)
-    for a, root in zip(factors, roots(), strict=True):
+    ours, roots = timed(partial(stedc.for_each, stedc.spectral.power, factors, p=-0.25))
+    for a, root in zip(factors, roots, strict=True):
         misfit = root.double().matrix_power(4) @ a.double() - torch.eye(len(a), device=DEVICE)
         require_accurate(misfit.abs() / (len(a) * EPS), f"the root at {a.shape}")
     yield "their inverse fourth roots", ours, "torch's `eigh` alone", theirs
@@ -147,26 +156,22 @@ def under_jax() -> Iterator[Row]:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
 
-    def jitted_ms(eigh: Callable) -> float:
-        jitted = jax.jit(eigh)
-        return wall_ms(lambda: jax.block_until_ready(jitted(x)))
+    def jitted(eigh: Callable) -> Callable[[], Any]:
+        compiled = jax.jit(eigh)
+        return lambda: jax.block_until_ready(compiled(x))
 
     a = definite(62, 768)
     x = jax.numpy.asarray(a.cpu().numpy())
-    work, ours = "under `jax.jit`, 62 × 768", jitted_ms(stedc.linalg.eigh)
-    check_pairs(a, *jax.jit(stedc.linalg.eigh)(x))
-    check_pairs(a, *stedc.linalg.eigh(a))
-    yield work, ours, "our direct call", wall_ms(partial(stedc.linalg.eigh, a))
-    yield work, ours, "JAX", jitted_ms(jax.numpy.linalg.eigh)
+    work, ours = "under `jax.jit`, 62 × 768", checked_ms(a, jitted(stedc.linalg.eigh))
+    yield work, ours, "our direct call", checked_ms(a, partial(stedc.linalg.eigh, a))
+    yield work, ours, "JAX", wall_ms(jitted(jax.numpy.linalg.eigh))
 
 
 def patched() -> Iterator[Row]:
     a, work = definite(64, 300), "patched torch, 64 × 300"
     with stedc.patch("torch"):
-        ours = wall_ms(partial(torch.linalg.eigh, a))
-        check_pairs(a, *torch.linalg.eigh(a))
-    check_pairs(a, *stedc.linalg.eigh(a))
-    yield work, ours, "our direct call", wall_ms(partial(stedc.linalg.eigh, a))
+        ours = checked_ms(a, partial(torch.linalg.eigh, a))
+    yield work, ours, "our direct call", checked_ms(a, partial(stedc.linalg.eigh, a))
     yield work, ours, "torch", wall_ms(partial(torch.linalg.eigh, a))
 
 
@@ -197,7 +202,7 @@ def with_geoopt() -> Iterator[Row]:
 
 def _with_and_without(work: str, call: Callable[[], Any]) -> Row:
     with stedc.patch("torch"):
-        found, ours = call(), wall_ms(call)
+        ours, found = timed(call)
     torch.testing.assert_close(found, call(), rtol=1e-8, atol=1e-8)
     return f"patched {work}", ours, "unpatched", wall_ms(call)
 

@@ -43,7 +43,7 @@ def peers(a: Array) -> dict[str, Callable[[Array, bool], Peer]]:
         "XsyevBatched": (batched, batch <= 32768 and n <= 4096),
         f"Xsyevd, {STREAMS} streams": (on_streams, 1 < batch <= 64 and n > 256),
     }
-    if _library.cusolverDnSetAdvOptions(_created("CreateParams"), _SYEVD, 2):  # an older cuSOLVER
+    if not _has_algorithms():
         candidates["Xsyevd"] = one_by_one, batch <= 16
     else:
         for (name, algorithm), wins in zip(_ALGORITHMS.items(), (n <= 8192, n > 256), strict=True):
@@ -155,6 +155,12 @@ def _handle_on(stream: int) -> c_void_p:
     handle = _created("Create")
     _call("SetStream", handle, c_void_p(stream))
     return handle
+
+
+@cache
+def _has_algorithms() -> bool:
+    """An older cuSOLVER offers no choice."""
+    return not _library.cusolverDnSetAdvOptions(_created("CreateParams"), _SYEVD, 2)
 
 
 @cache

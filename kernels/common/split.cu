@@ -1,10 +1,7 @@
 // float32 and complex64 products from float16 halves, for matrices in global memory.
-#include "common/scales.cuh"
-#include "common/tile_product.cuh"
+#include "common/scaled_product.cuh"
 
 constexpr int SCALE_WARPS = 8, UNITS = 4;
-constexpr int SHARED_BYTES =
-    2 * LANDING_BYTES + STAGING_BYTES + 4 * (PRODUCT_THREADS + UNITS * UNIT);
 
 // A block finds the powers of two that take the entries of 32 rows, or of 32 columns, below 2^top.
 template <class T>
@@ -34,23 +31,17 @@ template <class T, bool A_ADJOINT, bool B_ADJOINT, bool ADDS>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
     multiply_split(RowsBatch<T> a, RowsBatch<T> b, const float* row_scales,
                    const float* column_scales, double alpha, RowsBatch<T> out) {
-  using Product = TileProduct<T, UNITS>;
-  struct Shared {
-    typename Product::Landings left, right;
-    typename Product::Staging staging;
-    float of_rows[PRODUCT_THREADS], of_columns[Product::COLUMNS];
-  };
-  static_assert(sizeof(Shared) == SHARED_BYTES && Product::COLUMNS == PRODUCT_THREADS);
-  auto& shared = *dynamic_shared<Shared>();
-  const int rows = out.rows, columns = out.columns, thread = threadIdx.x;
+  using Product = ScaledProduct<T, UNITS>;
+  auto& shared = *dynamic_shared<typename Product::Shared>();
+  const int rows = out.rows, columns = out.columns;
   const int across = ceil_div(columns, Product::COLUMNS), down = ceil_div(rows, Product::ROWS);
   const Offset matrix = blockIdx.x / (across * down);
   const int top = blockIdx.x / across % down * Product::ROWS;
   const int left = blockIdx.x % across * Product::COLUMNS;
   const Rows<T> tile = out[matrix].from(top, left);
   if (ADDS) Product::prefetch(tile);
-  shared.of_rows[thread] = row_scales[matrix * rows + min(top + thread, rows - 1)];
-  shared.of_columns[thread] = column_scales[matrix * columns + min(left + thread, columns - 1)];
+  Product::load_scales(shared.of_rows, row_scales + matrix * rows, top, rows);
+  Product::load_scales(shared.of_columns, column_scales + matrix * columns, left, columns);
   __syncthreads();
 
   Product product;
@@ -63,12 +54,8 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
 
   const float factor = alpha;
   product.template store<ADDS>(tile, [&](T sum, T old, int row, int column) {
-    // With the smaller inverse first, nothing overflows unless the result does.
-    const float x = inverse_scale(shared.of_rows[row]),
-                y = inverse_scale(shared.of_columns[column]);
-    const T unscaled = each_part(sum, [&](float part) {
-      return multiply_no_ftz(multiply_no_ftz(factor * part, min(x, y)), max(x, y));
-    });
+    const T unscaled =
+        Product::unscaled(factor * sum, shared.of_rows[row], shared.of_columns[column]);
     return ADDS ? old + unscaled : unscaled;
   });
 }

@@ -22,7 +22,7 @@ CUDA = constants(FILE)
 
 
 def merge_in_blocks(
-    halves: Spectrum, torn: Torn, v: Array | None, *, tuning: Tuning, options: Options
+    halves: Spectrum, torn: Torn, v: Array | None, n: int, *, tuning: Tuning, options: Options
 ) -> Merged | None:
     merges, size, dtype = len(halves.w) // 2, 2 * halves.w.shape[1], halves.w.dtype
     group, is_root = (
@@ -31,7 +31,7 @@ def merge_in_blocks(
     )
     tile = None if v is None else routes.merge_tile(merges, size, dtype, tuning)
     if group is None:
-        return _merge_root(halves, torn, v, tile, tuning, options) if is_root and tile else None
+        return _merge_root(halves, torn, v, n, tile, tuning, options) if is_root and tile else None
     spectrum = new_spectrum(merges, size, dtype)
     u = None if v is None or tile else queue.empty((2 * merges, size // 2, size), dtype)
     lists = (
@@ -46,14 +46,14 @@ def merge_in_blocks(
     if v is None:
         return spectrum, None
     if tile:
-        return spectrum, multiply_survivors(lists, v, tile)
+        return spectrum, multiply_survivors(lists, v, tile, n if is_root else size)
     merged = queue.empty((merges, size, size), dtype)
     queue.gemm(v, u, merged.reshape(2 * merges, size // 2, size))
     return spectrum, merged
 
 
 def _merge_root(
-    halves: Spectrum, torn: Torn, v: Array, tile: Tile, tuning: Tuning, options: Options
+    halves: Spectrum, torn: Torn, v: Array, n: int, tile: Tile, tuning: Tuning, options: Options
 ) -> Merged:
     """The stages one by one, but with vectors that `finish` need not orient."""
     update = order_poles(halves, torn)
@@ -62,4 +62,4 @@ def _merge_root(
     weights = recompute_weights(deflation.equation, roots, tuning=tuning)
     spectrum, columns = combine(halves, deflation, roots, weights, tuning=tuning)
     lists = list_survivors(Merge(update, deflation, roots, weights, columns), spectrum.ends)
-    return spectrum, multiply_survivors(lists, v, tile)
+    return spectrum, multiply_survivors(lists, v, tile, n)

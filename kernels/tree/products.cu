@@ -3,6 +3,8 @@
 //   list_survivors   finds, for each merge, the terms and the columns that are left
 //   multiply_roots   forms the roots' columns on the tensor cores, and U's entries as it goes
 //   place_deflated   copies the other columns, or rotates them
+//
+// Both store only the first `kept` rows and columns, which spares the root a copy without padding.
 #include "tree/survivors.cuh"
 
 constexpr int LIST_THREADS = 512, PLACE_WARPS = 4, PLACE_ROWS = 4;
@@ -77,7 +79,7 @@ struct RootVectors {
 // A block forms one tile of one half's rows. Most tiles of a merge that has deflated leave at once.
 template <class Real, int UNITS, int SHARING>
 __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
-    multiply_roots(int size, Survivors<Real> all, Real* halves, Real* out) {
+    multiply_roots(int size, int kept, Survivors<Real> all, Real* halves, Real* out) {
   using Product = TileProduct<Real, UNITS>;
   constexpr int LENGTH = Product::LENGTH, COLUMNS = Product::COLUMNS;
   struct Shared {
@@ -115,15 +117,20 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
   constexpr Real INVERSE = 1 / (Fragments<Real>::UNIT_SCALE * Fragments<Real>::UNIT_SCALE);
 #pragma unroll
   for (int i = 0; i < Product::OWN_ROWS; ++i) {
-    const int row = top + Product::row(i);
-    Real* to = out + (index * half + row) * size;
+    const int in_half = top + Product::row(i), row = index % 2 * half + in_half;
+    const int columns = in_half < half && row < kept ? kept : 0;
+    Real* to = out + (index / 2 * kept + row) * kept;
 #pragma unroll
     for (int run = 0; run < Product::RUNS; ++run) {
       Vector<Real> sums;
 #pragma unroll
       for (int k = 0; k < LENGTH; ++k) sums.entries[k] = INVERSE * product.entry(i, run, k);
       const int column = shared.columns[Product::column(run) / LENGTH];
-      if (row < half && column < size) *reinterpret_cast<Vector<Real>*>(to + column) = sums;
+      if (kept % LENGTH == 0 && column < columns)
+        *reinterpret_cast<Vector<Real>*>(to + column) = sums;
+#pragma unroll
+      for (int k = 0; k < LENGTH; ++k)
+        if (kept % LENGTH != 0 && column + k < columns) to[column + k] = sums.entries[k];
     }
   }
 }
@@ -131,11 +138,14 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
 // A warp takes PLACE_ROWS rows of the merged vectors, and walks the links 32 at a time.
 template <class Real>
 __global__ void __launch_bounds__(32 * PLACE_WARPS)
-    place_deflated(int size, Offset rows, Survivors<Real> all, const Real* halves, Real* out) {
+    place_deflated(int size, int kept, Offset rows, Survivors<Real> all, const Real* halves,
+                   Real* out) {
   const Offset top = (Offset(blockIdx.x) * PLACE_WARPS + warp_index()) * PLACE_ROWS;
   if (top >= rows) return;
   const Survivors<Real> lists = all.at(top / size, size);
   const int half = size / 2, first_source = top / half % 2 * half, count = lists.counts[3];
+  const int row = top % size;
+  out += (top / size * kept + row) * kept;
   Real carries[PLACE_ROWS] = {};
   for (int first = 0; first < count; first += 32) {
     const int i = first + lane_index();
@@ -158,7 +168,7 @@ __global__ void __launch_bounds__(32 * PLACE_WARPS)
     }
 #pragma unroll
     for (int r = 0; r < PLACE_ROWS; ++r)
-      if (place.column >= 0)
-        out[(top + r) * size + place.column] = fma(link.factor, before[r], link.diagonal * own[r]);
+      if (place.column >= 0 && place.column < kept && row + r < kept)
+        out[r * kept + place.column] = fma(link.factor, before[r], link.diagonal * own[r]);
   }
 }

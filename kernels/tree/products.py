@@ -53,16 +53,16 @@ def list_survivors(merge: Merge, ends: Array | None = None) -> Survivors:
     return lists
 
 
-def multiply_survivors(lists: Survivors, halves: Array, tile: Tile) -> Array:
-    """For halves of a multiple of four rows."""
+def multiply_survivors(lists: Survivors, halves: Array, tile: Tile, kept: int) -> Array:
+    """The first `kept` rows and columns of each merge, for halves of a multiple of four rows."""
     (merges, size, _), dtype = lists.links.shape, halves.dtype
     halves = halves if queue.is_aligned(halves) else copy_rows(halves, dtype)
-    v = queue.empty((merges, size, size), dtype)
+    v = queue.empty((merges, kept, kept), dtype)
     tiles = 2 * merges * ceil_div(size // 2, Tile.rows(dtype)) * ceil_div(size, tile.columns)
     kernel, threads = Kernel(FILE, "multiply_roots", (dtype, *tile)), CUDA.PRODUCT_THREADS
-    queue.launch(kernel, tiles, threads, size, lists, halves, v, shared=CUDA.SHARED_BYTES)
+    queue.launch(kernel, tiles, threads, size, kept, lists, halves, v, shared=CUDA.SHARED_BYTES)
 
     kernel, rows = Kernel(FILE, "place_deflated", (dtype,)), merges * size
     blocks = ceil_div(rows, CUDA.PLACE_WARPS * CUDA.PLACE_ROWS)
-    queue.launch(kernel, blocks, 32 * CUDA.PLACE_WARPS, size, rows, lists, halves, v)
+    queue.launch(kernel, blocks, 32 * CUDA.PLACE_WARPS, size, kept, rows, lists, halves, v)
     return v

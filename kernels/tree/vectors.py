@@ -16,7 +16,7 @@ def merge_vectors(merge: Merge, halves: Array, *, tuning: Tuning) -> Array:
     """Each half meets only its own rows of U, so the zero blocks are never multiplied."""
     merges, size = merge.weights.shape
     if tile := routes.merge_tile(merges, size, halves.dtype, tuning):
-        return multiply_survivors(list_survivors(merge), halves, tile)
+        return multiply_survivors(list_survivors(merge), halves, tile, size)
     v = queue.empty((2 * merges, size // 2, size), halves.dtype)
     for columns in strips(size, size if size <= tuning.whole_update_up_to else tuning.update_strip):
         u = update_vectors(merge, columns)

@@ -35,13 +35,8 @@ CONSUMER = _derived(
     split_work_per_sm=inf,
 )
 
-# Our tiles take instructions that these lack.
-BEFORE_AMPERE = _derived(
-    "Volta and Turing",
-    reflector_tiles={4: {}, 8: {}},
-    merge_tiles={4: {}, 8: {}},
-    split_work_per_sm=inf,
-)
+# The routes leave out our tiles, which take instructions that these lack.
+BEFORE_AMPERE = _derived("Volta and Turing")
 
 
 def current() -> Tuning:

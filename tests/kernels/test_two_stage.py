@@ -147,9 +147,10 @@ def workspace_entries(n, vectors, subset=None):
     return found.workspace_bytes / a.itemsize
 
 
-def test_in_place_memory_with_vectors():
-    n = 16384
-    assert 2 * n**2 + workspace_entries(n, True) <= 3.5 * n**2
+@pytest.mark.parametrize(("n", "peak"), [(8192, 3.25), (7700, 3.25), (8193, 3.3)])
+def test_in_place_memory_with_vectors(n, peak):
+    """The tree pads the last by an eighth, which is the most."""
+    assert 2 * n**2 + workspace_entries(n, True) <= peak * n**2
 
 
 def test_eigenvalues_alone_take_linear_workspace():

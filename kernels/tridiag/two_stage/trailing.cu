@@ -1,41 +1,15 @@
 // The two large products of a reduction to band form, on the tensor cores: see `trailing.py`.
-#include "common/scales.cuh"
-#include "common/tile_product.cuh"
+#include "common/scaled_product.cuh"
 #include "common/tiles.cuh"
 #include "tridiag/two_stage/band.cuh"
 
 constexpr int SQUARE = 128, PATCH = 8;  // squares to a side, whose operands stay in L2 together
-constexpr int SHARED_BYTES = 2 * LANDING_BYTES + STAGING_BYTES + 8 * SQUARE;
 
-// A TileProduct with its shared memory, and in single precision with its operands' scales.
+// A product whose result goes to its mirror image.
 template <class T, int UNITS>
-struct ScaledProduct : TileProduct<T, UNITS> {
+struct MirroredProduct : ScaledProduct<T, UNITS> {
   using Product = TileProduct<T, UNITS>;
   using Product::LENGTH, Product::OWN_ROWS;
-  static constexpr bool IS_SPLIT = sizeof(RealOf<T>) == 4;
-
-  struct Shared {
-    typename Product::Landings left, right;
-    typename Product::Staging staging;
-    float of_rows[SQUARE], of_columns[SQUARE];
-  };
-  static_assert(sizeof(Shared) == SHARED_BYTES);
-
-  static INLINE void load_scales(float* shared, const float* scales, int first, int count) {
-    if (IS_SPLIT) shared[threadIdx.x] = scales[min(first + int(threadIdx.x), count - 1)];
-  }
-  static INLINE auto scales_from(const float* shared) {
-    if constexpr (IS_SPLIT)
-      return OwnScales<T>(shared);
-    else
-      return UnitScale<double>{};
-  }
-  // With the smaller inverse first, nothing overflows.
-  static INLINE T unscaled(T sum, float row_scale, float column_scale) {
-    if constexpr (!IS_SPLIT) return sum;
-    const float x = inverse_scale(row_scale), y = inverse_scale(column_scale);
-    return each_part(sum, [&](RealOf<T> part) { return part * min(x, y) * max(x, y); });
-  }
 
   // The vector at the start of x, as far as it exists.
   static INLINE Vector<T> load(Rows<T> x, bool aligned) {
@@ -74,7 +48,7 @@ template <class T, int SHARING>
 __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
     multiply_trailing(RowsBatch<T> v, RowsBatch<T> a, const float* scales, Offset scales_stride,
                       int batch, int length, RowsBatch<T> parts) {
-  using Product = ScaledProduct<T, BANDWIDTH / UNIT>;
+  using Product = MirroredProduct<T, BANDWIDTH / UNIT>;
   auto& shared = *dynamic_shared<typename Product::Shared>();
   const int rows = a.rows, tiles = ceil_div(rows, Product::ROWS);
   const int top = blockIdx.x % tiles * Product::ROWS;
@@ -108,7 +82,7 @@ template <class T, int UNITS>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
     update_trailing(RowsBatch<T> vw, RowsBatch<T> wv, const float* scales, int patches,
                     RowsBatch<T> a) {
-  using Product = ScaledProduct<T, UNITS>;
+  using Product = MirroredProduct<T, UNITS>;
   constexpr int ACROSS = PATCH * SQUARE / Product::COLUMNS, DOWN = PATCH * SQUARE / Product::ROWS;
   auto& shared = *dynamic_shared<typename Product::Shared>();
   const int n = a.rows, matrix = blockIdx.x / (ACROSS * DOWN) / patches;
