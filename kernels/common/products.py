@@ -67,6 +67,11 @@ def gemm_in_runs(
     add_parts(parts, out)
 
 
+def copy(x: Array, out: Array) -> None:
+    """Between batches with contiguous rows."""
+    add_parts(x, out)
+
+
 def add_parts(parts: Array, out: Array) -> None:
     """out (batch, rows, columns) = the sum of the batches that follow each other in `parts`."""
     batch, rows, columns = out.shape

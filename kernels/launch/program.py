@@ -62,8 +62,13 @@ class Program:
         stream = runtime.current_stream() if stream is None else stream
         with self._lock:
             np.add(bases[self._bases], self._offsets, self._words)
-            for call in self.load():
-                call(stream)
+            try:
+                for call in self.load():
+                    call(stream)
+            except BaseException:  # such as Ctrl-C, after which the workspace is used for others
+                if any(operation.bind is queue.bind_fork for operation in self.operations):
+                    runtime.fork(stream).join()
+                raise
 
     @property
     def is_loaded(self) -> bool:

@@ -1,29 +1,30 @@
 """What a launcher can ask for: memory, a launch, a product. It happens at once, or is traced.
 
-ReductionWork is queued on the current stream, and nothing here waits for it.
+Work is queued on the current stream, and nothing here waits for it.
 """
 
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar, copy_context
 from functools import partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from stedc.kernels.launch import cublas, loader, runtime
-from stedc.kernels.launch.operations import Gemm, Kernel, Launch
+from stedc.kernels.launch.operations import Call, Gemm, Kernel, Launch
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.records import Array
 
+T = TypeVar("T")
 Operand = Array | int | None  # an array stands for its address, and None for a null pointer
 
 
 class Operation(NamedTuple):
     """`bind` takes an int64 array, and returns a call(stream) that reads `words` from there."""
 
-    bind: Callable[[np.ndarray], Callable[[int], None]]
+    bind: Callable[[np.ndarray], Call]
     words: list[Operand]
     what: Launch | Gemm | None
 
@@ -40,6 +41,41 @@ def trace(function: Callable[..., Any], *arguments: object) -> tuple[Any, list[O
     context = copy_context()
     context.run(_tracing.set, operations)
     return context.run(function, *arguments), operations
+
+
+def beside(function: Callable[..., T], *arguments: object) -> Callable[[], T]:
+    """Starts function(*arguments) on a forked stream, and returns the join, which gives its result.
+
+    The join must be called. Until then nothing may read what the function writes, or write what it
+    reads. Only a traced solve forks, since its workspace keeps the function's temporaries for it.
+    """
+    if _tracing.get() is None:
+        result = function(*arguments)
+        return lambda: result
+    result, operations = trace(function, *arguments)
+    _submit(Operation(bind_fork, [], None))
+    for bind, words, what in operations:
+        _submit(Operation(partial(_bind_forked, bind), words, what))
+
+    def join() -> T:
+        in_use = [x for _, words, _ in operations for x in words if isinstance(x, TracedArray)]
+        _submit(Operation(bind_join, list(in_use), None))
+        return result
+
+    return join
+
+
+def bind_fork(_: np.ndarray) -> Call:
+    return lambda stream: runtime.fork(stream).start()
+
+
+def bind_join(_: np.ndarray) -> Call:
+    return lambda stream: runtime.fork(stream).join()
+
+
+def _bind_forked(bind: Callable[[np.ndarray], Call], words: np.ndarray) -> Call:
+    call = bind(words)
+    return lambda stream: call(runtime.fork(stream).stream)
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:

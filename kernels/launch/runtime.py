@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from stedc.kernels.launch import advice, driver
+from stedc.kernels.launch import advice, driver, forks
 from stedc.kernels.launch.cache import with_cache_advice
 from stedc.kernels.launch.device import Device
 from stedc.kernels.launch.operations import Call
@@ -80,6 +80,10 @@ def on_device(index: int) -> AbstractContextManager:
 def current_stream() -> int:
     current_context()
     return cupy.cuda.get_current_stream().ptr
+
+
+def fork(stream: int) -> forks.Fork:
+    return forks.of(stream, current_context())
 
 
 def synchronize() -> None:

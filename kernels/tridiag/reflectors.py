@@ -1,5 +1,7 @@
 """Back-transformation by blocks of reflectors, in GEMMs (LAPACK: ormtr, unmtr)."""
 
+from collections.abc import Callable
+
 from stedc.kernels.common.products import gemm, gemm_in_runs
 from stedc.kernels.common.views import contiguous, strided
 from stedc.kernels.launch import queue
@@ -15,15 +17,30 @@ GRAM = constants("tridiag/gram.cu")
 THREADS, WARPS = 256, 8
 
 
+def start_factors(
+    reflectors: Array, tau: Array, bandwidth: int, tuning: Tuning
+) -> Callable[[], Array | None]:
+    """Starts on the T of `reflect_blocks`, if that pays. Returns the join of `queue.beside`."""
+    batch, n, _ = reflectors.shape
+    if n < tuning.forks_from or routes.reflector_tile(batch, n, n, reflectors.dtype, tuning):
+        return lambda: None
+    return queue.beside(_factors, reflectors, tau, bandwidth, tuning)
+
+
+def _factors(reflectors: Array, tau: Array, bandwidth: int, tuning: Tuning) -> Array:
+    block = tuning.reflector_block if bandwidth == 1 else tuning.band_reflector_block
+    total = min(reflectors.shape[1], reflectors.shape[2] - bandwidth)
+    return triangular_factors(gram_matrices(reflectors[:, :total], block), tau, total)
+
+
 def reflect_blocks(
-    reflectors: Array, tau: Array, z: Array, bandwidth: int, tuning: Tuning
+    reflectors: Array, tau: Array, t: Array | None, z: Array, bandwidth: int, tuning: Tuning
 ) -> Array:
     """Q z as (I - V T Vᴴ) z for each block of reflectors, from the last.
 
     Row k of `reflectors` is vᴴ, with its 1 in column k + bandwidth.
     """
     batch, n, columns = z.shape
-    block = tuning.reflector_block if bandwidth == 1 else tuning.band_reflector_block
     z = contiguous(z, reflectors.dtype)
     total = min(reflectors.shape[1], n - bandwidth)
     if total < 1:
@@ -31,10 +48,11 @@ def reflect_blocks(
     if tile := routes.reflector_tile(batch, n, columns, z.dtype, tuning):
         reflect_slabs(reflectors[:, :total], tau, z, tile)
         return z
+    t = _factors(reflectors, tau, bandwidth, tuning) if t is None else t
+    block = t.shape[2]
     # Starting at the diagonal multiplies a few zeros, but keeps the rows aligned.
     starts = range(0, total, block)
     vs = [reflectors[:, start : min(start + block, total), start:] for start in starts]
-    t = triangular_factors(gram_matrices(reflectors[:, :total], block), tau, total)
 
     dots, weighted = (queue.empty((batch, block, columns), z.dtype) for _ in range(2))
     for i, v in reversed(list(enumerate(vs))):

@@ -74,7 +74,8 @@ def staged_merges(tuning: Tuning) -> Tuning:
 
 def blocked_reflectors(tuning: Tuning) -> Tuning:
     none = everywhere(0)
-    return replace(in_stages(tuning), quick_slab_up_to=0, full_slab_up_to=none, tiles_up_to=none)
+    blocked = replace(in_stages(tuning), quick_slab_up_to=0, full_slab_up_to=none, tiles_up_to=none)
+    return replace(blocked, forks_from=0)
 
 
 def panels(tuning: Tuning) -> Tuning:

@@ -133,6 +133,7 @@ H100 = Tuning(
     tiles_up_to={4: 65536, 8: 2048},
     reflector_block=128,
     band_reflector_block=256,
+    forks_from=1024,
     sweep_blocks_per_sm=16,
     few_leaves_per_sm=16,
     few_merges_per_sm=1,

@@ -49,6 +49,7 @@ class Tuning:
     tiles_up_to: ByItemsize[int]  # and, by the bytes of a real, up to which they beat cuBLAS
     reflector_block: int  # reflectors that share a GEMM, after one stage
     band_reflector_block: int  # and after two
+    forks_from: int  # the order from which their T are formed beside the tree or the sweeps
     sweep_blocks_per_sm: int  # that should be able to run while the chase's passes overlap
 
     # The tree.

@@ -19,7 +19,7 @@ from stedc.kernels.launch.operations import Call
 T = TypeVar("T")
 
 MULTIPROCESSORS = 16
-CU_GREEN_CTX_DEFAULT_STREAM, CU_EVENT_DISABLE_TIMING = 1, 2
+CU_GREEN_CTX_DEFAULT_STREAM = 1
 
 _lock = threading.RLock()  # a green context may be current to only one thread at a time
 
@@ -55,7 +55,7 @@ def _divert(operation: Call, stream: int) -> None:
 def _beside(stream: int) -> tuple[c_void_p, c_void_p, c_void_p]:
     """A green stream for that one alone, since a capture takes it in, and an event for each."""
     own = driver.create("cuGreenCtxStreamCreate", _green()[0], driver.CU_STREAM_NON_BLOCKING, 0)
-    new_event = partial(driver.create, "cuEventCreate", CU_EVENT_DISABLE_TIMING)
+    new_event = partial(driver.create, "cuEventCreate", driver.CU_EVENT_DISABLE_TIMING)
     return own, new_event(), _inside(new_event)
 
 

@@ -1,5 +1,6 @@
 """The reduction as a chain of kernels, each of which hands a smaller matrix to the next."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from stedc.kernels.tridiag import reflectors
@@ -17,12 +18,16 @@ class Reflectors(NamedTuple):
     rows: Array  # (batch, n, n)
     tau: Array  # (batch, n)
     tuning: Tuning
+    factors: Callable[[], Array | None] = lambda: None  # formed while the tree is solved
 
     def apply(self, z: Array) -> Array:
         batch, n, columns = z.shape
-        slab = routes.column_slab(batch, n, columns, self.rows.dtype, self.tuning)
+        slab, t = (
+            routes.column_slab(batch, n, columns, self.rows.dtype, self.tuning),
+            self.factors(),
+        )
         if slab is None:
-            return reflectors.reflect_blocks(self.rows, self.tau, z, 1, self.tuning)
+            return reflectors.reflect_blocks(self.rows, self.tau, t, z, 1, self.tuning)
         return direct.reflect_columns(self.rows, self.tau, z, slab)
 
 
@@ -36,7 +41,10 @@ def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
     for link, after in zip(chain, (*chain[1:], chain[-1]), strict=True):
         reduce_link(work, start, link, isinstance(after.team, Team), tuning)
         start += link.steps
-    return Reduction(work.d, work.e, Reflectors(a, work.tau, tuning) if vectors else None)
+    if not vectors:
+        return Reduction(work.d, work.e, None)
+    factors = reflectors.start_factors(a, work.tau, 1, tuning)
+    return Reduction(work.d, work.e, Reflectors(a, work.tau, tuning, factors))
 
 
 def reduce_link(

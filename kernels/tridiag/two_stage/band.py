@@ -1,6 +1,7 @@
 """The first stage: dense to band, nearly all of it in GEMMs (LAPACK: sy2sb).
 
 The updates of several panels are held back and applied together: see `two_stage/updates.py`.
+The next panel takes them first, and is factored while the rest of the matrix does.
 """
 
 from functools import partial
@@ -29,39 +30,44 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
     batch, n, _ = a.shape
     tau = queue.zeros((batch, n), a.dtype)
     vw, wv = (queue.empty((batch, 2 * B * tuning.held_panels, n), a.dtype) for _ in range(2))
-    mailboxes = new_mailboxes(batch, a.dtype)
+    spare, mailboxes = queue.empty((batch, B, n), a.dtype), new_mailboxes(batch, a.dtype)
     own, trailing, held = algebra(tuning), Trailing(a, tuning), 0
     for start in range(0, n - B, B):
         rows, rest = slice(start, start + B), slice(start + B, n)
         if held:
             subtract(own, vw[:, :held, rows], wv[:, :held, start:], a[:, rows, start:])
+        factor = partial(_factor, a[:, rows, rest], tau[:, rows], mailboxes, tuning)
+        is_full, held = held == vw.shape[1], held % vw.shape[1]
         first, second = slice(held, held + B), slice(held + B, held + 2 * B)
-        v = vw[:, first, rest]
-        t = _factor(a[:, rows, rest], v, wv[:, second, rest], tau[:, rows], mailboxes, tuning)
+        v, v_again = vw[:, first, rest], wv[:, second, rest]
+        if is_full:
+            new = spare[:, :, rest]
+            factored = queue.beside(factor, new, new)
+            trailing.update(vw[:, :, rest], wv[:, :, rest])
+            t = factored()
+            products.copy(new, v)
+            products.copy(new, v_again)
+        else:
+            t = factor(v, v_again)
         trailing.multiply(v, wv[:, first, rest])
         held += 2 * B
         complete_update(own, wv[:, :held, rest], t, B, vw[:, second, rest])
-        products.add_parts(vw[:, second, rest], wv[:, first, rest])  # of one part: a copy
-        if held == vw.shape[1] or n - rest.start <= B:
-            trailing.update(vw[:, :held, rest], wv[:, :held, rest])
-            held = 0
+        products.copy(vw[:, second, rest], wv[:, first, rest])
+    trailing.update(vw[:, :held, rest], wv[:, :held, rest])
     return tau
 
 
 def factor_rows(rows: Array, tuning: Tuning) -> tuple[Array, Array, Array]:
     """(Vᴴ, T, tau) of one panel, given as contiguous rows (batch, B, m) from the diagonal on."""
     v, tau = queue.empty(rows.shape, rows.dtype)[:, :, B:], queue.zeros((len(rows), B), rows.dtype)
-    return (
-        v,
-        _factor(rows[:, :, B:], v, v, tau, new_mailboxes(len(rows), rows.dtype), tuning),
-        tau,
-    )
+    mailboxes = new_mailboxes(len(rows), rows.dtype)
+    return v, _factor(rows[:, :, B:], tau, mailboxes, tuning, v, v), tau
 
 
 def _factor(
-    panel: Array, v: Array, v_again: Array, tau: Array, mailboxes: Array, tuning: Tuning
+    panel: Array, tau: Array, mailboxes: Array, tuning: Tuning, v: Array, v_again: Array
 ) -> Array:
-    """Factor the panel in place, fill the next three arguments, and return T."""
+    """Factor the panel in place, fill tau and both copies of Vᴴ, and return T."""
     gram = queue.empty((len(panel), 1, B, B), panel.dtype)
     factor_panel(panel, v, v_again, gram, tau, mailboxes, tuning)
     return triangular_factors(gram, tau, min(B, panel.shape[2]))[:, 0]

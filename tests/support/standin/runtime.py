@@ -8,6 +8,7 @@ import ctypes
 import weakref
 from contextlib import nullcontext
 from math import prod
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -56,6 +57,11 @@ def on_device(index):
 
 def current_stream():
     return 0
+
+
+def fork(stream):
+    """Launches are done when they return, so the forked ones run as early as they could."""
+    return SimpleNamespace(stream=1, start=lambda: None, join=lambda: None)
 
 
 def free_bytes():

@@ -1,0 +1,81 @@
+"""Work on a forked stream gives the same bits, however early or late it runs."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from stedc import syevd
+from stedc.arrays import move
+from stedc.kernels.launch import loader, queue, runtime
+from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tuning import forcing
+from stedc.kernels.tuning.h100 import H100
+from stedc.reference import matrix
+from tests.support.checks import assert_contract, assert_same_bits
+
+FORKED = replace(forcing.blocked_reflectors(H100), held_panels=1)
+ROUTES = {"one stage": FORKED, "two stages": forcing.two_stages(FORKED)}
+
+
+@pytest.fixture
+def late(cuda, monkeypatch):
+    """Has forked operations wait for the join. Returns how many did at each."""
+    waiting, counts = [], []
+
+    def bind_forked(bind, words):
+        call = bind(words)
+        return lambda stream: waiting.append(lambda: call(stream))
+
+    def join():
+        counts.append(len(waiting))
+        while waiting:
+            waiting.pop(0)()
+
+    def delay():
+        monkeypatch.setattr(queue, "_bind_forked", bind_forked)
+        monkeypatch.setattr(runtime, "fork", lambda _: SimpleNamespace(start=list, join=join))
+        return counts
+
+    return delay
+
+
+@pytest.mark.parametrize(("name", "joins"), [("one stage", 1), ("two stages", 3)])
+def test_early_and_late(late, name, joins):
+    a = move(matrix("gaussian", 200, batch=1), "cuda")
+    w, v, _ = syevd(a, stages=cuda_stages(ROUTES[name])).check()
+    assert_contract(a, w, v, ["gaussian"])
+    counts = late()
+    again = syevd(a, stages=cuda_stages(replace(ROUTES[name])))
+    assert len(counts) == joins and all(counts)
+    assert_same_bits(again.v, v)
+
+
+def test_an_interrupted_solve_joins(late, monkeypatch):
+    def interrupt_in_the_tree(launch, words, bind=loader.bind_launch):
+        def interrupt(_):
+            raise KeyboardInterrupt
+
+        return interrupt if launch.kernel.name == "solve_leaves" else bind(launch, words)
+
+    counts = late()
+    monkeypatch.setattr(loader, "bind_launch", interrupt_in_the_tree)
+    with pytest.raises(KeyboardInterrupt):
+        syevd(move(matrix("gaussian", 70), "cuda"), stages=cuda_stages(replace(FORKED)))
+    assert counts == [2]
+
+
+@pytest.mark.parametrize("name", ROUTES)
+def test_a_graph_takes_in_the_fork(cupy, name):
+    """On a stream that has never forked."""
+    a, stages = matrix("gaussian", 700, device="cuda"), cuda_stages(ROUTES[name])
+    expected = syevd(a, stages=stages).check()
+    pool = cupy.cuda.MemoryPool()
+    with cupy.cuda.Stream(non_blocking=True) as stream, cupy.cuda.using_allocator(pool.malloc):
+        room = cupy.empty(1 << 28, "uint8")  # nothing can be allocated during the capture
+        del room
+        stream.begin_capture()
+        found = syevd(a, stages=stages)
+        stream.end_capture().launch()
+        stream.synchronize()
+    assert_same_bits(found.v, expected.v)
