@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from experiments.validation.as_card import cards, green
-from stedc.kernels.launch import driver
+from stedc.kernels.launch import driver, forks
 from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.launch.source import OPTIONS, ROOT, translation_unit
 from stedc.kernels.tuning import families
@@ -179,3 +179,18 @@ def test_as_card_runs_each_operation_in_its_turn_in_a_green_context(runtime_of, 
     for operation in operate, diverted, diverted, operate, diverted:
         operation(0)
     assert used == [132, 16, 16, 132, 16] and runtime.device().multiprocessors == 16
+
+
+@pytest.mark.parametrize("starts", [True, False])
+@pytest.mark.parametrize("joins", [True, False])
+def test_a_fork_follows_its_start_and_precedes_its_join(runtime_of, double, starts, joins):
+    runtime_of(H100_GROUPS)
+    caller = driver.create("cuStreamCreate", driver.CU_STREAM_NON_BLOCKING)
+    fork = forks.Fork(caller.value)
+    double.operate(caller)
+    if starts:
+        fork.start()
+    assert bool(double.operate(ctypes.c_void_p(fork.stream))) == starts
+    if joins:
+        fork.join()
+    assert bool(double.operate(caller)) == joins

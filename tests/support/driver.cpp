@@ -113,6 +113,10 @@ CUresult cuStreamCreate(CUstream* made, unsigned flags) {
   *made = new CUstream_st{current};
   return CUDA_SUCCESS;
 }
+CUresult cuStreamCreateWithPriority(CUstream* made, unsigned flags, int priority) {
+  REQUIRE(priority < 0);
+  return cuStreamCreate(made, flags);
+}
 CUresult cuGreenCtxStreamCreate(CUstream* made, CUgreenCtx green, unsigned flags, int) {
   REQUIRE(flags == CU_STREAM_NON_BLOCKING);
   *made = new CUstream_st{green};
