@@ -23,7 +23,7 @@ from stedc.kernels.scaling import scale
 from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tuning import families
 from stedc.kernels.tuning.h100 import H100
-from tests.support.cards import CARDS, SM_90, fits
+from tests.support.cards import CARDS, SM_90, fits, held_batch
 from tests.support.checks import DTYPES
 from tests.support.offline import spilled_bytes
 
@@ -41,7 +41,7 @@ def launches(card):
         for n, batch, dtype in product(SIZES, (1, 8, 100, 10_000), DTYPES):
             if n > 2049 and batch > 1:
                 continue
-            a = TracedArray.new((batch, n, n), dtype)
+            a = TracedArray.new((held_batch(batch, n, dtype), n, n), dtype)
             pipeline.solve_dense(a, True, True, stock)
             pipeline.solve_dense(a, True, False, stock)
             pipeline.solve_dense(a, True, True, replace(stock, leaf_size=32))

@@ -10,7 +10,7 @@ from stedc.backends import stock_stages
 from stedc.kernels.launch import batching, cublas, runtime
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.reference import matrix, ratios
-from tests.support.cards import SM_90
+from tests.support.cards import SM_90, held_batch
 from tests.support.checks import DTYPES, assert_contract, assert_ratios, assert_same_bits
 from tests.support.routes import tuned
 
@@ -57,7 +57,7 @@ def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda,
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_the_workspace_is_within_its_bound(dtype, vectors):
     for n, batch in product((32, 33, 65, 129, 200, 513, 1025, 2049), (1, 3, 100, 100_000)):
-        a = TracedArray.new((batch, n, n), dtype)
+        a = TracedArray.new((held_batch(batch, n, dtype), n, n), dtype)
         layouts, options = ((a.shape, a.dtype, a.strides),), (True, vectors, tuned(card=SM_90))
         needed = batching.schedule(pipeline.solve_dense, layouts, options, SM_90).workspace_bytes
         assert needed <= (n > 32) * (3 * a.nbytes + 64_000_000), (batch, n)

@@ -1,5 +1,7 @@
 """Real cards, with the limits of NVIDIA's table of compute capabilities."""
 
+import numpy as np
+
 from stedc.kernels.launch.device import Device
 from stedc.kernels.tuning.forcing import SM_75, SM_80
 
@@ -30,3 +32,8 @@ def fits(launch, card):
         and kernel.cluster <= card.largest_cluster
         and not (kernel.cooperative and launch.blocks > card.multiprocessors * kernel.sharing)
     )
+
+
+def held_batch(batch, n, dtype):
+    """At most that many matrices, and no more than fill half of a card of 288 GiB."""
+    return min(batch, (144 << 30) // (n * n * np.dtype(dtype).itemsize))
