@@ -201,7 +201,10 @@ def _with_clusters(card: Device, context: int, most: int) -> Device:
     """`context` is the current one. Clusters are counted with a multiprocessor to each block."""
     if card.largest_cluster == 1:
         return card
-    probe = load_function(_PROBE, "probe<0>", card, large_clusters=True)
+    try:
+        probe = load_function(_PROBE, "probe<0>", card, large_clusters=True)
+    finally:  # CuPy loads in the primary context, and leaves that the current one
+        cupy.cuda.driver.ctxSetCurrent(context)
     at_once = driver.clusters(probe.kernel.ptr, probe.max_dynamic_shared_size_bytes, most)
     if not at_once:
         return card._replace(largest_cluster=1)
