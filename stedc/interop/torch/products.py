@@ -22,7 +22,7 @@ def stays_single(x: Tensor) -> bool:
 
 
 def widen(x: Tensor) -> Tensor:
-    return x if stays_single(x) else x.to(_DOUBLE[x.is_complex()])
+    return x if stays_single(x) else x.to(torch.promote_types(x.dtype, torch.float64))
 
 
 def multiply(a: Tensor, b: Tensor) -> Tensor:
