@@ -178,7 +178,7 @@ struct Progress {
 // A block takes one pass over one slab of columns. Blocks draw tickets, so the one that a block
 // waits for is already running, however few of them the card holds at once.
 template <class T, int BUFFERS>
-__global__ void __launch_bounds__(THREADS, 4 - sizeof(T) / 8)
+__global__ void __launch_bounds__(THREADS, 2)
     reflect_sweeps(const SweepBlock<T>* blocks, int passes, int n, int columns, T* z, int per_pass,
                    int leg_bits, unsigned* tickets, unsigned* legs) {
   constexpr int GROUPS = BANDWIDTH / 8, BATCH = BlockStream<T, BUFFERS>::BATCH;
