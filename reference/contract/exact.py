@@ -49,6 +49,15 @@ def equilibrated(a: Array) -> tuple[Array, Array]:
     return times_power_of_two(widen(a), -half[:, None] - half), np.ldexp(1.0, half)
 
 
+def lowest_equilibrated(a: Array) -> float:
+    """The least eigenvalue of that H, which LAPACK can miss by over 10 n eps where ‖H‖ is large."""
+    h, _ = equilibrated(a)
+    if not np.isfinite(h).all():
+        return -np.inf
+    h, exponent = normalized(h)
+    return float(np.ldexp(refined_spectrum(h)[0], exponent))
+
+
 def definite_spectrum(a: Array) -> Array | None:
     """Each eigenvalue to a small relative error; None unless a is positive definite.
 

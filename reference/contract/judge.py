@@ -54,9 +54,7 @@ def _is_right_status(problem: Problem, info: int, lapack_solves: bool) -> bool:
     if problem.b is None:
         return info == 0
     definite = problem.a if problem.solver == "posv" else problem.b
-    h, _ = exact.equilibrated(definite)
-    lowest = np.linalg.eigvalsh(h)[0] if np.isfinite(h).all() else -inf
-    rounding = ratios.LIMIT * problem.unit
+    lowest, rounding = exact.lowest_equilibrated(definite), ratios.LIMIT * problem.unit
     if info > 0:
         return lowest < rounding
     if info < 0:

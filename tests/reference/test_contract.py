@@ -40,6 +40,14 @@ def test_a_definite_spectrum_has_every_digit_whatever_the_grading(dtype):
     assert exact.definite_spectrum(-a) is None
 
 
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("n", [150, 185, 197])
+def test_a_barely_definite_matrix_of_large_norm_is_known_to_be_definite(n, dtype):
+    b = np.ones((n, n), dtype) + 20 * EPS * np.eye(n)
+    assert abs(exact.lowest_equilibrated(b) - 20 * EPS) <= n * EPS
+    assert "status" not in judge(Problem("posv", b, b[:, :1]), stock_stages("cpu"))
+
+
 def test_first_components_have_every_digit():
     d, e = (2.0 * np.arange(20) + 1) / 64, np.arange(1.0, 20) / 64
     w, v = exact_pairs(np.diag(d) + np.diag(e, 1) + np.diag(e, -1))
