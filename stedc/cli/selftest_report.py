@@ -9,6 +9,7 @@ from stedc.api.drivers import syevd
 from stedc.cli.errors import printable
 from stedc.kernels.launch import runtime
 from stedc.kernels.tuning import families
+from stedc.records import Array
 from stedc.reference import matrix, ratios
 from stedc.reference.search.selftest import CASES, Case
 
@@ -61,11 +62,12 @@ def _time(batch: int, n: int, dtype: str) -> str:
 
     a, latest = runtime.to_device(matrix("gaussian", n, batch=batch, dtype=dtype)), {}
 
-    def milliseconds(solve: Callable) -> float:
-        timed = benchmark(lambda: latest.update({solve: solve(a)}), n_repeat=5, n_warmup=1)
+    def milliseconds(solve: Callable, x: Array) -> float:
+        timed = benchmark(lambda: latest.update({solve: solve(x)}), n_repeat=5, n_warmup=1)
         return 1000 * float(np.median(timed.gpu_times))
 
-    ours, theirs = milliseconds(syevd), milliseconds(cupy.linalg.eigh)
+    # CuPy solves a stack by Jacobi's method, which is far slower for one matrix.
+    ours, theirs = milliseconds(syevd, a), milliseconds(cupy.linalg.eigh, a if batch > 1 else a[0])
     w, v, _ = latest[syevd].check()
     if not all(
         x.max() <= ratios.LIMIT for x in (ratios.residual(a, w, v), ratios.orthogonality(v))

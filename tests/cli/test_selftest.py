@@ -67,6 +67,13 @@ def test_a_sound_card_passes(few_cases):
     assert result.stdout.endswith("times as fast\n\n5 of 5 passed.\n")
 
 
+def test_one_matrix_is_not_timed_as_a_stack(few_cases, monkeypatch):
+    shapes = []
+    monkeypatch.setattr(sys.modules["cupy"].linalg, "eigh", lambda a: shapes.append(a.shape))
+    assert selftest_report._time(1, 8, "float32").endswith("times as fast")
+    assert set(shapes) == {(8, 8)}
+
+
 def test_a_wrong_answer_and_a_crash_are_reported_and_the_rest_runs(few_cases, monkeypatch):
     def refuse(*_):
         raise RuntimeError("too many\nresources")
