@@ -1,6 +1,6 @@
 """The numbers of an H100. `python -m experiments.tune` times them anew.
 
-`band_panel_*`, `trailing_*` and the batches' `one_stage_up_to` are estimates, and not timed.
+`band_panel_*`, `trailing_*` and `one_stage_up_to` are estimates, from timings at a few orders.
 """
 
 from stedc.kernels.tuning.layouts import Pace, Team, Tile, TriangleTeam
