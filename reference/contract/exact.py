@@ -55,7 +55,10 @@ def lowest_equilibrated(a: Array) -> float:
     if not np.isfinite(h).all():
         return -np.inf
     h, exponent = normalized(h)
-    return float(np.ldexp(refined_spectrum(h)[0], exponent))
+    w = spectrum(h)
+    if abs(w[0]) < _EPS**0.5 * abs(w).max():
+        w = refined_spectrum(h)
+    return float(np.ldexp(w[0], exponent))
 
 
 def definite_spectrum(a: Array) -> Array | None:
