@@ -61,12 +61,13 @@ INLINE T group_max(T x) {
   return group_reduce<LANES>(x, [](T a, T b) { return max(a, b); });
 }
 
-// Sums each of COUNT values over a group of LANES lanes, and calls emit(i, sum i) in one lane each.
-// While the count is even, partners share the values out, so this takes about COUNT shuffles.
-template <int LANES, int COUNT, class T, class Emit>
+// Sums each of COUNT values over a group of LANES lanes, which lie APART, and calls emit(i, sum i)
+// in one lane each. While the count is even, partners share the values out, so this takes about
+// COUNT shuffles.
+template <int LANES, int COUNT, int APART = 1, class T, class Emit>
 INLINE void group_sums(T* values, Emit emit, int first = 0, bool chosen = true) {
   static_assert(!LaneGroup<LANES>::HAS_ONLOOKERS);
-  constexpr int FLIP = LANES / 2, HALF = COUNT / 2;
+  constexpr int FLIP = LANES / 2 * APART, HALF = COUNT / 2;
   const bool upper = threadIdx.x & FLIP;
   if constexpr (LANES == 1) {
 #pragma unroll
@@ -78,11 +79,11 @@ INLINE void group_sums(T* values, Emit emit, int first = 0, bool chosen = true) 
       const T low = values[i], high = values[i + HALF];
       values[i] = (upper ? high : low) + from_partner(upper ? low : high, FLIP);
     }
-    group_sums<FLIP, HALF>(values, emit, first + upper * HALF, chosen);
+    group_sums<LANES / 2, HALF, APART>(values, emit, first + upper * HALF, chosen);
   } else {
 #pragma unroll
     for (int i = 0; i < COUNT; ++i) values[i] = values[i] + from_partner(values[i], FLIP);
-    group_sums<FLIP, COUNT>(values, emit, first, chosen && !upper);
+    group_sums<LANES / 2, COUNT, APART>(values, emit, first, chosen && !upper);
   }
 }
 

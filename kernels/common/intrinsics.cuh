@@ -1,7 +1,7 @@
 // Everything that is not plain CUDA C++. The tests' stand-in has a twin of each.
 #pragma once
 
-#include "common/shuffled_product.cuh"
+#include "common/portable_products.cuh"
 
 using Word = unsigned long long;
 
@@ -153,21 +153,16 @@ __device__ __forceinline__ void multiply_add_16x8x8(double (&c)[4], const double
 #endif
 }
 
-// From here on, nothing runs before sm_80. The same product, of the leading 11 bits of each number.
-// Its sums are truncated.
-__device__ __forceinline__ void multiply_add_tf32(float (&c)[4], const float (&a)[4],
-                                                  const float (&b)[2]) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
-      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-      : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[1])), "r"(__float_as_uint(a[2])),
-        "r"(__float_as_uint(a[3])), "r"(__float_as_uint(b[0])), "r"(__float_as_uint(b[1])));
-}
-
 // Two float16 in a register, rounded to nearest.
 __device__ __forceinline__ unsigned pack_halves(float first, float second) {
   unsigned pair;
+#if __CUDA_ARCH__ >= 800
   asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+#else
+  asm("{ .reg .f16 a, b; cvt.rn.f16.f32 a, %1; cvt.rn.f16.f32 b, %2; mov.b32 %0, {a, b}; }"
+      : "=r"(pair)
+      : "f"(first), "f"(second));
+#endif
   return pair;
 }
 __device__ __forceinline__ float first_half(unsigned pair) {
@@ -181,8 +176,49 @@ __device__ __forceinline__ float second_half(unsigned pair) {
   return x;
 }
 
-// 16 x 8 float16 in shared memory: a lane's two registers of the product above, with a pair of
-// terms in place of each one.
+// The product above with a pair of float16 in place of each term. Its sums are truncated.
+__device__ __forceinline__ void multiply_add_halves(float (&c)[4], const unsigned* a,
+                                                    const unsigned* b) {
+#if __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+#elif __CUDA_ARCH__ >= 750
+#pragma unroll
+  for (int i = 0; i < 2; ++i)
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
+        "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+        : "r"(a[2 * i]), "r"(a[2 * i + 1]), "r"(b[i]));
+#else
+  multiply_add_halves_by_shuffles(c, a, b);
+#endif
+}
+
+// The right factors of two such products: the square's rows as columns, or if TRANSPOSED as terms.
+template <bool TRANSPOSED>
+__device__ __forceinline__ void load_square(unsigned (&b)[4], const HalfSquare& shared) {
+#if __CUDA_ARCH__ >= 750
+  const unsigned lane = threadIdx.x % 32;
+  const unsigned row = TRANSPOSED ? (lane & 7) | (lane & 8) << 1 | (lane & 16) >> 1 : lane;
+  const unsigned address = shared_address(&shared) + 16 * row;
+  if constexpr (TRANSPOSED)
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
+                 : "r"(address)
+                 : "memory");
+  else
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
+                 : "r"(address)
+                 : "memory");
+#else
+  load_square_by_words<TRANSPOSED>(b, shared);
+#endif
+}
+
+// 16 x 8 float16 in shared memory: a lane's two registers of `multiply_add_halves`.
 using HalfTile = unsigned[2][32];
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -230,12 +266,10 @@ __device__ __forceinline__ void sum_six_64x64x16(float (&c)[8][4], const unsigne
     float (&sum)[4] = c[tile];
     sum[0] = sum[1] = sum[2] = sum[3] = 0;
 #pragma unroll
-    for (int i = 0; i < 6; ++i)
-      asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-          "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-          : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-          : "r"(a[i][0]), "r"(a[i][1]), "r"(a[i][2]), "r"(a[i][3]),
-            "r"(b[i][tile][0][threadIdx.x % 32]), "r"(b[i][tile][1][threadIdx.x % 32]));
+    for (int i = 0; i < 6; ++i) {
+      const unsigned own[] = {b[i][tile][0][threadIdx.x % 32], b[i][tile][1][threadIdx.x % 32]};
+      multiply_add_halves(sum, a[i], own);
+    }
   }
 }
 #endif

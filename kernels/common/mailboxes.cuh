@@ -73,3 +73,9 @@ struct Mailbox {
     for (int m = 0; m < COUNT; ++m) payloads[m] = mail.payload(m);
   }
 };
+
+// One number as a payload, which is at least a word.
+template <class T>
+struct Padded {
+  T entry[sizeof(T) < sizeof(Word) ? 2 : 1];
+};

@@ -2,29 +2,26 @@
 #pragma once
 #include "common/scalars.cuh"
 
-constexpr int BANDWIDTH = MAX_BANDWIDTH, BLOCK_SWEEPS = 8;
-constexpr int BLOCKS_PER_PASS = BANDWIDTH / BLOCK_SWEEPS;   // at each position
-constexpr int BLOCK_STRIDE = BANDWIDTH + BLOCK_SWEEPS + 4;  // padded against bank conflicts
-constexpr int BLOCK_ENTRIES = BLOCK_SWEEPS * (BLOCK_STRIDE + BLOCK_SWEEPS);
+constexpr int BANDWIDTH = MAX_BANDWIDTH, PASS_SWEEPS = 2 * BANDWIDTH;
 
-// The chase's reflectors of SWEEPS consecutive sweeps at one position, as I - V T V^H. Reflector k
-// is row k of `v`, from entry k on. The chase leaves only tau, on the diagonal of `t`.
+// As many as the tensor cores' product has terms, for reals of that size.
+INLINE constexpr int block_sweeps(int real_bytes) { return 64 / real_bytes; }
+
+// The chase's reflectors of SWEEPS consecutive sweeps at one position. The chase leaves v and then
+// tau in each row, and `factor_sweeps` turns that into an I - V T V^H of the same size.
 template <class T>
 struct alignas(16) SweepBlock {
-  static constexpr int SWEEPS = BLOCK_SWEEPS, ROWS = BANDWIDTH + SWEEPS;
-  static constexpr int PER_PASS = BLOCKS_PER_PASS;
+  static constexpr int SWEEPS = block_sweeps(sizeof(RealOf<T>)), PER_PASS = PASS_SWEEPS / SWEEPS;
 
-  T v[SWEEPS][BLOCK_STRIDE];
-  T t[SWEEPS][SWEEPS];
+  T rows[SWEEPS][BANDWIDTH + SWEEPS];
 
-  // Blocks are stored by passes of BANDWIDTH sweeps. In a pass they come as they are applied: the
+  // Blocks are stored by passes of PASS_SWEEPS sweeps. In a pass they come as they are applied: the
   // positions from the first, and at each the sweeps from the last.
   static INLINE Offset before_pass(int n, Offset pass) {
-    return (pass * ceil_div(n - 1, BANDWIDTH) - pass * (pass - 1) / 2) * PER_PASS;
+    return pass * (ceil_div(n - 1, BANDWIDTH) - (pass - 1)) * PER_PASS;
   }
-  static INLINE Offset index(int n, int sweep, int position) {
-    return before_pass(n, sweep / BANDWIDTH) + (position + 1) * PER_PASS - 1 -
-           sweep % BANDWIDTH / SWEEPS;
+  static INLINE Offset index(int n, unsigned sweep, int position) {
+    return before_pass(n, sweep / PASS_SWEEPS) +
+           ((position + 1) * PER_PASS - 1 - sweep % PASS_SWEEPS / SWEEPS);
   }
 };
-static_assert(sizeof(SweepBlock<float>) == BLOCK_ENTRIES * sizeof(float));

@@ -8,12 +8,19 @@
 // The column's last entry is a multiple of the beta that the position below found a sweep ago. That
 // position gets the column without this factor, puts it in, and makes the same reflector itself. So
 // a message down and the answer up have two sweeps' time, in place of one.
-#include "common/collectives.cuh"
+//
+// A task has four steps, with a barrier before each. Warps that a step leaves idle have other jobs:
+//
+//       B's warps              D's warps
+//   1   B x, for the x above   REMAKES the reflector from above
+//   2                          REFLECTS: sends the column, makes v    HEARS_BELOW: gets the row
+//   3   B H, v^H B             v^H D
+//   4   H^H B, sends the row   H^H D H
 #include "common/mailboxes.cuh"
 #include "tridiag/householder.cuh"
 #include "tridiag/two_stage/window.cuh"
 
-constexpr int WARPS = THREADS / 32, INBOX_ENTRIES = 4 * (BANDWIDTH + 1);
+INLINE constexpr int inbox_bytes(int word_bytes) { return 4 * (BANDWIDTH + 1) * word_bytes; }
 
 // A lane's entries of a row or a column.
 template <class T>
@@ -26,34 +33,37 @@ struct alignas(Products<T>) Pair {
 
 // One for the even sweeps and one for the odd ones, since a sender can be a sweep ahead.
 template <class T>
-struct Inbox {
-  using Box = Mailbox<T, Pair<T>>;
-  Box column[32], row[32], beta;  // from above, and twice from below
+struct alignas(16) Inbox {
+  using Box = Mailbox<T, Padded<T>>;
+  Box column[BANDWIDTH], row[BANDWIDTH], beta[2];  // from above, and twice from below
+
+  static INLINE Pair<T> await(const Box* boxes, unsigned round) {
+    Padded<T> found[2];
+    Box::template await_all<2>([&](int i) { return boxes + lane_index() + 32 * i; }, round, found);
+    return {found[0].entry[0], found[1].entry[0]};
+  }
 };
-static_assert(2 * sizeof(Inbox<float>) == INBOX_ENTRIES * sizeof(float));
+static_assert(2 * sizeof(Inbox<float>) == inbox_bytes(sizeof(Word)));
 
 template <class T>
 struct SharedReflector {
   T v[BANDWIDTH];
   Reflector<T> h;
 
-  // By one warp. Two blocks must agree on whether it is the identity, so the norm's bits are fixed.
-  INLINE void make(Pair<T> x, RealOf<T> last_factor) {
+  // By one warp, which learns the last entry's factor late. Two blocks must agree on whether it is
+  // the identity, so the norm's bits are fixed.
+  template <class Factor>
+  INLINE void make(Pair<T> x, Factor last_factor) {
+    using Real = RealOf<T>;
     const int lane = lane_index();
-    if (lane == 31) x.high = last_factor * x.high;
-    const RealOf<T> own = add_square(x.high, lane > 0 ? add_square(x.low, RealOf<T>(0)) : 0);
-    const Reflector<T> made(from_lane(x.low, 0), group_sum<32>(own));
-    Pair<T>{lane > 0 ? made.scale * x.low : T(1), made.scale * x.high}.store(v);
+    const Real low = lane > 0 ? add_square(x.low, Real(0)) : 0;
+    const Real others = group_sum<32>(lane < 31 ? add_square(x.high, low) : low);
+    const T alpha = from_lane(x.low, 0), unscaled = from_lane(x.high, 31);
+    const T last = last_factor() * unscaled;
+    const Reflector<T> made(alpha, add_square(last, others));
+    Pair<T>{lane > 0 ? made.scale * x.low : T(1), made.scale * (lane < 31 ? x.high : last)}.store(v);
     if (lane == 0) h = made;
   }
-};
-
-template <class T>
-struct ChaseShared {
-  SharedReflector<T> above, own;
-  T first_column[BANDWIDTH], factors[BANDWIDTH], new_row[BANDWIDTH];
-  T dv[BANDWIDTH], partial_vb[WARPS][BANDWIDTH];
-  RealOf<T> beta_below;
 };
 
 template <class T>
@@ -64,17 +74,29 @@ struct Chased {
 };
 
 template <class T>
+struct ChaseShared {
+  SharedReflector<T> above, own;
+  T x[BANDWIDTH], bx[SQUARE_WARPS][BANDWIDTH];  // the column from above, but for its first entry
+  T alpha, first_column[BANDWIDTH], factors[BANDWIDTH], new_row[BANDWIDTH];
+  T v_times[2][BANDWIDTH];  // v^H B and v^H D
+  RealOf<T> vdv[SQUARE_WARPS], beta_below;
+  // What a sweep leaves for the next: D's first column, then a 1, and its beta. From the second
+  // entry on that is B's new column, in which the 1 stands for the beta of the position below.
+  T carried[BANDWIDTH + 2];
+  Chased<T> out;
+};
+
+template <class T>
 struct ChaseTask {
   using Real = RealOf<T>;
   using Box = typename Inbox<T>::Box;
-  enum Role { HEARS_ABOVE, REFLECTS, HEARS_BELOW, RECORDS };  // of the first four warps
+  enum Role { HEARS_ABOVE, RECORDS, REMAKES = SQUARE_WARPS, REFLECTS, HEARS_BELOW };  // of warps
 
   ChaseShared<T>& shared;
   Window<T>& w;
   Inbox<T> (*const inboxes)[2];  // this position's, between those of its neighbours
-  const Chased<T>& out;
   const int n, sweep, position;
-  T row_v[OWN], column_v[OWN];
+  T row_v[ROWS];
 
   INLINE bool next_has_rows(int in_sweep) const {
     return in_sweep + 1 + (position + 1) * BANDWIDTH < n;
@@ -86,194 +108,254 @@ struct ChaseTask {
   INLINE unsigned last_round() const { return unsigned(sweep - 1) / 2; }
 
   // Position 0 has column s alone, as B's last. The reflector it is given swaps that to the front.
-  INLINE void receive_reflector() {
+  INLINE void receive_column() {
     const int lane = lane_index();
-    if (position > 0) return shared.above.make(inbox(0).column[lane].await(round()), w.beta);
-    Pair<T>{Real(lane == 0), -Real(lane == 31)}.store(shared.above.v);
-    if (lane == 0) shared.above.h.tau = 1;
+    Pair<T> x = {0, -Real(lane == 31)};
+    if (position > 0) {
+      const Real beta = sweep > 0 && lane == 31 ? real(shared.carried[BANDWIDTH + 1]) : 1;
+      x = Inbox<T>::await(inbox(0).column, round());
+      x.high = beta * x.high;
+    }
+    if (lane == 0) shared.alpha = x.low, x.low = 0;
+    x.store(shared.x);
   }
 
-  // Leaves B's new first column in shared memory, and the factors for the others.
+  INLINE void remake_reflector() {
+    Pair<T> x = Pair<T>::of(shared.x);
+    if (lane_index() == 0) x.low = position > 0 ? shared.alpha : T(1);
+    if (position > 0) return shared.above.make(x, [] { return Real(1); });
+    x.store(shared.above.v);
+    if (lane_index() == 0) shared.above.h.tau = shared.above.h.scale = 1;
+  }
+
+  // By x rather than v, so that it need not wait for the norm.
   INLINE void multiply_from_right() {
-    T dots[OWN] = {};
+    if (sweep > 0) w.for_last_column([&](T& entry, int i) { entry = shared.carried[i + 1]; });
+    T dots[ROWS] = {};
 #pragma unroll
-    for (int c = 0; c < OWN; ++c) {
-      column_v[c] = shared.above.v[w.column(c)];
+    for (int c = 0; c < COLUMNS; ++c) {
+      const T x = shared.x[w.column(c)];
 #pragma unroll
-      for (int r = 0; r < OWN; ++r) dots[r] = fma(w.b[r][c], column_v[c], dots[r]);
+      for (int r = 0; r < ROWS; ++r) dots[r] = fma(w.a[r][c], x, dots[r]);
     }
-    const T tau = shared.above.h.tau;
-    group_sums<SIDE, OWN>(dots, [&](int r, T dot) { shared.factors[w.row(r)] = -tau * dot; });
+    w.copy_first_column(shared.first_column);
+    group_sums<WARP_ACROSS, ROWS>(
+        dots, [&](int r, T dot) { shared.bx[warp_index()][w.any_row(r)] = dot; });
+  }
+
+  // Row i's entry of B's new first column. It leaves the factor for the other columns.
+  INLINE T new_entry(int i) {
+    const Reflector<T>& h = shared.above.h;
+    const Products<T> row = {sum_of<SQUARE_WARPS>(shared.bx[0] + i, BANDWIDTH),
+                             shared.first_column[i]};
+    const T factor = -h.tau * h.times_v(row);
+    shared.factors[i] = factor;
+    return row.c + factor;
   }
 
   INLINE void make_reflector(Mail<Box, 1>& from_below) {
-    const Pair<T> old = Pair<T>::of(shared.first_column), change = Pair<T>::of(shared.factors);
-    const Pair<T> x = {old.low + change.low, old.high + change.high};
-    if (next_has_rows(sweep)) inbox(1).column[lane_index()].post(x, round());
-    Real below = sweep == 0;
-    if (gets_row()) {
-      while (!from_below.is_from(last_round())) keep_waiting(), look_for_beta(from_below);
-      below = real(from_below.payload(0).low);
+    const int lane = lane_index();
+    const Pair<T> x = {new_entry(lane), new_entry(lane + 32)};
+    if (next_has_rows(sweep)) {
+      inbox(1).column[lane].post({x.low}, round());
+      inbox(1).column[lane + 32].post({x.high}, round());
     }
-    shared.own.make(x, below);
-    if (lane_index() > 0) return;
-    shared.beta_below = below;
-    if (position > 0) inbox(-1).beta.post({shared.own.h.beta, 0}, round());
+    shared.own.make(x, [&] {
+      Real below = sweep == 0;
+      if (gets_row()) {
+        while (!from_below.is_from(last_round())) keep_waiting(), look_for_beta(from_below);
+        below = real(from_below.payload(0).entry[0]);
+      }
+      if (lane == 0) shared.beta_below = below;
+      return below;
+    });
   }
 
   INLINE void look_for_beta(Mail<Box, 1>& mail) const {
-    mail.collect([&](int) { return &last_inbox().beta; });
+    mail.collect([&](int) { return last_inbox().beta; });
   }
 
+  // Of the row that has left the window below, the diagonal entry comes first.
   INLINE void receive_row() {
-    (gets_row() ? last_inbox().row[lane_index()].await(last_round()) : Pair<T>{0, 0})
-        .store(shared.new_row);
+    const Pair<T> row = gets_row() ? Inbox<T>::await(last_inbox().row, last_round()) : Pair<T>{0, 0};
+    shared.new_row[(lane_index() - 1) & LAST] = row.low, shared.new_row[lane_index() + 31] = row.high;
   }
 
   INLINE void update_from_right() {
+    T u[COLUMNS];
 #pragma unroll
-    for (int r = 0; r < OWN; ++r) {
+    for (int c = 0; c < COLUMNS; ++c) u[c] = conj(shared.above.v[w.column(c)]);
+#pragma unroll
+    for (int r = 0; r < ROWS; ++r) {
       const T factor = shared.factors[w.row(r)];
 #pragma unroll
-      for (int c = 0; c < OWN; ++c) w.b[r][c] = fma(factor, conj(column_v[c]), w.b[r][c]);
+      for (int c = 0; c < COLUMNS; ++c) w.a[r][c] = fma(factor, u[c], w.a[r][c]);
     }
+    w.for_last_row([&](T& entry, int) { entry = shared.beta_below * entry; });
   }
 
-  // Leaves D v and parts of v^H B in shared memory.
-  INLINE void multiply_by_own() {
-    T dv[OWN] = {}, vb[OWN] = {};
-#pragma unroll
-    for (int m = 0; m < OWN; ++m)
-      row_v[m] = shared.own.v[w.row(m)], column_v[m] = shared.own.v[w.column(m)];
-#pragma unroll
-    for (int i = 0; i < OWN; ++i)
-#pragma unroll
-      for (int m = 0; m < OWN; ++m)
-        dv[m] = fma(w.d[m][i], column_v[i], dv[m]), vb[m] = fma(conj(row_v[i]), w.b[i][m], vb[m]);
-    group_sums<SIDE, OWN>(dv, [&](int r, T sum) { shared.dv[w.row(r)] = sum; });
-    const bool upper = lane_index() >= SIDE;
-#pragma unroll
-    for (int c = 0; c < OWN / 2; ++c) {
-      const T kept = upper ? vb[c + OWN / 2] : vb[c], sent = upper ? vb[c] : vb[c + OWN / 2];
-      shared.partial_vb[warp_index()][w.column(c + upper * OWN / 2)] =
-          kept + from_partner(sent, SIDE);
-    }
+  INLINE void take_new_row() {
+    w.for_last_column([&](T& entry, int i) { entry = conj(shared.new_row[i]); });
+    w.for_last_row([&](T& entry, int j) { entry = shared.new_row[j]; });
   }
 
-  INLINE void update_by_own() {
+  // Leaves v^H B in shared memory, or v^H D and parts of v^H D v.
+  template <bool OF_D>
+  INLINE void multiply_from_left() {
+    T dots[COLUMNS] = {};
+#pragma unroll
+    for (int r = 0; r < ROWS; ++r) {
+      row_v[r] = shared.own.v[w.row(r)];
+#pragma unroll
+      for (int c = 0; c < COLUMNS; ++c) dots[c] = fma(conj(row_v[r]), w.a[r][c], dots[c]);
+    }
+    Real vdv = 0;
+#pragma unroll
+    for (int c = 0; c < COLUMNS && OF_D; ++c) vdv += inner(conj(dots[c]), shared.own.v[w.column(c)]);
+    if (OF_D) vdv = group_sum<32>(vdv);
+    group_sums<DOWN, COLUMNS, WARP_ACROSS>(
+        dots, [&](int c, T dot) { shared.v_times[OF_D][w.any_column(c)] = dot; });
+    if (OF_D && lane_index() == 0) shared.vdv[warp_index() - SQUARE_WARPS] = vdv;
+  }
+
+  // Its first row then goes upwards. In place of the beta, which has gone ahead, goes D's corner.
+  INLINE void update_b() {
+    const T tau = -conj(shared.own.h.tau);
+#pragma unroll
+    for (int c = 0; c < COLUMNS; ++c) {
+      const T factor = tau * shared.v_times[0][w.column(c)];
+#pragma unroll
+      for (int r = 0; r < ROWS; ++r) w.a[r][c] = fma(row_v[r], factor, w.a[r][c]);
+    }
+    if (w.top != 0 || position == 0) return;
+#pragma unroll
+    for (int c = 0; c < COLUMNS; ++c)
+      if (c > 0 || w.left != 0) inbox(-1).row[w.column(c)].post({w.a[0][c]}, round());
+  }
+
+  INLINE void update_d() {
     const Reflector<T> h = shared.own.h;
-    const Pair<T> v = Pair<T>::of(shared.own.v), dv = Pair<T>::of(shared.dv);
-    const Real vdv = group_sum<32>(inner(v.low, dv.low) + inner(v.high, dv.high));
+    const Real vdv = sum_of<SQUARE_WARPS>(shared.vdv);
+    const auto update = [&](T v, int i) { return h.update(v, conj(shared.v_times[1][i]), vdv); };
+    Update<T> of_column[COLUMNS];
 #pragma unroll
-    for (int c = 0; c < OWN; ++c) {
-      const T factor = -conj(h.tau) * sum_of<WARPS>(shared.partial_vb[0] + w.column(c), BANDWIDTH);
+    for (int c = 0; c < COLUMNS; ++c) of_column[c] = update(shared.own.v[w.column(c)], w.column(c));
 #pragma unroll
-      for (int r = 0; r < OWN; ++r) w.b[r][c] = fma(row_v[r], factor, w.b[r][c]);
+    for (int r = 0; r < ROWS; ++r) {
+      const Update<T> of_row = update(row_v[r], w.row(r));
+#pragma unroll
+      for (int c = 0; c < COLUMNS; ++c) w.a[r][c] = of_row.applied(w.a[r][c], of_column[c]);
+      if (r == 0 && (w.top | w.left) == 0) pass_corner(real(w.a[0][0]));
     }
-    Update<T> of_row[OWN];
-#pragma unroll
-    for (int r = 0; r < OWN; ++r) of_row[r] = h.update(row_v[r], shared.dv[w.row(r)], vdv);
-#pragma unroll
-    for (int c = 0; c < OWN; ++c) {
-      const Update<T> of_column = h.update(column_v[c], shared.dv[w.column(c)], vdv);
-#pragma unroll
-      for (int r = 0; r < OWN; ++r) w.d[r][c] = of_row[r].applied(w.d[r][c], of_column);
-    }
-    w.beta = h.beta;
+    w.copy_first_column(shared.carried);
   }
 
-  // The first row leaves the window: upwards, or as entries of the result.
-  INLINE void pass_first_row() {
-    const int first = w.column(0);
-    const Real diagonal = real(w.d[0][0]);
-    if (position == 0) {
-      if (first == 0) out.e[sweep] = w.beta, out.d[sweep + 1] = diagonal;
-      return;
-    }
-    inbox(-1).row[first].post({first == 0 ? T(diagonal) : w.b[0][0], w.b[0][2]}, round());
-    inbox(-1).row[first + SIDE].post({w.b[0][1], w.b[0][3]}, round());
+  INLINE void pass_corner(Real corner) {
+    if (position > 0) return inbox(-1).row[0].post({T(corner)}, round());
+    shared.out.e[sweep] = shared.own.h.beta, shared.out.d[sweep + 1] = corner;
+  }
+
+  INLINE void pass_beta() {
+    const T beta = shared.own.h.beta;
+    if (position > 0) inbox(-1).beta->post({beta}, round());
+    shared.carried[BANDWIDTH] = 1, shared.carried[BANDWIDTH + 1] = beta;
   }
 
   INLINE void record_reflector() const {
-    SweepBlock<T>& block = out.reflectors[SweepBlock<T>::index(n, sweep, position)];
-    const int k = sweep % block.SWEEPS;
-    Pair<T>::of(shared.own.v).store(block.v[k] + k);
-    if (lane_index() == 0) block.t[k][k] = shared.own.h.tau;
+    SweepBlock<T>& block = shared.out.reflectors[SweepBlock<T>::index(n, sweep, position)];
+    T* row = block.rows[sweep & (block.SWEEPS - 1)];
+    Pair<T>::of(shared.own.v).store(row);
+    if (lane_index() == 0) row[BANDWIDTH] = shared.own.h.tau;
   }
 
   // Rows are counted from the first of position 0. Of B's first column, only beta is left.
   INLINE void store_rest() {
     w.for_each([&](T entry, int, int r, int c) {
       const int i = position * BANDWIDTH + r, j = (position - 1) * BANDWIDTH + c;
-      if (c == 0) entry = r == 0 ? w.beta : 0;
+      if (c == 0) entry = r == 0 ? shared.own.h.beta : 0;
       if (0 <= j && j <= i && sweep + 1 + i < n)
-        out.rest[Offset(j) * 2 * BANDWIDTH + i - j] = i == j ? T(real(entry)) : entry;
+        shared.out.rest[Offset(j) * 2 * BANDWIDTH + i - j] = i == j ? T(real(entry)) : entry;
     });
   }
 
-  INLINE void run(bool leaves_rest) {
+  INLINE void run() {
     const int role = warp_index();
     Mail<Box, 1> beta_mail;
-    if (w.column(0) == 0)
-#pragma unroll
-      for (int r = 0; r < OWN; ++r) shared.first_column[w.row(r)] = w.b[r][0];
-    if (role == HEARS_ABOVE) receive_reflector();
+    w.move_to(sweep);
+    if (role == HEARS_ABOVE) receive_column();
     __syncthreads();
-    if (role == REFLECTS) look_for_beta(beta_mail);
-    multiply_from_right();
+    if (!w.holds_d()) multiply_from_right();
+    if (role == REMAKES) remake_reflector();
     __syncthreads();
-    if (role == REFLECTS) make_reflector(beta_mail);
+    if (role == REFLECTS) look_for_beta(beta_mail), make_reflector(beta_mail);
     if (role == HEARS_BELOW) receive_row();
-    update_from_right();
     __syncthreads();
-    if (sweep > 0) w.take_new_row(shared.beta_below, shared.new_row);
-    multiply_by_own();
+    if (w.holds_d()) {
+      if (threadIdx.x == THREADS - 1) pass_beta();
+      if (sweep > 0) take_new_row();
+      multiply_from_left<true>();
+    } else {
+      update_from_right();
+      multiply_from_left<false>();
+    }
     __syncthreads();
-    update_by_own();
-    if (w.row(0) == 0) pass_first_row();
-    if (role == RECORDS && out.reflectors) record_reflector();
-    if (leaves_rest) store_rest();
-    w.slide();
+    w.holds_d() ? update_d() : update_b();
+    if (role == RECORDS && shared.out.reflectors) record_reflector();
   }
 };
 
-// A team of `blocks` takes a matrix, and block t of it the positions t, t + blocks, ... A block
-// with several keeps all windows but one in `stored`, by position. It stops after `sweeps` sweeps.
-// The band may be the rest that an earlier launch left.
-template <class T, int SHARING>
+// A team of `blocks` takes a matrix, and block t of it the positions t, t + blocks, ... If they are
+// too few, a block takes TURNS, and keeps all windows but one in `stored`, by position. It stops
+// after `sweeps` sweeps. The band may be the rest that an earlier launch left.
+template <class T, int SHARING, bool TURNS>
 __global__ void __launch_bounds__(THREADS, SHARING)
     chase(const T* band, int n, int width, int sweeps, int blocks,
           typename Window<T>::Stored* stored, Inbox<T> (*inboxes)[2], Chased<T> all) {
-  struct Shared : ChaseShared<T> {
-    Chased<T> out;
-  };
-  auto& shared = static_shared<Shared>();
+  auto& shared = static_shared<ChaseShared<T>>();
   const int positions = ceil_div(n - 1, BANDWIDTH), block = blockIdx.x % blocks;
   const int matrix = blockIdx.x / blocks;
   band += Offset(matrix) * n * width;
   if (threadIdx.x == 0) {
-    const Offset kept = SweepBlock<T>::before_pass(n, ceil_div(sweeps, BANDWIDTH));
+    const Offset kept = SweepBlock<T>::before_pass(n, ceil_div(sweeps, PASS_SWEEPS));
     shared.out = {all.d + Offset(matrix) * (sweeps + 1), all.e + Offset(matrix) * sweeps,
                   all.reflectors ? all.reflectors + matrix * kept : nullptr,
                   all.rest ? all.rest + Offset(matrix) * (n - sweeps) * 2 * BANDWIDTH : nullptr};
     if (block == 0) shared.out.d[0] = real(band[0]);
   }
 
-  // A task waits only for tasks of an earlier time 2 sweep + position, so this order cannot jam.
   Window<T> window;
-  const int end = 2 * min(sweeps, n - 1 - block * BANDWIDTH) + positions;
-  for (int time = block, held = -1; time < end; time += 1 + (blocks == positions))
-    for (int position = block; position <= time && position < positions; position += blocks) {
-      const int sweep = (time - position) >> 1, index = matrix * positions + position;
-      if ((time - position) & 1 || sweep >= sweeps || sweep + 1 + position * BANDWIDTH >= n)
-        continue;
-      window.sweep = sweep;
-      if (index != held) {
-        if (held >= 0) window.store(stored[held]);
-        sweep == 0 ? window.fill(band, n, width, position) : window.load(stored[index]);
-        held = index;
-      }
-      ChaseTask<T>{shared, window, inboxes + index, shared.out, n, sweep, position}.run(
-          all.rest && sweep == sweeps - 1);
+  const auto task = [&](int sweep, int position) -> ChaseTask<T> {
+    return {shared, window, inboxes + (matrix * positions + position), n, sweep, position};
+  };
+  const int own_sweeps = min(sweeps, n - 1 - block * BANDWIDTH);
+  if constexpr (!TURNS) {
+    window.move_to(0), window.fill(band, n, width, block);
+    for (int sweep = 0; sweep < own_sweeps; ++sweep) {
+      if (sweep > 0) window.slide_to(sweep);
+      task(sweep, block).run();
     }
+    if (all.rest && own_sweeps == sweeps) task(sweeps - 1, block).store_rest();
+  } else {
+    // A task waits only for tasks of an earlier time 2 sweep + position, so this order cannot jam.
+    T& carried = shared.carried[min(int(threadIdx.x), BANDWIDTH + 1)];
+    for (int time = block, held = -1; time < 2 * own_sweeps + positions; ++time)
+      for (int position = block; position <= time && position < positions; position += blocks) {
+        const int sweep = (time - position) >> 1, index = matrix * positions + position;
+        if ((time - position) & 1 || sweep >= sweeps || sweep + 1 + position * BANDWIDTH >= n)
+          continue;
+        if (index != held) {
+          __syncthreads();
+          if (held >= 0) window.store(stored[held], threadIdx.x < BANDWIDTH + 2 ? carried : T(0));
+          if (sweep == 0)
+            window.move_to(0), window.fill(band, n, width, position);
+          else if (const T more = window.load(stored[index]); threadIdx.x < BANDWIDTH + 2)
+            carried = more;
+          held = index;
+          __syncthreads();
+        }
+        task(sweep, position).run();
+        if (all.rest && sweep == sweeps - 1) task(sweep, position).store_rest();
+        window.slide_to(sweep + 1);
+      }
+  }
 }

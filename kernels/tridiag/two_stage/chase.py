@@ -1,11 +1,13 @@
 """Band to tridiagonal form: a block to each position of a sweep, as far as the card has room."""
 
+import numpy as np
+
 from stedc.arrays import real_dtype
 from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
+from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.launch.source import constants
-from stedc.kernels.tridiag.two_stage.sweeps import Sweeps, factor_sweeps, new_sweep_blocks
+from stedc.kernels.tridiag.two_stage.sweeps import Sweeps, count_positions, factor_sweeps, new_sweep_blocks
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction
@@ -27,16 +29,17 @@ def chase_sweeps(
     d, e = (queue.empty((batch, length), real_dtype(dtype)) for length in (sweeps + 1, sweeps))
     kept = new_sweep_blocks(batch, n, sweeps, dtype) if vectors else None
     rest = queue.zeros((batch, n - sweeps, 2 * MAX_BANDWIDTH), dtype) if sweeps < n - 1 else None
-    positions = max(1, ceil_div(n - 1, MAX_BANDWIDTH))
+    positions = count_positions(n)
     sharing = SHARING[dtype.itemsize]
     room = sharing * device.multiprocessors
     blocks = positions if positions <= room else (room - 1) | 1  # so that its positions take turns
-    kernel = Kernel(FILE, "chase", (dtype, sharing), cooperative=blocks > 1, sharing=sharing)
+    turns = blocks < positions
+    kernel = Kernel(FILE, "chase", (dtype, sharing, turns), cooperative=blocks > 1, sharing=sharing)
     for some in routes.waves(batch, blocks, room):
         count = len(band[some])
         shape = count, positions, CUDA.WINDOW_ENTRIES
-        stored = queue.empty(shape, dtype) if blocks < positions else None
-        inboxes = queue.zeros((count, positions, CUDA.INBOX_ENTRIES), dtype)
+        stored = queue.empty(shape, dtype) if turns else None
+        inboxes = queue.zeros((count, positions, CUDA.inbox_bytes(max(8, dtype.itemsize))), np.uint8)
         out = tuple(None if x is None else x[some] for x in (d, e, kept, rest))
         arguments = band[some], n, width, sweeps, blocks, stored, inboxes, out
         queue.launch(kernel, count * blocks, CUDA.THREADS, *arguments)

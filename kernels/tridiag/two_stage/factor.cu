@@ -17,11 +17,6 @@
 constexpr int SIDE = 16, THREADS = SIDE * SIDE, OWN = BANDWIDTH / SIDE, MOST_BLOCKS = 160;
 constexpr int MAILBOXES = 2 * BANDWIDTH * (MOST_BLOCKS + 1);  // each an entry, and at least a word
 
-template <class T>
-struct Padded {
-  T entry[sizeof(T) < sizeof(Word) ? 2 : 1];
-};
-
 // By the parity of the round, since a block may post again before all have read its last parts.
 template <class T>
 struct PanelMailboxes {

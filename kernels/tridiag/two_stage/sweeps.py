@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stedc.arrays import real_dtype
 from stedc.constants import MAX_BANDWIDTH
+from stedc.kernels.common.split import find_scales
 from stedc.kernels.common.views import contiguous
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
@@ -33,19 +35,24 @@ class Sweeps(NamedTuple):
         passes = _passes(self.sweeps)
         per_pass = batch * slabs
         blocks = passes * per_pass
-        leg_bits = routes.sweep_leg(_passes(n - 1), per_pass, self.tuning).bit_length() - 1
+        leg_bits = routes.sweep_leg(count_positions(n), per_pass, self.tuning).bit_length() - 1
         counters = queue.zeros(1 + blocks, np.uint32)
-        buffer = CUDA.BLOCKS_PER_PASS // 2 * CUDA.BLOCK_ENTRIES * dtype.itemsize
+        buffer = CUDA.BATCH * self.blocks.shape[2] * dtype.itemsize
         buffers = min(2, self.tuning.device.shared_bytes // buffer)
         kernel, shared = Kernel(FILE, "reflect_sweeps", (dtype, buffers)), buffers * buffer
-        arguments = self.blocks, passes, n, columns, z, per_pass, leg_bits, counters, counters[1:]
-        queue.launch(kernel, blocks, CUDA.THREADS, *arguments, shared=shared)
+        # The reflectors keep a column's norm, which is at most √(2 n) times its largest part.
+        top = 14 - ceil_div((2 * n - 1).bit_length(), 2)
+        scales = find_scales(z, False, top) if dtype.char in "fF" else None
+        arguments = self.blocks, passes, n, columns, z, scales, per_pass, leg_bits, counters
+        queue.launch(kernel, blocks, CUDA.THREADS, *arguments, counters[1:], shared=shared)
         return z
 
 
 def new_sweep_blocks(batch: int, n: int, sweeps: int, dtype: np.dtype) -> Array:
-    positions = sum(_passes(n - 1) - done for done in range(_passes(sweeps)))
-    return queue.zeros((batch, positions * CUDA.BLOCKS_PER_PASS, CUDA.BLOCK_ENTRIES), dtype)
+    places = sum(count_positions(n - done * CUDA.PASS_SWEEPS) for done in range(_passes(sweeps)))
+    each = CUDA.block_sweeps(real_dtype(dtype).itemsize)
+    shape = batch, places * CUDA.PASS_SWEEPS // each, each * (MAX_BANDWIDTH + each)
+    return queue.zeros(shape, dtype)
 
 
 def factor_sweeps(blocks: Array) -> Array:
@@ -55,5 +62,10 @@ def factor_sweeps(blocks: Array) -> Array:
     return blocks
 
 
+def count_positions(n: int) -> int:
+    """Of the first sweep."""
+    return max(1, ceil_div(n - 1, MAX_BANDWIDTH))
+
+
 def _passes(sweeps: int) -> int:
-    return max(1, ceil_div(sweeps, MAX_BANDWIDTH))
+    return max(1, ceil_div(sweeps, CUDA.PASS_SWEEPS))

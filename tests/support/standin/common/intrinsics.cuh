@@ -1,7 +1,7 @@
 // Plain C++ twins of kernels/common/intrinsics.cuh, which this file hides.
 #pragma once
 
-#include "common/shuffled_product.cuh"
+#include "common/portable_products.cuh"
 
 using Word = unsigned long long;
 
@@ -77,16 +77,6 @@ inline void multiply_add_16x8x8(double (&c)[4], const double (&a)[4], const doub
   __syncwarp();
 }
 
-inline void multiply_add_tf32(float (&c)[4], const float (&a)[4], const float (&b)[2]) {
-  const auto leading = [](float x) {
-    return reinterpret<float>(reinterpret<unsigned>(x) >> 13 << 13);
-  };
-  double sums[4] = {c[0], c[1], c[2], c[3]};
-  multiply_add_16x8x8(sums, {leading(a[0]), leading(a[1]), leading(a[2]), leading(a[3])},
-                      {leading(b[0]), leading(b[1])});
-  for (int i = 0; i < 4; ++i) c[i] = reinterpret<double>(reinterpret<Word>(sums[i]) >> 29 << 29);
-}
-
 struct Halves {
   _Float16 first, second;
 };
@@ -95,6 +85,33 @@ inline unsigned pack_halves(float first, float second) {
 }
 inline float first_half(unsigned pair) { return reinterpret<Halves>(pair).first; }
 inline float second_half(unsigned pair) { return reinterpret<Halves>(pair).second; }
+
+__attribute__((noinline)) inline void multiply_add_halves(float (&c)[4], const unsigned* a,
+                                                          const unsigned* b) {
+  if (__CUDA_ARCH__ < 750) return multiply_add_halves_by_shuffles(c, a, b);
+  float own[12];
+  for (int i = 0; i < 6; ++i) {
+    const unsigned pair = i < 4 ? a[i] : b[i - 4];
+    own[2 * i] = first_half(pair), own[2 * i + 1] = second_half(pair);
+  }
+  const Word* lanes = show_to_warp(&own[0]);
+  const int g = fiber->index % 32 / 4, t = fiber->index % 4;
+  for (int i = 0; i < 4; ++i) {
+    double sum = c[i];
+    for (int k = 0; k < 8; ++k) {
+      const float* x = reinterpret<const float*>(lanes[4 * g + k % 4]) + k / 4 * 4 + i / 2 * 2;
+      const float* y = reinterpret<const float*>(lanes[8 * t + i % 2 * 4 + k % 4]) + 8 + k / 4 * 2;
+      sum += double(x[0] * y[0]) + x[1] * y[1];
+    }
+    c[i] = reinterpret<double>(reinterpret<Word>(sum) >> 29 << 29);
+  }
+  __syncwarp();
+}
+
+template <bool TRANSPOSED>
+void load_square(unsigned (&b)[4], const HalfSquare& shared) {
+  load_square_by_words<TRANSPOSED>(b, shared);
+}
 
 using HalfTile = unsigned[2][32];
 
