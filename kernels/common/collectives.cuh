@@ -33,6 +33,9 @@ INLINE T from_lane(T x, int lane) {
   return each_part(x, [=](RealOf<T> part) { return __shfl_sync(ALL_LANES, part, lane); });
 }
 
+// The compiler then knows that all lanes branch alike on it.
+INLINE int from_lane_zero(int x) { return __shfl_sync(ALL_LANES, x, 0); }
+
 // Over each LaneGroup. All its lanes get the same bits.
 template <int LANES, class T, class Operation>
 INLINE T group_reduce(T x, Operation operation) {

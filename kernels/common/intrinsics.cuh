@@ -18,6 +18,12 @@ __device__ __forceinline__ Item* dynamic_shared(int count = 1) {
   return reinterpret_cast<Item*>(dynamic_bytes);
 }
 
+// Hides how x came about, so that x + constant stays one address with an offset.
+__device__ __forceinline__ int opaque(int x) {
+  asm("" : "+r"(x));
+  return x;
+}
+
 // One instruction each: good to an ulp or two in float32, and to 20 bits in float64.
 __device__ __forceinline__ float estimate_reciprocal(float x) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));

@@ -17,6 +17,17 @@ struct Mail {
     for (int m = 0; m < COUNT; ++m) load_relaxed<Box::WORDS>(messages[m].words, at(m)->words);
   }
 
+  // The same from the first `count`. The others hold zeros, as of that round.
+  template <class At>
+  INLINE void collect(At at, int count, unsigned round) {
+#pragma unroll
+    for (int m = 0; m < COUNT; ++m) {
+#pragma unroll
+      for (Word& word : messages[m].words) word = Box::flag(round);
+      if (m < count) load_relaxed<Box::WORDS>(messages[m].words, at(m)->words);
+    }
+  }
+
   // Also takes the flags off, for `payload`.
   INLINE bool is_from(unsigned round) {
     Word stale = 0;

@@ -119,6 +119,12 @@ INLINE Complex<R> fma(R a, Complex<R> b, Complex<R> c) {
   return {fma(a, b.re, c.re), fma(a, b.im, c.im)};
 }
 
+template <class R>
+INLINE Complex<R> fma_no_ftz(Complex<R> a, Complex<R> b, Complex<R> c) {
+  return {fma_no_ftz(a.re, b.re, fma_no_ftz(-a.im, b.im, c.re)),
+          fma_no_ftz(a.re, b.im, fma_no_ftz(a.im, b.re, c.im))};
+}
+
 // The next four take normal numbers only. That spares them the slow paths of / and sqrt, which
 // would cost a call and its registers in every inner loop. These two are good to an ulp.
 template <class Real>

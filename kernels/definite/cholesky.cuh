@@ -8,9 +8,14 @@ constexpr int BLOCK = 32;
 template <class T>
 using DiagonalBlock = T[BLOCK][BLOCK + 1];
 
+// As `divide`, but x may be subnormal, as an unknown of a substitution can be beside large ones.
 template <class T>
 INLINE T divided(T x, RealOf<T> by) {
-  return each_part(x, [=](RealOf<T> part) { return divide(part, by); });
+  const RealOf<T> r = reciprocal(by);
+  return each_part(x, [=](RealOf<T> part) {
+    const RealOf<T> q = multiply_no_ftz(part, r);
+    return fma_no_ftz(fma_no_ftz(q, -by, part), r, q);
+  });
 }
 
 // Overwrites the upper triangle with U, where it held U^H U. Returns 0, or the failing minor.

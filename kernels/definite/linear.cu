@@ -50,11 +50,11 @@ INLINE T solve_in_lanes(const DiagonalBlock<T>& u, int n, T x) {
   const int i = lane_index();
   for (int k = 0; k < n; ++k) {
     const T known = divided(from_lane(x, k), real(u[k][k]));
-    if (k <= i && i < n) x = i == k ? known : fma(-conj(u[k][i]), known, x);
+    if (k <= i && i < n) x = i == k ? known : fma_no_ftz(-conj(u[k][i]), known, x);
   }
   for (int k = n - 1; k >= 0; --k) {
     const T known = divided(from_lane(x, k), real(u[k][k]));
-    if (i <= k) x = i == k ? known : fma(-u[i][k], known, x);
+    if (i <= k) x = i == k ? known : fma_no_ftz(-u[i][k], known, x);
   }
   return x;
 }

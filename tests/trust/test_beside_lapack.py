@@ -239,6 +239,17 @@ def test_posv_in_units_that_span_the_range(device, n):
     np.testing.assert_array_equal(x[:2, 0], np.float32([0, 1e-19]))
 
 
+@pytest.mark.parametrize("n", [4, 70, 140])
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_posv_keeps_subnormal_unknowns_beside_large_ones(device, dtype, n):
+    """The large one leaves no room to scale the column up. The others are coupled."""
+    a, x = np.eye(n, dtype=dtype), np.zeros(n, dtype)
+    a[0, -1] = a[-1, 0] = 0.5
+    x[[0, 1, -1]] = 7e-40, 5e17, -3e-39
+    found = stedc.posv(a, (ratios.widen(a) @ x).astype(dtype), device=device).check().x
+    np.testing.assert_allclose(found, x, rtol=1e-6, atol=2e-44)
+
+
 def test_a_small_change_leaves_the_signs(device):
     a = np.array([[[2, 1], [1, 1]], [[2 + 1e-9, 1], [1, 1]]])
     v = stedc.linalg.eigh(a, device=device).eigenvectors

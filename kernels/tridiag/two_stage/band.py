@@ -9,7 +9,6 @@ from functools import partial
 from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.common import products
 from stedc.kernels.launch import queue
-from stedc.kernels.tridiag.reflectors import triangular_factors
 from stedc.kernels.tridiag.two_stage.factor import factor_panel, new_mailboxes
 from stedc.kernels.tridiag.two_stage.trailing import Trailing
 from stedc.kernels.tridiag.two_stage.weights import update_weights
@@ -68,6 +67,6 @@ def _factor(
     panel: Array, tau: Array, mailboxes: Array, tuning: Tuning, v: Array, v_again: Array
 ) -> Array:
     """Factor the panel in place, fill tau and both copies of Vᴴ, and return T."""
-    gram = queue.empty((len(panel), 1, B, B), panel.dtype)
-    factor_panel(panel, v, v_again, gram, tau, mailboxes, tuning)
-    return triangular_factors(gram, tau, min(B, panel.shape[2]))[:, 0]
+    t = queue.empty((len(panel), B, B), panel.dtype)
+    factor_panel(panel, v, v_again, t, tau, mailboxes, tuning)
+    return t

@@ -130,17 +130,17 @@ struct ChaseTask {
 
   // By x rather than v, so that it need not wait for the norm.
   INLINE void multiply_from_right() {
-    if (sweep > 0) w.for_last_column([&](T& entry, int i) { entry = shared.carried[i + 1]; });
+    if (sweep > 0) w.for_last_column([&](T& entry, int r) { entry = w.of_row(shared.carried + 1, r); });
     T dots[ROWS] = {};
 #pragma unroll
     for (int c = 0; c < COLUMNS; ++c) {
-      const T x = shared.x[w.column(c)];
+      const T x = w.of_column(shared.x, c);
 #pragma unroll
       for (int r = 0; r < ROWS; ++r) dots[r] = fma(w.a[r][c], x, dots[r]);
     }
     w.copy_first_column(shared.first_column);
     group_sums<WARP_ACROSS, ROWS>(
-        dots, [&](int r, T dot) { shared.bx[warp_index()][w.any_row(r)] = dot; });
+        dots, [&](int r, T dot) { shared.bx[w.warp][w.row(r)] = dot; });
   }
 
   // Row i's entry of B's new first column. It leaves the factor for the other columns.
@@ -153,7 +153,9 @@ struct ChaseTask {
     return row.c + factor;
   }
 
-  INLINE void make_reflector(Mail<Box, 1>& from_below) {
+  INLINE void make_reflector() {
+    Mail<Box, 1> from_below;
+    look_for_beta(from_below);
     const int lane = lane_index();
     const Pair<T> x = {new_entry(lane), new_entry(lane + 32)};
     if (next_has_rows(sweep)) {
@@ -184,10 +186,10 @@ struct ChaseTask {
   INLINE void update_from_right() {
     T u[COLUMNS];
 #pragma unroll
-    for (int c = 0; c < COLUMNS; ++c) u[c] = conj(shared.above.v[w.column(c)]);
+    for (int c = 0; c < COLUMNS; ++c) u[c] = conj(w.of_column(shared.above.v, c));
 #pragma unroll
     for (int r = 0; r < ROWS; ++r) {
-      const T factor = shared.factors[w.row(r)];
+      const T factor = w.of_row(shared.factors, r);
 #pragma unroll
       for (int c = 0; c < COLUMNS; ++c) w.a[r][c] = fma(factor, u[c], w.a[r][c]);
     }
@@ -195,8 +197,8 @@ struct ChaseTask {
   }
 
   INLINE void take_new_row() {
-    w.for_last_column([&](T& entry, int i) { entry = conj(shared.new_row[i]); });
-    w.for_last_row([&](T& entry, int j) { entry = shared.new_row[j]; });
+    w.for_last_column([&](T& entry, int r) { entry = conj(w.of_row(shared.new_row, r)); });
+    w.for_last_row([&](T& entry, int c) { entry = w.of_column(shared.new_row, c); });
   }
 
   // Leaves v^H B in shared memory, or v^H D and parts of v^H D v.
@@ -205,17 +207,17 @@ struct ChaseTask {
     T dots[COLUMNS] = {};
 #pragma unroll
     for (int r = 0; r < ROWS; ++r) {
-      row_v[r] = shared.own.v[w.row(r)];
+      row_v[r] = w.of_row(shared.own.v, r);
 #pragma unroll
       for (int c = 0; c < COLUMNS; ++c) dots[c] = fma(conj(row_v[r]), w.a[r][c], dots[c]);
     }
     Real vdv = 0;
 #pragma unroll
-    for (int c = 0; c < COLUMNS && OF_D; ++c) vdv += inner(conj(dots[c]), shared.own.v[w.column(c)]);
+    for (int c = 0; c < COLUMNS && OF_D; ++c) vdv += inner(conj(dots[c]), w.of_column(shared.own.v, c));
     if (OF_D) vdv = group_sum<32>(vdv);
     group_sums<DOWN, COLUMNS, WARP_ACROSS>(
-        dots, [&](int c, T dot) { shared.v_times[OF_D][w.any_column(c)] = dot; });
-    if (OF_D && lane_index() == 0) shared.vdv[warp_index() - SQUARE_WARPS] = vdv;
+        dots, [&](int c, T dot) { shared.v_times[OF_D][w.column(c)] = dot; });
+    if (OF_D && lane_index() == 0) shared.vdv[w.warp - SQUARE_WARPS] = vdv;
   }
 
   // Its first row then goes upwards. In place of the beta, which has gone ahead, goes D's corner.
@@ -223,26 +225,26 @@ struct ChaseTask {
     const T tau = -conj(shared.own.h.tau);
 #pragma unroll
     for (int c = 0; c < COLUMNS; ++c) {
-      const T factor = tau * shared.v_times[0][w.column(c)];
+      const T factor = tau * w.of_column(shared.v_times[0], c);
 #pragma unroll
       for (int r = 0; r < ROWS; ++r) w.a[r][c] = fma(row_v[r], factor, w.a[r][c]);
     }
     if (w.top != 0 || position == 0) return;
 #pragma unroll
     for (int c = 0; c < COLUMNS; ++c)
-      if (c > 0 || w.left != 0) inbox(-1).row[w.column(c)].post({w.a[0][c]}, round());
+      if (c > 0 || w.left != 0) w.of_column(inbox(-1).row, c).post({w.a[0][c]}, round());
   }
 
   INLINE void update_d() {
     const Reflector<T> h = shared.own.h;
     const Real vdv = sum_of<SQUARE_WARPS>(shared.vdv);
-    const auto update = [&](T v, int i) { return h.update(v, conj(shared.v_times[1][i]), vdv); };
+    const T* vd = shared.v_times[1];
     Update<T> of_column[COLUMNS];
 #pragma unroll
-    for (int c = 0; c < COLUMNS; ++c) of_column[c] = update(shared.own.v[w.column(c)], w.column(c));
+    for (int c = 0; c < COLUMNS; ++c) of_column[c] = h.update(w.of_column(shared.own.v, c), conj(w.of_column(vd, c)), vdv);
 #pragma unroll
     for (int r = 0; r < ROWS; ++r) {
-      const Update<T> of_row = update(row_v[r], w.row(r));
+      const Update<T> of_row = h.update(row_v[r], conj(w.of_row(vd, r)), vdv);
 #pragma unroll
       for (int c = 0; c < COLUMNS; ++c) w.a[r][c] = of_row.applied(w.a[r][c], of_column[c]);
       if (r == 0 && (w.top | w.left) == 0) pass_corner(real(w.a[0][0]));
@@ -279,15 +281,14 @@ struct ChaseTask {
   }
 
   INLINE void run() {
-    const int role = warp_index();
-    Mail<Box, 1> beta_mail;
+    const int role = w.warp;
     w.move_to(sweep);
     if (role == HEARS_ABOVE) receive_column();
     __syncthreads();
     if (!w.holds_d()) multiply_from_right();
     if (role == REMAKES) remake_reflector();
     __syncthreads();
-    if (role == REFLECTS) look_for_beta(beta_mail), make_reflector(beta_mail);
+    if (role == REFLECTS) make_reflector();
     if (role == HEARS_BELOW) receive_row();
     __syncthreads();
     if (w.holds_d()) {

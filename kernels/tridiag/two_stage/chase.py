@@ -30,7 +30,7 @@ def chase_sweeps(
     kept = new_sweep_blocks(batch, n, sweeps, dtype) if vectors else None
     rest = queue.zeros((batch, n - sweeps, 2 * MAX_BANDWIDTH), dtype) if sweeps < n - 1 else None
     positions = count_positions(n)
-    sharing = SHARING[dtype.itemsize]
+    sharing = 1 if batch * positions <= device.multiprocessors else SHARING[dtype.itemsize]
     room = sharing * device.multiprocessors
     blocks = positions if positions <= room else (room - 1) | 1  # so that its positions take turns
     turns = blocks < positions

@@ -8,10 +8,11 @@
 //
 // A reflector needs every row's product with the pivot row. Each block posts its parts, and adds up
 // those of all blocks, so a column takes one exchange and one barrier. The products with earlier
-// rows are the Gram matrix for larft. A row is scaled to its reflector only at the end.
-#include "common/collectives.cuh"
+// rows are the Gram matrix. A row is scaled to its reflector only at the end, when the blocks also
+// share out the rows of T.
 #include "common/mailboxes.cuh"
 #include "tridiag/householder.cuh"
+#include "tridiag/reflectors.cuh"
 #include "tridiag/two_stage/band.cuh"
 
 constexpr int SIDE = 16, THREADS = SIDE * SIDE, OWN = BANDWIDTH / SIDE, MOST_BLOCKS = 160;
@@ -28,7 +29,7 @@ static_assert(sizeof(PanelMailboxes<float>) == MAILBOXES * sizeof(Word));
 // The panel is left as LAPACK would leave it. V^H goes in full to `v` and to `v_again`.
 template <class T>
 struct Panel {
-  T *entries, *v, *v_again, *gram, *tau;
+  T *entries, *v, *v_again, *t, *tau;
   Offset n, columns;  // the first three have rows of n entries
   Offset entries_stride, v_stride, tau_stride;
 
@@ -36,14 +37,14 @@ struct Panel {
     return {entries + matrix * entries_stride,
             v + matrix * v_stride,
             v_again + matrix * v_stride,
-            gram + matrix * BANDWIDTH * BANDWIDTH,
+            t + matrix * BANDWIDTH * BANDWIDTH,
             tau + matrix * tau_stride,
             n,
             columns};
   }
 };
 
-template <class T, int COLUMNS>
+template <class T, int COLUMNS, bool OVERFLOWS>
 struct PanelBlock {
   static constexpr int RUN = SIDE * COLUMNS;
   using Box = typename PanelMailboxes<T>::Box;
@@ -51,34 +52,37 @@ struct PanelBlock {
   struct Shared {
     Products<T> sums[2][BANDWIDTH];
     T rows[2][RUN];  // row r, as all reflectors but the one before it leave it
-    T scales[BANDWIDTH];
+    T scales[BANDWIDTH], tau[BANDWIDTH], gram[BANDWIDTH * (BANDWIDTH - 1) / 2];
   };
 
   Shared& shared;
   const Panel<T> panel;
   PanelMailboxes<T>& mail;
-  const int block, blocks;
+  const int block, blocks, down = opaque(threadIdx.x / SIDE), across = opaque(threadIdx.x % SIDE);
   T a[OWN][COLUMNS], x[COLUMNS];  // x is the pivot row, right of its diagonal
 
-  static INLINE int row(int m) { return m * SIDE + threadIdx.x / SIDE; }
-  static INLINE int local(int c) { return c * SIDE + threadIdx.x % SIDE; }
-  static INLINE int box(int m) { return threadIdx.x / SIDE * OWN + m; }
+  INLINE int row(int m) const { return m * SIDE + down; }
+  INLINE int local(int c) const { return c * SIDE + across; }
+  INLINE int box(int m) const { return down * OWN + m; }
+  INLINE T& gram(int l, int k) const { return shared.gram[k * (k - 1) / 2 + l]; }
   INLINE int column(int c) const { return block * RUN + local(c); }
 
   // The thread's columns beyond all the runs. Their rows move to `v` as they become the pivot row.
   template <class Visit>
   INLINE void for_each_in_memory(Visit visit) const {
+    if constexpr (OVERFLOWS)
 #pragma unroll 1
     for (int j = blocks * RUN + block * SIDE + local(0); j < panel.columns; j += blocks * SIDE)
       visit(j);
   }
 
   INLINE void publish_row(int r) {
+    if (down != (r & (SIDE - 1))) return;
 #pragma unroll
     for (int m = 0; m < OWN; ++m)
       if (row(m) == r)
 #pragma unroll
-        for (int c = 0; c < COLUMNS; ++c) shared.rows[r % 2][local(c)] = a[m][c];
+        for (int c = 0; c < COLUMNS; ++c) shared.rows[r & 1][local(c)] = a[m][c];
   }
 
   INLINE void load() {
@@ -100,7 +104,7 @@ struct PanelBlock {
     for (int c = 0; c < COLUMNS; ++c) {
 #pragma unroll
       for (int m = 0; m < OWN; ++m) a[m][c] = fma(factors[m], x[c], a[m][c]);
-      x[c] = fma(pivot_factor, x[c], shared.rows[r % 2][local(c)]);
+      x[c] = fma(pivot_factor, x[c], shared.rows[r & 1][local(c)]);
       if (c < OWN && column(c) <= r) x[c] = 0;
 #pragma unroll
       for (int m = 0; m < OWN; ++m) dots[m] = fma(a[m][c], conj(x[c]), dots[m]);
@@ -118,8 +122,8 @@ struct PanelBlock {
       }
     });
     group_sums<SIDE, OWN>(
-        dots, [&](int m, T dot) { mail.parts[r % 2][block][box(m)].post({dot}, r / 2); });
-    if (block == 0 && local(0) == r % SIDE) post_pivot_column(r);
+        dots, [&](int m, T dot) { mail.parts[r & 1][block][box(m)].post({dot}, r >> 1); });
+    if (block == 0 && local(0) == (r & (SIDE - 1))) post_pivot_column(r);
     publish_row(r + 1);
   }
 
@@ -130,7 +134,7 @@ struct PanelBlock {
 #pragma unroll
       for (int c = 0; c < OWN; ++c)
         if (c * SIDE <= r) entry = a[m][c];  // == would become an index, and a leave the registers
-      mail.pivot_column[r % 2][box(m)].post({entry}, r / 2);
+      mail.pivot_column[r & 1][box(m)].post({entry}, r >> 1);
     }
   }
 
@@ -138,36 +142,39 @@ struct PanelBlock {
   INLINE void collect(int r) {
     const int own = warp_index() * 8 + lane_index() % 8;
     Products<T> sum = {};
+    int sender = lane_index() / 8;
 #pragma unroll 1
-    for (int first = 0; first < blocks; first += 4 * COLUMNS) {
-      const auto sender = [&](int k) { return first + 4 * k + lane_index() / 8; };
-      const auto at = [&](int k) {
-        return k < COLUMNS ? &mail.parts[r % 2][0][own] + min(sender(k), blocks - 1) * BANDWIDTH
-                           : &mail.pivot_column[r % 2][own];
-      };
-      Padded<T> found[COLUMNS + 1];
-      Box::template await_all<COLUMNS + 1>(at, r / 2, found);
-      T parts[COLUMNS];
+    do {
+      const Box* parts = &mail.parts[r & 1][sender][own];
+      Mail<Box, COLUMNS> found;
+      Mail<Box, 1> pivot;
+      for (;; keep_waiting()) {
+        found.collect([=](int k) { return parts + 4 * k * BANDWIDTH; }, (blocks - sender + 3) >> 2,
+                      r >> 1);
+        pivot.collect([&](int) { return &mail.pivot_column[r & 1][own]; });
+        if (found.is_from(r >> 1) & pivot.is_from(r >> 1)) break;
+      }
+      T entries[COLUMNS];
 #pragma unroll
-      for (int k = 0; k < COLUMNS; ++k) parts[k] = sender(k) < blocks ? found[k].entry[0] : T(0);
-      sum = {sum.y + sum_of<COLUMNS>(parts), found[COLUMNS].entry[0]};
-    }
+      for (int k = 0; k < COLUMNS; ++k) entries[k] = found.payload(k).entry[0];
+      sum = {sum.y + sum_of<COLUMNS>(entries), pivot.payload(0).entry[0]};
+    } while ((sender += 4 * COLUMNS) < blocks);
 #pragma unroll
     for (int flip = 8; flip < 32; flip *= 2) sum.y = sum.y + from_partner(sum.y, flip);
-    if (lane_index() < 8) shared.sums[r % 2][own % OWN * SIDE + own / OWN] = sum;
+    if (lane_index() < 8) shared.sums[r & 1][own % OWN * SIDE + own / OWN] = sum;
     __syncthreads();
   }
 
   // Column r of L and of the Gram matrix, by a thread for each row.
   INLINE void store_step(int r, Reflector<T> h) {
     const int i = threadIdx.x;
-    const T product = h.times_v(shared.sums[r % 2][i]);
+    const T product = h.times_v(shared.sums[r & 1][i]);
     if (i == r) shared.scales[i] = conj(h.scale);
     if (block == 0 && i >= r)
       panel.entries[i * panel.n + r] =
-          i == r ? T(h.beta) : shared.sums[r % 2][i].c - h.tau * product;
-    if (block == blocks - 1 && i <= r) panel.gram[i * BANDWIDTH + r] = shared.scales[i] * product;
-    if (block == blocks - 1 && i == r) panel.tau[r] = h.tau;
+          i == r ? T(h.beta) : shared.sums[r & 1][i].c - h.tau * product;
+    if (i < r) gram(i, r) = shared.scales[i] * product;
+    if (i == r) shared.tau[r] = h.tau;
   }
 
   INLINE void store_entry(int i, int j, T unscaled) const {
@@ -184,7 +191,7 @@ struct PanelBlock {
 #pragma unroll 1
     for (int r = 0; r < count; ++r) {
       collect(r);
-      const Products<T>* sums = shared.sums[r % 2];
+      const Products<T>* sums = shared.sums[r & 1];
       const Reflector<T> h(conj(sums[r].c), real(sums[r].y));
       const T weight = -h.tau * conj(h.scale);
       T factors[OWN];
@@ -202,14 +209,20 @@ struct PanelBlock {
         if (column(c) < panel.columns) store_entry(row(m), column(c), a[m][c]);
       for_each_in_memory([&](int j) { store_entry(row(m), j, panel.v[row(m) * panel.n + j]); });
     }
+    if (block == 0 && threadIdx.x < count) panel.tau[threadIdx.x] = shared.tau[threadIdx.x];
+#pragma unroll 1
+    for (int i = warp_index() * blocks + block; i < BANDWIDTH; i += THREADS / 32 * blocks)
+      form_factor_row<BANDWIDTH>(
+          i, count, [&](int l, int k) { return gram(l, k); }, shared.tau, panel.t + i * BANDWIDTH);
   }
 };
 
-// A team of `blocks` takes a matrix, with mailboxes of its own.
-template <class T, int COLUMNS>
+// A team of `blocks` takes a matrix, with mailboxes of its own. The panel OVERFLOWS if it has more
+// columns than their runs.
+template <class T, int COLUMNS, bool OVERFLOWS>
 __global__ void __launch_bounds__(THREADS, 1)
     factor_panel(Panel<T> panels, int blocks, PanelMailboxes<T>* mail) {
-  using Block = PanelBlock<T, COLUMNS>;
+  using Block = PanelBlock<T, COLUMNS, OVERFLOWS>;
   const int matrix = blockIdx.x / blocks, block = blockIdx.x % blocks;
   Block{static_shared<typename Block::Shared>(), panels[matrix], mail[matrix], block, blocks}
       .factor();

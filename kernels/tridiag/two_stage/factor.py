@@ -19,18 +19,19 @@ def new_mailboxes(batch: int, dtype: np.dtype) -> Array:
 
 
 def factor_panel(
-    panel: Array, v: Array, v_again: Array, gram: Array, tau: Array, mail: Array, tuning: Tuning
+    panel: Array, v: Array, v_again: Array, t: Array, tau: Array, mail: Array, tuning: Tuning
 ) -> None:
     """The first three are (batch, MAX_BANDWIDTH, columns), with one row stride."""
     (batch, _, columns), itemsize, device = panel.shape, panel.itemsize, tuning.device
     run = routes.panel_run(batch, columns, itemsize, tuning)
     blocks = min(ceil_div(columns, run), CUDA.MOST_BLOCKS, device.multiprocessors)
-    kernel = Kernel(FILE, "factor_panel", (panel.dtype, run // CUDA.SIDE), cooperative=blocks > 1)
+    layout = panel.dtype, run // CUDA.SIDE, blocks * run < columns
+    kernel = Kernel(FILE, "factor_panel", layout, cooperative=blocks > 1)
     sizes = (
         panel.strides[1] // itemsize,
         columns,
         *(x.strides[0] // itemsize for x in (panel, v, tau)),
     )
     for some in routes.waves(batch, blocks, device.multiprocessors):
-        panels = *(x[some] for x in (panel, v, v_again, gram, tau)), *sizes
+        panels = *(x[some] for x in (panel, v, v_again, t, tau)), *sizes
         queue.launch(kernel, len(mail[some]) * blocks, CUDA.THREADS, panels, blocks, mail[some])

@@ -106,22 +106,27 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
       Product::steps(vw.rows), shared.staging);
 
   const bool aligned = Product::LENGTH == 1 || tile.is_aligned();
+  const auto at = [&](int run, int i) { return tile.from(Product::row(i), Product::column(run)); };
+  constexpr int AHEAD = Product::RUNS / 2;  // whose loads are in flight together
+  Vector<T> old[Product::RUNS][Product::OWN_ROWS];
 #pragma unroll
-  for (int run = 0; run < Product::RUNS; ++run) {
-    const auto at = [&](int i) { return tile.from(Product::row(i), Product::column(run)); };
-    Vector<T> own[Product::OWN_ROWS];
+  for (int run = -AHEAD; run < Product::RUNS; ++run) {
+    if (run >= 0) {
+      auto& own = old[run];
 #pragma unroll
-    for (int i = 0; i < Product::OWN_ROWS; ++i) own[i] = Product::load(at(i), aligned);
+      for (int i = 0; i < Product::OWN_ROWS; ++i) {
 #pragma unroll
-    for (int i = 0; i < Product::OWN_ROWS; ++i) {
-#pragma unroll
-      for (int k = 0; k < Product::LENGTH; ++k)
-        own[i].entries[k] =
-            own[i].entries[k] - Product::unscaled(product.entry(i, run, k),
-                                                  shared.of_rows[Product::row(i)],
-                                                  shared.of_columns[Product::column(run) + k]);
-      Product::store(at(i), aligned, own[i]);
+        for (int k = 0; k < Product::LENGTH; ++k)
+          own[i].entries[k] =
+              own[i].entries[k] - Product::unscaled(product.entry(i, run, k),
+                                                    shared.of_rows[Product::row(i)],
+                                                    shared.of_columns[Product::column(run) + k]);
+        Product::store(at(run, i), aligned, own[i]);
+      }
+      if (top / SQUARE < left / SQUARE) Product::store_adjoint(a[matrix].from(left, top), run, own);
     }
-    if (top / SQUARE < left / SQUARE) Product::store_adjoint(a[matrix].from(left, top), run, own);
+#pragma unroll
+    for (int i = 0; i < Product::OWN_ROWS && run + AHEAD < Product::RUNS; ++i)
+      old[run + AHEAD][i] = Product::load(at(run + AHEAD, i), aligned);
   }
 }

@@ -25,19 +25,27 @@ struct Window {
 
   T a[ROWS][COLUMNS];
   int top, left;  // of the thread's first row and column, less BANDWIDTH if it has had its turn
+  int warp = from_lane_zero(warp_index());
 
-  static INLINE bool holds_d() { return warp_index() >= SQUARE_WARPS; }
+  INLINE bool holds_d() const { return warp >= SQUARE_WARPS; }
 
   INLINE void move_to(int sweep) {
     top = lane_index() / WARP_ACROSS - (sweep & (DOWN - 1));
-    left = warp_index() % SQUARE_WARPS * WARP_ACROSS + lane_index() % WARP_ACROSS -
+    left = (warp & (SQUARE_WARPS - 1)) * WARP_ACROSS + lane_index() % WARP_ACROSS -
            (sweep & (ACROSS - 1));
+    top = opaque(top), left = opaque(left);
   }
-  INLINE int row(int r) const { return r > 0 ? top + r * DOWN : top & LAST; }
-  INLINE int column(int c) const { return c > 0 ? left + c * ACROSS : left & LAST; }
-  // The same for an index that is not known to the compiler.
-  INLINE int any_row(int r) const { return (top + r * DOWN) & LAST; }
-  INLINE int any_column(int c) const { return (left + c * ACROSS) & LAST; }
+  INLINE int row(int r) const { return (top + r * DOWN) & LAST; }
+  INLINE int column(int c) const { return (left + c * ACROSS) & LAST; }
+  // x[row(r)] and x[column(c)], from one address for all but the first.
+  template <class Entry>
+  INLINE Entry& of_row(Entry* x, int r) const {
+    return r > 0 ? x[top + r * DOWN] : x[row(0)];
+  }
+  template <class Entry>
+  INLINE Entry& of_column(Entry* x, int c) const {
+    return c > 0 ? x[left + c * ACROSS] : x[column(0)];
+  }
 
   // visit(entry, index, row, column), where D's columns follow B's.
   template <class Visit>
@@ -48,28 +56,28 @@ struct Window {
             holds_d() * BANDWIDTH + column(i % COLUMNS));
   }
 
-  // visit(entry, column), in the threads that hold the last row.
+  // visit(entry, c), in the threads that hold the last row.
   template <class Visit>
   INLINE void for_last_row(Visit visit) {
 #pragma unroll
     for (int r = 0; r < ROWS; r += ROWS - 1)
-      if (row(r) == LAST)
+      if (top + r * DOWN == (r > 0 ? LAST : -1))
 #pragma unroll
-        for (int c = 0; c < COLUMNS; ++c) visit(a[r][c], column(c));
+        for (int c = 0; c < COLUMNS; ++c) visit(a[r][c], c);
   }
   template <class Visit>
   INLINE void for_last_column(Visit visit) {
 #pragma unroll
     for (int c = 0; c < COLUMNS; c += COLUMNS - 1)
-      if (column(c) == LAST)
+      if (left + c * ACROSS == (c > 0 ? LAST : -1))
 #pragma unroll
-        for (int r = 0; r < ROWS; ++r) visit(a[r][c], row(r));
+        for (int r = 0; r < ROWS; ++r) visit(a[r][c], r);
   }
 
   INLINE void copy_first_column(T* to) const {
     if (left == 0)
 #pragma unroll
-      for (int r = 0; r < ROWS; ++r) to[row(r)] = a[r][0];
+      for (int r = 0; r < ROWS; ++r) of_row(to, r) = a[r][0];
   }
 
   INLINE void fill(const T* band, int n, int width, int position) {
@@ -97,16 +105,17 @@ struct Window {
 #pragma unroll
     for (int c = 0; c < COLUMNS; ++c)
       if (top == 0) a[0][c] = 0;
-    if (sweep % DOWN == 0) rotate<1, 0>();
-    if (sweep % ACROSS == 0) rotate<0, 1>();
+    if (sweep % DOWN) return;
+    __syncwarp();  // or the compiler would do without the branch, and select every entry every time
+    sweep % ACROSS ? rotate<0>() : rotate<1>();
   }
 
-  template <int UP, int LEFT>
+  template <int LEFT>
   INLINE void rotate() {
     const Window old = *this;
 #pragma unroll
     for (int r = 0; r < ROWS; ++r)
 #pragma unroll
-      for (int c = 0; c < COLUMNS; ++c) a[r][c] = old.a[(r + UP) % ROWS][(c + LEFT) % COLUMNS];
+      for (int c = 0; c < COLUMNS; ++c) a[r][c] = old.a[(r + 1) % ROWS][(c + LEFT) % COLUMNS];
   }
 };

@@ -17,6 +17,8 @@ Item* dynamic_shared(int count = 1) {
   return reinterpret_cast<Item*>(fiber->block->shared);
 }
 
+inline int opaque(int x) { return x; }
+
 // The hardware's float64 estimates read and write only the upper 32 bits.
 inline double upper_half(double x) { return reinterpret<double>(reinterpret<Word>(x) >> 32 << 32); }
 inline float estimate_reciprocal(float x) { return 1 / x; }
