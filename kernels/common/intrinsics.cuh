@@ -18,9 +18,9 @@ __device__ __forceinline__ Item* dynamic_shared(int count = 1) {
   return reinterpret_cast<Item*>(dynamic_bytes);
 }
 
-// Hides how x came about, so that x + constant stays one address with an offset.
+// Hides how x came about, or the compiler would keep much that follows from it in registers.
 __device__ __forceinline__ int opaque(int x) {
-  asm("" : "+r"(x));
+  asm volatile("" : "+r"(x));
   return x;
 }
 
@@ -135,8 +135,15 @@ __device__ __forceinline__ unsigned load_acquire(const unsigned* counter) {
   return value;
 }
 
-// The body of every loop that waits for another block.
+// The body of every loop in which one thread waits for another block.
 __device__ __forceinline__ void keep_waiting() {}
+
+// A whole warp repeats `look` until that is true in all its lanes. Lanes that left such a loop one
+// by one would go on apart, and take the slow way through the next shuffles.
+template <class Look>
+__device__ __forceinline__ void poll(Look look) {
+  while (__any_sync(~0u, !look()));
+}
 
 // A warp adds the product of a 16 x 8 and an 8 x 8 matrix to c. With g = lane / 4 and t = lane % 4,
 // a lane holds a(g, t), a(g + 8, t), a(g, t + 4), a(g + 8, t + 4); b(t, g), b(t + 4, g); and

@@ -4,6 +4,7 @@
 // scaled below 2, which frees the top bit of the exponent to tell a mailbox's rounds apart. The
 // sender must know that the last round has been read.
 #pragma once
+#include "common/collectives.cuh"
 #include "scaling/powers.cuh"
 
 // The messages that a thread has collected from COUNT mailboxes, with all loads in flight together.
@@ -17,24 +18,14 @@ struct Mail {
     for (int m = 0; m < COUNT; ++m) load_relaxed<Box::WORDS>(messages[m].words, at(m)->words);
   }
 
-  // The same from the first `count`. The others hold zeros, as of that round.
-  template <class At>
-  INLINE void collect(At at, int count, unsigned round) {
-#pragma unroll
-    for (int m = 0; m < COUNT; ++m) {
-#pragma unroll
-      for (Word& word : messages[m].words) word = Box::flag(round);
-      if (m < count) load_relaxed<Box::WORDS>(messages[m].words, at(m)->words);
-    }
-  }
-
-  // Also takes the flags off, for `payload`.
-  INLINE bool is_from(unsigned round) {
+  // Also takes the flags off, for `payload`. The messages from `count` on become zeros.
+  INLINE bool is_from(unsigned round, int count = COUNT) {
     Word stale = 0;
 #pragma unroll
-    for (Box& message : messages)
+    for (int m = 0; m < COUNT; ++m)
 #pragma unroll
-      for (Word& word : message.words) stale |= word ^= Box::flag(round);
+      for (Word& word : messages[m].words)
+        stale |= word = (word ^ Box::flag(round)) & ((Offset(m) - count) >> 63);
     return !(stale & Box::FLAG);
   }
   INLINE auto payload(int m) const { return messages[m].unpacked(); }
@@ -69,17 +60,12 @@ struct Mailbox {
     for (Word& word : message.words) word = (word & ~FLAG) | flag(round);
     store_relaxed<WORDS>(words, message.words);
   }
-  INLINE Payload await(unsigned round) const {
-    Payload payload;
-    await_all<1>([&](int) { return this; }, round, &payload);
-    return payload;
-  }
 
-  // Waits for the mailboxes at(0) to at(COUNT - 1).
+  // A whole warp waits, and each lane for the mailboxes at(0) to at(COUNT - 1).
   template <int COUNT, class At>
   static INLINE void await_all(At at, unsigned round, Payload* payloads) {
     Mail<Mailbox, COUNT> mail;
-    while (mail.collect(at), !mail.is_from(round)) keep_waiting();
+    poll([&] { return mail.collect(at), mail.is_from(round); });
 #pragma unroll
     for (int m = 0; m < COUNT; ++m) payloads[m] = mail.payload(m);
   }

@@ -3,26 +3,34 @@
 
 constexpr int SCALE_WARPS = 8, UNITS = 4;
 
-// A block finds the powers of two that take the entries of 32 rows, or of 32 columns, below 2^top.
+// Both find the powers of two that take the entries of each row, or of each column, below 2^top.
+// A warp takes a row.
 template <class T>
 __global__ void __launch_bounds__(32 * SCALE_WARPS)
-    find_scales(RowsBatch<T> batch, int of_rows, int top, float* scales) {
-  auto& largest = static_shared<unsigned[SCALE_WARPS][32]>();
-  const int count = of_rows ? batch.rows : batch.columns, groups = ceil_div(count, 32);
-  const int first = blockIdx.x % groups * 32, lane = lane_index();
+    find_row_scales(RowsBatch<T> batch, int top, float* scales) {
+  const int rows = batch.rows, groups = ceil_div(rows, SCALE_WARPS);
+  const int row = blockIdx.x % groups * SCALE_WARPS + warp_index();
   const Offset matrix = blockIdx.x / groups;
-  const Rows<T> x = batch[matrix];
-  unsigned own = of_rows ? 0 : largest_down(x.from(warp_index(), first + lane), SCALE_WARPS);
-  for (int i = warp_index(); of_rows && i < min(32, count - first); i += SCALE_WARPS) {
-    const Rows<T> as_column = {x.from(first + i, 0).data, 1, x.columns, 1};
-    const unsigned row = group_max<32>(largest_down(as_column.from(lane, 0), 32));
-    if (lane == i) own = row;
-  }
+  if (row >= rows) return;
+  const Rows<T> as_column = {batch[matrix].from(row, 0).data, 1, int(batch.columns), 1};
+  const unsigned largest = group_max<32>(largest_down(as_column.from(lane_index(), 0), 32));
+  if (lane_index() == 0) scales[matrix * rows + row] = scale_for(largest, top);
+}
+
+// A block takes 32 columns.
+template <class T>
+__global__ void __launch_bounds__(32 * SCALE_WARPS)
+    find_column_scales(RowsBatch<T> batch, int top, float* scales) {
+  auto& largest = static_shared<unsigned[SCALE_WARPS][32]>();
+  const int columns = batch.columns, groups = ceil_div(columns, 32), lane = lane_index();
+  const int column = blockIdx.x % groups * 32 + lane;
+  const Offset matrix = blockIdx.x / groups;
+  unsigned own = largest_down(batch[matrix].from(warp_index(), column), SCALE_WARPS);
   largest[warp_index()][lane] = own;
   __syncthreads();
-  if (warp_index() > 0 || first + lane >= count) return;
+  if (warp_index() > 0 || column >= columns) return;
   for (int warp = 1; warp < SCALE_WARPS; ++warp) own = max(own, largest[warp][lane]);
-  scales[matrix * count + first + lane] = scale_for(own, top);
+  scales[matrix * columns + column] = scale_for(own, top);
 }
 
 // A block forms one tile of  out = alpha op(a) op(b), or ADDS it to out. The scales are those of

@@ -37,6 +37,7 @@ def find_scales(x: Array, of_rows: bool, top: int = TOP) -> Array:
     """For each row, or each column, the power of two that takes its entries just below 2**top."""
     batch, count = len(x), x.shape[1 if of_rows else 2]
     scales = queue.empty((batch, count), np.float32)
-    kernel, blocks = Kernel(FILE, "find_scales", (x.dtype,)), batch * ceil_div(count, 32)
-    queue.launch(kernel, blocks, 32 * CUDA.SCALE_WARPS, by_rows(x), of_rows, top, scales)
+    name, each = ("find_row_scales", CUDA.SCALE_WARPS) if of_rows else ("find_column_scales", 32)
+    kernel, blocks = Kernel(FILE, name, (x.dtype,)), batch * ceil_div(count, each)
+    queue.launch(kernel, blocks, 32 * CUDA.SCALE_WARPS, by_rows(x), top, scales)
     return scales

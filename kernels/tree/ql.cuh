@@ -20,12 +20,14 @@ struct SmallTridiagonal {
   using Lanes = LaneGroup<LANES>;
   static constexpr int OWN = ceil_div(SIZE, LANES);
   static constexpr Real SMALLEST_COUPLING = Traits<Real>::SMALLEST_COUPLING;
+  static constexpr bool IS_LONE = LANES == 1 && SIZE <= 4;
   static_assert(SIZE <= 32, "a word has a bit for each row");
 
   struct alignas(2 * sizeof(Real)) Row {
     Real d, e;
   };
-  // A sweep reads `rows`, and writes `swept` so as not to overtake the other lanes.
+  // A sweep reads `rows`, and writes `swept` so as not to overtake the other lanes. A lone lane
+  // sweeps in place, since shared memory is what bounds it.
   Row rows[SIZE], swept[SIZE];
 
   static INLINE int own(int m) { return m * LANES + Lanes::rank(); }
@@ -36,8 +38,15 @@ struct SmallTridiagonal {
 
   // Takes over rows top to bottom of `swept`. Returns a bit for each e among them that splits.
   // From row `reached` on only the floor counts: see the twin.
+  template <bool IN_PLACE = false>
   INLINE unsigned accept(int top, int bottom, int reached = SIZE) {
     unsigned split = 0;
+    if constexpr (IN_PLACE) {
+#pragma unroll
+      for (int i = 0; i < SIZE - 1; ++i)
+        split |= splits(i < reached ? rows[i].d : 0, rows[i].e, rows[i + 1].d, SMALLEST_COUPLING) << i;
+      return top < bottom ? split & ((1u << bottom) - (1u << top)) : 0;
+    }
     if (LANES > 1) __syncwarp();
 #pragma unroll
     for (int m = 0; m < OWN; ++m) {
@@ -69,6 +78,7 @@ struct SmallTridiagonal {
     constexpr int RUN = 4;  // steps outside the block are skipped this many at a time
     const unsigned block = (1u << bottom) - (1u << top);
     const bool writes = Lanes::rank() == 0;
+    Row* const to = IS_LONE ? rows : swept;
     const Real sigma = shift(top);
     Real below = rows[bottom].d, pivot = below - sigma, s = 0, c = 1;
     Row ahead = rows[bottom - 1];
@@ -84,12 +94,12 @@ struct SmallTridiagonal {
         const Real inverse = inverse_sqrt(squares), coupling = s * (squares * inverse);
         s = row.e * inverse, c = pivot * inverse;
         const Real shifted = row.d - sigma, t = fma(s, shifted, c * b);
-        if (writes) swept[i + 1] = {fma(s, t, below), coupling};
+        if (writes) to[i + 1] = {fma(s, t, below), coupling};
         below = fma(-s, t, row.d), pivot = fma(c, shifted, -s * b);
         rotate(i, c, s);
       }
     }
-    if (writes) swept[top] = {below, s * pivot};
+    if (writes) to[top] = {below, s * pivot};
   }
 
   // Takes over the n rows given to `set`, and returns a bit for each e that couples two of them.
@@ -131,7 +141,7 @@ struct SmallTridiagonal {
         top = __ffs(coupled) - 1, bottom = top + __ffs(~(coupled >> top)) - 1;
         sweep(top, bottom, rotate);
       }
-      coupled &= ~accept(top, bottom, done);
+      coupled &= ~accept<IS_LONE>(top, bottom, done);
     }
     return !coupled;
   }
@@ -193,9 +203,10 @@ struct VectorRows {
 #pragma unroll
     for (int j = 0; j < SIZE; ++j) {
       if (j >= n) break;
+      const int place = places[j];
 #pragma unroll
       for (int m = 0; m < OWN; ++m)
-        if (has_row(m)) tile[own(m)][places[j]] = z[m][j];
+        if (has_row(m)) tile[own(m)][place] = z[m][j];
     }
   }
 };

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from stedc.kernels.common.products import gemm, gemm_in_runs
 from stedc.kernels.common.views import contiguous, strided
 from stedc.kernels.launch import queue
@@ -13,6 +15,7 @@ from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.tridiag.runs import gram_run
 
+FILE = "tridiag/reflectors.cu"
 GRAM = constants("tridiag/gram.cu")
 THREADS, WARPS = 256, 8
 
@@ -33,12 +36,26 @@ def _factors(reflectors: Array, tau: Array, bandwidth: int, tuning: Tuning) -> A
     return triangular_factors(gram_matrices(reflectors[:, :total], block), tau, total)
 
 
+def identity_like(a: Array) -> Array:
+    (batch, n, _), q = a.shape, queue.empty(a.shape, a.dtype)
+    kernel = Kernel(FILE, "set_identity", (a.dtype,))
+    queue.launch(kernel, ceil_div(batch * n, WARPS), THREADS, batch * n, n, q)
+    return q
+
+
 def reflect_blocks(
-    reflectors: Array, tau: Array, t: Array | None, z: Array, bandwidth: int, tuning: Tuning
+    reflectors: Array,
+    tau: Array,
+    t: Array | None,
+    z: Array,
+    bandwidth: int,
+    tuning: Tuning,
+    is_identity: bool = False,
 ) -> Array:
     """Q z as (I - V T Vᴴ) z for each block of reflectors, from the last.
 
-    Row k of `reflectors` is vᴴ, with its 1 in column k + bandwidth.
+    Row k of `reflectors` is vᴴ, with its 1 in column k + bandwidth. If z is the identity, a block
+    leaves out the columns that are still zero in its rows (LAPACK: orgtr).
     """
     batch, n, columns = z.shape
     z = contiguous(z, reflectors.dtype)
@@ -56,10 +73,11 @@ def reflect_blocks(
 
     dots, weighted = (queue.empty((batch, block, columns), z.dtype) for _ in range(2))
     for i, v in reversed(list(enumerate(vs))):
-        count, rows = v.shape[1], z[:, starts[i] :]
-        gemm_in_runs(v, rows, dots[:, :count], n, tuning=tuning)
-        queue.gemm(t[:, i, :count, :count], dots[:, :count], weighted[:, :count])
-        gemm(v, weighted[:, :count], rows, "CN", -1, 1, tuning=tuning)
+        count, left = v.shape[1], starts[i] * is_identity
+        rows, own = z[:, starts[i] :, left:], np.s_[:, :count, left:]
+        gemm_in_runs(v, rows, dots[own], n, tuning=tuning)
+        queue.gemm(t[:, i, :count, :count], dots[own], weighted[own])
+        gemm(v, weighted[own], rows, "CN", -1, 1, tuning=tuning)
     return z
 
 
@@ -79,7 +97,7 @@ def triangular_factors(gram: Array, tau: Array, reflectors: int) -> Array:
     """Each T, from the upper triangles of the Gram matrices (batch, blocks, block, block)."""
     batch, blocks, block, _ = gram.shape
     t = queue.empty(gram.shape, gram.dtype)
-    kernel = Kernel("tridiag/reflectors.cu", "triangular_factors", (gram.dtype, block))
+    kernel = Kernel(FILE, "triangular_factors", (gram.dtype, block))
     arguments = gram, tau, tau.strides[0] // tau.itemsize, reflectors, t
     queue.launch(kernel, batch * blocks * block // WARPS, THREADS, *arguments)
     return t

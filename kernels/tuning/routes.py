@@ -46,6 +46,12 @@ def takes_two_stages(batch: int, n: int, itemsize: int, tuning: Tuning) -> bool:
     return n > max(min(orders), MAX_BANDWIDTH)
 
 
+def forms_q(batch: int, n: int, itemsize: int, tuning: Tuning) -> bool:
+    """Whether one stage's Q is formed beside the tree. That is more work, and a shorter wait."""
+    room = tuning.formed_q_bytes_per_sm * tuning.device.multiprocessors
+    return n >= tuning.formed_q_from and batch * n * n * itemsize <= room
+
+
 def column_slab(batch: int, n: int, columns: int, dtype: np.dtype, tuning: Tuning) -> Slab | None:
     """The layout of the back-transformation in registers; None where products are faster."""
     few = batch * columns <= tuning.quick_slab_columns_per_sm * tuning.device.multiprocessors

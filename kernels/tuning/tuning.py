@@ -50,6 +50,8 @@ class Tuning:
     reflector_block: int  # reflectors that share a GEMM, after one stage
     band_reflector_block: int  # and after two
     forks_from: int  # the order from which their T are formed beside the tree or the sweeps
+    formed_q_from: int  # the order from which all of Q is formed beside the tree
+    formed_q_bytes_per_sm: int  # up to which a batch is small enough for that
     sweep_blocks_per_sm: int  # that should be able to run while the chase's passes overlap
 
     # The tree.

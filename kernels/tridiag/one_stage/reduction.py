@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from stedc.kernels.common.products import gemm_in_runs
+from stedc.kernels.common.views import contiguous
+from stedc.kernels.launch import queue
 from stedc.kernels.tridiag import reflectors
 from stedc.kernels.tridiag.one_stage import direct, panel, resident, triangle
 from stedc.kernels.tridiag.one_stage.work import ReductionWork, new_reduction_work
@@ -20,15 +23,31 @@ class Reflectors(NamedTuple):
     tuning: Tuning
     factors: Callable[[], Array | None] = lambda: None  # formed while the tree is solved
 
-    def apply(self, z: Array) -> Array:
+    def apply(self, z: Array, is_identity: bool = False) -> Array:
         batch, n, columns = z.shape
         slab, t = (
             routes.column_slab(batch, n, columns, self.rows.dtype, self.tuning),
             self.factors(),
         )
         if slab is None:
-            return reflectors.reflect_blocks(self.rows, self.tau, t, z, 1, self.tuning)
+            return reflectors.reflect_blocks(self.rows, self.tau, t, z, 1, self.tuning, is_identity)
         return direct.reflect_columns(self.rows, self.tau, z, slab)
+
+    def form(self) -> Array:
+        return self.apply(reflectors.identity_like(self.rows), is_identity=True)
+
+
+class FormedQ(NamedTuple):
+    """Q itself, formed while the tree of a few matrices leaves most of the card idle."""
+
+    matrix: Callable[[], Array]
+    tuning: Tuning
+
+    def apply(self, z: Array) -> Array:
+        q = self.matrix()
+        z, v = contiguous(z, q.dtype), queue.empty(z.shape, q.dtype)
+        gemm_in_runs(q, z, v, q.shape[1], tuning=self.tuning)
+        return v
 
 
 def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
@@ -43,6 +62,9 @@ def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
         start += link.steps
     if not vectors:
         return Reduction(work.d, work.e, None)
+    if routes.forms_q(batch, n, a.itemsize, tuning):
+        formed = queue.beside(Reflectors(a, work.tau, tuning).form)
+        return Reduction(work.d, work.e, FormedQ(formed, tuning))
     factors = reflectors.start_factors(a, work.tau, 1, tuning)
     return Reduction(work.d, work.e, Reflectors(a, work.tau, tuning, factors))
 

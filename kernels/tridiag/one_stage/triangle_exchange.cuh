@@ -26,27 +26,36 @@ struct TriangleInBlock {
   INLINE void receive_published() { ++round, __syncthreads(); }
 };
 
+constexpr int BLOCKS_PER_COPY = 16;
+
 template <class T, class Team>
 struct TriangleMailboxes {
   // A reflector's scale is at most 1 / NEGLIGIBLE.
   using OfPublished = Mailbox<T, Published<T>, sizeof(RealOf<T>) == 4 ? 60 : 220>;
 
+  using Piece = Vector<RealOf<T>>;
+
   OfPublished published[2][Team::WIDTH];
-  Mailbox<T, Dots<T>> dots[2][Team::BLOCKS];
+  // Every block reads all the dots, which would queue up at the few slices of L2 that hold them.
+  // So there are several copies, and a warp's load takes consecutive pieces.
+  static constexpr int COPIES = ceil_div(Team::BLOCKS, BLOCKS_PER_COPY);
+  static constexpr int PIECES = Team::BLOCKS * sizeof(Dots<T>) / sizeof(Piece);
+  Mailbox<T, Piece> dots[2][COPIES][PIECES];
   Mailbox<T, Pair<T>> pairs[2][Team::BLOCKS][Team::PAIRS];
 };
 
 // Any blocks that are resident together, through global memory.
 template <class T, class Team>
 struct TriangleInGrid {
-  static_assert(Team::BLOCKS <= Team::THREADS);
+  using Mailboxes = TriangleMailboxes<T, Team>;
+  using Piece = typename Mailboxes::Piece;
   struct Shared {
     Bulletin<T, Team> bulletins[2];
     OwnersInbox<T, Team> inbox;
   };
 
   Shared& shared;
-  TriangleMailboxes<T, Team>& mailboxes;
+  Mailboxes& mailboxes;
   unsigned round = 0, to_owners = 0;  // a matrix has one more round of the first kind
 
   static INLINE unsigned item(int m) { return m * Team::THREADS + threadIdx.x; }
@@ -56,27 +65,30 @@ struct TriangleInGrid {
   }
   template <class Own>
   INLINE void send_dots(Own own) {
-    if (threadIdx.x == Team::THREADS - 1)
-      mailboxes.dots[to_owners % 2][Team::rank()].post(own(), to_owners / 2);
+    const unsigned copy = Team::THREADS - 1 - threadIdx.x;
+    if (copy >= Mailboxes::COPIES) return;
+    auto* boxes = mailboxes.dots[to_owners % 2][copy];
+    reinterpret_cast<Mailbox<T, Dots<T>>*>(boxes)[Team::rank()].post(own(), to_owners / 2);
   }
 
   INLINE const OwnersInbox<T, Team>& receive_sums() {
-    constexpr int EACH = ceil_div(Team::PAIRS, Team::THREADS);
+    constexpr unsigned PAIRS = Team::PAIRS, PIECES = Mailboxes::PIECES;
     const unsigned buffer = to_owners % 2, use = to_owners++ / 2;
-    const bool has_dots = threadIdx.x < Team::BLOCKS;
-    Mail<Mailbox<T, Pair<T>>, EACH> pairs;
-    Mail<Mailbox<T, Dots<T>>, 1> dots;
-    for (;; keep_waiting()) {
-      pairs.collect([&](int m) {
-        return &mailboxes.pairs[buffer][Team::rank()][min(item(m), Team::PAIRS - 1u)];
-      });
-      if (has_dots) dots.collect([&](int) { return &mailboxes.dots[buffer][threadIdx.x]; });
-      if (pairs.is_from(use) && (!has_dots || dots.is_from(use))) break;
-    }
+    const auto* own_pairs = mailboxes.pairs[buffer][Team::rank()];
+    const auto* own_dots = mailboxes.dots[buffer][Team::rank() % Mailboxes::COPIES];
+    Mail<Mailbox<T, Pair<T>>, ceil_div(PAIRS, Team::THREADS)> pairs;
+    Mail<Mailbox<T, Piece>, ceil_div(PIECES, Team::THREADS)> dots;
+    poll([&] {
+      pairs.collect([&](int m) { return own_pairs + min(item(m), PAIRS - 1); });
+      dots.collect([&](int m) { return own_dots + min(item(m), PIECES - 1); });
+      return pairs.is_from(use) & dots.is_from(use);
+    });
 #pragma unroll
-    for (int m = 0; m < EACH; ++m)
-      if (item(m) < Team::PAIRS) shared.inbox.pairs[item(m)] = pairs.payload(m);
-    if (has_dots) shared.inbox.dots[threadIdx.x] = dots.payload(0);
+    for (int m = 0; m * Team::THREADS < PAIRS; ++m)
+      if (item(m) < PAIRS) shared.inbox.pairs[item(m)] = pairs.payload(m);
+#pragma unroll
+    for (int m = 0; m * Team::THREADS < PIECES; ++m)
+      if (item(m) < PIECES) reinterpret_cast<Piece*>(shared.inbox.dots)[item(m)] = dots.payload(m);
     __syncthreads();
     return shared.inbox;
   }
@@ -94,7 +106,7 @@ struct TriangleInGrid {
                                  [i < ROWS ? Team::row_place(i) : Team::column_place(i - ROWS)];
     };
     Published<T> received[EACH];
-    TriangleMailboxes<T, Team>::OfPublished::template await_all<EACH>(at, round / 2, received);
+    Mailboxes::OfPublished::template await_all<EACH>(at, round / 2, received);
 #pragma unroll
     for (int m = 0; m < EACH; ++m) {
       const unsigned i = item(m), slot = i < ROWS ? i : i - ROWS + Bulletin<T, Team>::FIRST_COLUMN;

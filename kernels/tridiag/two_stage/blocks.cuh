@@ -79,8 +79,8 @@ struct alignas(16) FactoredBlock<T, double> {
     Fragment<double> dots[2] = {}, weighted = {};
 #pragma unroll
     for (int i = 0; i < (STEPS + 1) * PARTS; ++i)
-      add_product(dots[i % PARTS], z[i / PARTS], unfolded<false>(i % PARTS, i / PARTS));
-    if (IS_COMPLEX<T>) dots[0].add(-1, dots[1].times_i());
+      add_product(dots[i % 2], z[i / PARTS], unfolded<false>(i % PARTS, i / PARTS));
+    IS_COMPLEX<T> ? dots[0].add(-1, dots[1].times_i()) : dots[0].add(1, dots[1]);
 #pragma unroll
     for (int part = 0; part < PARTS; ++part)
       add_product(weighted, part ? dots[0].times_i() : dots[0], load<false>(part, STEPS));

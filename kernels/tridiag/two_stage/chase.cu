@@ -165,7 +165,8 @@ struct ChaseTask {
     shared.own.make(x, [&] {
       Real below = sweep == 0;
       if (gets_row()) {
-        while (!from_below.is_from(last_round())) keep_waiting(), look_for_beta(from_below);
+        if (__any_sync(ALL_LANES, !from_below.is_from(last_round())))
+          poll([&] { return look_for_beta(from_below), from_below.is_from(last_round()); });
         below = real(from_below.payload(0).entry[0]);
       }
       if (lane == 0) shared.beta_below = below;

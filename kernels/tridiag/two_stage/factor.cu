@@ -15,7 +15,7 @@
 #include "tridiag/reflectors.cuh"
 #include "tridiag/two_stage/band.cuh"
 
-constexpr int SIDE = 16, THREADS = SIDE * SIDE, OWN = BANDWIDTH / SIDE, MOST_BLOCKS = 160;
+constexpr int SIDE = 16, THREADS = SIDE * SIDE, OWN = BANDWIDTH / SIDE, MOST_BLOCKS = 192;
 constexpr int MAILBOXES = 2 * BANDWIDTH * (MOST_BLOCKS + 1);  // each an entry, and at least a word
 
 // By the parity of the round, since a block may post again before all have read its last parts.
@@ -44,9 +44,10 @@ struct Panel {
   }
 };
 
-template <class T, int COLUMNS, bool OVERFLOWS>
+template <class T, int COLUMNS, bool IS_WIDE>
 struct PanelBlock {
   static constexpr int RUN = SIDE * COLUMNS;
+  static_assert(MOST_BLOCKS % (4 * COLUMNS) == 0, "a look may reach past the last block");
   using Box = typename PanelMailboxes<T>::Box;
 
   struct Shared {
@@ -70,7 +71,7 @@ struct PanelBlock {
   // The thread's columns beyond all the runs. Their rows move to `v` as they become the pivot row.
   template <class Visit>
   INLINE void for_each_in_memory(Visit visit) const {
-    if constexpr (OVERFLOWS)
+    if constexpr (IS_WIDE)
 #pragma unroll 1
     for (int j = blocks * RUN + block * SIDE + local(0); j < panel.columns; j += blocks * SIDE)
       visit(j);
@@ -142,23 +143,22 @@ struct PanelBlock {
   INLINE void collect(int r) {
     const int own = warp_index() * 8 + lane_index() % 8;
     Products<T> sum = {};
-    int sender = lane_index() / 8;
 #pragma unroll 1
-    do {
+    for (int first = 0; first < (IS_WIDE ? blocks : 1); first += 4 * COLUMNS) {
+      const int sender = first + lane_index() / 8;
       const Box* parts = &mail.parts[r & 1][sender][own];
       Mail<Box, COLUMNS> found;
       Mail<Box, 1> pivot;
-      for (;; keep_waiting()) {
-        found.collect([=](int k) { return parts + 4 * k * BANDWIDTH; }, (blocks - sender + 3) >> 2,
-                      r >> 1);
+      poll([&] {
+        found.collect([=](int k) { return parts + 4 * k * BANDWIDTH; });
         pivot.collect([&](int) { return &mail.pivot_column[r & 1][own]; });
-        if (found.is_from(r >> 1) & pivot.is_from(r >> 1)) break;
-      }
+        return found.is_from(r >> 1, (blocks - sender + 3) >> 2) & pivot.is_from(r >> 1);
+      });
       T entries[COLUMNS];
 #pragma unroll
       for (int k = 0; k < COLUMNS; ++k) entries[k] = found.payload(k).entry[0];
       sum = {sum.y + sum_of<COLUMNS>(entries), pivot.payload(0).entry[0]};
-    } while ((sender += 4 * COLUMNS) < blocks);
+    }
 #pragma unroll
     for (int flip = 8; flip < 32; flip *= 2) sum.y = sum.y + from_partner(sum.y, flip);
     if (lane_index() < 8) shared.sums[r & 1][own % OWN * SIDE + own / OWN] = sum;
@@ -211,18 +211,18 @@ struct PanelBlock {
     }
     if (block == 0 && threadIdx.x < count) panel.tau[threadIdx.x] = shared.tau[threadIdx.x];
 #pragma unroll 1
-    for (int i = warp_index() * blocks + block; i < BANDWIDTH; i += THREADS / 32 * blocks)
+    for (int i = from_lane_zero(warp_index()) * blocks + block; i < BANDWIDTH; i += THREADS / 32 * blocks)
       form_factor_row<BANDWIDTH>(
           i, count, [&](int l, int k) { return gram(l, k); }, shared.tau, panel.t + i * BANDWIDTH);
   }
 };
 
-// A team of `blocks` takes a matrix, with mailboxes of its own. The panel OVERFLOWS if it has more
-// columns than their runs.
-template <class T, int COLUMNS, bool OVERFLOWS>
+// A team of `blocks` takes a matrix, with mailboxes of its own. The panel IS_WIDE unless the
+// blocks' runs hold all its columns, and one look collects all their parts.
+template <class T, int COLUMNS, bool IS_WIDE>
 __global__ void __launch_bounds__(THREADS, 1)
     factor_panel(Panel<T> panels, int blocks, PanelMailboxes<T>* mail) {
-  using Block = PanelBlock<T, COLUMNS, OVERFLOWS>;
+  using Block = PanelBlock<T, COLUMNS, IS_WIDE>;
   const int matrix = blockIdx.x / blocks, block = blockIdx.x % blocks;
   Block{static_shared<typename Block::Shared>(), panels[matrix], mail[matrix], block, blocks}
       .factor();

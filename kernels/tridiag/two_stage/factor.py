@@ -25,7 +25,8 @@ def factor_panel(
     (batch, _, columns), itemsize, device = panel.shape, panel.itemsize, tuning.device
     run = routes.panel_run(batch, columns, itemsize, tuning)
     blocks = min(ceil_div(columns, run), CUDA.MOST_BLOCKS, device.multiprocessors)
-    layout = panel.dtype, run // CUDA.SIDE, blocks * run < columns
+    own = run // CUDA.SIDE
+    layout = panel.dtype, own, columns > min(blocks, 4 * own) * run
     kernel = Kernel(FILE, "factor_panel", layout, cooperative=blocks > 1)
     sizes = (
         panel.strides[1] // itemsize,

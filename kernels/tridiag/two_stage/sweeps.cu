@@ -1,12 +1,26 @@
 // Applies the reflectors of the chase to Z, on the tensor cores.
 //
-// A warp takes a few columns. In each pass it slides a window of PASS_SWEEPS + BANDWIDTH rows down
-// them, in its registers. A pass reads and writes Z once, and with fewer sweeps that would bound it.
+// A warp takes a few columns. In each pass it slides a window of six strips of rows down them. A
+// pass reads and writes Z once, and with fewer sweeps that would bound it. STRIP sweeps meet only
+// three strips, so the others wait in shared memory, and three warps can share a tensor core:
+//
+//       strip   0  1  2  3  4  5
+//      step 0   .  .  .  #  #  #   4 and 5 have just been loaded
+//           1   .  .  #  #  #  .
+//           2   .  #  #  #  .  .
+//           3   #  #  #  .  .  .   0 and 1 are then stored, and the window moves on by two
 #include "common/scales.cuh"
 #include "tridiag/two_stage/blocks.cuh"
 
-constexpr int THREADS = 128, WARPS = THREADS / 32, BATCH = 4;
+constexpr int THREADS = 128, WARPS = THREADS / 32;
 constexpr int REAL_COLUMNS_PER_WARP = 16;  // a complex column counts as two
+constexpr int STRIP = 32, HELD = 3, STEPS = PASS_SWEEPS / STRIP, GROUPS = STRIP / 8;
+
+// A buffer takes two real blocks of reflectors, or a complex one.
+INLINE constexpr int shared_bytes(int real_bytes, int buffers) {
+  return real_bytes * (WARPS * HELD * STRIP * REAL_COLUMNS_PER_WARP +
+                       buffers * 2 * block_sweeps(real_bytes) * (BANDWIDTH + block_sweeps(real_bytes)));
+}
 
 // A warp forms the T of one block (LAPACK: larft), and leaves it as a FactoredBlock.
 template <class T>
@@ -88,62 +102,91 @@ struct LaneColumns {
         prefetch_to_l2(first + Offset(row) * stride);
   }
 
-  // visit(g, i, entry i of group g) over the BANDWIDTH rows from `top` on, where that exists.
+  // visit(g, i, whether it exists, its address) for entry i of each group g of a strip.
   template <class Visit>
   INLINE void for_each(int top, Visit visit) const {
-    top += lane_index() % 4 * 2;
+    top = opaque(top) + lane_index() % 4 * 2;
     const int rows[] = {exists[0] ? n - top : 0, exists[1] ? n - top : 0};
     Real* row = first + Offset(top) * stride;
 #pragma unroll
-    for (int r = 0; r < BANDWIDTH / 4; row += r++ % 2 ? 7 * stride : stride)
+    for (int r = 0; r < 2 * GROUPS; row += r++ % 2 ? 7 * stride : stride)
 #pragma unroll
       for (int i = 0; i < 2; ++i)
-        if (r / 2 * 8 + r % 2 < rows[i]) visit(r / 2, 2 * i + r % 2, row[i * APART]);
+        visit(r / 2, 2 * i + r % 2, r / 2 * 8 + r % 2 < rows[i], row + i * APART);
   }
 
-  INLINE void load(int top, Fragment<Real>* rows) const {
-#pragma unroll
-    for (int g = 0; g < BANDWIDTH / 8; ++g) rows[g] = {};
-    for_each(top, [&](int g, int i, Real entry) { rows[g].entries[i] = entry; });
-#pragma unroll
-    for (int i = 0; i < BANDWIDTH / 2 && IS_SPLIT; ++i)
-      rows[i / 4].entries[i % 4] = multiply_no_ftz(rows[i / 4].entries[i % 4], Real(scales[i % 4 / 2]));
-  }
-  INLINE void store(int top, const Fragment<Real>* rows) const {
-    for_each(top, [&](int g, int i, Real& entry) {
-      const Real own = rows[g].entries[i];
-      entry = IS_SPLIT ? multiply_no_ftz(own, Real(inverse_scale(scales[i / 2]))) : own;
+  INLINE void load(int top, Fragment<Real>* strip) const {
+    for_each(top, [&](int g, int i, bool exists, Real* at) {
+      const Real entry = exists ? *at : 0;
+      strip[g].entries[i] = IS_SPLIT ? multiply_no_ftz(entry, Real(scales[i / 2])) : entry;
     });
+  }
+  INLINE void store(int top, const Fragment<Real>* strip) const {
+    for_each(top, [&](int g, int i, bool exists, Real* at) {
+      const Real own = strip[g].entries[i];
+      if (exists) *at = IS_SPLIT ? multiply_no_ftz(own, Real(inverse_scale(scales[i / 2]))) : own;
+    });
+  }
+};
+
+// HELD strips in registers, and a queue of as many in shared memory.
+template <class Real>
+struct Strips {
+  static constexpr int VECTORS = GROUPS * sizeof(Fragment<Real>) / 16;
+  using Queue = Vector<Real>[HELD][VECTORS][32];
+
+  Queue& queue;
+  int oldest = 0;
+  Fragment<Real> held[HELD * GROUPS] = {};
+
+  // The last strip joins the queue, and the oldest one there becomes the first.
+  INLINE void move_up() {
+    constexpr int LENGTH = Vector<Real>::LENGTH;
+#pragma unroll
+    for (int v = 0; v < VECTORS; ++v) {
+      Vector<Real>& slot = queue[oldest][v][lane_index()];
+      const Vector<Real> waiting = slot;
+      Vector<Real> leaving;
+#pragma unroll
+      for (int k = 0; k < LENGTH; ++k) {
+        const int i = v * LENGTH + k;
+        const auto of = [&](int strip) -> Real& { return held[strip * GROUPS + i / 4].entries[i % 4]; };
+        leaving.entries[k] = of(2), of(2) = of(1), of(1) = of(0), of(0) = waiting.entries[k];
+      }
+      slot = leaving;
+    }
+    oldest = oldest < HELD - 1 ? oldest + 1 : 0;
   }
 };
 
 // The blocks arrive in shared memory, BATCH at a time. With two buffers, they are a batch ahead.
 template <class T, int BUFFERS>
 struct BlockStream {
-  struct alignas(16) Chunk {
-    char bytes[16];
-  };
+  static constexpr int BATCH = IS_COMPLEX<T> ? 1 : 2;
+  using Chunk = Vector<float>;
 
-  FactoredBlock<T>* shared;  // [BUFFERS][BATCH]
-  const FactoredBlock<T>*next, *end;
+  FactoredBlock<T> (&buffers)[BUFFERS][BATCH];
+  const FactoredBlock<T>* next;
+  int left, filling = 0;  // batches, and a buffer
 
-  INLINE void fetch(int buffer) {
-    constexpr int CHUNKS = BATCH * sizeof(SweepBlock<T>) / sizeof(Chunk);
-    if (next == end) return;
+  INLINE void fetch() {
+    constexpr int CHUNKS = sizeof buffers[0] / sizeof(Chunk);
+    if (left-- <= 0) return;
 #pragma unroll
     for (int i = 0; i < CHUNKS; i += THREADS)
       if (i + THREADS <= CHUNKS || i + threadIdx.x < CHUNKS)
-        start_copy(reinterpret_cast<Chunk*>(shared + buffer * BATCH) + i + threadIdx.x,
-                   reinterpret_cast<const Chunk*>(next) + i + threadIdx.x);
+        start_copy_if(true, reinterpret_cast<Chunk*>(buffers[filling]) + i + threadIdx.x,
+                      reinterpret_cast<const Chunk*>(next) + i + threadIdx.x);
     next += BATCH;
   }
 
-  INLINE const FactoredBlock<T>* take(int buffer) {
-    if (BUFFERS == 1) __syncthreads(), fetch(buffer = 0);
+  INLINE const FactoredBlock<T>* take() {
+    const int filled = filling;
+    if (BUFFERS == 1) __syncthreads(), fetch();
     finish_copies();
     __syncthreads();
-    if (BUFFERS == 2) fetch(1 - buffer);
-    return shared + buffer * BATCH;
+    if (BUFFERS == 2) filling = 1 - filled, fetch();
+    return buffers[filled];
   }
 };
 
@@ -155,8 +198,9 @@ struct Progress {
   int known = ticket < per_pass ? 1 << 30 : 0;  // positions that the pass before has stored
 
   INLINE void await(int positions) {
-    while (known < positions)
-      if ((known = load_acquire(legs + ticket - per_pass) << leg_bits) < positions) keep_waiting();
+    if (known >= positions) return;
+    poll([&] { return (known = load_acquire(legs + ticket - per_pass) << leg_bits) >= positions; });
+    known = from_lane_zero(known);
   }
   INLINE bool ends_leg(int stored) const {
     return stored > 0 && stored >> leg_bits << leg_bits == stored;
@@ -170,48 +214,59 @@ struct Progress {
 // A block takes one pass over one slab of columns. Blocks draw tickets, so the one that a block
 // waits for is already running, however few of them the card holds at once.
 template <class T, int BUFFERS>
-__global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 3 : 2)
+__global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
     reflect_sweeps(const FactoredBlock<T>* blocks, int passes, int n, int columns, T* z,
                    const float* scales, int per_pass, int leg_bits, unsigned* tickets,
                    unsigned* legs) {
   using Layout = SweepBlock<T>;
-  constexpr int GROUPS = BANDWIDTH / 8, KEPT = PASS_SWEEPS / 8;
-  auto* shared = dynamic_shared<FactoredBlock<T>>(BUFFERS * BATCH);
+  constexpr int BATCH = BlockStream<T, BUFFERS>::BATCH;
+  struct Shared {
+    FactoredBlock<T> buffers[BUFFERS][BATCH];
+    typename Strips<RealOf<T>>::Queue queues[WARPS];
+  };
+  static_assert(sizeof(Shared) == shared_bytes(sizeof(RealOf<T>), BUFFERS));
+  auto& shared = *dynamic_shared<Shared>();
   // The last buffer is free until the first take.
-  unsigned& drawn = *reinterpret_cast<unsigned*>(shared + (BUFFERS - 1) * BATCH);
+  unsigned& drawn = *reinterpret_cast<unsigned*>(shared.buffers[BUFFERS - 1]);
   if (threadIdx.x == 0) drawn = atomicAdd(tickets, 1u);
   __syncthreads();
-  const int ticket = drawn, pass = passes - 1 - ticket / per_pass;
+  const int ticket = from_lane_zero(drawn), pass = passes - 1 - ticket / per_pass;
   const int slabs = ceil_div(columns, WARPS * LaneColumns<T>::PER_WARP);
+  const int start = 1 + pass * PASS_SWEEPS, positions = ceil_div(n - start, BANDWIDTH);
   const Offset matrix = ticket % per_pass / slabs;
   const LaneColumns<T> own(z + matrix * n * columns, scales + matrix * columns, n, columns,
                            ticket % slabs * WARPS + warp_index());
-  blocks += matrix * Layout::before_pass(n, passes);
-  BlockStream<T, BUFFERS> stream = {shared, blocks + Layout::before_pass(n, pass),
-                                    blocks + Layout::before_pass(n, pass + 1)};
-  if (BUFFERS == 2) stream.fetch(0);
+  blocks += matrix * Layout::before_pass(n, passes) + Layout::before_pass(n, pass);
+  BlockStream<T, BUFFERS> stream = {shared.buffers, blocks, positions * Layout::PER_PASS / BATCH};
+  if (BUFFERS == 2) stream.fetch();
 
-  const int start = 1 + pass * PASS_SWEEPS, positions = ceil_div(n - start, BANDWIDTH);
+  // The pass before starts below these four strips.
+  Strips<RealOf<T>> strips = {shared.queues[warp_index()]};
+  auto& held = strips.held;
+#pragma unroll 1
+  for (int strip = HELD - 1; strip >= 0; --strip)
+    own.load(start + strip * STRIP, held + 2 * GROUPS), strips.move_up();
+  own.load(start + HELD * STRIP, held);
+
   Progress progress = {legs, ticket, per_pass, leg_bits};
-  Fragment<RealOf<T>> window[KEPT + GROUPS];
-  own.load(start, window + GROUPS);  // the pass before starts two positions lower
-  own.load(start + BANDWIDTH, window + KEPT);
 #pragma unroll 1
   for (int position = 0; position < positions; ++position) {
     const int top = start + position * BANDWIDTH;
-#pragma unroll
-    for (int g = 0; g < KEPT; ++g) window[g] = window[GROUPS + g];
     progress.await(min(position + 1, positions - 2));
-    own.load(top + PASS_SWEEPS, window + KEPT);
-    const FactoredBlock<T>* batch;
+    own.load(top + 4 * STRIP, held + GROUPS), own.load(top + 5 * STRIP, held + 2 * GROUPS);
+#pragma unroll 1
+    for (int step = 0; step < STEPS; ++step) {
+      if (step == 1 && progress.ends_leg(position)) progress.report();  // once stores have landed
+      if (step == 2) own.prefetch(top + 6 * STRIP);
+      const FactoredBlock<T>* batch;
 #pragma unroll
-    for (int i = 0; i < Layout::PER_PASS; ++i) {
-      if (i % BATCH == 0) batch = stream.take(i / BATCH % 2);
-      if (i == BATCH && progress.ends_leg(position)) progress.report();  // once stores have landed
-      if (i == Layout::PER_PASS / 2) own.prefetch(top + PASS_SWEEPS + BANDWIDTH);
-      batch[i % BATCH].reflect(window + KEPT - (i + 1) * Layout::SWEEPS / 8);
+      for (int i = 0; i < STRIP / Layout::SWEEPS; ++i) {
+        if (i % BATCH == 0) batch = stream.take();
+        batch[i % BATCH].reflect(held + GROUPS - (i + 1) * Layout::SWEEPS / 8);
+      }
+      if (step == STEPS - 1) own.store(top, held), own.store(top + STRIP, held + GROUPS);
+      strips.move_up();
     }
-    own.store(top, window);
   }
   __syncthreads();
   progress.report();

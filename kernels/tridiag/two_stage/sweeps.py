@@ -1,5 +1,6 @@
 """Apply the chase's reflectors, a block to each pass of sweeps over each slab of columns."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +38,9 @@ class Sweeps(NamedTuple):
         blocks = passes * per_pass
         leg_bits = routes.sweep_leg(count_positions(n), per_pass, self.tuning).bit_length() - 1
         counters = queue.zeros(1 + blocks, np.uint32)
-        buffer = CUDA.BATCH * self.blocks.shape[2] * dtype.itemsize
-        buffers = min(2, self.tuning.device.shared_bytes // buffer)
-        kernel, shared = Kernel(FILE, "reflect_sweeps", (dtype, buffers)), buffers * buffer
+        shared_bytes = partial(CUDA.shared_bytes, real_dtype(dtype).itemsize)
+        buffers = 1 + (shared_bytes(2) <= self.tuning.device.shared_bytes)
+        kernel, shared = Kernel(FILE, "reflect_sweeps", (dtype, buffers)), shared_bytes(buffers)
         # The reflectors keep a column's norm, which is at most √(2 n) times its largest part.
         top = 14 - ceil_div((2 * n - 1).bit_length(), 2)
         scales = find_scales(z, False, top) if dtype.char in "fF" else None

@@ -28,52 +28,71 @@ struct MirroredProduct : ScaledProduct<T, UNITS> {
   }
 
   // A lane's rows come in whole vectors too. `out` starts at the tile's mirror image.
+  static INLINE Rows<T> mirrored(Rows<T> out, int run, int i) {
+    return out.from(Product::column(run) + i % LENGTH, Product::row(i / LENGTH * LENGTH));
+  }
+  static INLINE Vector<T> column_of(const Vector<T> (&own)[OWN_ROWS], int i) {
+    Vector<T> column;
+#pragma unroll
+    for (int k = 0; k < LENGTH; ++k) column.entries[k] = conj(own[i / LENGTH * LENGTH + k].entries[i % LENGTH]);
+    return column;
+  }
   static INLINE void store_adjoint(Rows<T> out, int run, const Vector<T> (&own)[OWN_ROWS]) {
     const bool aligned = LENGTH == 1 || out.is_aligned();
 #pragma unroll
-    for (int first = 0; first < OWN_ROWS; first += LENGTH)
+    for (int i = 0; i < OWN_ROWS; ++i) store(mirrored(out, run, i), aligned, column_of(own, i));
+  }
+
+  // Stores the adjoint of the sums, or `adds` it.
+  INLINE void store_part(Rows<T> out, const float* row_scales, bool adds) const {
+    constexpr int HALF = Product::RUNS / 2;  // whose loads are in flight together
+    const bool aligned = LENGTH == 1 || out.is_aligned();
 #pragma unroll
-      for (int k = 0; k < LENGTH; ++k) {
-        Vector<T> column;
+    for (int first = 0; first < Product::RUNS; first += HALF) {
+      Vector<T> old[HALF * OWN_ROWS] = {};
 #pragma unroll
-        for (int i = 0; i < LENGTH; ++i) column.entries[i] = conj(own[first + i].entries[k]);
-        store(out.from(Product::column(run) + k, Product::row(first)), aligned, column);
+      for (int m = 0; m < HALF * OWN_ROWS; ++m)
+        if (adds) old[m] = load(mirrored(out, first + m / OWN_ROWS, m % OWN_ROWS), aligned);
+#pragma unroll
+      for (int m = 0; m < HALF * OWN_ROWS; ++m) {
+        const int run = first + m / OWN_ROWS, i = m % OWN_ROWS;
+#pragma unroll
+        for (int k = 0; k < LENGTH; ++k) {
+          const int row = i / LENGTH * LENGTH + k;
+          const T sum = conj(this->unscaled(this->entry(row, run, i % LENGTH),
+                                      row_scales[Product::row(row)], Product::Tensor::UNIT_SCALE));
+          old[m].entries[k] = this->IS_SPLIT ? sum : old[m].entries[k] + sum;
+        }
+        store(mirrored(out, run, i), aligned, old[m]);
       }
+    }
   }
 };
 
 // parts[p] = v a^H over the p-th `length` terms, for BANDWIDTH rows of v with entries of at most 1.
-// A block takes one part for a tile of a's rows, which have the `scales`.
+// A block takes one part for a tile of a's rows, which have the `scales`. It adds each `run` of
+// terms to the part as it stands: see tridiag/runs.py.
 template <class T, int SHARING>
 __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
     multiply_trailing(RowsBatch<T> v, RowsBatch<T> a, const float* scales, Offset scales_stride,
-                      int batch, int length, RowsBatch<T> parts) {
+                      int batch, int length, int run, RowsBatch<T> parts) {
   using Product = MirroredProduct<T, BANDWIDTH / UNIT>;
   auto& shared = *dynamic_shared<typename Product::Shared>();
   const int rows = a.rows, tiles = ceil_div(rows, Product::ROWS);
-  const int top = blockIdx.x % tiles * Product::ROWS;
-  const int matrix = blockIdx.x / tiles % batch, first = blockIdx.x / tiles / batch * length;
+  const int top = blockIdx.x % tiles * Product::ROWS, matrix = blockIdx.x / tiles % batch;
+  const int start = blockIdx.x / tiles / batch * length, end = min(start + length, rows);
   Product::load_scales(shared.of_rows, scales + matrix * scales_stride, top, rows);
-  __syncthreads();
-
-  Product product;
-  product.template add<true>(
-      Product::template left<false>(a[matrix].from(0, first), top, shared.left,
-                                    Product::scales_from(shared.of_rows + Product::warp_row())),
-      Product::template right<true>(v[matrix].from(0, first), 0, shared.right),
-      Product::steps(min(length, int(a.columns) - first)), shared.staging);
-
-#pragma unroll
-  for (int run = 0; run < Product::RUNS; ++run) {
-    Vector<T> own[Product::OWN_ROWS];
-#pragma unroll
-    for (int i = 0; i < Product::OWN_ROWS; ++i)
-#pragma unroll
-      for (int k = 0; k < Product::LENGTH; ++k)
-        own[i].entries[k] = Product::unscaled(
-            product.entry(i, run, k), shared.of_rows[Product::row(i)], Product::Tensor::UNIT_SCALE);
-    Product::store_adjoint(parts[blockIdx.x / tiles].from(0, top), run, own);
-  }
+  int first = start;
+  do {
+    __syncthreads();
+    Product product;
+    product.template add<false>(
+        Product::template left<false>(a[matrix].from(0, first), top, shared.left,
+                                      Product::scales_from(shared.of_rows + Product::warp_row())),
+        Product::template right<true>(v[matrix].from(0, first), 0, shared.right),
+        Product::steps(min(run, end - first)), shared.staging);
+    product.store_part(parts[blockIdx.x / tiles].from(0, opaque(top)), shared.of_rows, first > start);
+  } while (!Product::IS_SPLIT && (first += run) < end);
 }
 
 // a -= vw^H wv, which is Hermitian. The columns of both have the `scales`. A block forms a tile of

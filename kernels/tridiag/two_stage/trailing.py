@@ -12,6 +12,7 @@ from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.layouts import Tile
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
+from stedc.tridiag.runs import product_runs
 
 FILE = "tridiag/two_stage/trailing.cu"
 CUDA = constants(FILE)
@@ -39,7 +40,9 @@ class Trailing:
         count = ceil_div(m, length)
         parts = queue.empty((count * batch, rows, m), dtype) if count > 1 else x
         stride = 0 if scales is None else scales.strides[0] // scales.itemsize
-        arguments = by_rows(v), by_rows(a), scales, stride, batch, length, by_rows(parts)
+        # In single precision every step is a run already.
+        run = product_runs(length, self._a.shape[1])[0].stop if scales is None else length
+        arguments = by_rows(v), by_rows(a), scales, stride, batch, length, run, by_rows(parts)
         _launch(Kernel(FILE, "multiply_trailing", (dtype, sharing)), count * tiles, *arguments)
         if count > 1:
             products.add_parts(parts, x)

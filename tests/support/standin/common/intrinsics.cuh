@@ -66,6 +66,11 @@ void store_relaxed(Word* global, const Word* words) {
 inline void increment_release(unsigned* counter) { ++*counter, rest_block(); }
 inline unsigned load_acquire(const unsigned* counter) { return *counter; }
 inline void keep_waiting() { poll_again(); }
+template <class Look>
+void poll(Look look) {
+  while (!look()) poll_again();
+  __syncwarp();
+}
 
 inline void multiply_add_16x8x8(double (&c)[4], const double (&a)[4], const double (&b)[2]) {
   if (__CUDA_ARCH__ < 800) return multiply_add_by_shuffles(c, a, b);
