@@ -36,7 +36,7 @@ from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tridiag.one_stage.direct import reflect_columns
 from stedc.kernels.tridiag.one_stage.reduction import reduce_link
 from stedc.kernels.tridiag.one_stage.work import new_reduction_work
-from stedc.kernels.tridiag.slabs import reflect_slabs
+from stedc.kernels.tridiag.slabs import factor_blocks, reflect_slabs
 from stedc.kernels.tridiag.two_stage.band import factor_rows
 from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
 from stedc.kernels.tridiag.two_stage.trailing import Trailing
@@ -95,7 +95,8 @@ def cases(
         """Two blocks of reflectors, in rows that are not aligned."""
         n = Tile.rows(dtype) + 3
         q = reflectors(stock, n, 1)
-        reflect_slabs(q.rows[:, :-1], q.tau, place(np.ones((1, n, 5), dtype)), tile)
+        rows = q.rows[:, :-1]
+        reflect_slabs(rows, factor_blocks(rows, q.tau), place(np.ones((1, n, 5), dtype)), tile)
 
     def split_product(form: str, adds: bool, n: int) -> None:
         split.multiply(build(n, 1), build(n, 1), build(n, 1), form, -1, adds)

@@ -80,6 +80,14 @@ __device__ __forceinline__ void start_copy_if(bool exists, T* shared, const T* g
                  : "memory");
 }
 __device__ __forceinline__ void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+__device__ __forceinline__ void end_copy_group() {
+  asm volatile("cp.async.commit_group;" ::: "memory");
+}
+// All but the LATEST.
+template <int LATEST>
+__device__ __forceinline__ void finish_copy_groups() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(LATEST) : "memory");
+}
 #else
 // Turing has no such copies, so these land at once.
 template <class T>
@@ -91,6 +99,9 @@ __device__ __forceinline__ void start_copy_if(bool exists, T* shared, const T* g
   *shared = exists ? *global : T{};
 }
 __device__ __forceinline__ void finish_copies() {}
+__device__ __forceinline__ void end_copy_group() {}
+template <int>
+__device__ __forceinline__ void finish_copy_groups() {}
 #endif
 
 __device__ __forceinline__ void prefetch_to_l2(const void* global) {
@@ -163,6 +174,23 @@ __device__ __forceinline__ void multiply_add_16x8x8(double (&c)[4], const double
         : "d"(a[i]), "d"(b[i / 2]));
 #else
   multiply_add_by_shuffles(c, a, b);
+#endif
+}
+
+// The same for the first four terms. It needs sm_80.
+__device__ __forceinline__ void multiply_add_16x8x4(double (&c)[4], const double (&a)[2],
+                                                    double b) {
+#if __CUDA_ARCH__ >= 900
+  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 "
+      "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+      : "d"(a[0]), "d"(a[1]), "d"(b));
+#else
+#pragma unroll
+  for (int i = 0; i < 2; ++i)
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+d"(c[2 * i]), "+d"(c[2 * i + 1])
+        : "d"(a[i]), "d"(b));
 #endif
 }
 

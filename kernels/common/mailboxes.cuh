@@ -24,8 +24,7 @@ struct Mail {
 #pragma unroll
     for (int m = 0; m < COUNT; ++m)
 #pragma unroll
-      for (Word& word : messages[m].words)
-        stale |= word = (word ^ Box::flag(round)) & ((Offset(m) - count) >> 63);
+      for (Word& word : messages[m].words) stale |= word = m < count ? word ^ Box::flag(round) : 0;
     return !(stale & Box::FLAG);
   }
   INLINE auto payload(int m) const { return messages[m].unpacked(); }

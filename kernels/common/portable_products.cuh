@@ -46,6 +46,7 @@ __device__ __forceinline__ void load_square_by_words(unsigned (&b)[4], const Hal
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
     const unsigned* own = shared.quarters[i % 2 * 2 + i / 2] + lane % 4 * 8 + lane / 8;
-    b[i] = TRANSPOSED ? (own[0] >> shift & 0xffff) | own[4] >> shift << 16 : shared.quarters[i][lane];
+    b[i] =
+        TRANSPOSED ? (own[0] >> shift & 0xffff) | own[4] >> shift << 16 : shared.quarters[i][lane];
   }
 }

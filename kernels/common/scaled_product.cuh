@@ -19,12 +19,6 @@ struct ScaledProduct : TileProduct<T, UNITS> {
   static INLINE void load_scales(float* shared, const float* scales, int first, int count) {
     if (IS_SPLIT) shared[threadIdx.x] = scales[min(first + int(threadIdx.x), count - 1)];
   }
-  static INLINE auto scales_from(const float* shared) {
-    if constexpr (IS_SPLIT)
-      return OwnScales<T>(shared);
-    else
-      return UnitScale<double>{};
-  }
   // With the smaller inverse first, nothing overflows unless the result does.
   static INLINE T unscaled(T sum, float row_scale, float column_scale) {
     if constexpr (IS_SPLIT) {

@@ -70,7 +70,8 @@ INLINE void solve_tile(const DiagonalBlock<T>& tile, int rows, T (&own)[BLOCK]) 
     own[k] = divided(own[k], real(tile[k][k]));
 #pragma unroll
     for (int i = 0; i < BLOCK; ++i)
-      if (ADJOINT ? i > k : i < k) own[i] = fma_no_ftz(multiplier<ADJOINT>(tile, i, k), own[k], own[i]);
+      if (ADJOINT ? i > k : i < k)
+        own[i] = fma_no_ftz(multiplier<ADJOINT>(tile, i, k), own[k], own[i]);
   }
 }
 
@@ -116,7 +117,8 @@ __global__ void __launch_bounds__(MOST_ROWS)
     for (int k = 0; later && k < BLOCK; ++k) {
       const T solved = tiles[t][k][lane_index()];
 #pragma unroll
-      for (int i = 0; i < BLOCK; ++i) own[i] = fma_no_ftz(multiplier<ADJOINT>(tile, i, k), solved, own[i]);
+      for (int i = 0; i < BLOCK; ++i)
+        own[i] = fma_no_ftz(multiplier<ADJOINT>(tile, i, k), solved, own[i]);
     }
   }
 }

@@ -14,8 +14,8 @@ import numpy as np
 
 from stedc.kernels.launch import loader, queue, runtime
 from stedc.kernels.launch.operations import Launch
-from stedc.kernels.launch.tracing import TracedArray
-from stedc.kernels.launch.workspace import NOWHERE, RESULTS, Place, find_lifetimes, pack
+from stedc.kernels.launch.tracing import Allocation, TracedArray
+from stedc.kernels.launch.workspace import NOWHERE, RESULTS, Place, pack
 
 
 class Program:
@@ -30,7 +30,7 @@ class Program:
         self.results, self.operations = queue.trace(solve, *inputs)
         assert all(queue.is_whole(x) for x in self.results if x)
         given = {x.allocation: RESULTS + i for i, x in enumerate((*self.results, *inputs)) if x}
-        lifetimes = find_lifetimes(op.words for op in self.operations)
+        lifetimes = _lifetimes(self.operations)
         host = (
             max((x.allocation for x in self.results if x), key=lambda b: b.size)
             if aligned
@@ -87,3 +87,14 @@ class Program:
             operation.bind(self._words[start:stop])
             for operation, (start, stop) in zip(self.operations, bounds, strict=True)
         ]
+
+
+def _lifetimes(operations: Sequence[queue.Operation]) -> dict[Allocation, range]:
+    """The operations from each allocation's first use to its last."""
+    lifetimes: dict[Allocation, range] = {}
+    for step, operation in enumerate(operations):
+        for allocation in (x.allocation for x in operation.words if isinstance(x, TracedArray)):
+            lifetimes[allocation] = range(
+                lifetimes[allocation].start if allocation in lifetimes else step, step + 1
+            )
+    return lifetimes

@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar, copy_context
 from functools import partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from stedc.kernels.launch import cublas, loader, runtime
 from stedc.kernels.launch.operations import Call, Gemm, Kernel, Launch
-from stedc.kernels.launch.tracing import Allocation, TracedArray
-from stedc.kernels.launch.workspace import find_lifetimes, pack
+from stedc.kernels.launch.tracing import TracedArray
 from stedc.records import Array
 
+T = TypeVar("T")
 Operand = Array | int | None  # an array stands for its address, and None for a null pointer
 
 
@@ -43,7 +43,7 @@ def trace(function: Callable[..., Any], *arguments: object) -> tuple[Any, list[O
     return context.run(function, *arguments), operations
 
 
-def beside(function: Callable[..., Array], *arguments: object) -> Callable[[], Array]:
+def beside(function: Callable[..., T], *arguments: object) -> Callable[[], T]:
     """Starts function(*arguments) on a forked stream, and returns the join, which gives its result.
 
     The join must be called. Until then nothing may read what the function writes, or write what it
@@ -52,34 +52,17 @@ def beside(function: Callable[..., Array], *arguments: object) -> Callable[[], A
     if _tracing.get() is None:
         result = function(*arguments)
         return lambda: result
-    block = Allocation(0)
     result, operations = trace(function, *arguments)
-    operands = _share_block(block, result, [operation.words for operation in operations])
     _submit(Operation(bind_fork, [], None))
-    for (bind, _, what), words in zip(operations, operands, strict=True):
+    for bind, words, what in operations:
         _submit(Operation(partial(_bind_forked, bind), words, what))
 
-    def join() -> Array:
-        in_use = {x.allocation: x for own in operands for x in own if isinstance(x, TracedArray)}
-        _submit(Operation(bind_join, list(in_use.values()), None))
+    def join() -> T:
+        in_use = [x for _, words, _ in operations for x in words if isinstance(x, TracedArray)]
+        _submit(Operation(bind_join, list(in_use), None))
         return result
 
     return join
-
-
-def _share_block(block: Allocation, result: Array, operands: list[list]) -> list[list[Operand]]:
-    """Moves the temporaries made since `block` into it. They can reuse only each other's memory."""
-    lifetimes = find_lifetimes(operands)
-    own = {x: steps for x, steps in lifetimes.items() if x.number > block.number}
-    del own[result.allocation]
-    places, block.size = pack(own, {}, None)
-
-    def moved(x: Operand) -> Operand:
-        if isinstance(x, TracedArray) and x.allocation in places:
-            return x.inside(block, places[x.allocation][1])
-        return x
-
-    return [list(map(moved, words)) for words in operands]
 
 
 def bind_fork(_: np.ndarray) -> Call:

@@ -1,7 +1,6 @@
 """Arrays that have a layout but no memory yet: what the stages work on while they are traced."""
 
-from dataclasses import dataclass, field
-from itertools import count
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ class Allocation:
     """One allocation."""
 
     size: int
-    number: int = field(default_factory=count().__next__)  # later ones have higher numbers
 
 
 class TracedArray:
@@ -49,10 +47,6 @@ class TracedArray:
 
     def swapaxes(self, first: int, second: int) -> "TracedArray":
         return self._view(self._layout.swapaxes(first, second))
-
-    def inside(self, allocation: Allocation, offset: int) -> "TracedArray":
-        """The same view, once its own allocation has become that part of another."""
-        return TracedArray(allocation, self._layout, self._origin - offset)
 
     def _view(self, layout: np.ndarray) -> "TracedArray":
         return TracedArray(self.allocation, layout, self._origin)

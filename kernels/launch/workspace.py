@@ -1,26 +1,16 @@
 """Packs the temporaries of a solve into one workspace, where those not alive together overlap."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from stedc.kernels.launch.operations import ceil_div
-from stedc.kernels.launch.tracing import Allocation, TracedArray
+from stedc.kernels.launch.tracing import Allocation
 
 ALIGNMENT = 512
 NOWHERE, WORKSPACE, RESULTS = 0, 1, 2  # bases of addresses; the results', then the inputs', follow
 
 Place = tuple[int, int]  # (base, offset)
 Span = tuple[int, int]  # bytes from one offset up to another
-
-
-def find_lifetimes(operands: Iterable[Iterable[object]]) -> dict[Allocation, range]:
-    """The steps from each allocation's first use to its last, given the operands of each step."""
-    lifetimes: dict[Allocation, range] = {}
-    for step, own in enumerate(operands):
-        for allocation in (x.allocation for x in own if isinstance(x, TracedArray)):
-            first = lifetimes[allocation].start if allocation in lifetimes else step
-            lifetimes[allocation] = range(first, step + 1)
-    return lifetimes
 
 
 def pack(

@@ -44,7 +44,8 @@ struct SmallTridiagonal {
     if constexpr (IN_PLACE) {
 #pragma unroll
       for (int i = 0; i < SIZE - 1; ++i)
-        split |= splits(i < reached ? rows[i].d : 0, rows[i].e, rows[i + 1].d, SMALLEST_COUPLING) << i;
+        split |= splits(i < reached ? rows[i].d : 0, rows[i].e, rows[i + 1].d, SMALLEST_COUPLING)
+                 << i;
       return top < bottom ? split & ((1u << bottom) - (1u << top)) : 0;
     }
     if (LANES > 1) __syncwarp();

@@ -9,8 +9,9 @@ __global__ void triangular_factors(const T* gram, const T* tau, int tau_stride, 
   const int blocks = ceil_div(reflectors, BLOCK), first = block % blocks * BLOCK;
   gram += block * BLOCK * BLOCK;
   form_factor_row<BLOCK>(
-      row % BLOCK, min(BLOCK, reflectors - first), [=](int l, int k) { return gram[l * BLOCK + k]; },
-      tau + block / blocks * tau_stride + first, t + row * BLOCK);
+      row % BLOCK, min(BLOCK, reflectors - first),
+      [=](int l, int k) { return gram[l * BLOCK + k]; }, tau + block / blocks * tau_stride + first,
+      t + row * BLOCK);
 }
 
 // A warp fills one row of a batch of identities.

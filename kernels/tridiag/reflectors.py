@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from stedc.kernels.common.products import gemm, gemm_in_runs
 from stedc.kernels.common.views import contiguous, strided
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.launch.source import constants
-from stedc.kernels.tridiag.slabs import reflect_slabs
+from stedc.kernels.tridiag.slabs import factor_blocks, reflect_slabs
 from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.layouts import Tile
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.tridiag.runs import gram_run
@@ -24,10 +23,14 @@ def start_factors(
     reflectors: Array, tau: Array, bandwidth: int, tuning: Tuning
 ) -> Callable[[], Array | None]:
     """Starts on the T of `reflect_blocks`, if that pays. Returns the join of `queue.beside`."""
-    batch, n, _ = reflectors.shape
-    if n < tuning.forks_from or routes.reflector_tile(batch, n, n, reflectors.dtype, tuning):
+    (batch, n, _), dtype = reflectors.shape, reflectors.dtype
+    if n < tuning.forks_from:
         return lambda: None
-    return queue.beside(_factors, reflectors, tau, bandwidth, tuning)
+    if not routes.reflector_tile(batch, n, n, dtype, tuning):
+        return queue.beside(_factors, reflectors, tau, bandwidth, tuning)
+    if batch * ceil_div(n, Tile.rows(dtype)) > tuning.device.multiprocessors:
+        return lambda: None  # they fill the card by themselves
+    return queue.beside(factor_blocks, reflectors[:, : n - bandwidth], tau)
 
 
 def _factors(reflectors: Array, tau: Array, bandwidth: int, tuning: Tuning) -> Array:
@@ -44,18 +47,11 @@ def identity_like(a: Array) -> Array:
 
 
 def reflect_blocks(
-    reflectors: Array,
-    tau: Array,
-    t: Array | None,
-    z: Array,
-    bandwidth: int,
-    tuning: Tuning,
-    is_identity: bool = False,
+    reflectors: Array, tau: Array, t: Array | None, z: Array, bandwidth: int, tuning: Tuning
 ) -> Array:
     """Q z as (I - V T Vᴴ) z for each block of reflectors, from the last.
 
-    Row k of `reflectors` is vᴴ, with its 1 in column k + bandwidth. If z is the identity, a block
-    leaves out the columns that are still zero in its rows (LAPACK: orgtr).
+    Row k of `reflectors` is vᴴ, with its 1 in column k + bandwidth.
     """
     batch, n, columns = z.shape
     z = contiguous(z, reflectors.dtype)
@@ -63,7 +59,8 @@ def reflect_blocks(
     if total < 1:
         return z
     if tile := routes.reflector_tile(batch, n, columns, z.dtype, tuning):
-        reflect_slabs(reflectors[:, :total], tau, z, tile)
+        rows = reflectors[:, :total]
+        reflect_slabs(rows, factor_blocks(rows, tau) if t is None else t, z, tile)
         return z
     t = _factors(reflectors, tau, bandwidth, tuning) if t is None else t
     block = t.shape[2]
@@ -73,11 +70,10 @@ def reflect_blocks(
 
     dots, weighted = (queue.empty((batch, block, columns), z.dtype) for _ in range(2))
     for i, v in reversed(list(enumerate(vs))):
-        count, left = v.shape[1], starts[i] * is_identity
-        rows, own = z[:, starts[i] :, left:], np.s_[:, :count, left:]
-        gemm_in_runs(v, rows, dots[own], n, tuning=tuning)
-        queue.gemm(t[:, i, :count, :count], dots[own], weighted[own])
-        gemm(v, weighted[own], rows, "CN", -1, 1, tuning=tuning)
+        count, rows = v.shape[1], z[:, starts[i] :]
+        gemm_in_runs(v, rows, dots[:, :count], n, tuning=tuning)
+        queue.gemm(t[:, i, :count, :count], dots[:, :count], weighted[:, :count])
+        gemm(v, weighted[:, :count], rows, "CN", -1, 1, tuning=tuning)
     return z
 
 

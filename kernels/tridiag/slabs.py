@@ -11,17 +11,22 @@ from stedc.records import Array
 FACTORS, SLABS = constants("tridiag/factors.cu"), constants("tridiag/slabs.cu")
 
 
-def reflect_slabs(reflectors: Array, tau: Array, z: Array, tile: Tile) -> None:
-    """z = Q z, for the Q of all rows of `reflectors`."""
-    (batch, _, columns), dtype, threads = z.shape, z.dtype, SLABS.PRODUCT_THREADS
+def factor_blocks(reflectors: Array, tau: Array) -> Array:
+    """The T of each block of the rows of `reflectors`."""
+    batch, dtype = len(reflectors), reflectors.dtype
     block = Tile.rows(dtype)
     blocks = ceil_div(reflectors.shape[1], block)
     t = queue.empty((batch, blocks, block, block), dtype)
     kernel = Kernel("tridiag/factors.cu", "factor_blocks", (dtype,))
     arguments = by_rows(reflectors), tau, tau.strides[0] // tau.itemsize, batch, t
     shared = FACTORS.shared_bytes(dtype.itemsize, block)
-    queue.launch(kernel, batch * blocks, threads, *arguments, shared=shared)
+    queue.launch(kernel, batch * blocks, FACTORS.PRODUCT_THREADS, *arguments, shared=shared)
+    return t
 
+
+def reflect_slabs(reflectors: Array, t: Array, z: Array, tile: Tile) -> None:
+    """z = Q z, for the Q of all rows of `reflectors`, and the T of `factor_blocks`."""
+    (batch, _, columns), dtype, threads = z.shape, z.dtype, SLABS.PRODUCT_THREADS
     kernel = Kernel("tridiag/slabs.cu", "reflect_slabs", (dtype, *tile))
     slabs = batch * ceil_div(columns, tile.columns)
     shared = SLABS.shared_bytes(real_dtype(dtype).itemsize, tile.units)

@@ -46,17 +46,21 @@ def takes_two_stages(batch: int, n: int, itemsize: int, tuning: Tuning) -> bool:
     return n > max(min(orders), MAX_BANDWIDTH)
 
 
-def forms_q(batch: int, n: int, itemsize: int, tuning: Tuning) -> bool:
-    """Whether one stage's Q is formed beside the tree. That is more work, and a shorter wait."""
-    room = tuning.formed_q_bytes_per_sm * tuning.device.multiprocessors
-    return n >= tuning.formed_q_from and batch * n * n * itemsize <= room
+def forming_slab(batch: int, n: int, tuning: Tuning) -> Slab | None:
+    """The layout in which Q is formed beside the tree, for more work and a shorter wait, if any."""
+    few = batch * n <= tuning.formed_columns_per_sm * tuning.device.multiprocessors
+    return _quick_slab(n) if few and tuning.formed_from <= n <= tuning.quick_slab_up_to else None
+
+
+def _quick_slab(n: int) -> Slab:
+    return Slab(32, max(4, _power_of_two(ceil_div(n, 32))), 1, 128)
 
 
 def column_slab(batch: int, n: int, columns: int, dtype: np.dtype, tuning: Tuning) -> Slab | None:
     """The layout of the back-transformation in registers; None where products are faster."""
     few = batch * columns <= tuning.quick_slab_columns_per_sm * tuning.device.multiprocessors
     if few and n <= tuning.quick_slab_up_to:
-        return Slab(32, max(4, _power_of_two(ceil_div(n, 32))), 1, 128)
+        return _quick_slab(n)
     itemsize = dtype.itemsize
     tiled = n >= tuning.tiles_from[itemsize] and reflector_tile(batch, n, columns, dtype, tuning)
     if tiled or n > tuning.full_slab_up_to[itemsize]:

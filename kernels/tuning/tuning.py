@@ -43,6 +43,8 @@ class Tuning:
     # The back-transformation.
     quick_slab_up_to: int  # the order up to which a few columns are reflected in registers
     quick_slab_columns_per_sm: int  # how many are a few
+    formed_from: int  # the order from which a few matrices form Q in that way, beside the tree
+    formed_columns_per_sm: int  # how many of its columns are a few
     full_slab_up_to: ByItemsize[int]  # the order up to which any number are
     reflector_tiles: ByItemsize[Tiles]  # by the bytes of a real; without any, cuBLAS multiplies
     tiles_from: ByItemsize[int]  # the order from which they beat the registers
@@ -50,8 +52,6 @@ class Tuning:
     reflector_block: int  # reflectors that share a GEMM, after one stage
     band_reflector_block: int  # and after two
     forks_from: int  # the order from which their T are formed beside the tree or the sweeps
-    formed_q_from: int  # the order from which all of Q is formed beside the tree
-    formed_q_bytes_per_sm: int  # up to which a batch is small enough for that
     sweep_blocks_per_sm: int  # that should be able to run while the chase's passes overlap
 
     # The tree.

@@ -6,7 +6,7 @@ import pytest
 from stedc.api.drivers import stevd
 from stedc.arrays import move, real_dtype
 from stedc.backends import stock_stages
-from stedc.kernels.tridiag.slabs import reflect_slabs
+from stedc.kernels.tridiag.slabs import factor_blocks, reflect_slabs
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.layouts import Tile
@@ -93,6 +93,7 @@ def test_reflectors_on_columns_of_any_size(either_order, dtype, tile):
         expected -= factor * np.outer(row.conj(), row @ expected)
 
     found = move(z[None], "cuda")
-    reflect_slabs(move(rows[None], "cuda"), move(tau[None], "cuda"), found, tile)
+    stored = move(rows[None], "cuda")
+    reflect_slabs(stored, factor_blocks(stored, move(tau[None], "cuda")), found, tile)
     errors, sizes = (np.linalg.norm(x, axis=0) for x in (host(found)[0] - expected, expected))
     assert (errors <= np.sqrt(n) * np.finfo(dtype).eps * sizes).all()

@@ -10,7 +10,7 @@ from stedc.kernels.tridiag import reflectors
 from stedc.kernels.tridiag.one_stage import direct, panel, resident, triangle
 from stedc.kernels.tridiag.one_stage.work import ReductionWork, new_reduction_work
 from stedc.kernels.tuning import chains, routes
-from stedc.kernels.tuning.layouts import Team
+from stedc.kernels.tuning.layouts import Slab, Team
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction
 
@@ -23,18 +23,15 @@ class Reflectors(NamedTuple):
     tuning: Tuning
     factors: Callable[[], Array | None] = lambda: None  # formed while the tree is solved
 
-    def apply(self, z: Array, is_identity: bool = False) -> Array:
+    def apply(self, z: Array) -> Array:
         batch, n, columns = z.shape
         slab, t = (
             routes.column_slab(batch, n, columns, self.rows.dtype, self.tuning),
             self.factors(),
         )
         if slab is None:
-            return reflectors.reflect_blocks(self.rows, self.tau, t, z, 1, self.tuning, is_identity)
+            return reflectors.reflect_blocks(self.rows, self.tau, t, z, 1, self.tuning)
         return direct.reflect_columns(self.rows, self.tau, z, slab)
-
-    def form(self) -> Array:
-        return self.apply(reflectors.identity_like(self.rows), is_identity=True)
 
 
 class FormedQ(NamedTuple):
@@ -62,11 +59,16 @@ def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
         start += link.steps
     if not vectors:
         return Reduction(work.d, work.e, None)
-    if routes.forms_q(batch, n, a.itemsize, tuning):
-        formed = queue.beside(Reflectors(a, work.tau, tuning).form)
+    if slab := routes.forming_slab(batch, n, tuning):
+        formed = queue.beside(_form_q, a, work.tau, slab)
         return Reduction(work.d, work.e, FormedQ(formed, tuning))
     factors = reflectors.start_factors(a, work.tau, 1, tuning)
     return Reduction(work.d, work.e, Reflectors(a, work.tau, tuning, factors))
+
+
+def _form_q(rows: Array, tau: Array, slab: Slab) -> Array:
+    """(LAPACK: orgtr, ungtr)."""
+    return direct.reflect_columns(rows, tau, reflectors.identity_like(rows), slab)
 
 
 def reduce_link(

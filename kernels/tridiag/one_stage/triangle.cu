@@ -17,7 +17,8 @@ INLINE constexpr int shared_bytes(int entry_bytes, int down, int across, int row
 // Enough for a TriangleMailboxes.
 INLINE constexpr int mailbox_bytes(int entry_bytes, int width, int blocks_down, int blocks_across) {
   return 2 * (entry_bytes * width * (3 + blocks_down + blocks_across) +
-              blocks_down * blocks_across * DOTS_BYTES * ceil_div(blocks_down * blocks_across, BLOCKS_PER_COPY));
+              blocks_down * blocks_across * DOTS_BYTES *
+                  ceil_div(blocks_down * blocks_across, BLOCKS_PER_COPY));
 }
 
 // The columns from `start` on that a kernel reduces, and whether the next one reads both triangles.

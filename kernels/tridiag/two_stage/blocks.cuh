@@ -1,7 +1,7 @@
 // A block of the chase's reflectors as the tensor cores take it, in each precision.
 //
-// Each reflector starts a row below the last, so V is a parallelogram. Its last rows are folded into
-// the gap in its first ones, which leaves room for -T:
+// Each reflector starts a row below the last, so V is a parallelogram. Its last rows are folded
+// into the gap in its first ones, which leaves room for -T:
 //
 //     ┌───┬───────────────┬───┐        ┌───┬───────────────┬───┐
 //     │╲ a│               │╲  │   ->   │╲ a│               │-T │      a reflector to a row

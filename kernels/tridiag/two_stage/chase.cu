@@ -61,7 +61,8 @@ struct SharedReflector {
     const T alpha = from_lane(x.low, 0), unscaled = from_lane(x.high, 31);
     const T last = last_factor() * unscaled;
     const Reflector<T> made(alpha, add_square(last, others));
-    Pair<T>{lane > 0 ? made.scale * x.low : T(1), made.scale * (lane < 31 ? x.high : last)}.store(v);
+    Pair<T>{lane > 0 ? made.scale * x.low : T(1), made.scale * (lane < 31 ? x.high : last)}.store(
+        v);
     if (lane == 0) h = made;
   }
 };
@@ -130,7 +131,8 @@ struct ChaseTask {
 
   // By x rather than v, so that it need not wait for the norm.
   INLINE void multiply_from_right() {
-    if (sweep > 0) w.for_last_column([&](T& entry, int r) { entry = w.of_row(shared.carried + 1, r); });
+    if (sweep > 0)
+      w.for_last_column([&](T& entry, int r) { entry = w.of_row(shared.carried + 1, r); });
     T dots[ROWS] = {};
 #pragma unroll
     for (int c = 0; c < COLUMNS; ++c) {
@@ -139,8 +141,7 @@ struct ChaseTask {
       for (int r = 0; r < ROWS; ++r) dots[r] = fma(w.a[r][c], x, dots[r]);
     }
     w.copy_first_column(shared.first_column);
-    group_sums<WARP_ACROSS, ROWS>(
-        dots, [&](int r, T dot) { shared.bx[w.warp][w.row(r)] = dot; });
+    group_sums<WARP_ACROSS, ROWS>(dots, [&](int r, T dot) { shared.bx[w.warp][w.row(r)] = dot; });
   }
 
   // Row i's entry of B's new first column. It leaves the factor for the other columns.
@@ -180,8 +181,10 @@ struct ChaseTask {
 
   // Of the row that has left the window below, the diagonal entry comes first.
   INLINE void receive_row() {
-    const Pair<T> row = gets_row() ? Inbox<T>::await(last_inbox().row, last_round()) : Pair<T>{0, 0};
-    shared.new_row[(lane_index() - 1) & LAST] = row.low, shared.new_row[lane_index() + 31] = row.high;
+    const Pair<T> row =
+        gets_row() ? Inbox<T>::await(last_inbox().row, last_round()) : Pair<T>{0, 0};
+    shared.new_row[(lane_index() - 1) & LAST] = row.low,
+                                        shared.new_row[lane_index() + 31] = row.high;
   }
 
   INLINE void update_from_right() {
@@ -214,7 +217,8 @@ struct ChaseTask {
     }
     Real vdv = 0;
 #pragma unroll
-    for (int c = 0; c < COLUMNS && OF_D; ++c) vdv += inner(conj(dots[c]), w.of_column(shared.own.v, c));
+    for (int c = 0; c < COLUMNS && OF_D; ++c)
+      vdv += inner(conj(dots[c]), w.of_column(shared.own.v, c));
     if (OF_D) vdv = group_sum<32>(vdv);
     group_sums<DOWN, COLUMNS, WARP_ACROSS>(
         dots, [&](int c, T dot) { shared.v_times[OF_D][w.column(c)] = dot; });
@@ -242,7 +246,8 @@ struct ChaseTask {
     const T* vd = shared.v_times[1];
     Update<T> of_column[COLUMNS];
 #pragma unroll
-    for (int c = 0; c < COLUMNS; ++c) of_column[c] = h.update(w.of_column(shared.own.v, c), conj(w.of_column(vd, c)), vdv);
+    for (int c = 0; c < COLUMNS; ++c)
+      of_column[c] = h.update(w.of_column(shared.own.v, c), conj(w.of_column(vd, c)), vdv);
 #pragma unroll
     for (int r = 0; r < ROWS; ++r) {
       const Update<T> of_row = h.update(row_v[r], conj(w.of_row(vd, r)), vdv);

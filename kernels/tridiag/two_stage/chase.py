@@ -7,7 +7,12 @@ from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.launch.source import constants
-from stedc.kernels.tridiag.two_stage.sweeps import Sweeps, count_positions, factor_sweeps, new_sweep_blocks
+from stedc.kernels.tridiag.two_stage.sweeps import (
+    Sweeps,
+    count_positions,
+    factor_sweeps,
+    new_sweep_blocks,
+)
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction
@@ -39,7 +44,9 @@ def chase_sweeps(
         count = len(band[some])
         shape = count, positions, CUDA.WINDOW_ENTRIES
         stored = queue.empty(shape, dtype) if turns else None
-        inboxes = queue.zeros((count, positions, CUDA.inbox_bytes(max(8, dtype.itemsize))), np.uint8)
+        inboxes = queue.zeros(
+            (count, positions, CUDA.inbox_bytes(max(8, dtype.itemsize))), np.uint8
+        )
         out = tuple(None if x is None else x[some] for x in (d, e, kept, rest))
         arguments = band[some], n, width, sweeps, blocks, stored, inboxes, out
         queue.launch(kernel, count * blocks, CUDA.THREADS, *arguments)

@@ -73,8 +73,8 @@ struct PanelBlock {
   INLINE void for_each_in_memory(Visit visit) const {
     if constexpr (IS_WIDE)
 #pragma unroll 1
-    for (int j = blocks * RUN + block * SIDE + local(0); j < panel.columns; j += blocks * SIDE)
-      visit(j);
+      for (int j = blocks * RUN + block * SIDE + local(0); j < panel.columns; j += blocks * SIDE)
+        visit(j);
   }
 
   INLINE void publish_row(int r) {
@@ -211,7 +211,8 @@ struct PanelBlock {
     }
     if (block == 0 && threadIdx.x < count) panel.tau[threadIdx.x] = shared.tau[threadIdx.x];
 #pragma unroll 1
-    for (int i = from_lane_zero(warp_index()) * blocks + block; i < BANDWIDTH; i += THREADS / 32 * blocks)
+    for (int i = from_lane_zero(warp_index()) * blocks + block; i < BANDWIDTH;
+         i += THREADS / 32 * blocks)
       form_factor_row<BANDWIDTH>(
           i, count, [&](int l, int k) { return gram(l, k); }, shared.tau, panel.t + i * BANDWIDTH);
   }

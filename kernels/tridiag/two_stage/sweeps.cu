@@ -15,11 +15,13 @@
 constexpr int THREADS = 128, WARPS = THREADS / 32;
 constexpr int REAL_COLUMNS_PER_WARP = 16;  // a complex column counts as two
 constexpr int STRIP = 32, HELD = 3, STEPS = PASS_SWEEPS / STRIP, GROUPS = STRIP / 8;
+constexpr int TASK_BYTES = 48;
 
 // A buffer takes two real blocks of reflectors, or a complex one.
 INLINE constexpr int shared_bytes(int real_bytes, int buffers) {
-  return real_bytes * (WARPS * HELD * STRIP * REAL_COLUMNS_PER_WARP +
-                       buffers * 2 * block_sweeps(real_bytes) * (BANDWIDTH + block_sweeps(real_bytes)));
+  return TASK_BYTES + real_bytes * (WARPS * HELD * STRIP * REAL_COLUMNS_PER_WARP +
+                                    buffers * 2 * block_sweeps(real_bytes) *
+                                        (BANDWIDTH + block_sweeps(real_bytes)));
 }
 
 // A warp forms the T of one block (LAPACK: larft), and leaves it as a FactoredBlock.
@@ -69,7 +71,18 @@ __global__ void __launch_bounds__(THREADS) factor_sweeps(SweepBlock<T>* blocks, 
   }
 }
 
+// What a block's ticket stands for. It stays in shared memory, since the registers are full.
+template <class T>
+struct Task {
+  T* z;  // from the pass's first row and the slab's first column on
+  const float* scales;
+  const FactoredBlock<T>* blocks;
+  unsigned* legs;  // its own count of them
+  int rows, columns, positions;
+};
+
 // The lane's entries of Z, seen as real numbers. In single precision they are scaled on their way.
+// They pass by L1, from which they would drive out the spilled registers.
 template <class T>
 struct LaneColumns {
   using Real = RealOf<T>;
@@ -82,15 +95,16 @@ struct LaneColumns {
   bool exists[2];
   float scales[2] = {1, 1};
 
-  INLINE LaneColumns(T* z, const float* all_scales, int n, int columns, int warp)
-      : stride(columns * (1 + IS_COMPLEX<T>)), n(n) {
-    const int column = warp * PER_WARP + lane_index() / 4;
-    first = reinterpret_cast<Real*>(z + column);
+  INLINE LaneColumns(const Task<T>& task, int columns)
+      : stride(opaque(columns) * (1 + IS_COMPLEX<T>)), n(task.rows) {
+    const unsigned thread = opaque(threadIdx.x);
+    const int column = thread / 32 * PER_WARP + thread % 32 / 4;
+    first = reinterpret_cast<Real*>(task.z + column);
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       const int own = column + (IS_COMPLEX<T> ? 0 : APART * i);
-      exists[i] = own < columns;
-      if (IS_SPLIT && exists[i]) scales[i] = all_scales[own];
+      exists[i] = own < task.columns;
+      if (IS_SPLIT && exists[i]) scales[i] = task.scales[own];
     }
   }
 
@@ -105,7 +119,7 @@ struct LaneColumns {
   // visit(g, i, whether it exists, its address) for entry i of each group g of a strip.
   template <class Visit>
   INLINE void for_each(int top, Visit visit) const {
-    top = opaque(top) + lane_index() % 4 * 2;
+    top += lane_index() % 4 * 2;
     const int rows[] = {exists[0] ? n - top : 0, exists[1] ? n - top : 0};
     Real* row = first + Offset(top) * stride;
 #pragma unroll
@@ -117,14 +131,15 @@ struct LaneColumns {
 
   INLINE void load(int top, Fragment<Real>* strip) const {
     for_each(top, [&](int g, int i, bool exists, Real* at) {
-      const Real entry = exists ? *at : 0;
+      const Real entry = exists ? __ldcg(at) : 0;
       strip[g].entries[i] = IS_SPLIT ? multiply_no_ftz(entry, Real(scales[i / 2])) : entry;
     });
   }
   INLINE void store(int top, const Fragment<Real>* strip) const {
     for_each(top, [&](int g, int i, bool exists, Real* at) {
       const Real own = strip[g].entries[i];
-      if (exists) *at = IS_SPLIT ? multiply_no_ftz(own, Real(inverse_scale(scales[i / 2]))) : own;
+      if (exists)
+        __stcg(at, IS_SPLIT ? multiply_no_ftz(own, Real(inverse_scale(scales[i / 2]))) : own);
     });
   }
 };
@@ -135,27 +150,26 @@ struct Strips {
   static constexpr int VECTORS = GROUPS * sizeof(Fragment<Real>) / 16;
   using Queue = Vector<Real>[HELD][VECTORS][32];
 
-  Queue& queue;
-  int oldest = 0;
   Fragment<Real> held[HELD * GROUPS] = {};
 
   // The last strip joins the queue, and the oldest one there becomes the first.
-  INLINE void move_up() {
+  INLINE void move_up(Queue& queue, unsigned step) {
     constexpr int LENGTH = Vector<Real>::LENGTH;
 #pragma unroll
     for (int v = 0; v < VECTORS; ++v) {
-      Vector<Real>& slot = queue[oldest][v][lane_index()];
+      Vector<Real>& slot = queue[step % HELD][v][lane_index()];
       const Vector<Real> waiting = slot;
       Vector<Real> leaving;
 #pragma unroll
       for (int k = 0; k < LENGTH; ++k) {
         const int i = v * LENGTH + k;
-        const auto of = [&](int strip) -> Real& { return held[strip * GROUPS + i / 4].entries[i % 4]; };
+        const auto of = [&](int strip) -> Real& {
+          return held[strip * GROUPS + i / 4].entries[i % 4];
+        };
         leaving.entries[k] = of(2), of(2) = of(1), of(1) = of(0), of(0) = waiting.entries[k];
       }
       slot = leaving;
     }
-    oldest = oldest < HELD - 1 ? oldest + 1 : 0;
   }
 };
 
@@ -163,111 +177,110 @@ struct Strips {
 template <class T, int BUFFERS>
 struct BlockStream {
   static constexpr int BATCH = IS_COMPLEX<T> ? 1 : 2;
+  static constexpr int PER_STEP = STRIP / SweepBlock<T>::SWEEPS / BATCH;
   using Chunk = Vector<float>;
 
-  FactoredBlock<T> (&buffers)[BUFFERS][BATCH];
-  const FactoredBlock<T>* next;
-  int left, filling = 0;  // batches, and a buffer
+  FactoredBlock<T> buffers[BUFFERS][BATCH];
 
-  INLINE void fetch() {
+  INLINE void fetch(const Task<T>& task, unsigned batch) {
     constexpr int CHUNKS = sizeof buffers[0] / sizeof(Chunk);
-    if (left-- <= 0) return;
+    if (batch >= task.positions * STEPS * PER_STEP) return;
+    const unsigned thread = opaque(threadIdx.x);
+    Chunk* to = reinterpret_cast<Chunk*>(buffers[batch % BUFFERS]) + thread;
+    const Chunk* from = reinterpret_cast<const Chunk*>(task.blocks + batch * BATCH) + thread;
 #pragma unroll
     for (int i = 0; i < CHUNKS; i += THREADS)
-      if (i + THREADS <= CHUNKS || i + threadIdx.x < CHUNKS)
-        start_copy_if(true, reinterpret_cast<Chunk*>(buffers[filling]) + i + threadIdx.x,
-                      reinterpret_cast<const Chunk*>(next) + i + threadIdx.x);
-    next += BATCH;
+      if (i + THREADS <= CHUNKS || i + thread < CHUNKS) start_copy_if(true, to + i, from + i);
   }
 
-  INLINE const FactoredBlock<T>* take() {
-    const int filled = filling;
-    if (BUFFERS == 1) __syncthreads(), fetch();
+  INLINE const FactoredBlock<T>* take(const Task<T>& task, unsigned batch) {
+    if (BUFFERS == 1) __syncthreads(), fetch(task, batch);
     finish_copies();
     __syncthreads();
-    if (BUFFERS == 2) filling = 1 - filled, fetch();
-    return buffers[filled];
-  }
-};
-
-// A pass follows the one before it down the same columns. Each report of progress costs a fence, so
-// a pass reports whole legs of 2^leg_bits positions, and then what is left.
-struct Progress {
-  unsigned* legs;  // by ticket
-  int ticket, per_pass, leg_bits;
-  int known = ticket < per_pass ? 1 << 30 : 0;  // positions that the pass before has stored
-
-  INLINE void await(int positions) {
-    if (known >= positions) return;
-    poll([&] { return (known = load_acquire(legs + ticket - per_pass) << leg_bits) >= positions; });
-    known = from_lane_zero(known);
-  }
-  INLINE bool ends_leg(int stored) const {
-    return stored > 0 && stored >> leg_bits << leg_bits == stored;
-  }
-  // Every thread's stores must lie before a barrier.
-  INLINE void report() const {
-    if (threadIdx.x == 0) increment_release(legs + ticket);
+    if (BUFFERS == 2) fetch(task, batch + 1);
+    return buffers[batch % BUFFERS];
   }
 };
 
 // A block takes one pass over one slab of columns. Blocks draw tickets, so the one that a block
 // waits for is already running, however few of them the card holds at once.
+//
+// A pass follows the one before it down the same columns. Each report of progress costs a fence, so
+// a pass reports whole legs of 2^leg_bits positions, and then what is left. `legs` is by ticket.
 template <class T, int BUFFERS>
 __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
     reflect_sweeps(const FactoredBlock<T>* blocks, int passes, int n, int columns, T* z,
                    const float* scales, int per_pass, int leg_bits, unsigned* tickets,
                    unsigned* legs) {
   using Layout = SweepBlock<T>;
-  constexpr int BATCH = BlockStream<T, BUFFERS>::BATCH;
+  using Stream = BlockStream<T, BUFFERS>;
   struct Shared {
-    FactoredBlock<T> buffers[BUFFERS][BATCH];
+    Stream stream;
     typename Strips<RealOf<T>>::Queue queues[WARPS];
+    Task<T> task;
   };
   static_assert(sizeof(Shared) == shared_bytes(sizeof(RealOf<T>), BUFFERS));
-  auto& shared = *dynamic_shared<Shared>();
-  // The last buffer is free until the first take.
-  unsigned& drawn = *reinterpret_cast<unsigned*>(shared.buffers[BUFFERS - 1]);
-  if (threadIdx.x == 0) drawn = atomicAdd(tickets, 1u);
-  __syncthreads();
-  const int ticket = from_lane_zero(drawn), pass = passes - 1 - ticket / per_pass;
-  const int slabs = ceil_div(columns, WARPS * LaneColumns<T>::PER_WARP);
-  const int start = 1 + pass * PASS_SWEEPS, positions = ceil_div(n - start, BANDWIDTH);
-  const Offset matrix = ticket % per_pass / slabs;
-  const LaneColumns<T> own(z + matrix * n * columns, scales + matrix * columns, n, columns,
-                           ticket % slabs * WARPS + warp_index());
-  blocks += matrix * Layout::before_pass(n, passes) + Layout::before_pass(n, pass);
-  BlockStream<T, BUFFERS> stream = {shared.buffers, blocks, positions * Layout::PER_PASS / BATCH};
-  if (BUFFERS == 2) stream.fetch();
-
-  // The pass before starts below these four strips.
-  Strips<RealOf<T>> strips = {shared.queues[warp_index()]};
-  auto& held = strips.held;
-#pragma unroll 1
-  for (int strip = HELD - 1; strip >= 0; --strip)
-    own.load(start + strip * STRIP, held + 2 * GROUPS), strips.move_up();
-  own.load(start + HELD * STRIP, held);
-
-  Progress progress = {legs, ticket, per_pass, leg_bits};
-#pragma unroll 1
-  for (int position = 0; position < positions; ++position) {
-    const int top = start + position * BANDWIDTH;
-    progress.await(min(position + 1, positions - 2));
-    own.load(top + 4 * STRIP, held + GROUPS), own.load(top + 5 * STRIP, held + 2 * GROUPS);
-#pragma unroll 1
-    for (int step = 0; step < STEPS; ++step) {
-      if (step == 1 && progress.ends_leg(position)) progress.report();  // once stores have landed
-      if (step == 2) own.prefetch(top + 6 * STRIP);
-      const FactoredBlock<T>* batch;
-#pragma unroll
-      for (int i = 0; i < STRIP / Layout::SWEEPS; ++i) {
-        if (i % BATCH == 0) batch = stream.take();
-        batch[i % BATCH].reflect(held + GROUPS - (i + 1) * Layout::SWEEPS / 8);
-      }
-      if (step == STEPS - 1) own.store(top, held), own.store(top + STRIP, held + GROUPS);
-      strips.move_up();
-    }
+  Shared& shared = *dynamic_shared<Shared>();
+  Stream& stream = shared.stream;
+  Task<T>& task = shared.task;
+  if (threadIdx.x == 0) {
+    constexpr int SLAB = WARPS * LaneColumns<T>::PER_WARP;
+    const int ticket = atomicAdd(tickets, 1u), pass = passes - 1 - ticket / per_pass;
+    const int slabs = ceil_div(columns, SLAB), left = ticket % slabs * SLAB;
+    const int top = 1 + pass * PASS_SWEEPS;
+    const Offset matrix = ticket % per_pass / slabs;
+    task = {z + (matrix * n + top) * columns + left,
+            scales + matrix * columns + left,
+            blocks + matrix * Layout::before_pass(n, passes) + Layout::before_pass(n, pass),
+            legs + ticket,
+            n - top,
+            columns - left,
+            ceil_div(n - top, BANDWIDTH)};
   }
   __syncthreads();
-  progress.report();
+  if (BUFFERS == 2) stream.fetch(task, 0);
+
+  // The pass before starts below these four strips.
+  Strips<RealOf<T>> strips;
+  auto& held = strips.held;
+#pragma unroll 1
+  for (int i = 0; i < HELD; ++i) {
+    LaneColumns<T>(task, columns).load((HELD - 1 - i) * STRIP, held + 2 * GROUPS);
+    strips.move_up(shared.queues[warp_index()], i);
+  }
+  LaneColumns<T>(task, columns).load(HELD * STRIP, held);
+
+  int known = task.legs < legs + per_pass ? 1 << 30 : 0;  // positions that it has stored
+#pragma unroll 1
+  for (unsigned step = 0; step < task.positions * STEPS; ++step) {
+    const int position = step / STEPS, top = position * BANDWIDTH;
+    if (step % STEPS == 0) {
+      if (const int needed = min(position + 1, task.positions - 2); known < needed) {
+        poll([&] { return (known = load_acquire(task.legs - per_pass) << leg_bits) >= needed; });
+        known = from_lane_zero(known);
+      }
+      const LaneColumns<T> own(task, columns);
+      own.load(top + 4 * STRIP, held + GROUPS), own.load(top + 5 * STRIP, held + 2 * GROUPS);
+    }
+    // By now all threads' stores lie before a barrier, and have had time to land.
+    if (step % STEPS == 1 && position > 0 && position >> leg_bits << leg_bits == position)
+      if (threadIdx.x == 0) increment_release(task.legs);
+    if (step % STEPS == 2) LaneColumns<T>(task, columns).prefetch(top + 6 * STRIP);
+    const FactoredBlock<T>* batch;
+#pragma unroll
+    for (int i = 0; i < Stream::PER_STEP * Stream::BATCH; ++i) {
+      if (i % Stream::BATCH == 0)
+        batch = stream.take(task, step * Stream::PER_STEP + i / Stream::BATCH);
+      batch[i % Stream::BATCH].reflect(held + GROUPS - (i + 1) * Layout::SWEEPS / 8);
+    }
+    step = opaque(step);
+    if (step % STEPS == STEPS - 1) {
+      const LaneColumns<T> own(task, columns);
+      const int top = step / STEPS * BANDWIDTH;
+      own.store(top, held), own.store(top + STRIP, held + GROUPS);
+    }
+    strips.move_up(shared.queues[warp_index()], step);
+  }
+  __syncthreads();
+  if (threadIdx.x == 0) increment_release(task.legs);
 }

@@ -1,4 +1,5 @@
 // The two large products of a reduction to band form, on the tensor cores: see `trailing.py`.
+#include "common/ring_product.cuh"
 #include "common/scaled_product.cuh"
 #include "common/tiles.cuh"
 #include "tridiag/two_stage/band.cuh"
@@ -34,7 +35,8 @@ struct MirroredProduct : ScaledProduct<T, UNITS> {
   static INLINE Vector<T> column_of(const Vector<T> (&own)[OWN_ROWS], int i) {
     Vector<T> column;
 #pragma unroll
-    for (int k = 0; k < LENGTH; ++k) column.entries[k] = conj(own[i / LENGTH * LENGTH + k].entries[i % LENGTH]);
+    for (int k = 0; k < LENGTH; ++k)
+      column.entries[k] = conj(own[i / LENGTH * LENGTH + k].entries[i % LENGTH]);
     return column;
   }
   static INLINE void store_adjoint(Rows<T> out, int run, const Vector<T> (&own)[OWN_ROWS]) {
@@ -59,8 +61,9 @@ struct MirroredProduct : ScaledProduct<T, UNITS> {
 #pragma unroll
         for (int k = 0; k < LENGTH; ++k) {
           const int row = i / LENGTH * LENGTH + k;
-          const T sum = conj(this->unscaled(this->entry(row, run, i % LENGTH),
-                                      row_scales[Product::row(row)], Product::Tensor::UNIT_SCALE));
+          const T sum =
+              conj(this->unscaled(this->entry(row, run, i % LENGTH), row_scales[Product::row(row)],
+                                  Product::Tensor::UNIT_SCALE));
           old[m].entries[k] = this->IS_SPLIT ? sum : old[m].entries[k] + sum;
         }
         store(mirrored(out, run, i), aligned, old[m]);
@@ -86,12 +89,18 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
   do {
     __syncthreads();
     Product product;
-    product.template add<false>(
-        Product::template left<false>(a[matrix].from(0, first), top, shared.left,
-                                      Product::scales_from(shared.of_rows + Product::warp_row())),
-        Product::template right<true>(v[matrix].from(0, first), 0, shared.right),
-        Product::steps(min(run, end - first)), shared.staging);
-    product.store_part(parts[blockIdx.x / tiles].from(0, opaque(top)), shared.of_rows, first > start);
+    const int steps = Product::steps(min(run, end - first));
+    if constexpr (Product::IS_SPLIT)
+      product.template add<true>(
+          Product::template left<false>(a[matrix].from(0, first), top, shared.left,
+                                        OwnScales<T>(shared.of_rows + Product::warp_row())),
+          Product::template right<true>(v[matrix].from(0, first), 0, shared.right), steps,
+          shared.staging);
+    else
+      dynamic_shared<Ring<T, true>>()->add(product, a[matrix].from(first, top),
+                                           v[matrix].from(0, first), steps);
+    product.store_part(parts[blockIdx.x / tiles].from(0, opaque(top)), shared.of_rows,
+                       first > start);
   } while (!Product::IS_SPLIT && (first += run) < end);
 }
 
@@ -116,13 +125,17 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
   __syncthreads();
 
   Product product;
-  product.template add<false>(
-      Product::template left<true>(vw[matrix], top, shared.left,
-                                   Product::scales_from(shared.of_rows + Product::warp_row())),
-      Product::template right<false>(
-          wv[matrix], left, shared.right,
-          Product::scales_from(shared.of_columns + Product::warp_column())),
-      Product::steps(vw.rows), shared.staging);
+  const int steps = Product::steps(vw.rows);
+  if constexpr (Product::IS_SPLIT)
+    product.template add<true>(
+        Product::template left<true>(vw[matrix], top, shared.left,
+                                     OwnScales<T>(shared.of_rows + Product::warp_row())),
+        Product::template right<false>(wv[matrix], left, shared.right,
+                                       OwnScales<T>(shared.of_columns + Product::warp_column())),
+        steps, shared.staging);
+  else
+    dynamic_shared<Ring<T, false>>()->add(product, vw[matrix].from(0, top),
+                                          wv[matrix].from(0, left), steps);
 
   const bool aligned = Product::LENGTH == 1 || tile.is_aligned();
   const auto at = [&](int run, int i) { return tile.from(Product::row(i), Product::column(run)); };

@@ -66,4 +66,5 @@ def _scales(x: Array, of_rows: bool) -> Array | None:
 
 
 def _launch(kernel: Kernel, blocks: int, *arguments: object) -> None:
-    queue.launch(kernel, blocks, CUDA.PRODUCT_THREADS, *arguments, shared=CUDA.SHARED_BYTES)
+    shared = CUDA.SHARED_BYTES if kernel.parameters[0].char in "fF" else CUDA.RING_BYTES
+    queue.launch(kernel, blocks, CUDA.PRODUCT_THREADS, *arguments, shared=shared)

@@ -64,6 +64,15 @@ inline unsigned __ballot_sync(unsigned, bool vote) {
 
 inline bool __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote); }
 
+template <class T>
+T __ldcg(const T* x) {
+  return *x;
+}
+template <class T>
+void __stcg(T* x, T value) {
+  *x = value;
+}
+
 inline unsigned atomicAdd(unsigned* sum, unsigned x) { return std::exchange(*sum, *sum + x); }
 
 inline int atomicExch(int* x, int value) { return std::exchange(*x, value); }

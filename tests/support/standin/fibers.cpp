@@ -147,9 +147,12 @@ void defer_copy(void* to, const void* from, int bytes) {
   std::fill_n(own_copies().back().to, bytes, -1);
 }
 
-void finish_copies() {
-  for (const Copy& copy : own_copies()) std::copy_n(copy.from, copy.bytes, copy.to);
-  own_copies().clear();
+void finish_copies(int ends_kept) {
+  std::vector<Copy>& own = own_copies();
+  auto end = own.end();
+  while (ends_kept > 0 && end != own.begin()) ends_kept -= (--end)->bytes == 0;
+  for (auto copy = own.begin(); copy != end; ++copy) std::copy_n(copy->from, copy->bytes, copy->to);
+  own.erase(own.begin(), end);
 }
 
 void fail(Failure cause) {

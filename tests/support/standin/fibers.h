@@ -54,6 +54,6 @@ void arrive_and_wait(Barrier& barrier);
 void poll_again();
 void rest_block();
 void defer_copy(void* to, const void* from, int bytes);
-void finish_copies();
+void finish_copies(int ends_kept = 0);  // a copy of no bytes ends a group
 [[noreturn]] void fail(Failure failure);
 int run_grid(const Shape& shape, void (*body)(const void*), const void* context);

@@ -52,6 +52,11 @@ void start_copy_if(bool exists, T* shared, const T* global) {
   if (exists && Word(global) % sizeof(T)) fail(MISALIGNED);
   defer_copy(shared, exists ? static_cast<const void*>(global) : zeros, sizeof(T));
 }
+inline void end_copy_group() { defer_copy(nullptr, nullptr, 0); }
+template <int LATEST>
+void finish_copy_groups() {
+  finish_copies(LATEST + 1);
+}
 inline void prefetch_to_l2(const void*) {}
 
 template <int WORDS>
@@ -81,6 +86,16 @@ inline void multiply_add_16x8x8(double (&c)[4], const double (&a)[4], const doub
   for (int k = 0; k < 8; ++k)
     for (int i = 0; i < 4; ++i)
       c[i] += of(4 * g + k % 4)[0][k / 4 * 2 + i / 2] * of(8 * t + i % 2 * 4 + k % 4)[1][k / 4];
+  __syncwarp();
+}
+
+inline void multiply_add_16x8x4(double (&c)[4], const double (&a)[2], double b) {
+  const double own[] = {a[0], a[1], b};
+  const Word* lanes = show_to_warp(&own[0]);
+  const auto of = [&](int lane) { return reinterpret<const double*>(lanes[lane]); };
+  const int g = fiber->index % 32 / 4, t = fiber->index % 4;
+  for (int k = 0; k < 4; ++k)
+    for (int i = 0; i < 4; ++i) c[i] += of(4 * g + k)[i / 2] * of(8 * t + i % 2 * 4 + k)[2];
   __syncwarp();
 }
 
