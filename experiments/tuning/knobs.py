@@ -42,6 +42,8 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
 
     yield limit("quick_warps_per_sm", lambda x: Probe(x * sms, 24))
     yield limit("quick_slab_columns_per_sm", lambda x: Probe(x * sms // 128, 128))
+    yield limit("formed_from", lambda x: Probe(1, x))
+    yield limit("formed_columns_per_sm", lambda x: Probe(x * sms // 400, 400))
     yield limit("few_leaves_per_sm", lambda x: Probe(x * sms // 8, 128))
     yield limit("few_merges_per_sm", lambda x: Probe(x * sms, 128))
     yield limit("whole_update_up_to", lambda x: Probe(1, x))
@@ -57,7 +59,7 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
     yield among("band_reflector_block", (128, 256), huge)
     yield among("band_panel_blocks", (16, 32, 64), large)
     yield among("held_panels", (2, 4, 8), huge)
-    yield among("sweep_blocks_per_sm", (8, 16, 32), [*large, Probe(1, 6144, subset=(0, 99))])
+    yield among("sweep_blocks_per_sm", (32, 64, 128), [*large, Probe(1, 6144, subset=(0, 99))])
     yield among("update_strip", (512, 1024, 2048), large)
     yield among("select_strip", (128, 256, 512), [Probe(1, 2048, subset=(0, 99))])
     yield among("cholesky_panel", (128, 256, 512), [Probe(1, x, pencil=True) for x in (2048, 4096)])

@@ -118,9 +118,9 @@ def cases(
         band = scale.times_power_of_two(cuda_stages(tuning).scale_band(band).a, -1)
         return chase_sweeps(chase_sweeps(band, 9, True, tuning)[1], 3, False, tuning)
 
-    def panel(tuning: Tuning, run: int) -> Any:
-        """A few more columns than one block holds."""
-        rows = matrix("uniform", 64 + run + 3, batch=1, dtype=dtype)[:, :64] / 2
+    def panel(tuning: Tuning, run: int, filled: int) -> Any:
+        """A few more columns than that many blocks hold."""
+        rows = matrix("uniform", 64 + filled * run + 3, batch=1, dtype=dtype)[:, :64] / 2
         return factor_rows(place(rows), replace(tuning, band_panel_runs={size: (run,)}))
 
     def trailing(n: int) -> None:
@@ -159,6 +159,7 @@ def cases(
     for slab in filter(None, dict.fromkeys(slabs)):
         yield partial(reflect, slab)
     yield partial(back, forcing.blocked_reflectors(stock), 11)
+    yield partial(back, forcing.formed_q(stock), 11)
     yield partial(long_product, 403)
     if dtype.kind == "f":
         yield from _tree_cases(stock, size, lambda n: place(np.ones((1, n), dtype)))
@@ -169,11 +170,13 @@ def cases(
     yield partial(dense, limited(forcing.panels(stock), multiprocessors=6), 67)
     yield partial(dense, forcing.two_stages(stock), 69)
     yield partial(back, forcing.two_stages(stock), 165, 1)  # with a held update
-    for blocks, run in product((1, 2), stock.band_panel_runs[size]):
-        yield partial(panel, limited(stock, multiprocessors=blocks), run)
+    for blocks, spare, run in product((1, 2), (0, 1), stock.band_panel_runs[size]):
+        yield partial(panel, limited(stock, multiprocessors=blocks), run, blocks - spare)
     for n in 131, 132:
         yield partial(trailing, n)
-    yield partial(banded, limited(stock, multiprocessors=1), 270)  # more positions than blocks
+    # Blocks that share a multiprocessor, and more positions than blocks.
+    for multiprocessors, n in (1, 100), (1, 270), (3, 200):
+        yield partial(banded, limited(stock, multiprocessors=multiprocessors), n)
     for n in 8, 40, 131:
         yield partial(definite, n)
     for n in 7, 27, 32:  # a block that is partly filled, one with spare threads, and a full one

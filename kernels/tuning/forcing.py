@@ -43,6 +43,7 @@ def as_full_batch(tuning: Tuning) -> Tuning:
         in_warps(tuning),
         planned_batch=ANY,
         quick_slab_columns_per_sm=0,
+        formed_columns_per_sm=0,
         few_leaves_per_sm=0,
         few_merges_per_sm=0,
         roots_per_sm={},
@@ -76,6 +77,10 @@ def blocked_reflectors(tuning: Tuning) -> Tuning:
     none = everywhere(0)
     blocked = replace(in_stages(tuning), quick_slab_up_to=0, full_slab_up_to=none, tiles_up_to=none)
     return replace(blocked, forks_from=0)
+
+
+def formed_q(tuning: Tuning) -> Tuning:
+    return replace(in_stages(tuning), formed_from=0, formed_columns_per_sm=ANY)
 
 
 def panels(tuning: Tuning) -> Tuning:

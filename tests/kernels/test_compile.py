@@ -52,7 +52,8 @@ def launches(card):
             )
             huge = TracedArray.new((1, 500_000), np.dtype(dtype).char.lower())
             pipeline.solve_tridiagonal(huge, huge[:, 1:], False, stock)
-            pipeline.solve_band(TracedArray.new((1, 100, 3), dtype), True, stock)
+            for n in 100, 10_000:
+                pipeline.solve_band(TracedArray.new((1, n, 3), dtype), True, stock)
             scale.times_power_of_two(TracedArray.new((1, 100, 3), dtype), 1)
             for n in 8, 40:
                 a = TracedArray.new((2, n, n), dtype)

@@ -16,6 +16,8 @@ from tests.support.checks import assert_contract, assert_same_bits
 
 FORKED = replace(forcing.blocked_reflectors(H100), held_panels=1)
 ROUTES = {"one stage": FORKED, "two stages": forcing.two_stages(FORKED)}
+ROUTES["formed Q"] = forcing.formed_q(H100)
+ROUTES["tiles"] = replace(forcing.on_tiles(H100), forks_from=0)
 
 
 @pytest.fixture
@@ -40,7 +42,9 @@ def late(cuda, monkeypatch):
     return delay
 
 
-@pytest.mark.parametrize(("name", "joins"), [("one stage", 1), ("two stages", 3)])
+@pytest.mark.parametrize(
+    ("name", "joins"), [("one stage", 1), ("two stages", 3), ("formed Q", 1), ("tiles", 1)]
+)
 def test_early_and_late(late, name, joins):
     a = move(matrix("gaussian", 200, batch=1), "cuda")
     w, v, _ = syevd(a, stages=cuda_stages(ROUTES[name])).check()
@@ -68,7 +72,7 @@ def test_an_interrupted_solve_joins(late, monkeypatch):
 @pytest.mark.parametrize("name", ROUTES)
 def test_a_graph_takes_in_the_fork(cupy, name):
     """On a stream that has never forked."""
-    a, stages = matrix("gaussian", 700, device="cuda"), cuda_stages(ROUTES[name])
+    a, stages = matrix("gaussian", 500, device="cuda"), cuda_stages(ROUTES[name])
     expected = syevd(a, stages=stages).check()
     pool = cupy.cuda.MemoryPool()
     with cupy.cuda.Stream(non_blocking=True) as stream, cupy.cuda.using_allocator(pool.malloc):

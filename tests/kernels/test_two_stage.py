@@ -12,12 +12,12 @@ from stedc.backends import stock_stages
 from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.launch import batching, cublas, loader, runtime
 from stedc.kernels.launch.tracing import TracedArray
-from stedc.kernels.tridiag.two_stage.band import algebra
+from stedc.kernels.tridiag.two_stage.band import algebra, factor_rows
 from stedc.kernels.tridiag.two_stage.trailing import Trailing
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
 from stedc.reference import check_stages, matrix, ratios
-from stedc.tridiag.two_stage import updates
+from stedc.tridiag.two_stage import band, updates
 from stedc.tridiag.two_stage.band import band_of
 from tests.support.cards import SM_90
 from tests.support.checks import (
@@ -57,6 +57,20 @@ def test_more_than_the_blocks_can_hold(either_order, launched, dtype, multiproce
     numbers["band_panel_runs"] = forcing.everywhere((64,))
     solve_and_check(330, dtype, ["gaussian"], on(limits), **numbers)
     assert launched.count("factor_panel") == 5 and "chase" in launched
+
+
+@pytest.mark.parametrize("blocks", [3, 18])
+@pytest.mark.sampled(every=3)
+def test_a_panel_whose_parts_take_one_look_or_two(either_order, cuda, monkeypatch, blocks):
+    b, card = MAX_BANDWIDTH, SM_90._replace(multiprocessors=blocks)
+    rows = np.random.default_rng(0).uniform(-1, 1, (1, b, b + 64 * blocks - 5))
+    tuning = replace(H100, band_panel_runs=forcing.everywhere((64,)), card=card)
+    monkeypatch.setattr(runtime, "LIMITS", card, raising=False)
+    if runtime.device().multiprocessors < blocks:
+        pytest.skip("the blocks must be resident together")
+    found = factor_rows(move(rows.copy(), cuda), tuning)
+    for ours, expected in zip(found, band.factor_rows(rows), strict=True):
+        np.testing.assert_allclose(host(ours), expected, rtol=0, atol=1e-14)
 
 
 @pytest.mark.parametrize(
@@ -100,6 +114,20 @@ def test_a_panels_update_after_held_ones(either_order, cuda, dtype, held):
         assert abs(host(w) - expected).max() <= 20 * np.finfo(dtype).eps * abs(expected).max()
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.sampled(every=2)
+def test_the_chases_q_on_columns_of_any_size(cuda, dtype):
+    """Its float16 halves must hold each, though the reflectors can gather its norm in one row."""
+    n, b = 140, MAX_BANDWIDTH
+    a = np.triu(np.tril(matrix("uniform", n, batch=1, dtype=dtype), b), -b)
+    q = stock_stages(cuda).chase(move(band_of(a, b), cuda), True).q
+    formed = host(q.apply(move(np.eye(n, dtype=dtype)[None], cuda)))
+    sizes = np.float32([1e-30, 1e-7, 1, 1e30, 0])
+    z = np.sign(formed[:, 70, :, None].conj()) * sizes
+    error = host(q.apply(move(z.copy(), cuda))) - ratios.widen(formed) @ z
+    assert (abs(error) <= n * np.finfo(dtype).eps * sizes).all()
+
+
 @pytest.mark.parametrize("leg", [1, 2, 4])
 @pytest.mark.sampled(every=5)
 def test_passes_that_overlap(either_order, cuda, monkeypatch, leg):
@@ -138,8 +166,8 @@ def test_at_full_size(gpu, launched, name, dtype):
     )
 
 
-def workspace_entries(n, vectors, subset=None):
-    a = TracedArray.new((1, n, n), "float64")
+def workspace_entries(n, vectors, subset=None, dtype="float64"):
+    a = TracedArray.new((1, n, n), dtype)
     options = (True, vectors, tuned(card=SM_90), subset, True)
     found = batching.schedule(
         pipeline.solve_dense, ((a.shape, a.dtype, a.strides),), options, SM_90
@@ -147,10 +175,11 @@ def workspace_entries(n, vectors, subset=None):
     return found.workspace_bytes / a.itemsize
 
 
-@pytest.mark.parametrize(("n", "peak"), [(8192, 3.25), (7700, 3.25), (8193, 3.3)])
-def test_in_place_memory_with_vectors(n, peak):
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [8192, 7700, 8193])
+def test_in_place_memory_with_vectors(n, dtype):
     """The tree pads the last by an eighth, which is the most."""
-    assert 2 * n**2 + workspace_entries(n, True) <= peak * n**2
+    assert 2 * n**2 + workspace_entries(n, True, dtype=dtype) <= 3.25 * n**2
 
 
 def test_eigenvalues_alone_take_linear_workspace():

@@ -232,6 +232,7 @@ ROUTES = {
         "multiply_roots reflect_slabs", forcing.on_tiles, n=39, smallest=65, slow=True
     ),
     "cuda-blocked_reflectors": _staged("triangular_factors", forcing.blocked_reflectors),
+    "cuda-formed_q": _staged("set_identity", forcing.formed_q),
     "cuda-panel": _staged("reduce_panel", forcing.panels, *_PANEL_CARD, slow=True),
     "cuda-two_stage": _two_stage(),
     "cuda-values": _staged("merge_in_block", vectors=False),

@@ -104,15 +104,20 @@ struct alignas(16) FactoredBlock<T, float> {
   static constexpr float SCALE = Fragments<float>::UNIT_SCALE;
   enum { HIGH, LOW };
 
-  HalfSquare squares[STEPS + 1][PARTS][2];
+  HalfSquare squares[STEPS][PARTS][2];
+  unsigned t[PARTS][2][3][32];  // without the quarter below the diagonal
 
   INLINE void set(int k, int i, T first, T second) {
     const float parts[2][2] = {{SCALE * real(first), SCALE * real(second)},
                                {SCALE * imag(first), SCALE * imag(second)}};
 #pragma unroll
     for (int part = 0; part < PARTS; ++part) {
-      auto& [high, low] = squares[i / SWEEPS][part];
-      Fragments<float>::split(parts[part], high.pair(k, i % SWEEPS), low.pair(k, i % SWEEPS));
+      const auto pair = [&](int half) -> unsigned& {
+        if (i < BANDWIDTH) return squares[i / SWEEPS][part][half].pair(k, i % SWEEPS);
+        return t[part][half][k / 8 + i % SWEEPS / 8][k % 8 * 4 + i % 8 / 2];
+      };
+      if (i < BANDWIDTH || k / 8 <= i % SWEEPS / 8)
+        Fragments<float>::split(parts[part], pair(HIGH), pair(LOW));
     }
   }
 
@@ -131,12 +136,14 @@ struct alignas(16) FactoredBlock<T, float> {
     unsigned halves[PARTS][2][4];
   };
 
-  template <bool TRANSPOSED>
-  INLINE Right load(int step) const {
+  INLINE Right load_t() const {
     Right b;
 #pragma unroll
-    for (int i = 0; i < 2 * PARTS; ++i)
-      load_square<TRANSPOSED>(b.halves[i / 2][i % 2], squares[step][i / 2][i % 2]);
+    for (int i = 0; i < 8 * PARTS; ++i) {
+      const int quarter = i % 4;
+      b.halves[i / 8][i / 4 % 2][quarter] =
+          quarter == 2 ? 0 : t[i / 8][i / 4 % 2][min(quarter, 2)][lane_index()];
+    }
     return b;
   }
 
@@ -146,7 +153,10 @@ struct alignas(16) FactoredBlock<T, float> {
     const auto is_upper = [&](int i) { return TRANSPOSED ? g >= 2 * t + i : 2 * t + i >= g; };
     const unsigned diagonal = (is_upper(0) ? 0xffff : 0) | (is_upper(1) ? 0xffff0000 : 0);
     const unsigned upper[] = {diagonal, TRANSPOSED ? 0 : ~0u, TRANSPOSED ? ~0u : 0, diagonal};
-    Right b = load<TRANSPOSED>(step % STEPS);
+    Right b;
+#pragma unroll
+    for (int i = 0; i < 2 * PARTS; ++i)
+      load_square<TRANSPOSED>(b.halves[i / 2][i % 2], squares[step % STEPS][i / 2][i % 2]);
 #pragma unroll
     for (int i = 0; i < 8 * PARTS && step % STEPS == 0; ++i)
       b.halves[i / 8][i / 4 % 2][i % 4] &= step == 0 ? upper[i % 4] : ~upper[i % 4];
@@ -172,7 +182,7 @@ struct alignas(16) FactoredBlock<T, float> {
 #pragma unroll
     for (int step = 0; step <= STEPS; ++step)
       add_product(dots, Left(z + 2 * step), unfolded<false>(step), -1);
-    add_product(weighted, Left(dots), load<false>(STEPS), 1);
+    add_product(weighted, Left(dots), load_t(), 1);
     const Left w(weighted);
 #pragma unroll
     for (int step = STEPS; step >= 0; --step) add_product(z + 2 * step, w, unfolded<true>(step), 1);

@@ -19,9 +19,9 @@ constexpr int TASK_BYTES = 48;
 
 // A buffer takes two real blocks of reflectors, or a complex one.
 INLINE constexpr int shared_bytes(int real_bytes, int buffers) {
-  return TASK_BYTES + real_bytes * (WARPS * HELD * STRIP * REAL_COLUMNS_PER_WARP +
-                                    buffers * 2 * block_sweeps(real_bytes) *
-                                        (BANDWIDTH + block_sweeps(real_bytes)));
+  return TASK_BYTES +
+         real_bytes * (WARPS * HELD * STRIP * REAL_COLUMNS_PER_WARP +
+                       buffers * 2 * block_sweeps(real_bytes) * sweep_entries(real_bytes));
 }
 
 // A warp forms the T of one block (LAPACK: larft), and leaves it as a FactoredBlock.

@@ -23,7 +23,7 @@ CUDA = constants(FILE)
 class Sweeps(NamedTuple):
     """The Q of the chase."""
 
-    blocks: Array  # (batch, blocks, entries of a SweepBlock)
+    blocks: Array  # (batch, reflectors, entries): FactoredBlocks, each in place of its reflectors
     sweeps: int
     tuning: Tuning
 
@@ -51,13 +51,13 @@ class Sweeps(NamedTuple):
 
 def new_sweep_blocks(batch: int, n: int, sweeps: int, dtype: np.dtype) -> Array:
     places = sum(count_positions(n - done * CUDA.PASS_SWEEPS) for done in range(_passes(sweeps)))
-    each = CUDA.block_sweeps(real_dtype(dtype).itemsize)
-    shape = batch, places * CUDA.PASS_SWEEPS // each, each * (MAX_BANDWIDTH + each)
+    real_bytes = real_dtype(dtype).itemsize
+    shape = batch, places * CUDA.PASS_SWEEPS, CUDA.sweep_entries(real_bytes)
     return queue.zeros(shape, dtype)
 
 
 def factor_sweeps(blocks: Array) -> Array:
-    count = blocks.shape[0] * blocks.shape[1]
+    count = len(blocks) * blocks.shape[1] // CUDA.block_sweeps(real_dtype(blocks.dtype).itemsize)
     kernel = Kernel(FILE, "factor_sweeps", (blocks.dtype,))
     queue.launch(kernel, ceil_div(count, CUDA.WARPS), CUDA.THREADS, blocks, count)
     return blocks

@@ -3,6 +3,8 @@
 Vᴴ A reads it once for every panel. The update forms one triangle of it, and mirrors that.
 """
 
+import numpy as np
+
 from stedc.kernels.common import products, split
 from stedc.kernels.common.views import by_rows
 from stedc.kernels.launch import queue
@@ -43,7 +45,7 @@ class Trailing:
         # In single precision every step is a run already.
         run = product_runs(length, self._a.shape[1])[0].stop if scales is None else length
         arguments = by_rows(v), by_rows(a), scales, stride, batch, length, run, by_rows(parts)
-        _launch(Kernel(FILE, "multiply_trailing", (dtype, sharing)), count * tiles, *arguments)
+        _launch("multiply_trailing", dtype, sharing, count * tiles, *arguments)
         if count > 1:
             products.add_parts(parts, x)
 
@@ -58,13 +60,14 @@ class Trailing:
         units, patches = 2 if scales is None else 4, sum(range(ceil_div(m, side) + 1))
         blocks = batch * patches * side**2 // (Tile.rows(dtype) * units * CUDA.UNIT)
         arguments = by_rows(vw), by_rows(wv), scales, patches, by_rows(a)
-        _launch(Kernel(FILE, "update_trailing", (dtype, units)), blocks, *arguments)
+        _launch("update_trailing", dtype, units, blocks, *arguments)
 
 
 def _scales(x: Array, of_rows: bool) -> Array | None:
     return split.find_scales(x, of_rows) if x.dtype.char in "fF" else None
 
 
-def _launch(kernel: Kernel, blocks: int, *arguments: object) -> None:
-    shared = CUDA.SHARED_BYTES if kernel.parameters[0].char in "fF" else CUDA.RING_BYTES
+def _launch(name: str, dtype: np.dtype, layout: int, blocks: int, *arguments: object) -> None:
+    kernel = Kernel(FILE, name, (dtype, layout))
+    shared = CUDA.SHARED_BYTES if dtype.char in "fF" else CUDA.RING_BYTES
     queue.launch(kernel, blocks, CUDA.PRODUCT_THREADS, *arguments, shared=shared)
