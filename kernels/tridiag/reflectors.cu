@@ -13,10 +13,3 @@ __global__ void triangular_factors(const T* gram, const T* tau, int tau_stride, 
       [=](int l, int k) { return gram[l * BLOCK + k]; }, tau + block / blocks * tau_stride + first,
       t + row * BLOCK);
 }
-
-// A warp fills one row of a batch of identities.
-template <class T>
-__global__ void set_identity(Offset total_rows, int n, T* q) {
-  const Offset row = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index();
-  for (int j = lane_index(); row < total_rows && j < n; j += 32) q[row * n + j] = j == row % n;
-}

@@ -14,7 +14,6 @@ from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.tridiag.runs import gram_run
 
-FILE = "tridiag/reflectors.cu"
 GRAM = constants("tridiag/gram.cu")
 THREADS, WARPS = 256, 8
 
@@ -37,13 +36,6 @@ def _factors(reflectors: Array, tau: Array, bandwidth: int, tuning: Tuning) -> A
     block = tuning.reflector_block if bandwidth == 1 else tuning.band_reflector_block
     total = min(reflectors.shape[1], reflectors.shape[2] - bandwidth)
     return triangular_factors(gram_matrices(reflectors[:, :total], block), tau, total)
-
-
-def identity_like(a: Array) -> Array:
-    (batch, n, _), q = a.shape, queue.empty(a.shape, a.dtype)
-    kernel = Kernel(FILE, "set_identity", (a.dtype,))
-    queue.launch(kernel, ceil_div(batch * n, WARPS), THREADS, batch * n, n, q)
-    return q
 
 
 def reflect_blocks(
@@ -93,7 +85,7 @@ def triangular_factors(gram: Array, tau: Array, reflectors: int) -> Array:
     """Each T, from the upper triangles of the Gram matrices (batch, blocks, block, block)."""
     batch, blocks, block, _ = gram.shape
     t = queue.empty(gram.shape, gram.dtype)
-    kernel = Kernel(FILE, "triangular_factors", (gram.dtype, block))
+    kernel = Kernel("tridiag/reflectors.cu", "triangular_factors", (gram.dtype, block))
     arguments = gram, tau, tau.strides[0] // tau.itemsize, reflectors, t
     queue.launch(kernel, batch * blocks * block // WARPS, THREADS, *arguments)
     return t

@@ -33,6 +33,7 @@ def routes_of(device: str) -> Mapping[str, Route]:
         "staged merges": (forcing.staged_merges, range(26, 600)),
         "tiles": (forcing.on_tiles, range(26, 600)),
         "blocked reflectors": (forcing.blocked_reflectors, range(129, 600)),
+        "formed Q": (forcing.formed_q, range(33, 513)),
         "no clusters": (forcing.without_clusters, range(100, 600)),
         "full, no clusters": (
             lambda x: forcing.as_full_batch(forcing.without_clusters(x)),

@@ -93,3 +93,10 @@ __global__ void __launch_bounds__(THREADS)
       if (slab.held.row(r) < n && left + c < columns)
         out[slab.held.row(r) * columns + c] = slab.held.z[r][c];
 }
+
+// A warp fills one row of a batch of identities.
+template <class Real>
+__global__ void set_identity(Offset total_rows, int n, Real* q) {
+  const Offset row = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index();
+  for (int j = lane_index(); row < total_rows && j < n; j += 32) q[row * n + j] = j == row % n;
+}

@@ -1,16 +1,29 @@
 """The back-transformation in registers, a block to each slab of columns."""
 
+from stedc.arrays import real_dtype
 from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.tuning.layouts import Slab
 from stedc.records import Array
 
+FILE = "tridiag/one_stage/direct.cu"
+THREADS = 256
+
 
 def reflect_columns(reflectors: Array, tau: Array, z: Array, slab: Slab) -> Array:
+    """Q z, for a real z."""
     batch, n, columns = z.shape
     out = queue.empty(z.shape, reflectors.dtype)
-    kernel = Kernel("tridiag/one_stage/direct.cu", "reflect_columns", (out.dtype, *slab))
+    kernel = Kernel(FILE, "reflect_columns", (out.dtype, *slab))
     blocks = batch * ceil_div(columns, slab.width)
     queue.launch(kernel, blocks, slab.threads, reflectors, tau, n, strided(z), columns, out)
     return out
+
+
+def form_q(reflectors: Array, tau: Array, slab: Slab) -> Array:
+    """Q times the identity (LAPACK: orgtr, ungtr)."""
+    (batch, n, _), dtype = reflectors.shape, real_dtype(reflectors.dtype)
+    identity, kernel = queue.empty(reflectors.shape, dtype), Kernel(FILE, "set_identity", (dtype,))
+    queue.launch(kernel, ceil_div(32 * batch * n, THREADS), THREADS, batch * n, n, identity)
+    return reflect_columns(reflectors, tau, identity, slab)

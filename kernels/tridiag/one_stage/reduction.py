@@ -60,15 +60,10 @@ def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
     if not vectors:
         return Reduction(work.d, work.e, None)
     if slab := routes.forming_slab(batch, n, tuning):
-        formed = queue.beside(_form_q, a, work.tau, slab)
+        formed = queue.beside(direct.form_q, a, work.tau, slab)
         return Reduction(work.d, work.e, FormedQ(formed, tuning))
     factors = reflectors.start_factors(a, work.tau, 1, tuning)
     return Reduction(work.d, work.e, Reflectors(a, work.tau, tuning, factors))
-
-
-def _form_q(rows: Array, tau: Array, slab: Slab) -> Array:
-    """(LAPACK: orgtr, ungtr)."""
-    return direct.reflect_columns(rows, tau, reflectors.identity_like(rows), slab)
 
 
 def reduce_link(
