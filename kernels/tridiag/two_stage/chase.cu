@@ -225,16 +225,21 @@ struct ChaseTask {
     if (OF_D && lane_index() == 0) shared.vdv[w.warp - SQUARE_WARPS] = vdv;
   }
 
-  // Its first row then goes upwards. In place of the beta, which has gone ahead, goes D's corner.
   INLINE void update_b() {
-    const T tau = -conj(shared.own.h.tau);
+    T factors[COLUMNS];
 #pragma unroll
-    for (int c = 0; c < COLUMNS; ++c) {
-      const T factor = tau * w.of_column(shared.v_times[0], c);
+    for (int c = 0; c < COLUMNS; ++c)
+      factors[c] = -conj(shared.own.h.tau) * w.of_column(shared.v_times[0], c);
 #pragma unroll
-      for (int r = 0; r < ROWS; ++r) w.a[r][c] = fma(row_v[r], factor, w.a[r][c]);
+    for (int r = 0; r < ROWS; ++r) {
+#pragma unroll
+      for (int c = 0; c < COLUMNS; ++c) w.a[r][c] = fma(row_v[r], factors[c], w.a[r][c]);
+      if (r == 0 && w.top == 0 && position > 0) pass_row();
     }
-    if (w.top != 0 || position == 0) return;
+  }
+
+  // B's first row goes upwards. In place of the beta, which has gone ahead, goes D's corner.
+  INLINE void pass_row() {
 #pragma unroll
     for (int c = 0; c < COLUMNS; ++c)
       if (c > 0 || w.left != 0) w.of_column(inbox(-1).row, c).post({w.a[0][c]}, round());
