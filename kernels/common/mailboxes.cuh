@@ -4,7 +4,6 @@
 // scaled below 2, which frees the top bit of the exponent to tell a mailbox's rounds apart. The
 // sender must know that the last round has been read.
 #pragma once
-#include "common/collectives.cuh"
 #include "scaling/powers.cuh"
 
 // The messages that a thread has collected from COUNT mailboxes, with all loads in flight together.

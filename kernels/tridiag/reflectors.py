@@ -52,7 +52,9 @@ def reflect_blocks(
         return z
     if tile := routes.reflector_tile(batch, n, columns, z.dtype, tuning):
         rows = reflectors[:, :total]
-        reflect_slabs(rows, factor_blocks(rows, tau) if t is None else t, z, tile)
+        if t is None or t.shape[2] != Tile.rows(z.dtype):  # it was started for n columns
+            t = factor_blocks(rows, tau)
+        reflect_slabs(rows, t, z, tile)
         return z
     t = _factors(reflectors, tau, bandwidth, tuning) if t is None else t
     block = t.shape[2]

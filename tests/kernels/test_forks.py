@@ -3,6 +3,7 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from stedc import syevd
@@ -11,8 +12,9 @@ from stedc.kernels.launch import loader, queue, runtime
 from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
+from stedc.kernels.tuning.layouts import Tile
 from stedc.reference import matrix
-from tests.support.checks import assert_contract, assert_same_bits
+from tests.support.checks import assert_contract, assert_same_bits, host
 
 FORKED = replace(forcing.blocked_reflectors(H100), held_panels=1)
 ROUTES = {"one stage": FORKED, "two stages": forcing.two_stages(FORKED)}
@@ -53,6 +55,21 @@ def test_early_and_late(late, name, joins):
     again = syevd(a, stages=cuda_stages(replace(ROUTES[name])))
     assert len(counts) == joins and all(counts)
     assert_same_bits(again.v, v)
+
+
+@pytest.mark.parametrize("columns", [3, 200])
+def test_factors_that_were_started_for_other_columns(tiles, launched, columns):
+    """Those for n columns are of the other route: the tiles' for a few, and the GEMMs' for many."""
+    n, card = 70, runtime.device()
+    fewest = {8: {Tile(2, 2): (2 if columns < n else 3) / card.multiprocessors}}
+    tuning = replace(FORKED, reflector_tiles=fewest, tiles_up_to=H100.tiles_up_to)
+    a = matrix("gaussian", n, batch=1, dtype="complex128") / 8
+    d, e, q = cuda_stages(tuning).tridiagonalize(move(a.copy(), "cuda"), True)
+    z = np.eye(n, columns)[None]
+    t = np.diag(host(d)[0]) + np.diag(host(e)[0], 1) + np.diag(host(e)[0], -1)
+    found, moved = (host(q.apply(move(x, "cuda"))) for x in (z.copy(), t @ z))
+    assert ("reflect_slabs" in launched) == (columns > n) and "factor_blocks" in launched
+    np.testing.assert_allclose(a @ found, moved, rtol=0, atol=1e-13)
 
 
 def test_an_interrupted_solve_joins(late, monkeypatch):

@@ -243,7 +243,7 @@ ROUTES = {
     "cuda-sm_75_two_stage": _two_stage(on(SM_75)),
 }
 
-# At their small order, the last two differ from the stock two stages in complex128 alone.
+# At their small order, the last two differ from the stock two stages in double precision alone.
 USUAL = list(ROUTES)[: -2 if STAND_IN else None]
 
 

@@ -10,7 +10,7 @@ from stedc.kernels.tridiag import reflectors
 from stedc.kernels.tridiag.one_stage import direct, panel, resident, triangle
 from stedc.kernels.tridiag.one_stage.work import ReductionWork, new_reduction_work
 from stedc.kernels.tuning import chains, routes
-from stedc.kernels.tuning.layouts import Slab, Team
+from stedc.kernels.tuning.layouts import Team
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction
 

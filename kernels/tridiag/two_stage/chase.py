@@ -7,12 +7,8 @@ from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.launch.source import constants
-from stedc.kernels.tridiag.two_stage.sweeps import (
-    Sweeps,
-    count_positions,
-    factor_sweeps,
-    new_sweep_blocks,
-)
+from stedc.kernels.tridiag.two_stage.blocks import count_positions, factor_sweeps, new_sweep_blocks
+from stedc.kernels.tridiag.two_stage.sweeps import Sweeps
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.arrays import real_dtype
-from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.common.split import find_scales
 from stedc.kernels.common.views import contiguous
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.launch.source import constants
+from stedc.kernels.tridiag.two_stage.blocks import count_passes, count_positions
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
@@ -33,7 +33,7 @@ class Sweeps(NamedTuple):
         slabs = ceil_div(
             columns, CUDA.WARPS * CUDA.REAL_COLUMNS_PER_WARP // (1 + (dtype.kind == "c"))
         )
-        passes = _passes(self.sweeps)
+        passes = count_passes(self.sweeps)
         per_pass = batch * slabs
         blocks = passes * per_pass
         leg_bits = routes.sweep_leg(count_positions(n), per_pass, self.tuning).bit_length() - 1
@@ -47,26 +47,3 @@ class Sweeps(NamedTuple):
         arguments = self.blocks, passes, n, columns, z, scales, per_pass, leg_bits, counters
         queue.launch(kernel, blocks, CUDA.THREADS, *arguments, counters[1:], shared=shared)
         return z
-
-
-def new_sweep_blocks(batch: int, n: int, sweeps: int, dtype: np.dtype) -> Array:
-    places = sum(count_positions(n - done * CUDA.PASS_SWEEPS) for done in range(_passes(sweeps)))
-    real_bytes = real_dtype(dtype).itemsize
-    shape = batch, places * CUDA.PASS_SWEEPS, CUDA.sweep_entries(real_bytes)
-    return queue.zeros(shape, dtype)
-
-
-def factor_sweeps(blocks: Array) -> Array:
-    count = len(blocks) * blocks.shape[1] // CUDA.block_sweeps(real_dtype(blocks.dtype).itemsize)
-    kernel = Kernel(FILE, "factor_sweeps", (blocks.dtype,))
-    queue.launch(kernel, ceil_div(count, CUDA.WARPS), CUDA.THREADS, blocks, count)
-    return blocks
-
-
-def count_positions(n: int) -> int:
-    """Of the first sweep."""
-    return max(1, ceil_div(n - 1, MAX_BANDWIDTH))
-
-
-def _passes(sweeps: int) -> int:
-    return max(1, ceil_div(sweeps, CUDA.PASS_SWEEPS))
