@@ -50,6 +50,7 @@ CASES = [
     Case("staged merges", 200, "float32"),
     Case("tiles", 100, "float64"),
     Case("blocked reflectors", 200, "float32"),
+    Case("formed Q", 100, "complex64"),
     Case("no clusters", 200, "float32"),
     Case("panels", 100, "complex64"),
     Case("two stages", 200, "float64"),
