@@ -39,7 +39,7 @@ def test_a_logarithm_is_as_accurate_as_with_torch(torch, mode, n):
         relative_error(derivative(torch, mode, lambda x, f=f: logarithm(x, f), a, c), expected)
         for f in (eigh, torch.linalg.eigh)
     )
-    assert ours <= 3 * theirs < 0.03
+    assert ours <= 3 * theirs and ours < 0.03
 
 
 @modes
