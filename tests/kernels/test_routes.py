@@ -7,9 +7,12 @@ from itertools import product
 import numpy as np
 import pytest
 
-from stedc import syevd
+from experiments.harness.launches import kernels_of
+from stedc import pipeline, syevd
 from stedc.arrays import move
 from stedc.backends import stock_stages
+from stedc.kernels.launch import runtime
+from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.tridiag.one_stage import direct, reduction, work
 from stedc.kernels.tuning import chains, forcing
 from stedc.kernels.tuning.forcing import SM_75, SM_80, SM_86
@@ -60,6 +63,19 @@ def check_bad_neighbours(a, solution, stages=None):
 def test_each_named_route(route, dtype):
     for n in route.orders(dtype, 150):
         assert_solves(route, route.fit(gallery(n, dtype, FAMILIES[:2])))
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, x in ROUTES.items() if x.kernels and x.is_dense and not x.team]
+)
+def test_a_named_route_is_reached_at_the_orders_that_only_a_gpu_runs(monkeypatch, name):
+    monkeypatch.setattr(runtime, "device", lambda: SM_90)
+    route = ROUTES[name]
+    stages = tuned(*route.changes)
+    for n in {route.n, *(x for x in (130, 512, 513, 2048) if x in route.holds)}:
+        a, subset = TracedArray.new((1, n, n), "float32"), (1, n // 2) if route.subset else None
+        launched = kernels_of(pipeline.solve_dense, a, True, route.vectors, stages, subset)
+        assert set(route.kernels.split()) <= {kernel.name for kernel in launched}, n
 
 
 @pytest.mark.parametrize(

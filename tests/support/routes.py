@@ -185,8 +185,8 @@ def _block(smallest, n, size, **fields):
     return Route(n, range(smallest, size + 1), "solve_in_block", (forcing.in_blocks,), **fields)
 
 
-def _staged(kernels, *changes, n=35, smallest=33, **fields):
-    return Route(n, range(smallest, ANY), kernels, (forcing.in_stages, *changes), **fields)
+def _staged(kernels, *changes, n=35, smallest=33, largest=ANY, **fields):
+    return Route(n, range(smallest, largest + 1), kernels, (forcing.in_stages, *changes), **fields)
 
 
 def _team(kernels, team, *changes, **fields):
@@ -232,7 +232,7 @@ ROUTES = {
         "multiply_roots reflect_slabs", forcing.on_tiles, n=39, smallest=65, slow=True
     ),
     "cuda-blocked_reflectors": _staged("triangular_factors", forcing.blocked_reflectors),
-    "cuda-formed_q": _staged("set_identity", forcing.formed_q),
+    "cuda-formed_q": _staged("set_identity", forcing.formed_q, largest=H100.quick_slab_up_to),
     "cuda-panel": _staged("reduce_panel", forcing.panels, *_PANEL_CARD, slow=True),
     "cuda-two_stage": _two_stage(),
     "cuda-values": _staged("merge_in_block", vectors=False),
