@@ -20,7 +20,7 @@ H100 = Tuning(
         8: {8: 0, 16: 4, 20: 8, 32: 16, 64: 4},
         16: {8: 0, 16: 4, 20: 8, 32: 16, 64: 2},
     },
-    one_stage_up_to={4: {1: 5120, 4: 4096}, 8: {1: 3200, 4: 2816}, 16: {1: 2816, 4: 1536}},
+    one_stage_up_to={4: {1: 4352, 4: 3328}, 8: {1: 3072, 4: 2048, 8: 1792}, 16: {1: 2048, 4: 1536}},
     teams={
         4: {
             Team(4, 8, 8, 4, 16): Pace(0.54, 0.8, 1.16),
@@ -130,7 +130,7 @@ H100 = Tuning(
     formed_from=193,
     formed_columns_per_sm=16,
     full_slab_up_to={4: 384, 8: 192, 16: 192},
-    reflector_tiles={4: {Tile(4, 2): 1.5, Tile(2, 2): 0.75}, 8: {Tile(2, 2): 1.5}},
+    reflector_tiles={4: {Tile(4, 2): 1.5, Tile(2, 2): 0.7}, 8: {Tile(2, 2): 1.5}},
     tiles_from={4: 177, 8: 177, 16: 129},
     tiles_up_to={4: 65536, 8: 2048},
     reflector_block=128,
@@ -141,7 +141,7 @@ H100 = Tuning(
     few_merges_per_sm=1,
     few_fused_up_to=256,
     many_fused_up_to=512,
-    roots_per_sm={32: 32, 4: 256},
+    roots_per_sm={32: 64, 4: 256},
     merge_tiles={4: {Tile(4, 2): 4, Tile(2, 3): 0.4}, 8: {Tile(2, 2): 1.5}},
     skipping_from=160,
     whole_update_up_to=2048,
