@@ -98,16 +98,20 @@ struct Operand {
       start_copy_if(i < rows, to + start_of(i), reinterpret_cast<const Vector<T>*>(source));
   }
 
-  // Its loop is rolled up, so that the usual way need not keep registers for it.
+  // It goes by runs of rows: unrolled further, it would take registers from the usual way.
   INLINE void copy_entries(Rows<T> from) const {
-    constexpr int ACROSS = WIDTH * LENGTH < 32 ? WIDTH * LENGTH : 32;
-    const int j = lane_index() % ACROSS, first = lane_index() / ACROSS;
-    const int rows = j < from.columns ? from.rows : 0;
-    const T* source = from.from(first, j).data;
+    constexpr int ACROSS = WIDTH * LENGTH < 32 ? WIDTH * LENGTH : 32, DOWN = 32 / ACROSS, RUN = 8;
     static_assert(ACROSS == WIDTH * LENGTH || LENGTH == 1);
+    const unsigned lane = opaque(threadIdx.x) % 32, j = lane % ACROSS, first = lane / ACROSS;
+    const int rows = int(j) < from.columns ? from.rows : 0;
+    const T* source = from.from(first, j).data;
 #pragma unroll 1
-    for (int i = first; i < HEIGHT; i += 32 / ACROSS, source += 32 / ACROSS * Offset(from.stride))
-      start_copy_if(i < rows, at(i, j / LENGTH)->entries + j % LENGTH, source);
+    for (int top = first; top < HEIGHT; top += RUN) {
+      Vector<T>* const to = at(top, j / LENGTH);
+#pragma unroll
+      for (int i = 0; i < RUN; i += DOWN, source += DOWN * Offset(from.stride))
+        start_copy_if(i < rows - top, to[start_of(i)].entries + j % LENGTH, source);
+    }
   }
 
   INLINE void fetch(int step) const {

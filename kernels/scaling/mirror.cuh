@@ -11,13 +11,16 @@ constexpr int THREADS = 256, WARPS = THREADS / 32;
 // its key(matrix, row, column).
 template <class T, class Value, class Key>
 INLINE void search_triangle(Triangle<T> a, int n, int parts, Value least, Value* largest, Key key) {
+  constexpr int IN_FLIGHT = 4;
   const int matrix = blockIdx.x / parts;
   Value found = least;
   for (int row = blockIdx.x % parts * WARPS + warp_index(); row < n; row += parts * WARPS) {
     const int begin = a.lower ? 0 : row, end = a.lower ? row + 1 : n;
-#pragma unroll 4
-    for (int column = begin + lane_index(); column < end; column += 32)
-      found = max(found, key(matrix, row, column));
+    // Past the end a lane repeats the last entry, so that no branch keeps its loads apart.
+    for (int first = begin + lane_index(); first < end; first += 32 * IN_FLIGHT)
+#pragma unroll
+      for (int i = 0; i < IN_FLIGHT; ++i)
+        found = max(found, key(matrix, row, min(first + 32 * i, end - 1)));
   }
   found = WarpSet::whole_block().maximum(found, static_shared<Value[WARPS]>());
   if (threadIdx.x == 0) largest[blockIdx.x] = found;
