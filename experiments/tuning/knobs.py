@@ -47,6 +47,8 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
     yield limit("few_leaves_per_sm", lambda x: Probe(x * sms // 8, 128))
     yield limit("few_merges_per_sm", lambda x: Probe(x * sms, 128))
     yield limit("whole_update_up_to", lambda x: Probe(1, x))
+    yield limit("warp_per_root_from", lambda x: Probe(8, x))
+    yield limit("padding_bytes_per_sm", lambda x: Probe(1, isqrt(x * sms // 8) | 1))
     yield limit("forks_from", lambda x: Probe(1, x))
     yield limit("skipping_from", lambda x: Probe(4 * sms, x // 8 * 8, "float32"))
     yield limit("split_work_per_sm", lambda x: Probe(1, isqrt(int(x * sms) // 128), "float32"))
@@ -98,6 +100,10 @@ def _of_one_dtype(tuning: Tuning, itemsize: int) -> Iterator[Knob]:
     for batch, n in tuning.one_stage_up_to[itemsize].items():
         probes = [Probe(batch, x, dtype) for x in (n - 128, n + 128)]
         yield Knob(("one_stage_up_to", itemsize, batch), [n - 256, n + 256], probes)
+    n = tuning.double_block_from[itemsize]
+    yield _limit(("double_block_from", itemsize), n, lambda x: Probe(1, x, dtype))
+    n = tuning.padded_from[itemsize]
+    yield _limit(("padded_from", itemsize), n, lambda x: full(x | 1))
     banded, runs = [Probe(1, 6144, dtype)], tuning.band_panel_runs[itemsize]
     yield Knob(("band_panel_runs", itemsize), [runs[:1], runs[1:]], banded)
     for field in "trailing_product_from", "trailing_update_from":

@@ -169,10 +169,13 @@ def cases(
     yield partial(dense, limited(stock, multiprocessors=1), 70)
     yield partial(dense, limited(forcing.panels(stock), multiprocessors=6), 67)
     yield partial(dense, forcing.two_stages(stock), 69)
+    yield partial(dense, forcing.two_stages(stock), 70)
+    yield partial(dense, forcing.padded_rows(stock), 67)
+    yield partial(back, replace(forcing.two_stages(stock), double_block_from={size: 0}), 67, 1)
     yield partial(back, forcing.two_stages(stock), 165, 1)  # with a held update
     for blocks, spare, run in product((1, 2), (0, 1), stock.band_panel_runs[size]):
         yield partial(panel, limited(stock, multiprocessors=blocks), run, blocks - spare)
-    for n in 131, 132:
+    for n in 131, 132, 260:
         yield partial(trailing, n)
     # Blocks that share a multiprocessor, and more positions than blocks.
     for multiprocessors, n in (1, 100), (1, 270), (3, 200):

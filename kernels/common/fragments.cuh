@@ -83,10 +83,10 @@ struct Fragments<double> {
   struct Left {
     double entries[2][4];
 
-    // Without the sum, the compiler gathers these registers anew for every product that uses them.
     INLINE void set(int second, Vector<double> upper, Vector<double> lower) {
 #pragma unroll
-      for (int i = 0; i < 4; ++i) entries[second][i] = (i % 2 ? lower : upper).entries[i / 2] + 0;
+      for (int i = 0; i < 4; ++i)
+        entries[second][i] = renewed((i % 2 ? lower : upper).entries[i / 2]);
     }
   };
 

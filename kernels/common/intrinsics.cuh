@@ -24,6 +24,12 @@ __device__ __forceinline__ int opaque(int x) {
   return x;
 }
 
+// x in new registers. Of a plain copy, the compiler makes one for every product that uses it, and
+// adding zero would queue for the tensor cores' pipe. Every grid has a height of 1.
+__device__ __forceinline__ double renewed(double x) {
+  return __hiloint2double(__double2hiint(x) * gridDim.y, __double2loint(x) * gridDim.y);
+}
+
 // One instruction each: good to an ulp or two in float32, and to 20 bits in float64.
 __device__ __forceinline__ float estimate_reciprocal(float x) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
@@ -106,6 +112,22 @@ __device__ __forceinline__ void finish_copy_groups() {}
 
 __device__ __forceinline__ void prefetch_to_l2(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
+// Two neighbours in one access, past L1.
+__device__ __forceinline__ void load_pair(const float* global, float& first, float& second) {
+  const float2 pair = __ldcg(reinterpret_cast<const float2*>(global));
+  first = pair.x, second = pair.y;
+}
+__device__ __forceinline__ void load_pair(const double* global, double& first, double& second) {
+  const double2 pair = __ldcg(reinterpret_cast<const double2*>(global));
+  first = pair.x, second = pair.y;
+}
+__device__ __forceinline__ void store_pair(float* global, float first, float second) {
+  __stcg(reinterpret_cast<float2*>(global), float2{first, second});
+}
+__device__ __forceinline__ void store_pair(double* global, double first, double second) {
+  __stcg(reinterpret_cast<double2*>(global), double2{first, second});
 }
 
 // Global memory as other blocks see it. Each word arrives whole, in no particular order.

@@ -45,6 +45,25 @@ struct alignas(16) Landing {
   char bytes[WARP_LANDING_BYTES];
 };
 
+// The places of the vectors of one step in shared memory, in rows of WIDTH. Gaps between rows ALONG
+// the terms, and an exchange within rows across them, keep eight lanes that read together in
+// different banks. A gap of half a sector would make a copy fetch each sector twice.
+template <int LENGTH, int WIDTH, bool ALONG, int GROUP = 4 * LENGTH>
+struct StepLayout {
+  static INLINE constexpr int start_of(unsigned row) {
+    return row * WIDTH + (ALONG ? row / GROUP * 4 : 0);
+  }
+  static INLINE constexpr int exchange(unsigned row) { return ALONG ? 0 : row / LENGTH % 4; }
+
+  // Of row + more, for a constant `more` that shares no bit with `row`. So a lane's place and a
+  // constant add up, and few registers hold all its addresses.
+  template <class V>
+  static INLINE V* at(V* vectors, unsigned row, unsigned vector, int more = 0) {
+    V* const own = vectors + ((start_of(row) + (vector ^ exchange(row))) ^ exchange(more));
+    return own + start_of(more);
+  }
+};
+
 // What a lane's rows or columns are multiplied by on their way to the tensor cores.
 template <class Real>
 struct UnitScale {
@@ -78,24 +97,20 @@ struct Operand {
   Landing* landing;
   Scales scales;
 
-  // Where a row starts, in vectors. With the gaps, eight lanes that read together meet in no bank.
-  // A lane's start and a constant's add up, so one register holds all its addresses.
-  static INLINE constexpr int start_of(unsigned row) {
-    constexpr int GROUP = LENGTH > 1 || OUTER < 4 ? 4 * LENGTH : 8;
-    return row * WIDTH + (ALONG_TERMS ? row / GROUP * 4 : row / LENGTH);
-  }
-  INLINE Vector<T>* at(unsigned row, unsigned vector) const {
-    return reinterpret_cast<Vector<T>*>(landing) + (start_of(row) + vector);
+  INLINE Vector<T>* at(unsigned row, unsigned vector, int more = 0) const {
+    using Layout =
+        StepLayout<LENGTH, WIDTH, ALONG_TERMS, (LENGTH > 1 || OUTER < 4 ? 4 * LENGTH : 8)>;
+    return Layout::at(reinterpret_cast<Vector<T>*>(landing), row, vector, more);
   }
 
   // `from` is at this lane's vector of the first row. Past its edges there are zeros.
   INLINE void copy_vectors(Rows<T> from) const {
     const int first = lane_index() / WIDTH, rows = from.columns > 0 ? from.rows - first : 0;
     const T* source = from.from(first, 0).data;
-    Vector<T>* const to = at(first, lane_index() % WIDTH);
 #pragma unroll
     for (int i = 0; i < HEIGHT; i += 32 / WIDTH, source += 32 / WIDTH * Offset(from.stride))
-      start_copy_if(i < rows, to + start_of(i), reinterpret_cast<const Vector<T>*>(source));
+      start_copy_if(i < rows, at(first, lane_index() % WIDTH, i),
+                    reinterpret_cast<const Vector<T>*>(source));
   }
 
   // It goes by runs of rows: unrolled further, it would take registers from the usual way.
@@ -107,10 +122,9 @@ struct Operand {
     const T* source = from.from(first, j).data;
 #pragma unroll 1
     for (int top = first; top < HEIGHT; top += RUN) {
-      Vector<T>* const to = at(top, j / LENGTH);
 #pragma unroll
       for (int i = 0; i < RUN; i += DOWN, source += DOWN * Offset(from.stride))
-        start_copy_if(i < rows - top, to[start_of(i)].entries + j % LENGTH, source);
+        start_copy_if(i < rows - top, at(top, j / LENGTH, i)->entries + j % LENGTH, source);
     }
   }
 
@@ -129,16 +143,15 @@ struct Operand {
   };
   INLINE Share take() const {
     const unsigned t = threadIdx.x % 4;
-    const Vector<T>* own =
-        ALONG_TERMS ? at(own_vector() * LENGTH, t) : at(t * LENGTH, own_vector());
     Share share;
 #pragma unroll
     for (int second = 0; second < 2; ++second)
 #pragma unroll
       for (int i = 0; i < OUTER; ++i)
         share.vectors[second][i] =
-            ALONG_TERMS ? own[start_of(spread<T>(0, i)) + 4 * second]
-                        : own[start_of(4 * second * LENGTH + i % LENGTH) + i / LENGTH * 8];
+            ALONG_TERMS
+                ? at(own_vector() * LENGTH, t, spread<T>(0, i))[4 * second]
+                : at(t * LENGTH, own_vector(), 4 * second * LENGTH + i % LENGTH)[i / LENGTH * 8];
 #pragma unroll
     for (int j = 0; j < OUTER; ++j) share.factors[j] = scales[j];
     return share;

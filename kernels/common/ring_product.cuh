@@ -1,4 +1,4 @@
-// The sums of a TileProduct of two units in double precision, for a left factor x^H.
+// The sums of a TileProduct of two units in double precision, for the trailing matrix of a band.
 //
 // Such operands need no preparing. The block copies both into a ring of STAGES steps, and each
 // warp multiplies straight from there. With four terms to an instruction, no number changes its
@@ -6,7 +6,7 @@
 #pragma once
 #include "common/tile_product.cuh"
 
-constexpr int STAGES = 3, RING_BYTES = STAGES * 16 * (1024 + 8 + 512 + 64);
+constexpr int STAGES = 3, RING_BYTES = STAGES * 16 * (1024 + 64 + 512 + 64);
 
 // One step of an operand with OUTER rows or columns. Its rows run ALONG_TERMS or across them.
 template <class T, int OUTER, bool ALONG_TERMS>
@@ -15,32 +15,28 @@ struct Stage {
   static constexpr int HEIGHT = ALONG_TERMS ? OUTER : TERMS;
   static constexpr int WIDTH = ALONG_TERMS ? STEP_VECTORS : OUTER / LENGTH;  // vectors
 
-  // With the gaps, eight lanes that read together meet in no bank.
-  static INLINE constexpr int start_of(unsigned row) {
-    return row * WIDTH + (ALONG_TERMS ? row / (4 * LENGTH) * 4 : row / LENGTH);
-  }
+  using Layout = StepLayout<LENGTH, WIDTH, ALONG_TERMS>;
 
-  Vector<T> vectors[start_of(HEIGHT)];
+  Vector<T> vectors[Layout::start_of(HEIGHT)];
 
   // Past the edges of x there are zeros.
-  INLINE void fetch(Rows<T> x, int step, bool aligned) {
+  INLINE void fetch(Rows<T> x, bool aligned) {
     constexpr int DOWN = PRODUCT_THREADS / WIDTH;
     const unsigned first = threadIdx.x / WIDTH, vector = threadIdx.x % WIDTH;
-    x = x.from(first + (ALONG_TERMS ? 0 : step * TERMS),
-               vector * LENGTH + (ALONG_TERMS ? step * TERMS : 0));
-    Vector<T>* const to = vectors + start_of(first) + vector;
+    x = x.from(first, vector * LENGTH);
+    const auto to = [&](int i) { return Layout::at(vectors, first, vector, i); };
     const int rows = x.columns > 0 ? x.rows : 0;
     const T* from = x.data;
     if (aligned) {
 #pragma unroll
       for (int i = 0; i < HEIGHT; i += DOWN, from += DOWN * Offset(x.stride))
-        start_copy_if(i < rows, to + start_of(i), reinterpret_cast<const Vector<T>*>(from));
+        start_copy_if(i < rows, to(i), reinterpret_cast<const Vector<T>*>(from));
     } else {
 #pragma unroll
       for (int i = 0; i < HEIGHT; i += DOWN, from += DOWN * Offset(x.stride))
 #pragma unroll
         for (int k = 0; k < LENGTH; ++k)
-          start_copy_if(i < rows && k < x.columns, to[start_of(i)].entries + k, from + k);
+          start_copy_if(i < rows && k < x.columns, to(i)->entries + k, from + k);
     }
   }
 
@@ -48,31 +44,37 @@ struct Stage {
   INLINE T term(int first, int j, int second, int k) const {
     const unsigned t = threadIdx.x % 4;
     if constexpr (ALONG_TERMS) {
-      const Vector<T>* own = vectors + start_of(first + own_vector() * LENGTH) + t;
-      const Vector<T> terms = own[start_of(spread<T>(0, j)) + 4 * second];
+      const Vector<T>* own = Layout::at(vectors, first + own_vector() * LENGTH, t, spread<T>(0, j));
+      const Vector<T> terms = own[4 * second];
       return terms.entries[k];
     } else {
-      const Vector<T>* own = vectors + start_of(t * LENGTH) + first / LENGTH + own_vector();
-      const Vector<T> across = own[start_of(4 * second * LENGTH + k) + j / LENGTH * 8];
+      const Vector<T>* own =
+          Layout::at(vectors, t * LENGTH, first / LENGTH + own_vector(), 4 * second * LENGTH + k);
+      const Vector<T> across = own[j / LENGTH * 8];
       return across.entries[j % LENGTH];
     }
   }
 };
 
-// For x^H y, or x^H y^H.
-template <class T, bool RIGHT_ADJOINT>
+// For x^H y. If x is HERMITIAN, it is for x y^H, and reads nothing below x's diagonal tiles.
+template <class T, bool HERMITIAN>
 struct Ring {
   using Product = TileProduct<T, 2>;
 
-  Stage<T, Product::ROWS, false> left[STAGES];
-  Stage<T, Product::COLUMNS, RIGHT_ADJOINT> right[STAGES];
+  union {
+    Stage<T, Product::ROWS, false> of_columns;
+    Stage<T, Product::ROWS, true> of_rows;
+  } left[STAGES];
+  Stage<T, Product::COLUMNS, HERMITIAN> right[STAGES];
 
   // By its bit, since an addition would queue for the tensor cores' pipe.
   static INLINE double negated(double x) {
     return bit_cast<double>(bit_cast<Word>(x) ^ Word(1) << 63);
   }
 
-  INLINE void multiply_add(Sums<double, 8>& sums, int stage) const {
+  template <bool OF_ROWS>
+  INLINE void multiply_add(Sums<double, 8>& sums, const Stage<T, Product::ROWS, OF_ROWS>& own,
+                           int stage) const {
 #pragma unroll
     for (int m = 0; m < 4; ++m) {
       const int second = m / 2, k = m % 2;
@@ -80,13 +82,16 @@ struct Ring {
       for (int i = 0; i < 2; ++i) {
         double a[2];
         if constexpr (IS_COMPLEX<T>) {
-          const T x = left[stage].term(Product::warp_row(), i, second, 0);
-          a[0] = k == 0 ? x.re : RIGHT_ADJOINT ? negated(x.im) : x.im;
-          a[1] = k == 0 ? negated(x.im) : RIGHT_ADJOINT ? negated(x.re) : x.re;
+          T x = own.term(Product::warp_row(), i, second, 0);
+          if (OF_ROWS) x.im = negated(x.im);
+          a[0] = renewed(k == 0 ? x.re : HERMITIAN ? negated(x.im) : x.im);
+          a[1] = renewed(k == 0 ? negated(x.im) : HERMITIAN ? negated(x.re) : x.re);
         } else {
 #pragma unroll
-          for (int j = 0; j < 2; ++j)
-            a[j] = left[stage].term(Product::warp_row(), 2 * i + j, second, k);
+          for (int j = 0; j < 2; ++j) {
+            a[j] = own.term(Product::warp_row(), 2 * i + j, second, k);
+            if (OF_ROWS) a[j] = renewed(a[j]);
+          }
         }
 #pragma unroll
         for (int tile = 0; tile < 8; ++tile) {
@@ -97,13 +102,21 @@ struct Ring {
     }
   }
 
-  // x and y start at the tile and at its first term. The ring must be free, and is in use until the
-  // next barrier.
-  INLINE void add(Product& product, Rows<T> x, Rows<T> y, int steps) {
+  // The tile's rows start at `top`, y at its columns, and a step at the term start_of(step). The
+  // ring must be free, and is in use until the next barrier.
+  template <class Start>
+  INLINE void add(Product& product, Rows<T> x, int top, Rows<T> y, int steps, Start start_of) {
     static_assert(sizeof(Ring) <= RING_BYTES);
     const bool aligned = IS_COMPLEX<T> || (x.is_aligned() && y.is_aligned());
+    const auto takes_rows = [&](int step) { return HERMITIAN && start_of(step) >= top; };
     const auto fetch = [&](int step, int stage) {
-      if (step < steps) left[stage].fetch(x, step, aligned), right[stage].fetch(y, step, aligned);
+      if (const int term = start_of(step); step < steps) {
+        if (takes_rows(step))
+          left[stage].of_rows.fetch(x.from(top, term), aligned);
+        else
+          left[stage].of_columns.fetch(x.from(term, top), aligned);
+        right[stage].fetch(HERMITIAN ? y.from(0, term) : y.from(term, 0), aligned);
+      }
       end_copy_group();
     };
 #pragma unroll 1
@@ -114,7 +127,10 @@ struct Ring {
       finish_copy_groups<STAGES - 2>();
       __syncthreads();
       fetch(step + STAGES - 1, stage > 0 ? stage - 1 : STAGES - 1);
-      multiply_add(product.sums, stage);
+      if (takes_rows(step))
+        multiply_add(product.sums, left[stage].of_rows, stage);
+      else
+        multiply_add(product.sums, left[stage].of_columns, stage);
     }
   }
 };

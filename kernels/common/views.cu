@@ -1,14 +1,23 @@
-// A warp copies one row into a contiguous batch of matrices.
+// A warp fills one row of a contiguous batch of matrices, with zeros where the source has ended.
 #include "common/collectives.cuh"
 #include "common/views.cuh"
 
 constexpr int THREADS = 256, WARPS = THREADS / 32;
 
 template <class From, class To>
-__global__ void copy_rows(Strided<From> from, Offset total_rows, int rows, int columns, To* to) {
+__global__ void copy_rows(Strided<From> from, int from_rows, int from_columns, Offset total_rows,
+                          int rows, int columns, To* to) {
+  constexpr int IN_FLIGHT = 8;
   const Offset row = Offset(blockIdx.x) * WARPS + warp_index();
   if (row >= total_rows) return;
-#pragma unroll 4
-  for (int column = lane_index(); column < columns; column += 32)
-    to[row * columns + column] = from(row / rows, row % rows, column);
+  const int given = row % rows < from_rows ? from_columns : 0;
+  for (int first = lane_index(); first < columns; first += 32 * IN_FLIGHT) {
+    From entries[IN_FLIGHT] = {};
+#pragma unroll
+    for (int i = 0, column = first; i < IN_FLIGHT; ++i, column += 32)
+      if (column < given) entries[i] = from(row / rows, row % rows, column);
+#pragma unroll
+    for (int i = 0, column = first; i < IN_FLIGHT; ++i, column += 32)
+      if (column < columns) to[row * columns + column] = entries[i];
+  }
 }

@@ -30,13 +30,17 @@ def triangle(a: Array, lower: bool) -> tuple:
 
 def contiguous(x: Array, dtype: np.dtype) -> Array:
     """x (batch, rows, columns) itself if it is contiguous and of that dtype; otherwise a copy."""
-    return x if queue.is_whole(x) and x.dtype == dtype else copy_rows(x, dtype)
+    return x if can_stand_as(x, dtype) else copy_rows(x, queue.empty(x.shape, dtype))
 
 
-def copy_rows(x: Array, dtype: np.dtype) -> Array:
-    batch, rows, columns = x.shape
-    out = queue.empty(x.shape, dtype)
-    kernel = Kernel(FILE, "copy_rows", (x.dtype, dtype))
-    blocks = ceil_div(batch * rows, CUDA.WARPS)
-    queue.launch(kernel, blocks, CUDA.THREADS, strided(x), batch * rows, rows, columns, out)
+def can_stand_as(x: Array, dtype: np.dtype) -> bool:
+    return queue.is_whole(x) and x.dtype == dtype
+
+
+def copy_rows(x: Array, out: Array) -> Array:
+    """Fill and return the contiguous `out`. It crops the matrices, or pads them with zeros."""
+    batch, rows, columns = out.shape
+    kernel = Kernel(FILE, "copy_rows", (x.dtype, out.dtype))
+    arguments = strided(x), *x.shape[1:], batch * rows, rows, columns, out
+    queue.launch(kernel, ceil_div(batch * rows, CUDA.WARPS), CUDA.THREADS, *arguments)
     return out

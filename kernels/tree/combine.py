@@ -12,7 +12,7 @@ def combine(
     halves: Spectrum, deflation: Deflation, roots: Roots, weights: Array, *, tuning: Tuning
 ) -> tuple[Spectrum, Columns]:
     (merges, size), dtype = weights.shape, weights.dtype
-    lanes = routes.lanes_per_root(merges * size, tuning)
+    lanes = routes.lanes_per_root(merges, size, tuning)
     out = new_spectrum(merges, size, dtype), new_columns(merges, size, dtype)
     kernel = Kernel("tree/combine.cu", "combine", (dtype, lanes))
     launch_items(kernel, merges, size, lanes, halves, deflation, roots, weights, *out)

@@ -56,7 +56,8 @@ def list_survivors(merge: Merge, ends: Array | None = None) -> Survivors:
 def multiply_survivors(lists: Survivors, halves: Array, tile: Tile, kept: int) -> Array:
     """The first `kept` rows and columns of each merge, for halves of a multiple of four rows."""
     (merges, size, _), dtype = lists.links.shape, halves.dtype
-    halves = halves if queue.is_aligned(halves) else copy_rows(halves, dtype)
+    if not queue.is_aligned(halves):
+        halves = copy_rows(halves, queue.empty(halves.shape, dtype))
     v = queue.empty((merges, kept, kept), dtype)
     tiles = 2 * merges * ceil_div(size // 2, Tile.rows(dtype)) * ceil_div(size, tile.columns)
     kernel, threads = Kernel(FILE, "multiply_roots", (dtype, *tile)), CUDA.PRODUCT_THREADS

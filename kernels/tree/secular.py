@@ -13,7 +13,7 @@ def solve_secular(
     equation: Secular, max_iterations: int = MAX_ITERATIONS, *, tuning: Tuning
 ) -> Roots:
     (merges, size), dtype = equation.z.shape, equation.z.dtype
-    lanes = routes.lanes_per_root(merges * size, tuning)
+    lanes = routes.lanes_per_root(merges, size, tuning)
     out = new_roots(merges, size, dtype)
     kernel = Kernel("tree/secular.cu", "solve_secular", (dtype, lanes))
     launch_items(kernel, merges, size, lanes, equation, max_iterations, out)

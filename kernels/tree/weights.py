@@ -10,7 +10,7 @@ from stedc.records import Array, Roots, Secular
 
 def recompute_weights(equation: Secular, roots: Roots, *, tuning: Tuning) -> Array:
     (merges, size), dtype = equation.z.shape, equation.z.dtype
-    lanes = routes.lanes_per_root(merges * size, tuning)
+    lanes = routes.lanes_per_root(merges, size, tuning)
     out = queue.empty((merges, size), dtype)
     kernel = Kernel("tree/weights.cu", "recompute_weights", (dtype, lanes))
     launch_items(kernel, merges, size, lanes, equation, roots, out)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from stedc.kernels.common.products import gemm, gemm_in_runs
-from stedc.kernels.common.views import contiguous, strided
+from stedc.kernels.common.views import can_stand_as, contiguous, copy_rows, strided
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.launch.source import constants
@@ -22,7 +22,7 @@ def start_factors(
     reflectors: Array, tau: Array, bandwidth: int, tuning: Tuning
 ) -> Callable[[], Array | None]:
     """Starts on the T of `reflect_blocks`, if that pays. Returns the join of `queue.beside`."""
-    (batch, n, _), dtype = reflectors.shape, reflectors.dtype
+    (batch, _, n), dtype = reflectors.shape, reflectors.dtype
     if n < tuning.forks_from:
         return lambda: None
     if not routes.reflector_tile(batch, n, n, dtype, tuning):
@@ -33,8 +33,9 @@ def start_factors(
 
 
 def _factors(reflectors: Array, tau: Array, bandwidth: int, tuning: Tuning) -> Array:
-    block = tuning.reflector_block if bandwidth == 1 else tuning.band_reflector_block
-    total = min(reflectors.shape[1], reflectors.shape[2] - bandwidth)
+    _, count, n = reflectors.shape
+    block = routes.reflector_block(n, bandwidth, reflectors.itemsize, tuning)
+    total = min(count, n - bandwidth)
     return triangular_factors(gram_matrices(reflectors[:, :total], block), tau, total)
 
 
@@ -43,10 +44,22 @@ def reflect_blocks(
 ) -> Array:
     """Q z as (I - V T Vᴴ) z for each block of reflectors, from the last.
 
-    Row k of `reflectors` is vᴴ, with its 1 in column k + bandwidth.
+    Row k of `reflectors` is vᴴ, with its 1 in column k + bandwidth. It may be padded with zeros.
     """
+    (batch, n, columns), dtype = z.shape, reflectors.dtype
+    shape = batch, reflectors.shape[2], routes.padded_length(batch, n, columns, dtype, tuning)
+    if shape == z.shape:
+        return _reflect(reflectors, tau, t, contiguous(z, dtype), bandwidth, tuning)
+    padded = _reflect(
+        reflectors, tau, t, copy_rows(z, queue.empty(shape, dtype)), bandwidth, tuning
+    )
+    return copy_rows(padded, z if can_stand_as(z, dtype) else queue.empty(z.shape, dtype))
+
+
+def _reflect(
+    reflectors: Array, tau: Array, t: Array | None, z: Array, bandwidth: int, tuning: Tuning
+) -> Array:
     batch, n, columns = z.shape
-    z = contiguous(z, reflectors.dtype)
     total = min(reflectors.shape[1], n - bandwidth)
     if total < 1:
         return z

@@ -100,6 +100,11 @@ def split_products(tuning: Tuning) -> Tuning:
     return replace(two_stages(own), split_work_per_sm=0)
 
 
+def padded_rows(tuning: Tuning) -> Tuning:
+    """Two stages on our own tiles, which work on aligned copies at any order."""
+    return replace(split_products(tuning), padded_from=everywhere(0))
+
+
 def within(tuning: Tuning, card: Device) -> Tuning:
     """Use no more of the device than `card` has."""
     return replace(tuning, card=tuning.device.within(card))

@@ -17,6 +17,7 @@ from stedc.kernels.tuning.tuning import Tiles, Tuning
 from stedc.tree.options import LARGEST_CUDA_LEAF
 
 TILES_FROM_CAPABILITY = 80  # for their tensor instructions
+LINE_BYTES = 128  # of the caches
 TILE_OVERHEAD = 192  # terms that take as long as starting a tile, storing it and adding it up
 
 
@@ -88,6 +89,21 @@ def reflector_tile(
     if n > tuning.tiles_up_to[real_bytes] or factors > tuning.device.shared_bytes:
         return None
     return _widest_tile(batch, columns, tuning.reflector_tiles[real_bytes], tuning)
+
+
+def reflector_block(n: int, bandwidth: int, itemsize: int, tuning: Tuning) -> int:
+    """Reflectors that share a GEMM. More of them save passes over Z, and multiply more zeros."""
+    if bandwidth == 1:
+        return tuning.reflector_block
+    return tuning.band_reflector_block * (1 + (n >= tuning.double_block_from[itemsize]))
+
+
+def padded_length(batch: int, n: int, length: int, dtype: np.dtype, tuning: Tuning) -> int:
+    """Of n rows of that length, if they are not whole 16-byte vectors and a copy of them pays."""
+    size, line = dtype.itemsize, LINE_BYTES // dtype.itemsize
+    spare = tuning.padding_bytes_per_sm * tuning.device.multiprocessors
+    pays = min(n, length) >= tuning.padded_from[size] and batch * n * length * size <= spare
+    return line * ceil_div(length, line) if length * size % 16 and pays else length
 
 
 def merge_tile(merges: int, size: int, dtype: np.dtype, tuning: Tuning) -> Tile | None:
@@ -171,8 +187,10 @@ def merge_group(merges: int, size: int, itemsize: int, tuning: Tuning) -> Group 
     return group if shared <= tuning.device.shared_bytes else None
 
 
-def lanes_per_root(roots: int, tuning: Tuning) -> int:
-    each = roots / tuning.device.multiprocessors
+def lanes_per_root(merges: int, size: int, tuning: Tuning) -> int:
+    if size >= tuning.warp_per_root_from:
+        return 32
+    each = merges * size / tuning.device.multiprocessors
     return next((lanes for lanes, most in tuning.roots_per_sm.items() if each <= most), 1)
 
 

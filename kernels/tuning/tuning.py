@@ -51,6 +51,7 @@ class Tuning:
     tiles_up_to: ByItemsize[int]  # and, by the bytes of a real, up to which they beat cuBLAS
     reflector_block: int  # reflectors that share a GEMM, after one stage
     band_reflector_block: int  # and after two
+    double_block_from: ByItemsize[int]  # the order from which twice as many of those do
     forks_from: int  # the order from which their T are formed beside the tree or the sweeps
     sweep_blocks_per_sm: int  # that should be able to run while the chase's passes overlap
 
@@ -60,6 +61,7 @@ class Tuning:
     few_fused_up_to: int  # the size up to which a few merges are fused
     many_fused_up_to: int  # and many
     roots_per_sm: Mapping[int, int]  # by lanes to a root, descending; more roots get one lane
+    warp_per_root_from: int  # the size from which any number of roots get a warp each
     merge_tiles: ByItemsize[Tiles]  # without any, cuBLAS multiplies by all of U
     skipping_from: int  # the size from which a merge takes those tiles
     whole_update_up_to: int  # the size beyond which a merge's U is formed in strips
@@ -72,6 +74,8 @@ class Tuning:
 
     scan_blocks_per_sm: int  # of a pass over the input
     split_work_per_sm: float  # the multiply-adds from which a lone product takes float16 halves
+    padded_from: ByItemsize[int]  # the order from which unaligned rows are worth a padded copy
+    padding_bytes_per_sm: int  # the largest such copy: a small share of any card's memory
     side_by_side_bytes: int  # the most that the runs of one long product take, to run as a batch
 
     card: Device | None = None  # plan for this card, in place of the current one

@@ -12,7 +12,7 @@ from stedc.backends import stock_stages
 from stedc.constants import MAX_BANDWIDTH
 from stedc.kernels.launch import batching, cublas, loader, runtime
 from stedc.kernels.launch.tracing import TracedArray
-from stedc.kernels.tridiag.two_stage.band import algebra, factor_rows
+from stedc.kernels.tridiag.two_stage.band import algebra, factor_rows, reduce_to_band
 from stedc.kernels.tridiag.two_stage.trailing import Trailing
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
@@ -99,6 +99,49 @@ def test_products_with_the_trailing_matrix(either_order, tiles, launched, dtype,
     assert {"multiply_trailing", "add_parts", "update_trailing"} <= set(launched)
 
 
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.sampled(every=2)
+def test_a_product_in_double_precision_reads_one_triangle(tiles, launched, dtype):
+    """Its tiles straddle the update's squares, and the last is ragged."""
+    m, b = 391, MAX_BANDWIDTH
+    a, (v, w) = matrix("gaussian", m, batch=1, dtype=dtype), np.zeros((2, 1, b, m), dtype)
+    v[:], w[:] = np.split(matrix("uniform", m, batch=1, dtype=dtype)[:, : 2 * b] / 2, 2, axis=1)
+    vw, wv = np.concatenate((v, w), axis=1), np.concatenate((w, v), axis=1)
+    squares = np.arange(m) // 128
+    found = move(np.where(squares[:, None] > squares, np.nan, a), "cuda")
+    trailing = Trailing(found, replace(forcing.split_products(H100), card=SM_90))
+    trailing.update(move(vw, "cuda"), move(wv, "cuda"))
+    v = v[:, :, b:].copy()
+    trailing.multiply(move(v, "cuda"), x := move(np.nan * v, "cuda"))
+    np.testing.assert_allclose(host(x), v @ (a - vw.mT.conj() @ wv)[:, b:, b:], rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(("product_from", "update_from"), [(290, 0), (0, 290)])
+@pytest.mark.sampled(every=4)
+def test_cublas_takes_over_a_whole_matrix(tiles, cuda, product_from, update_from):
+    """It reads both triangles, where our tiles have kept up one."""
+    own = replace(H100, held_panels=1, trailing_update_from=forcing.everywhere(update_from))
+    own = replace(own, trailing_product_from=forcing.everywhere(product_from))
+    a = matrix("gaussian", 460, batch=1)
+    reduce_to_band(found := move(a.copy(), cuda), own)
+    upper = np.tril(np.triu(host(found)), MAX_BANDWIDTH)
+    assert_spectrum(np.linalg.eigvalsh(upper, UPLO="U"), np.linalg.eigvalsh(a))
+
+
+@pytest.mark.parametrize("subset", [None, (2, 8)])
+@pytest.mark.parametrize(("dtype", "n"), [("float32", 70), ("float64", 67), ("complex64", 65)])
+@pytest.mark.sampled(every=3)
+def test_unaligned_rows_are_padded(launched, dtype, n, subset):
+    families = ["gaussian", "identity"]
+    a, stages = gallery(n, dtype, families), tuned(forcing.padded_rows)
+    given = move(a.copy(), "cuda")
+    w, v, _ = syevd(given, stages=stages, subset_by_index=subset, overwrite_a=True).check()
+    assert launched.count("copy_rows") >= 4
+    assert_ratios(
+        residual=ratios.residual(a, host(w), host(v)), orthogonality=ratios.orthogonality(v)
+    )
+
+
 @pytest.mark.parametrize(("dtype", "held"), [("complex128", 3), ("float32", 0)])
 def test_a_panels_update_after_held_ones(either_order, cuda, dtype, held):
     b, count = MAX_BANDWIDTH, 2 * held + 1
@@ -176,14 +219,14 @@ def workspace_entries(n, vectors, subset=None, dtype="float64"):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("n", [8192, 7700, 8193])
+@pytest.mark.parametrize("n", [8192, 7700, 7701, 8193])
 def test_in_place_memory_with_vectors(n, dtype):
     """The tree pads the last by an eighth, which is the most."""
     assert 2 * n**2 + workspace_entries(n, True, dtype=dtype) <= 3.25 * n**2
 
 
 def test_eigenvalues_alone_take_linear_workspace():
-    for n in 8192, 16384:
+    for n in 8192, 8193, 16384:
         fixed = cublas.BLAS_WORKSPACE + H100.side_by_side_bytes
         assert workspace_entries(n, False) <= 1200 * n + fixed / 8
 

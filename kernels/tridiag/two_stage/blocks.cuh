@@ -15,8 +15,8 @@
 #include "tridiag/two_stage/band.cuh"
 
 // Eight rows of a warp's columns of Z, as accumulators of the transposed product. A lane has rows
-// 2 (lane % 4) and the next, as entries 0 and 1 for one column, and as 2 and 3 for the column 8
-// further, or for the imaginary parts. They can serve as a left factor without leaving the lane.
+// 2 (lane % 4) and the next, as entries 0 and 1 for one column, and as 2 and 3 for another
+// column, or for the imaginary parts. They can serve as a left factor without leaving the lane.
 template <class Real>
 struct Fragment {
   Real entries[4];
@@ -76,20 +76,19 @@ struct alignas(16) FactoredBlock<T, double> {
 
   // z -= V T V^H z for the rows from z on.
   INLINE void reflect(Fragment<double>* z) const {
-    Fragment<double> dots[2] = {}, weighted = {};
+    Fragment<double> dots[PARTS] = {}, weighted = {};
 #pragma unroll
     for (int i = 0; i < (STEPS + 1) * PARTS; ++i)
-      add_product(dots[i % 2], z[i / PARTS], unfolded<false>(i % PARTS, i / PARTS));
-    IS_COMPLEX<T> ? dots[0].add(-1, dots[1].times_i()) : dots[0].add(1, dots[1]);
+      add_product(dots[i % PARTS], z[i / PARTS], unfolded<false>(i % PARTS, i / PARTS));
+    if constexpr (IS_COMPLEX<T>) dots[0].add(-1, dots[1].times_i());
 #pragma unroll
     for (int part = 0; part < PARTS; ++part)
       add_product(weighted, part ? dots[0].times_i() : dots[0], load<false>(part, STEPS));
 #pragma unroll
     for (int part = 0; part < PARTS; ++part) {
       if (part) weighted = weighted.times_i();
-      // Without the sum, the compiler gathers these registers anew for every product.
 #pragma unroll
-      for (double& entry : weighted.entries) entry += 0;
+      for (double& entry : weighted.entries) entry = renewed(entry);
 #pragma unroll
       for (int step = STEPS; step >= 0; --step)
         add_product(z[step], weighted, unfolded<true>(part, step));

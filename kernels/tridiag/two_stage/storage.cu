@@ -6,11 +6,11 @@
 // completes the row's reflector with its 1, and with zeros from `clear` columns left of the
 // diagonal.
 template <class T>
-__global__ void extract_band(T* a, Offset total_rows, int n, int clear, T* band) {
+__global__ void extract_band(T* a, Offset total_rows, int n, int order, int clear, T* band) {
   const Offset row = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index();
   if (row >= total_rows) return;
   const int i = row % n;
-  T* diagonal = a + row * n + i;
+  T* diagonal = a + (row / n * order + i) * order + i;
   for (int k = lane_index(); k <= BANDWIDTH; k += 32)
     band[row * (BANDWIDTH + 1) + k] = i + k >= n ? T(0)
                                       : k        ? conj(diagonal[k])

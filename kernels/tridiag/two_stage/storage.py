@@ -8,9 +8,10 @@ from stedc.records import Array
 THREADS, WARPS = 256, 8
 
 
-def extract_band(a: Array, clear: int) -> Array:
-    batch, n, _ = a.shape
+def extract_band(a: Array, n: int, clear: int) -> Array:
+    """From the first n rows and columns."""
+    batch, order, _ = a.shape
     band = queue.empty((batch, n, MAX_BANDWIDTH + 1), a.dtype)
     kernel = Kernel("tridiag/two_stage/storage.cu", "extract_band", (a.dtype,))
-    queue.launch(kernel, ceil_div(batch * n, WARPS), THREADS, a, batch * n, n, clear, band)
+    queue.launch(kernel, ceil_div(batch * n, WARPS), THREADS, a, batch * n, n, order, clear, band)
     return band

@@ -35,12 +35,13 @@ struct Task {
 };
 
 // The lane's entries of Z, seen as real numbers. In single precision they are scaled on their way.
-// They bypass L1, from which they would drive out the spilled registers.
-template <class T>
+// They bypass L1, from which they would drive out the spilled registers. A lane's two numbers of a
+// row are PAIRED where that is aligned, and otherwise 8 apart.
+template <class T, bool PAIRED>
 struct LaneColumns {
   using Real = RealOf<T>;
-  static constexpr int PER_WARP = REAL_COLUMNS_PER_WARP / (1 + IS_COMPLEX<T>),
-                       APART = IS_COMPLEX<T> ? 1 : 8;
+  static constexpr int PARTS = 1 + IS_COMPLEX<T>, PER_WARP = REAL_COLUMNS_PER_WARP / PARTS,
+                       APART = PAIRED ? 1 : 8;
   static constexpr bool IS_SPLIT = sizeof(Real) == 4;
 
   Real* first;
@@ -49,13 +50,13 @@ struct LaneColumns {
   float scales[2] = {1, 1};
 
   INLINE LaneColumns(const Task<T>& task, int columns)
-      : stride(opaque(columns) * (1 + IS_COMPLEX<T>)), n(task.rows) {
+      : stride(opaque(columns) * PARTS), n(task.rows) {
     const unsigned thread = opaque(threadIdx.x);
-    const int column = thread / 32 * PER_WARP + thread % 32 / 4;
+    const int column = thread / 32 * PER_WARP + thread % 32 / 4 * (PAIRED ? 2 / PARTS : 1);
     first = reinterpret_cast<Real*>(task.z + column);
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
-      const int own = column + (IS_COMPLEX<T> ? 0 : APART * i);
+      const int own = column + APART * i / PARTS;
       exists[i] = own < task.columns;
       if (IS_SPLIT && exists[i]) scales[i] = task.scales[own];
     }
@@ -69,30 +70,38 @@ struct LaneColumns {
         prefetch_to_l2(first + Offset(row) * stride);
   }
 
-  // visit(g, i, whether it exists, its address) for entry i of each group g of a strip.
+  // visit(both entries, whether each exists, the first's address) for each of its rows of a strip.
   template <class Visit>
-  INLINE void for_each(int top, Visit visit) const {
+  INLINE void for_each(int top, Fragment<Real>* strip, Visit visit) const {
     top += lane_index() % 4 * 2;
     const int rows[] = {exists[0] ? n - top : 0, exists[1] ? n - top : 0};
     Real* row = first + Offset(top) * stride;
 #pragma unroll
-    for (int r = 0; r < 2 * GROUPS; row += r++ % 2 ? 7 * stride : stride)
-#pragma unroll
-      for (int i = 0; i < 2; ++i)
-        visit(r / 2, 2 * i + r % 2, r / 2 * 8 + r % 2 < rows[i], row + i * APART);
+    for (int r = 0; r < 2 * GROUPS; row += r++ % 2 ? 7 * stride : stride) {
+      Real* const own = strip[r / 2].entries + r % 2;
+      visit(own[0], own[2], r / 2 * 8 + r % 2 < rows[0], r / 2 * 8 + r % 2 < rows[1], row);
+    }
+  }
+
+  static INLINE Real times(Real x, float scale) {
+    return IS_SPLIT ? multiply_no_ftz(x, Real(scale)) : x;
   }
 
   INLINE void load(int top, Fragment<Real>* strip) const {
-    for_each(top, [&](int g, int i, bool exists, Real* at) {
-      const Real entry = exists ? __ldcg(at) : 0;
-      strip[g].entries[i] = IS_SPLIT ? multiply_no_ftz(entry, Real(scales[i / 2])) : entry;
+    for_each(top, strip, [&](Real& x, Real& y, bool has_x, bool has_y, Real* at) {
+      x = y = 0;
+      if (PAIRED && has_x) load_pair(at, x, y);
+      if (!PAIRED && has_x) x = __ldcg(at);
+      if (!PAIRED && has_y) y = __ldcg(at + APART);
+      x = times(x, scales[0]), y = times(y, scales[1]);
     });
   }
-  INLINE void store(int top, const Fragment<Real>* strip) const {
-    for_each(top, [&](int g, int i, bool exists, Real* at) {
-      const Real own = strip[g].entries[i];
-      if (exists)
-        __stcg(at, IS_SPLIT ? multiply_no_ftz(own, Real(inverse_scale(scales[i / 2]))) : own);
+  INLINE void store(int top, Fragment<Real>* strip) const {
+    for_each(top, strip, [&](Real x, Real y, bool has_x, bool has_y, Real* at) {
+      x = times(x, inverse_scale(scales[0])), y = times(y, inverse_scale(scales[1]));
+      if (PAIRED && has_x) store_pair(at, x, y);
+      if (!PAIRED && has_x) __stcg(at, x);
+      if (!PAIRED && has_y) __stcg(at + APART, y);
     });
   }
 };
@@ -160,12 +169,13 @@ struct BlockStream {
 //
 // A pass follows the one before it down the same columns. Each report of progress costs a fence, so
 // a pass reports whole legs of 2^leg_bits positions, and then what is left. `legs` is by ticket.
-template <class T, int BUFFERS>
+template <class T, int BUFFERS, bool PAIRED>
 __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
     reflect_sweeps(const FactoredBlock<T>* blocks, int passes, int n, int columns, T* z,
                    const float* scales, int per_pass, int leg_bits, unsigned* tickets,
                    unsigned* legs) {
   using Layout = SweepBlock<T>;
+  using Columns = LaneColumns<T, PAIRED>;
   using Stream = BlockStream<T, BUFFERS>;
   struct Shared {
     Stream stream;
@@ -177,7 +187,7 @@ __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
   Stream& stream = shared.stream;
   Task<T>& task = shared.task;
   if (threadIdx.x == 0) {
-    constexpr int SLAB = WARPS * LaneColumns<T>::PER_WARP;
+    constexpr int SLAB = WARPS * Columns::PER_WARP;
     const int ticket = atomicAdd(tickets, 1u), pass = passes - 1 - ticket / per_pass;
     const int slabs = ceil_div(columns, SLAB), left = ticket % slabs * SLAB;
     const int top = 1 + pass * PASS_SWEEPS;
@@ -198,27 +208,27 @@ __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
   auto& held = strips.held;
 #pragma unroll 1
   for (int i = 0; i < HELD; ++i) {
-    LaneColumns<T>(task, columns).load((HELD - 1 - i) * STRIP, held + 2 * GROUPS);
+    Columns(task, columns).load((HELD - 1 - i) * STRIP, held + 2 * GROUPS);
     strips.move_up(shared.queues[warp_index()], i);
   }
-  LaneColumns<T>(task, columns).load(HELD * STRIP, held);
+  Columns(task, columns).load(HELD * STRIP, held);
 
-  int known = task.legs < legs + per_pass ? 1 << 30 : 0;  // positions stored by the pass before
 #pragma unroll 1
   for (unsigned step = 0; step < task.positions * STEPS; ++step) {
     const int position = step / STEPS, top = position * BANDWIDTH;
+    const bool starts_leg = position >> leg_bits << leg_bits == position;
     if (step % STEPS == 0) {
-      if (const int needed = min(position + 1, task.positions - 2); known < needed) {
-        poll([&] { return (known = load_acquire(task.legs - per_pass) << leg_bits) >= needed; });
-        known = from_lane_zero(known);
+      if (starts_leg && task.legs >= legs + per_pass) {
+        const int needed = min(position + 1, task.positions - 2);
+        poll([&] { return int(load_acquire(task.legs - per_pass) << leg_bits) >= needed; });
       }
-      const LaneColumns<T> own(task, columns);
+      const Columns own(task, columns);
       own.load(top + 4 * STRIP, held + GROUPS), own.load(top + 5 * STRIP, held + 2 * GROUPS);
     }
     // By now all threads' stores lie before a barrier, and have had time to land.
-    if (step % STEPS == 1 && position > 0 && position >> leg_bits << leg_bits == position)
-      if (threadIdx.x == 0) increment_release(task.legs);
-    if (step % STEPS == 2) LaneColumns<T>(task, columns).prefetch(top + 6 * STRIP);
+    if (step % STEPS == 1 && starts_leg && position > 0 && threadIdx.x == 0)
+      increment_release(task.legs);
+    if (step % STEPS == 2) Columns(task, columns).prefetch(top + 6 * STRIP);
     const FactoredBlock<T>* batch;
 #pragma unroll
     for (int i = 0; i < Stream::PER_STEP * Stream::BATCH; ++i) {
@@ -228,7 +238,7 @@ __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
     }
     step = opaque(step);
     if (step % STEPS == STEPS - 1) {
-      const LaneColumns<T> own(task, columns);
+      const Columns own(task, columns);
       const int top = step / STEPS * BANDWIDTH;
       own.store(top, held), own.store(top + STRIP, held + GROUPS);
     }

@@ -40,10 +40,12 @@ class Sweeps(NamedTuple):
         counters = queue.zeros(1 + blocks, np.uint32)
         shared_bytes = partial(CUDA.shared_bytes, real_dtype(dtype).itemsize)
         buffers = 1 + (shared_bytes(2) <= self.tuning.device.shared_bytes)
-        kernel, shared = Kernel(FILE, "reflect_sweeps", (dtype, buffers)), shared_bytes(buffers)
+        paired = dtype.kind == "c" or (columns % 2 == 0 and queue.is_aligned(z))
+        kernel = Kernel(FILE, "reflect_sweeps", (dtype, buffers, paired))
         # The reflectors keep a column's norm, which is at most √(2 n) times its largest part.
         top = 14 - ceil_div((2 * n - 1).bit_length(), 2)
         scales = find_scales(z, False, top) if dtype.char in "fF" else None
         arguments = self.blocks, passes, n, columns, z, scales, per_pass, leg_bits, counters
+        shared = shared_bytes(buffers)
         queue.launch(kernel, blocks, CUDA.THREADS, *arguments, counters[1:], shared=shared)
         return z

@@ -75,6 +75,10 @@ struct MirroredProduct : ScaledProduct<T, UNITS> {
 // parts[p] = v a^H over the p-th `length` terms, for BANDWIDTH rows of v with entries of at most 1.
 // A block takes one part for a tile of a's rows, which have the `scales`. It adds each `run` of
 // terms to the part as it stands: see tridiag/runs.py.
+//
+// In double precision it reads one triangle. Tile i takes tile t - i of the terms as its t-th,
+// round the end, so the two blocks that need a square read it together, and one of them finds it in
+// L2.
 template <class T, int SHARING>
 __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
     multiply_trailing(RowsBatch<T> v, RowsBatch<T> a, const float* scales, Offset scales_stride,
@@ -83,7 +87,8 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
   auto& shared = *dynamic_shared<typename Product::Shared>();
   const int rows = a.rows, tiles = ceil_div(rows, Product::ROWS);
   const int top = blockIdx.x % tiles * Product::ROWS, matrix = blockIdx.x / tiles % batch;
-  const int start = blockIdx.x / tiles / batch * length, end = min(start + length, rows);
+  const int terms = Product::IS_SPLIT ? rows : tiles * Product::ROWS;
+  const int start = blockIdx.x / tiles / batch * length, end = min(start + length, terms);
   Product::load_scales(shared.of_rows, scales + matrix * scales_stride, top, rows);
   int first = start;
   do {
@@ -97,18 +102,22 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
           Product::template right<true>(v[matrix].from(0, first), 0, shared.right), steps,
           shared.staging);
     else
-      dynamic_shared<Ring<T, true>>()->add(product, a[matrix].from(first, top),
-                                           v[matrix].from(0, first), steps);
+      dynamic_shared<Ring<T, true>>()->add(product, a[matrix], top, v[matrix], steps,
+                                           [&](int step) {
+                                             const int term = first + step * Product::TERMS - top;
+                                             return term < 0 ? term + terms : term;
+                                           });
     product.store_part(parts[blockIdx.x / tiles].from(0, opaque(top)), shared.of_rows,
                        first > start);
   } while (!Product::IS_SPLIT && (first += run) < end);
 }
 
 // a -= vw^H wv, which is Hermitian. The columns of both have the `scales`. A block forms a tile of
-// a square on or above the diagonal, and stores its mirror image too.
+// a square on or above the diagonal, and stores its mirror image too, up to `reach` squares from
+// the diagonal.
 template <class T, int UNITS>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
-    update_trailing(RowsBatch<T> vw, RowsBatch<T> wv, const float* scales, int patches,
+    update_trailing(RowsBatch<T> vw, RowsBatch<T> wv, const float* scales, int patches, int reach,
                     RowsBatch<T> a) {
   using Product = MirroredProduct<T, UNITS>;
   constexpr int ACROSS = PATCH * SQUARE / Product::COLUMNS, DOWN = PATCH * SQUARE / Product::ROWS;
@@ -134,8 +143,8 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
                                        OwnScales<T>(shared.of_columns + Product::warp_column())),
         steps, shared.staging);
   else
-    dynamic_shared<Ring<T, false>>()->add(product, vw[matrix].from(0, top),
-                                          wv[matrix].from(0, left), steps);
+    dynamic_shared<Ring<T, false>>()->add(product, vw[matrix], top, wv[matrix].from(0, left), steps,
+                                          [](int step) { return step * Product::TERMS; });
 
   const bool aligned = Product::LENGTH == 1 || tile.is_aligned();
   const auto at = [&](int run, int i) { return tile.from(Product::row(i), Product::column(run)); };
@@ -155,7 +164,8 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
                                                     shared.of_columns[Product::column(run) + k]);
         Product::store(at(run, i), aligned, own[i]);
       }
-      if (top / SQUARE < left / SQUARE) Product::store_adjoint(a[matrix].from(left, top), run, own);
+      if (const int apart = left / SQUARE - top / SQUARE; 0 < apart && apart <= reach)
+        Product::store_adjoint(a[matrix].from(left, top), run, own);
     }
 #pragma unroll
     for (int i = 0; i < Product::OWN_ROWS && run + AHEAD < Product::RUNS; ++i)

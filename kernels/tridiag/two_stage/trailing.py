@@ -1,6 +1,7 @@
 """The two products with the trailing matrix, which are nearly all of a reduction to band form.
 
-Vᴴ A reads it once for every panel. The update forms one triangle of it, and mirrors that.
+Vᴴ A reads it once for every panel. The update forms one triangle of it, and mirrors as much of
+that as will be read.
 """
 
 import numpy as np
@@ -38,8 +39,9 @@ class Trailing:
             self._scales = _scales(a, of_rows=True)
         scales = None if self._scales is None else self._scales[:, -m:]
         tiles, sharing = batch * ceil_div(m, Tile.rows(dtype)), 2 + (scales is not None)
-        length = routes.part_length(tiles, m, sharing, x.nbytes, tuning)
-        count = ceil_div(m, length)
+        terms = tiles // batch * Tile.rows(dtype) if scales is None else m
+        length = routes.part_length(tiles, terms, sharing, x.nbytes, tuning)
+        count = ceil_div(terms, length)
         parts = queue.empty((count * batch, rows, m), dtype) if count > 1 else x
         stride = 0 if scales is None else scales.strides[0] // scales.itemsize
         # In single precision every step is a run already.
@@ -59,7 +61,12 @@ class Trailing:
         scales, side = _scales(vw, of_rows=False), CUDA.PATCH * CUDA.SQUARE
         units, patches = 2 if scales is None else 4, sum(range(ceil_div(m, side) + 1))
         blocks = batch * patches * side**2 // (Tile.rows(dtype) * units * CUDA.UNIT)
-        arguments = by_rows(vw), by_rows(wv), scales, patches, by_rows(a)
+        # The tiles that read one triangle start anywhere, so they reach into the next square.
+        later = batch, max(0, m - vw.shape[1] // 2), dtype, self._tuning
+        one_triangle = (
+            scales is None and routes.tiles_product(*later) and routes.tiles_update(*later)
+        )
+        arguments = by_rows(vw), by_rows(wv), scales, patches, 1 if one_triangle else m, by_rows(a)
         _launch("update_trailing", dtype, units, blocks, *arguments)
 
 

@@ -18,6 +18,17 @@ Item* dynamic_shared(int count = 1) {
 }
 
 inline int opaque(int x) { return x; }
+inline double renewed(double x) { return x; }
+
+template <class Real>
+void load_pair(const Real* global, Real& first, Real& second) {
+  if (reinterpret_cast<unsigned long long>(global) % (2 * sizeof(Real))) __builtin_trap();
+  first = __ldcg(global), second = __ldcg(global + 1);
+}
+template <class Real>
+void store_pair(Real* global, Real first, Real second) {
+  __stcg(global, first), __stcg(global + 1, second);
+}
 
 // The hardware's float64 estimates read and write only the upper 32 bits.
 inline double upper_half(double x) { return reinterpret<double>(reinterpret<Word>(x) >> 32 << 32); }
