@@ -94,15 +94,10 @@ def two_stages(tuning: Tuning) -> Tuning:
 
 
 def split_products(tuning: Tuning) -> Tuning:
-    """Two stages, whose products take our own tiles: in single precision, float16 halves."""
+    """Two stages as at large orders: on padded rows and our own tiles, with float16 halves."""
     always = everywhere(0)
     own = replace(tuning, trailing_product_from=always, trailing_update_from=always)
-    return replace(two_stages(own), split_work_per_sm=0)
-
-
-def padded_rows(tuning: Tuning) -> Tuning:
-    """Two stages on our own tiles, which work on aligned copies at any order."""
-    return replace(split_products(tuning), padded_from=everywhere(0))
+    return replace(two_stages(own), split_work_per_sm=0, padded_from=always)
 
 
 def within(tuning: Tuning, card: Device) -> Tuning:

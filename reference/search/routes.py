@@ -42,7 +42,6 @@ def routes_of(device: str) -> Mapping[str, Route]:
         "panels": (forcing.panels, range(65, 600)),
         "two stages": (forcing.two_stages, range(65, 1 << 30)),
         "split products": (forcing.split_products, range(130, 1 << 30)),
-        "padded rows": (forcing.padded_rows, range(65, 1 << 30)),
     }
     own, tunings = families.current(), {"tiles": H100}  # which has tiles, whether or not they pay
     return {STOCK: Route(stock)} | {

@@ -133,7 +133,7 @@ def test_cublas_takes_over_a_whole_matrix(tiles, cuda, product_from, update_from
 @pytest.mark.sampled(every=3)
 def test_unaligned_rows_are_padded(launched, dtype, n, subset):
     families = ["gaussian", "identity"]
-    a, stages = gallery(n, dtype, families), tuned(forcing.padded_rows)
+    a, stages = gallery(n, dtype, families), tuned(forcing.split_products)
     given = move(a.copy(), "cuda")
     w, v, _ = syevd(given, stages=stages, subset_by_index=subset, overwrite_a=True).check()
     assert launched.count("copy_rows") >= 4
