@@ -14,7 +14,7 @@ from tests.support.offline import compile_kernel
 from tests.support.outcomes import assert_solves
 from tests.support.routes import each_route, on, tuned
 
-SWEEPS = Kernel("tridiag/two_stage/sweeps.cu", "reflect_sweeps", (np.dtype("d"), 2))
+SWEEPS = Kernel("tridiag/two_stage/sweeps.cu", "reflect_sweeps", (np.dtype("d"), 2, True))
 ROOTS = Kernel("tree/products.cu", "multiply_roots", (np.dtype("f"), 2, 3))
 
 
