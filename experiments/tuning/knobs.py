@@ -102,8 +102,8 @@ def _of_one_dtype(tuning: Tuning, itemsize: int) -> Iterator[Knob]:
         yield Knob(("one_stage_up_to", itemsize, batch), [n - 256, n + 256], probes)
     n = tuning.double_block_from[itemsize]
     yield _limit(("double_block_from", itemsize), n, lambda x: Probe(1, x, dtype))
-    n = tuning.padded_from[itemsize]
-    yield _limit(("padded_from", itemsize), n, lambda x: full(x | 1))
+    if n := tuning.padded_from.get(itemsize):
+        yield _limit(("padded_from", itemsize), n, lambda x: full(x | 1))
     banded, runs = [Probe(1, 6144, dtype)], tuning.band_panel_runs[itemsize]
     yield Knob(("band_panel_runs", itemsize), [runs[:1], runs[1:]], banded)
     for field in "trailing_product_from", "trailing_update_from":

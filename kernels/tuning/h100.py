@@ -130,7 +130,7 @@ H100 = Tuning(
     formed_from=193,
     formed_columns_per_sm=16,
     full_slab_up_to={4: 384, 8: 192, 16: 192},
-    reflector_tiles={4: {Tile(4, 2): 1.5, Tile(2, 2): 0.7}, 8: {Tile(2, 2): 1.5}},
+    reflector_tiles={4: {Tile(4, 2): 1.5, Tile(2, 2): 0.38}, 8: {Tile(2, 2): 1.5}},
     tiles_from={4: 177, 8: 177, 16: 129},
     tiles_up_to={4: 65536, 8: 2048},
     reflector_block=128,
@@ -153,7 +153,7 @@ H100 = Tuning(
     substitution_rows={4: 128, 8: 128, 16: 64},
     scan_blocks_per_sm=4,
     split_work_per_sm=1 << 24,
-    padded_from={4: 768, 8: 2048, 16: 2048},
+    padded_from={4: 256, 8: 2048},
     padding_bytes_per_sm=32 << 20,
     side_by_side_bytes=32 << 20,
 )

@@ -102,7 +102,8 @@ def padded_length(batch: int, n: int, length: int, dtype: np.dtype, tuning: Tuni
     """Of n rows of that length, if they are not whole 16-byte vectors and a copy of them pays."""
     size, line = dtype.itemsize, LINE_BYTES // dtype.itemsize
     spare = tuning.padding_bytes_per_sm * tuning.device.multiprocessors
-    pays = min(n, length) >= tuning.padded_from[size] and batch * n * length * size <= spare
+    least = tuning.padded_from[real_dtype(dtype).itemsize]
+    pays = min(n, length) >= least and batch * n * length * size <= spare
     return line * ceil_div(length, line) if length * size % 16 and pays else length
 
 

@@ -74,7 +74,7 @@ class Tuning:
 
     scan_blocks_per_sm: int  # of a pass over the input
     split_work_per_sm: float  # the multiply-adds from which a lone product takes float16 halves
-    padded_from: ByItemsize[int]  # the order from which unaligned rows are worth a padded copy
+    padded_from: ByItemsize[int]  # by the bytes of a real, the order from which padding pays
     padding_bytes_per_sm: int  # the largest such copy: a small share of any card's memory
     side_by_side_bytes: int  # the most that the runs of one long product take, to run as a batch
 

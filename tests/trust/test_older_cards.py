@@ -33,7 +33,8 @@ def as_for(card):
 @pytest.mark.sampled(every=3)
 def test_that_other_instructions_are_compiled(kernel, card):
     usual, other = (compile_kernel(kernel, 90, x) for x in (None, as_for(card)(kernel.file)))
-    assert len(other.cubin) != len(usual.cubin)
+    commented = compile_kernel(kernel, 90, f"// another text\n{translation_unit(kernel.file)}")
+    assert other.cubin != usual.cubin == commented.cubin
 
 
 @pytest.fixture
