@@ -1,8 +1,8 @@
 // The sums of a TileProduct of two units in double precision, for the trailing matrix of a band.
 //
 // Such operands need no preparing. The block copies both into a ring of STAGES steps, and each
-// warp multiplies straight from there. With four terms to an instruction, no number changes its
-// register on the way, and the tensor cores have the warp's time to themselves.
+// warp multiplies straight from there. With four terms to an instruction, real columns stay in the
+// registers that they were loaded to, and the tensor cores have the warp's time to themselves.
 #pragma once
 #include "common/tile_product.cuh"
 

@@ -38,8 +38,8 @@ class Trailing:
         if self._scales is None:
             self._scales = _scales(a, of_rows=True)
         scales = None if self._scales is None else self._scales[:, -m:]
-        tiles, sharing = batch * ceil_div(m, Tile.rows(dtype)), 2 + (scales is not None)
-        terms = tiles // batch * Tile.rows(dtype) if scales is None else m
+        down, sharing = ceil_div(m, Tile.rows(dtype)), 2 + (scales is not None)
+        tiles, terms = batch * down, down * Tile.rows(dtype) if scales is None else m
         length = routes.part_length(tiles, terms, sharing, x.nbytes, tuning)
         count = ceil_div(terms, length)
         parts = queue.empty((count * batch, rows, m), dtype) if count > 1 else x
