@@ -52,7 +52,8 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
         held += 2 * B
         complete_update(own, wv[:, :held, rest], t, B, vw[:, second, rest])
         products.copy(vw[:, second, rest], wv[:, first, rest])
-    trailing.update(vw[:, :held, rest], wv[:, :held, rest])
+    if held:
+        trailing.update(vw[:, :held, rest], wv[:, :held, rest])
     return tau
 
 

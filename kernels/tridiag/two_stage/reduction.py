@@ -1,5 +1,6 @@
 """Dense to band to tridiagonal."""
 
+from collections.abc import Callable
 from math import prod
 from typing import NamedTuple
 
@@ -19,9 +20,15 @@ class BandQ(NamedTuple):
     rows: Array  # (batch, reflectors, n): row k is vᴴ, with its 1 in column k + MAX_BANDWIDTH
     tau: Array
     tuning: Tuning
+    t: Array | None = None  # of its blocks, if they have been formed
 
-    def apply(self, z: Array, t: Array | None = None) -> Array:
-        return reflect_blocks(self.rows, self.tau, t, z, MAX_BANDWIDTH, self.tuning)
+    def start_factors(self) -> Callable[[], "BandQ"]:
+        """Returns the join of `queue.beside`, which gives this Q with its T."""
+        factors = start_factors(self.rows, self.tau, MAX_BANDWIDTH, self.tuning)
+        return lambda: self._replace(t=factors())
+
+    def apply(self, z: Array) -> Array:
+        return reflect_blocks(self.rows, self.tau, self.t, z, MAX_BANDWIDTH, self.tuning)
 
 
 class BothStagesQ(NamedTuple):
@@ -31,13 +38,19 @@ class BothStagesQ(NamedTuple):
     def apply(self, z: Array) -> Array:
         if self.band.rows.shape[2] > z.shape[1]:  # T and the padded Z would raise the peak memory
             return self.band.apply(self.sweeps.apply(z))
-        factors = start_factors(self.band.rows, self.band.tau, MAX_BANDWIDTH, self.band.tuning)
+        factored = self.band.start_factors()
         z = self.sweeps.apply(z)
-        return self.band.apply(z, factors())
+        return factored().apply(z)
 
 
 def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
-    """For n > MAX_BANDWIDTH. Eigenvalues alone take no padded copy, so their workspace is O(n)."""
+    band, first = dense_to_band(a, vectors, tuning)
+    d, e, second = chase(band, vectors, tuning=tuning)
+    return Reduction(d, e, first and second and BothStagesQ(first, second))
+
+
+def dense_to_band(a: Array, vectors: bool, tuning: Tuning) -> tuple[Array, BandQ | None]:
+    """a is overwritten. Eigenvalues alone take no padded copy, so their workspace is O(n)."""
     batch, n, _ = a.shape
     order = routes.padded_length(batch, n, n, a.dtype, tuning) if vectors else n
     work = a if order == n else copy_rows(a, queue.empty((batch, order, order), a.dtype))
@@ -47,5 +60,4 @@ def tridiagonalize(a: Array, vectors: bool, tuning: Tuning) -> Reduction:
     if order > n:  # there are so few reflectors that they fit a with their padding
         shape = batch, n - MAX_BANDWIDTH, order
         work = copy_rows(work, a.reshape(-1)[: prod(shape)].reshape(*shape))
-    d, e, q = chase(band, vectors, tuning=tuning)
-    return Reduction(d, e, None if q is None else BothStagesQ(BandQ(work, tau, tuning), q))
+    return band, BandQ(work, tau, tuning) if vectors else None

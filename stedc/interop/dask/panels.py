@@ -16,9 +16,9 @@ from stedc.tridiag.two_stage import updates
 
 class Panel(NamedTuple):
     corner: Array  # its finished rows, from the diagonal on, as far as the band reaches
-    v: Array | None  # Vᴴ, over the columns right of its diagonal block; None if there are none
-    t: Array | None
-    tau: Array | None
+    v: Array  # Vᴴ, over the columns right of its diagonal block
+    t: Array
+    tau: Array
     earlier_w: Array | None  # Wᴴ of the panel before, which had to wait for its products
 
 
@@ -34,22 +34,42 @@ def reduce_panel(products: list[Array], held: list[Panel], device: str) -> Panel
     steps, b = steps_of(device), BANDWIDTHS[device]
     rows, w = namespace(products[0]).concatenate(products, axis=2), None
     if held:
-        last, algebra = held[-1], steps.algebra
-        assert last.v is not None
-        x, rows = rows[:, : last.v.shape[1]], rows[:, last.v.shape[1] :]
-        (vw, wv), w = _held_updates(held, x.shape[2]), algebra.empty(x.shape, x.dtype)
-        stacked = join([*wv, x, last.v])
-        updates.complete_update(algebra, stacked, last.t, b, w)
-        stacked[:, -2 * w.shape[1] : -w.shape[1]] = w
-        left = join([y[:, :, : rows.shape[1]] for y in (*vw, last.v, w)])
-        updates.subtract(algebra, left, stacked, rows)
-    v, t, tau = steps.factor_rows(rows) if rows.shape[2] > b else (None, None, None)
+        vw, wv = _complete_updates(rows, held, device)
+        rows, w = rows[:, held[-1].v.shape[1] :], vw[-1]
+        updates.subtract(steps.algebra, join([x[:, :, :b] for x in vw]), wv, rows)
+    v, t, tau = steps.factor_rows(rows)
     return Panel(rows[:, :, : 2 * b].copy(), v, t, tau, w)
+
+
+def reduce_rest(
+    strips: list[Array],
+    widths: list[int],
+    products: list[Array],
+    held: list[Panel],
+    group: int | None,
+    device: str,
+) -> tuple:
+    """The band of the last `widths` columns of the strips, which are joined and reduced whole.
+
+    After it comes their Q, as what `reflectors` returns for each `group` of rows, unless None.
+    """
+    steps, b, xp, size = steps_of(device), BANDWIDTHS[device], namespace(strips[0]), sum(widths)
+    a = join([x[:, -size:, -width:] for x, width in zip(strips, widths, strict=True)], axis=2)
+    if held:
+        vw, wv = _complete_updates(join(products, axis=2), held, device)
+        updates.subtract(steps.algebra, join(vw), wv, a)
+    band, q = steps.to_band(a, group is not None)
+    if q is None or group is None:
+        return (band,)
+    rows, tau = q[0][:, : size - b, :size], q[1][:, : size - b]
+    return band, *(
+        (size - i, steps.reflectors(xp.triu(rows[:, i : i + group, i:], b), tau[:, i : i + group]))
+        for i in range(0, size - b, group)
+    )
 
 
 def multiply(strip: Array, panel: Panel, width: int, device: str) -> Array:
     """Vᴴ times the last `width` columns of the strip, and under that their next b rows."""
-    assert panel.v is not None
     algebra, (_, count, size) = steps_of(device).algebra, panel.v.shape
     rest = strip[:, -size:, -width:]
     rows = rest[:, : BANDWIDTHS[device]]
@@ -64,7 +84,6 @@ def update(strip: Array, held: list[Panel], beyond: int, width: int, device: str
 
     That is `width` columns, and the matrix has `beyond` more to their right.
     """
-    assert held[-1].v is not None
     size = held[-1].v.shape[2]
     vw, wv = _held_updates(held, size)
     rest = strip[:, -size:, -width:].copy()
@@ -83,23 +102,33 @@ def band_rows(panels: list[Panel], b: int) -> Array:
     i = xp.arange(b)[:, None]
     band = corners[:, i, i + xp.arange(b + 1)].conj().reshape(1, -1, b + 1)
     band[:, :, 0] = band[:, :, 0].real
-    return band[:, : sum(panel.corner.shape[1] for panel in panels)]
+    return band
 
 
-def join(chunks: list[Array]) -> Array:
+def join(chunks: list[Array], axis: int = 1) -> Array:
     xp = namespace(chunks[0])
-    return xp.ascontiguousarray(xp.concatenate(chunks, axis=1))
+    return xp.ascontiguousarray(xp.concatenate(chunks, axis=axis))
 
 
 def reflectors(panels: list[Panel], device: str) -> tuple[int, Unitary]:
     """How many of the last rows the panels' reflectors act on, and their product."""
-    vs, taus = zip(*((x.v, x.tau) for x in panels if x.v is not None), strict=True)
-    xp, b = namespace(vs[0]), BANDWIDTHS[device]
-    tau, size = xp.concatenate(taus, axis=1), b + vs[0].shape[2]
+    xp, b = namespace(panels[0].v), BANDWIDTHS[device]
+    tau, size = join([x.tau for x in panels]), b + panels[0].v.shape[2]
     rows = xp.zeros((*tau.shape, size), tau.dtype)
-    for i, v in enumerate(vs):
-        rows[:, i * b : i * b + v.shape[1], (i + 1) * b :] = v
+    for i, panel in enumerate(panels):
+        rows[:, i * b : i * b + panel.v.shape[1], (i + 1) * b :] = panel.v
     return size, steps_of(device).reflectors(rows, tau)
+
+
+def _complete_updates(products: Array, held: list[Panel], device: str) -> tuple[list[Array], Array]:
+    """[Vᴴ, Wᴴ, …] and the joined [Wᴴ; Vᴴ; …] of all held panels, given the last one's products."""
+    algebra, last = steps_of(device).algebra, held[-1]
+    _, count, size = last.v.shape
+    (vw, wv), w = _held_updates(held, size), algebra.empty(last.v.shape, last.v.dtype)
+    stacked = join([*wv, products[:, :count], last.v])
+    updates.complete_update(algebra, stacked, last.t, BANDWIDTHS[device], w)
+    stacked[:, -2 * count : -count] = w
+    return [*vw, last.v, w], stacked
 
 
 def _held_updates(held: list[Panel], size: int) -> tuple[list[Array], list[Array]]:

@@ -19,19 +19,26 @@ class Steps(NamedTuple):
     algebra: updates.Algebra
     scale: Callable[[Array, int], Array]  # (x, k): x * 2**k, subnormals included
     factor_rows: Callable[[Array], tuple[Array, Array, Array]]  # a panel's (Vᴴ, T, tau)
+    to_band: Callable[[Array, bool], tuple[Array, tuple | None]]  # the band, and (Vᴴ, tau, …)
     reflectors: Callable[[Array, Array], Unitary]  # (Vᴴ, tau)
     chase: Callable[..., tuple[Reduction, Array]]  # (band, sweeps=, vectors=)
 
 
 def steps_of(device: str) -> Steps:
     if device == "cpu":
-        some_sweeps = partial(chase.chase_sweeps, b=BANDWIDTHS[device])
-        return Steps(updates.NUMPY, times_power_of_two, band.factor_rows, _reflectors, some_sweeps)
+        return Steps(
+            updates.NUMPY,
+            times_power_of_two,
+            band.factor_rows,
+            _to_band,
+            _reflectors,
+            partial(chase.chase_sweeps, b=BANDWIDTHS[device]),
+        )
 
     from stedc.kernels.scaling import scale
     from stedc.kernels.tridiag.two_stage.band import algebra, factor_rows
     from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
-    from stedc.kernels.tridiag.two_stage.reduction import BandQ
+    from stedc.kernels.tridiag.two_stage.reduction import BandQ, dense_to_band
     from stedc.kernels.tuning import families
 
     tuning = families.current()
@@ -39,9 +46,15 @@ def steps_of(device: str) -> Steps:
         algebra(tuning),
         scale.times_power_of_two,
         partial(factor_rows, tuning=tuning),
-        partial(BandQ, tuning=tuning),
+        partial(dense_to_band, tuning=tuning),
+        lambda rows, tau: BandQ(rows, tau, tuning).start_factors()(),
         partial(chase_sweeps, tuning=tuning),
     )
+
+
+def _to_band(a: Array, vectors: bool) -> tuple[Array, tuple | None]:
+    reduced, q = band.reduce_to_band(a, BANDWIDTHS["cpu"], vectors)
+    return reduced, (q.v.conj(), q.tau) if isinstance(q, Reflectors) else None
 
 
 def _reflectors(rows: Array, tau: Array) -> Reflectors:

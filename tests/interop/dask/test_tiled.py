@@ -1,6 +1,7 @@
 """One matrix in tiles."""
 
 from collections import Counter
+from dataclasses import replace
 
 import dask
 import dask.array as da
@@ -13,6 +14,7 @@ import stedc
 from experiments.harness.task_sizes import TaskSizes
 from stedc.interop.dask import columns
 from stedc.interop.dask.steps import BANDWIDTHS
+from stedc.kernels.tuning.forcing import everywhere
 from stedc.reference import NAMES, matrix
 from tests.support.checks import (
     DTYPES,
@@ -96,6 +98,22 @@ def test_tiles_visit_the_cuda_kernels(launched):
     tiles = da.from_array(matrix("gaussian", 70), chunks=40)
     stedc.linalg.eigvalsh(tiles, device="cuda").compute()
     assert {"factor_panel", "chase", "solve_leaves"} <= set(launched)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=4)
+def test_the_last_panels_take_the_kernels_of_a_direct_call(launched, monkeypatch, dtype):
+    """They follow a shared panel, and are an odd number of rows, which is padded."""
+    from stedc.kernels.tuning import families
+
+    always = "trailing_product_from", "trailing_update_from", "padded_from"
+    own = replace(families.current(), forks_from=0, **dict.fromkeys(always, everywhere(0)))
+    monkeypatch.setattr(families, "current", lambda: own)
+    a = matrix("gaussian", 199, dtype=dtype)
+    assert_contract(a, *solve(a, 70, device="cuda"))
+    assert ({"multiply_trailing", "update_trailing"} <= set(launched)) == (
+        own.device.capability >= 80
+    )
 
 
 def test_a_subset_computes_only_its_own_blocks(formed, device):
