@@ -71,16 +71,18 @@ def _reflect(
         return z
     t = _factors(reflectors, tau, bandwidth, tuning) if t is None else t
     block = t.shape[2]
-    # Starting at the diagonal multiplies a few zeros, but keeps the rows aligned.
-    starts = range(0, total, block)
-    vs = [reflectors[:, start : min(start + block, total), start:] for start in starts]
-
+    zeros = bandwidth // 4 * 4  # as many as can be left out while the rows stay aligned
     dots, weighted = (queue.empty((batch, block, columns), z.dtype) for _ in range(2))
-    for i, v in reversed(list(enumerate(vs))):
-        count, rows = v.shape[1], z[:, starts[i] :]
-        gemm_in_runs(v, rows, dots[:, :count], n, tuning=tuning)
-        queue.gemm(t[:, i, :count, :count], dots[:, :count], weighted[:, :count])
-        gemm(v, weighted[:, :count], rows, "CN", -1, 1, tuning=tuning)
+    for start in reversed(range(0, total, block)):
+        v = reflectors[:, start : min(start + block, total), start + zeros :]
+        (_, count, length), rows = v.shape, z[:, start + zeros :]
+        own_t, left, right = t[:, start // block, :count, :count], v, dots[:, :count]
+        gemm_in_runs(v, rows, right, n, tuning=tuning)
+        if length < columns:  # T goes to the smaller factor
+            queue.gemm(own_t, v, left := weighted[:, :count, :length], "CN")
+        else:
+            queue.gemm(own_t, dots[:, :count], right := weighted[:, :count])
+        gemm(left, right, rows, "CN", -1, 1, tuning=tuning)
     return z
 
 
