@@ -69,5 +69,4 @@ def _reflect_both_sides(a: Array, v: Array, t: Array) -> None:
     runs = gram_runs(a.shape[1])
     x = multiply_in_runs(a, v, product_runs(a.shape[1], a.shape[1])) @ t
     w = x - v @ (t.mT.conj() @ multiply_in_runs(v.mT.conj(), x, runs)) / 2
-    outer = v @ w.mT.conj()
-    a -= outer + outer.mT.conj()
+    a -= np.concatenate([v, w], axis=2) @ np.concatenate([w, v], axis=2).mT.conj()
