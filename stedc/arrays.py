@@ -115,7 +115,7 @@ def on_device_of(x: Array) -> AbstractContextManager:
     """A context in which the GPU that holds x, if any does, is the current one."""
     if namespace(x) is np:
         return nullcontext()
-    from stedc.kernels.launch import runtime
+    import stedc.kernels.launch.runtime as runtime  # `from` would cost every call a microsecond
 
     return runtime.on_device(runtime.ordinal(x))
 

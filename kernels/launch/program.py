@@ -47,6 +47,7 @@ class Program:
         located = [locate(word) for operation in self.operations for word in operation.words]
         self._bases, self._offsets = np.array(located, np.int64).T.copy()
         self._words = np.empty_like(self._offsets)
+        self._filled_for: list[int] = []  # the bases of those words, which a pool often gives again
         self._calls: list[Callable[[int], None]] = []
         self._lock = threading.Lock()
 
@@ -58,10 +59,13 @@ class Program:
         stream: int | None = None,
     ) -> None:
         """Queue the solve, given the addresses of its arrays (0 for a result that is None)."""
-        bases = np.array([0, workspace, *results, *inputs], np.int64)
+        bases = [0, workspace, *results, *inputs]
         stream = runtime.current_stream() if stream is None else stream
         with self._lock:
-            np.add(bases[self._bases], self._offsets, self._words)
+            if bases != self._filled_for:
+                self._filled_for = []  # in case of Ctrl-C before the last of these lines
+                np.add(np.array(bases, np.int64)[self._bases], self._offsets, self._words)
+                self._filled_for = bases
             try:
                 for call in self.load():
                     call(stream)

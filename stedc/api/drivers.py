@@ -67,7 +67,7 @@ def syevd(
     chosen = choose_stages(a, stages, device)
 
     def solve() -> Solution:
-        flat = move(a, chosen.device).reshape(-1, n, n)
+        flat = move(a if a.ndim == 3 else a.reshape(-1, n, n), chosen.device)
         options = bool(lower), bool(vectors), chosen, subset, overwrite, tolerance
         return run(chosen, pipeline.solve_dense, [flat], *options)
 

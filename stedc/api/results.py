@@ -17,21 +17,18 @@ def deliver(
     subset: Subset | None,
 ) -> Solution:
     """The flat result of `solve`, for whole spectra of `shape` (..., n), where `like` lives."""
-    xp, batch, n = namespace(like), shape[:-1], shape[-1]
+    xp = namespace(like)
     if 0 in shape:
         w, v = xp.empty(0, real_dtype(like.dtype)), xp.empty(0, like.dtype)
-        flat = Solution(w, v if vectors else None, xp.zeros(batch, np.int32))
+        flat = Solution(w, v if vectors else None, xp.zeros(shape[:-1], np.int32))
     else:
         with on_device_of(like):
-            flat = _moved(solve(), device_of(like))
-    if len(batch) == 1 and 0 not in shape:  # each reshape would cost CuPy microseconds
-        return flat
+            flat = solve()
+            if not isinstance(flat.w, xp.ndarray):
+                flat = Solution(*(move(x, device_of(like)) for x in flat))
+        if len(shape) == 2:  # each reshape would cost CuPy microseconds
+            return flat
+    *batch, n = shape
     (w, v, info), k = flat, n if subset is None else subset[1] - subset[0] + 1
     v = None if v is None else v.reshape(*batch, n, k)
     return Solution(w.reshape(*batch, k), v, info.reshape(batch))
-
-
-def _moved(solution: Solution, device: str) -> Solution:
-    if device_of(solution.w) == device:
-        return solution
-    return Solution(*(move(x, device) for x in solution))

@@ -94,6 +94,22 @@ def test_ctrl_c_as_a_trace_starts_or_ends(cuda):
     check_interruptions(call, [a], POINTS, around_the_trace)
 
 
+def test_ctrl_c_as_a_program_has_taken_new_addresses(cuda, monkeypatch):
+    """The next call may come with the addresses of the one before."""
+    a, other = (move(matrix("gaussian", 3, seed=seed), cuda) for seed in (0, 1))
+    plan, add = stedc.Plan(a.shape, a.dtype).allocate(a), np.add
+    expected = [x.copy() for x in plan(a)]
+
+    def add_and_interrupt(*arrays):
+        add(*arrays)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(np, "add", add_and_interrupt)
+        plan(other)
+    assert_same_solution(plan(a), expected)
+
+
 @pytest.mark.parametrize("replayed", [True, False])
 @each_call
 def test_each_allocation_failing(cuda, monkeypatch, solve, replayed):
