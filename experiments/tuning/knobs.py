@@ -50,6 +50,7 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
     yield limit("warp_per_root_from", lambda x: Probe(8, x))
     yield limit("padding_bytes_per_sm", lambda x: Probe(1, isqrt(x * sms // 8) | 1))
     yield limit("forks_from", lambda x: Probe(1, x))
+    yield limit("forked_blocks_per_sm", lambda x: Probe(x * sms // 4, 512, "float32"))
     yield limit("skipping_from", lambda x: Probe(4 * sms, x // 8 * 8, "float32"))
     yield limit("split_work_per_sm", lambda x: Probe(1, isqrt(int(x * sms) // 128), "float32"))
     yield among("grid_delay", (0.5, 0.9, 1.5), [Probe(x * sms // 128, 1024) for x in (4, 8, 30)])

@@ -27,8 +27,9 @@ def start_factors(
         return lambda: None
     if not routes.reflector_tile(batch, n, n, dtype, tuning):
         return queue.beside(_factors, reflectors, tau, bandwidth, tuning)
-    if batch * ceil_div(n, Tile.rows(dtype)) > tuning.device.multiprocessors:
-        return lambda: None  # they fill the card by themselves
+    blocks = batch * ceil_div(n, Tile.rows(dtype))
+    if blocks > tuning.forked_blocks_per_sm * tuning.device.multiprocessors:
+        return lambda: None
     return queue.beside(factor_blocks, reflectors[:, : n - bandwidth], tau)
 
 

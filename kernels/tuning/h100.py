@@ -10,7 +10,7 @@ H100 = Tuning(
     label="timed on an NVIDIA H100 80GB HBM3",
     warp_lanes={
         4: {3: 1, 4: 1, 6: 1, 8: 2, 10: 2, 12: 2, 16: 4, 20: 4, 24: 4, 28: 8, 32: 8},
-        8: {3: 1, 4: 1, 6: 2, 8: 2, 10: 2, 12: 4, 16: 4, 20: 8, 24: 8, 28: 16, 32: 16},
+        8: {3: 1, 4: 1, 5: 1, 6: 2, 8: 2, 10: 2, 12: 4, 16: 4, 20: 8, 24: 8, 28: 16, 32: 16},
         16: {3: 1, 4: 2, 5: 2, 8: 4, 10: 4, 12: 4, 16: 8, 20: 10, 24: 16, 32: 32},
     },
     quick_warp_lanes={8: 1, 12: 16, 16: 16, 25: 32},
@@ -137,6 +137,7 @@ H100 = Tuning(
     band_reflector_block=256,
     double_block_from={4: 12288, 8: 12288, 16: 12288},
     forks_from=385,
+    forked_blocks_per_sm=1,
     sweep_blocks_per_sm=64,
     few_leaves_per_sm=16,
     few_merges_per_sm=1,

@@ -53,6 +53,7 @@ class Tuning:
     band_reflector_block: int  # and after two
     double_block_from: ByItemsize[int]  # the order from which twice as many of those do
     forks_from: int  # the order from which their T are formed beside the tree or the sweeps
+    forked_blocks_per_sm: int  # of such T on the tensor cores: more would only delay the tree
     sweep_blocks_per_sm: int  # that should be able to run while the chase's passes overlap
 
     # The tree.
