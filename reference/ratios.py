@@ -16,7 +16,10 @@ _RUN = 512  # terms
 
 @np.errstate(all="ignore")
 def residual(a: Array, w: Array, v: Array) -> Array:
-    """‖A V - V diag(w)‖ / (n eps ‖A‖), for a (..., n, n) with both triangles filled."""
+    """‖A V - V diag(w)‖ / (n eps ‖A‖), for a (..., n, n) with both triangles filled.
+
+    n is the length of w, so for k pairs multiply by k / n.
+    """
     if w.size == 0:
         return namespace(w).zeros(w.shape[:-1])
     unit = _unit(w)
