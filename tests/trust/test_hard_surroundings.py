@@ -43,18 +43,25 @@ def torch_on_gpu(gpu):
 
 
 def test_no_variable_lowers_the_precision_of_cublas(gpu):
+    """To stop an emulation, double precision leaves the tensor cores, and then rounds otherwise."""
     program = """
-        import hashlib, stedc, stedc.reference
-        for dtype in "fdFD":
-            a = stedc.reference.matrix("gaussian", 600, dtype=dtype)
-            print(hashlib.sha256(stedc.syevd(a, device="cuda").v.tobytes()).hexdigest())
+        import hashlib, stedc
+        from stedc.reference import matrix, ratios
+        for dtype in "fFdD":
+            a = matrix("gaussian", 600, dtype=dtype)
+            w, v, _ = stedc.syevd(a, device="cuda")
+            assert max(ratios.residual(a, w, v), ratios.orthogonality(v)) < 1
+            print(hashlib.sha256(v.tobytes()).hexdigest())
     """
-    emulation = {f"CUBLAS_EMULATE_{x}_PRECISION": "1" for x in ("SINGLE", "DOUBLE")}
-    emulation |= {
+    double = {"CUBLAS_EMULATE_DOUBLE_PRECISION": "1"}
+    lowered = {
+        "NVIDIA_TF32_OVERRIDE": "1",
+        "CUBLAS_EMULATE_SINGLE_PRECISION": "1",
         "CUBLAS_EMULATION_STRATEGY": "eager",
         "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT": "20",
     }
-    assert output(program, NVIDIA_TF32_OVERRIDE="1", **emulation) == output(program)
+    assert output(program, **lowered) == output(program)
+    assert output(program, **lowered, **double) == output(program, **double)
 
 
 FULL_CARD = """
