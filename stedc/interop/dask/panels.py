@@ -32,7 +32,7 @@ def reduce_panel(products: list[Array], held: list[Panel], device: str) -> Panel
     `held` are the panels whose updates the strips have not seen.
     """
     steps, b = steps_of(device), BANDWIDTHS[device]
-    rows, w = namespace(products[0]).concatenate(products, axis=2), None
+    rows, w = join(products, axis=2), None
     if held:
         vw, wv = _complete_updates(rows, held, device)
         rows, w = rows[:, held[-1].v.shape[1] :], vw[-1]

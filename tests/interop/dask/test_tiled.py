@@ -14,7 +14,7 @@ import stedc
 from experiments.harness.task_sizes import TaskSizes
 from stedc.interop.dask import columns
 from stedc.interop.dask.steps import BANDWIDTHS
-from stedc.kernels.tuning.forcing import everywhere
+from stedc.kernels.tuning.forcing import split_products
 from stedc.reference import NAMES, matrix
 from tests.support.checks import (
     DTYPES,
@@ -106,8 +106,7 @@ def test_the_last_panels_take_the_kernels_of_a_direct_call(launched, monkeypatch
     """They follow a shared panel, and are an odd number of rows, which is padded."""
     from stedc.kernels.tuning import families
 
-    always = "trailing_product_from", "trailing_update_from", "padded_from"
-    own = replace(families.current(), forks_from=0, **dict.fromkeys(always, everywhere(0)))
+    own = replace(split_products(families.current()), forks_from=0)
     monkeypatch.setattr(families, "current", lambda: own)
     a = matrix("gaussian", 199, dtype=dtype)
     assert_contract(a, *solve(a, 70, device="cuda"))
