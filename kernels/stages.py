@@ -5,9 +5,9 @@ from functools import lru_cache, partial
 from typing import Any
 
 from stedc import pipeline
-from stedc.kernels.definite import canonical, cholesky, equilibrate, linear, pencil
+from stedc.kernels.definite import canonical, cholesky, equilibrate, linear, pencil, shifted
 from stedc.kernels.launch.batching import solve_replayed
-from stedc.kernels.scaling import finish, scale, status, symmetry
+from stedc.kernels.scaling import finish, scale, sort, status, symmetry
 from stedc.kernels.small import solve
 from stedc.kernels.tree import (
     combine,
@@ -68,6 +68,8 @@ def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS
         vectors=tuned(vectors.merge_vectors),
         select=tuned(select.select_vectors),
         finish=finish.finish,
+        sort_rows=tuned(sort.sort_rows),
+        restore_rows=sort.restore_rows,
         equilibrate=tuned(equilibrate.equilibrate),
         scale_sides=tuned(equilibrate.scale_sides),
         scale_rows=equilibrate.scale_rows,
@@ -79,6 +81,10 @@ def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS
         project=canonical.project,
         expand=canonical.expand,
         fill_dropped=canonical.fill_dropped,
+        shift_pencil=shifted.shift_pencil,
+        weigh_rounding=tuned(shifted.weigh_rounding),
+        invert=shifted.invert,
+        check_hermitian=tuned(symmetry.check_hermitian),
         check_symmetry=tuned(symmetry.check_symmetry),
         reject=status.reject,
         solve_definite=tuned(linear.solve_definite),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from stedc.records import Array, Normed
+from stedc.records import Array
 
 _SOLVING_DTYPES = frozenset(map(np.dtype, "fdFD"))
 
@@ -36,8 +36,6 @@ def map_arrays(function: Callable[[Array], Array], value: Any, *, in_q: bool = F
     """`function` on each array in records and sequences; in a reduction's q only if `in_q`."""
     if isinstance(value, tuple | list) and (in_q or not hasattr(value, "apply")):
         parts = [map_arrays(function, part, in_q=in_q) for part in value]
-        if isinstance(value, Normed):
-            return type(value)(*parts).with_norm(map_arrays(function, value.norm))
         return type(value)(*parts) if hasattr(value, "_fields") else type(value)(parts)
     return function(value) if is_array(value) else value
 

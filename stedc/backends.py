@@ -11,9 +11,9 @@ import numpy as np
 
 from stedc import pipeline, small
 from stedc.arrays import device_of
-from stedc.definite import canonical, cholesky, equilibrate, linear, pencil
+from stedc.definite import canonical, cholesky, equilibrate, linear, pencil, shifted
 from stedc.records import Array
-from stedc.scaling import finish, scale, symmetry
+from stedc.scaling import finish, scale, sort, symmetry
 from stedc.stages import DECLARED, Fused, Stages, StockTree, left_out
 from stedc.tree import combine, deflate, leaves, order, secular, select, tear, vectors, weights
 from stedc.tree.options import DEFAULT_OPTIONS, LARGEST_CUDA_LEAF, Options
@@ -35,7 +35,7 @@ def stock_stages(
     Args:
         leaf_size: the most rows of a leaf: at least 2, and on the GPU at most 32. By default 8 on
             the CPU and 16 on the GPU.
-        deflation_tolerance: what deflation may neglect, in eps of a block's norm; 4 by default.
+        deflation_tolerance: what deflation may neglect, in eps of each pole's size; 4 by default.
         max_iterations: for each secular root, before its matrix fails; 160 by default.
 
     With the default options, this is the set that an ordinary call runs, which solves a matrix of
@@ -90,6 +90,8 @@ def _whole_set(device: str, options: Options) -> Stages:
         vectors=vectors.merge_vectors,
         select=select.select_vectors,
         finish=finish.finish,
+        sort_rows=sort.sort_rows,
+        restore_rows=sort.restore_rows,
         equilibrate=equilibrate.equilibrate,
         scale_sides=equilibrate.scale_sides,
         scale_rows=equilibrate.scale_rows,
@@ -101,6 +103,10 @@ def _whole_set(device: str, options: Options) -> Stages:
         project=canonical.project,
         expand=canonical.expand,
         fill_dropped=canonical.fill_dropped,
+        shift_pencil=shifted.shift_pencil,
+        weigh_rounding=shifted.weigh_rounding,
+        invert=shifted.invert,
+        check_hermitian=symmetry.check_hermitian,
         check_symmetry=symmetry.check_symmetry,
         reject=symmetry.reject,
         solve_definite=linear.solve_definite,

@@ -13,25 +13,59 @@ NOT_FINITE = -1
 NOT_HERMITIAN = -2
 OVERFLOW = -3
 NO_CONVERGENCE = -4
+SIGMA_TOO_HIGH = -5  # A - σ B is not positive definite
+MASSLESS = -6  # `rcond` has dropped a direction of B in which A is not small
 
 MAX_BANDWIDTH = 64  # the most subdiagonals that the chase takes
 QL_UP_TO = 25  # the order up to which LAPACK solves an unreduced block without a merge
 PADDING = 4  # above every eigenvalue of a matrix with entries below 1, so it always sorts last
+LARGE_BITS = 3  # a row is large if its scale is within 2**this of the greatest
+TILT_BITS = 4  # the tilt of a tear is a power of 2**this, and so is mostly 1
 SWEEPS_PER_EIGENVALUE = 30  # of QL, before its matrix fails
+STEADY = 512  # the factor by which the rows' sizes may both rise and fall, and QL still be used
+JACOBI_SWEEPS = 40  # of Jacobi's method, before its matrix fails
 PATIENCE = 16  # from this secular iteration on, every other step halves the bracket's logarithm
+# A direction u that is a share s of B's norm is dependent if uᴴ A u is within the first of these
+# times s ‖A‖, and ‖A u‖² within the second times s ‖A‖².
+DEPENDENT_ENERGY, DEPENDENT_FORCE = 100, 10
 FAINT = 2.0**-40  # a small matrix's column with a smaller sum of squares is boosted
 
 
 class Precision(NamedTuple):
     top_exponent: int  # entries below 2**this are the largest whose products fit in 32 rows
     boost_exponent: int  # takes a faint column's entries to where their squares are normal
-    negligible: float  # far below rounding beside 1, yet sums of such squares do not underflow
+    # A matrix is reduced with entries below 2**this. Products of three entries still fit, and
+    # `negligible` lies far enough below them for the small eigenvalues of a graded matrix.
+    reduction_exponent: int
+    negligible: float  # a reflector leaves a shorter column, whose squares might underflow
     smallest_coupling: float  # the least e whose square is normal, with two bits to spare
+    # Deflation's floors, in a merge of norm 1. A root is at least z² gap / 4 from its pole, which
+    # they keep a normal number.
+    smallest_z: float
+    smallest_gap: float
     cubic_step: float  # the cube root of eps / 16: a shorter secular step leaves no error
 
 
-SINGLE = Precision(55, 60, 2.0**-40, 2.0**-61, 1.95e-3)
-DOUBLE = Precision(503, 508, 2.0**-200, 2.0**-509, 2.4e-6)
+SINGLE = Precision(
+    top_exponent=55,
+    boost_exponent=60,
+    reduction_exponent=24,
+    negligible=2.0**-40,
+    smallest_coupling=2.0**-61,
+    smallest_z=2.0**-32,
+    smallest_gap=2.0**-60,
+    cubic_step=1.95e-3,
+)
+DOUBLE = Precision(
+    top_exponent=503,
+    boost_exponent=508,
+    reduction_exponent=0,
+    negligible=2.0**-200,
+    smallest_coupling=2.0**-509,
+    smallest_z=2.0**-200,
+    smallest_gap=2.0**-300,
+    cubic_step=2.4e-6,
+)
 
 
 def precision(dtype: np.dtype) -> Precision:

@@ -47,22 +47,24 @@ def solve_from_corner(
     stages: Stages,
     subset: Subset | None,
     overwrite: bool,
-    graded: bool = False,
+    sorts: bool = True,
 ) -> Solution:
     """`solve_dense`, with a reduction that starts at the first row or at the last.
 
     LAPACK starts at the last for an upper triangle, and users grade their matrices to suit. The
     stages always start at the first, so they then get the rows and columns in reverse.
-
-    If it is `graded`, each merge deflates beside its own norm alone, not beside its block's.
     """
     if from_last:
         a, lower = a[:, ::-1, ::-1], not lower
-    if solution := stages.fused.whole(a, lower, vectors, subset, from_last):
+    if solution := stages.fused.whole(a, lower, vectors, subset, from_last, sorts):
         return solution
     scaled = stages.scale(a, lower, overwrite)
-    reduction = stages.tridiagonalize(scaled.a, vectors)
-    return _solve_reduced(scaled, reduction, vectors, stages, subset, from_last, graded)
+    a, rows = stages.sort_rows(scaled.a) if sorts else (scaled.a, None)
+    torn, solved = _solve_reduced(stages.tridiagonalize(a, vectors), vectors, stages, subset)
+    if vectors:
+        v = stages.restore_rows(solved.v, rows) if sorts else solved.v
+        solved = solved._replace(v=v[:, ::-1] if from_last else v)
+    return stages.finish(solved, (scaled, torn))
 
 
 def solve_pencil(
@@ -94,7 +96,7 @@ def factor_definite(b: Array, lower: bool, rcond: float | None, stages: Stages) 
         matrix, info = stages.cholesky(scaled.a)
     else:
         scaled = stages.scale(b, lower, False)
-        spectrum = solve_from_corner(scaled.a, True, False, True, stages, None, True, graded=True)
+        spectrum = solve_from_corner(scaled.a, True, False, True, stages, None, True)
         matrix, rank, info = stages.truncate(spectrum, rcond)
     matrix, info = stages.reject(LinearSolution(matrix, info), scaled.info)
     return Factored(matrix, rows, rank, scaled.exponent, info)
@@ -130,7 +132,7 @@ def solve_truncated(
     info: Array,
     lower: bool,
     vectors: bool,
-    type: int,
+    rcond: float,
     stages: Stages,
     subset: Subset | None = None,
     overwrite: bool = False,
@@ -140,14 +142,40 @@ def solve_truncated(
     x, rank, exponent, info = map(_distinct, (x, rank, exponent, info))
     symmetry, first = _check_symmetry([a], tolerance, stages), subset[0] if subset else 0
     scaled = stages.scale(a, lower, overwrite)
-    c = stages.project(scaled.a, x, rank)
-    solution = solve_from_corner(c, True, False, vectors, stages, subset, True, graded=True)
+    c, massless = stages.project(scaled.a, x, rank, rcond)
+    solution = solve_from_corner(c, True, False, vectors, stages, subset, True, sorts=False)
     solution = stages.fill_dropped(solution, rank, first, 0.0)  # or they might count as overflow
     if vectors:
         solution = solution._replace(v=stages.expand(solution.v, x))
-    of_b = Scaled(x, exponent, info), Cholesky(x, info)
-    solution = stages.finish_pencil(solution, scaled, *of_b, type)
+    of_b = Scaled(x, exponent, info), Cholesky(x, massless)
+    solution = stages.finish_pencil(solution, scaled, *of_b, 1)
     return _reject(stages.fill_dropped(solution, rank, first, inf), symmetry, stages)
+
+
+def solve_shifted(
+    a: Array,
+    b: Array,
+    lower: bool,
+    vectors: bool,
+    sigma: float,
+    stages: Stages,
+    subset: Subset | None = None,
+    tolerance: Tolerance | None = None,
+) -> Solution:
+    """`solve_pencil` of type 1 for a semidefinite B, through the pencil (B, A - sigma B)."""
+    symmetry, columns = _check_symmetry([a, b], tolerance, stages), _columns(a.shape[1], subset)
+    shifted, rows = stages.equilibrate(stages.shift_pencil(a, b, lower, sigma), lower, True)
+    factor, scaled = stages.cholesky(shifted.a), stages.scale_sides(b, rows, lower, 1, False)
+    weights = stages.weigh_rounding(scaled.a, factor.u)
+    c = stages.standardize(scaled.a, factor.u, 1)
+    spectrum = solve_from_corner(c, True, not lower, vectors, stages, None, True, sorts=False)
+    wanted = range(columns.start, columns.stop)
+    solution, rank, info = stages.invert(spectrum, weights, scaled, factor, sigma, wanted)
+    if vectors:
+        v = stages.recover(solution.v, factor.u, 1)
+        solution = solution._replace(v=stages.scale_rows(v, rows, 1))
+    solution = stages.finish_pencil(solution, shifted, scaled, factor._replace(info=info), 1)
+    return _reject(stages.fill_dropped(solution, rank, wanted.start, inf), symmetry, stages)
 
 
 def _solve_standardized(
@@ -164,8 +192,8 @@ def _solve_standardized(
 ) -> Solution:
     scaled_a = stages.scale_sides(a, rows, lower, type, overwrite)
     c = stages.standardize(scaled_a.a, factor.u, type)
-    # An ill-conditioned B makes C's norm huge beside the eigenvalues that users want.
-    solution = solve_from_corner(c, True, not lower, vectors, stages, subset, True, graded=True)
+    # C keeps the order of U's rows, on which the small entries of its eigenvectors depend.
+    solution = solve_from_corner(c, True, not lower, vectors, stages, subset, True, sorts=False)
     if vectors:
         v = stages.recover(solution.v, factor.u, type)
         solution = solution._replace(v=stages.scale_rows(v, rows, type))
@@ -208,7 +236,8 @@ def solve_band(
 ) -> Solution:
     """Eigenpairs of the band matrices (batch, n, b + 1) (LAPACK: sbevd, hbevd)."""
     scaled = stages.scale_band(band)
-    return _solve_reduced(scaled, stages.chase(scaled.a, vectors), vectors, stages, subset)
+    torn, solved = _solve_reduced(stages.chase(scaled.a, vectors), vectors, stages, subset)
+    return stages.finish(solved, (scaled, torn))
 
 
 def solve_tridiagonal(
@@ -226,7 +255,7 @@ def solve_tree(d: Array, e: Array, vectors: bool, stages: Stages) -> Solved:
 
 
 def _tear_and_solve(
-    d: Array, e: Array, vectors: bool, stages: Stages, subset: Subset | None, graded: bool = False
+    d: Array, e: Array, vectors: bool, stages: Stages, subset: Subset | None
 ) -> tuple[Torn, Solved]:
     n = d.shape[1]
     if stages.has_own_tree:
@@ -235,8 +264,6 @@ def _tear_and_solve(
         columns = _columns(n, subset)
         return torn, Solved(w[:, columns], None if v is None else v[:, :, columns], converged)
     torn = stages.tear(d, e, stages.leaf_size)
-    if graded:
-        torn = torn.with_norm(None)
     return torn, climb_tree(torn, n, vectors, stages, subset)
 
 
@@ -245,21 +272,11 @@ def _columns(n: int, subset: Subset | None) -> slice:
 
 
 def _solve_reduced(
-    scaled: Scaled,
-    reduction: Reduction,
-    vectors: bool,
-    stages: Stages,
-    subset: Subset | None,
-    upside_down: bool = False,
-    graded: bool = False,
-) -> Solution:
+    reduction: Reduction, vectors: bool, stages: Stages, subset: Subset | None
+) -> tuple[Torn, Solved]:
     d, e, q = reduction
-    torn, solved = _tear_and_solve(d, e, vectors, stages, subset, graded)
-    if vectors:
-        assert q is not None
-        v = q.apply(solved.v)
-        solved = solved._replace(v=v[:, ::-1] if upside_down else v)
-    return stages.finish(solved, (scaled, torn))
+    torn, solved = _tear_and_solve(d, e, vectors, stages, subset)
+    return torn, solved if q is None else solved._replace(v=q.apply(solved.v))
 
 
 def climb_tree(

@@ -7,7 +7,7 @@ blocks of all matrices share the leading axis: block j of matrix i is row i * bl
 A band with b subdiagonals is stored as (batch, n, b + 1), with band[:, i, k] = A[i + k, i].
 """
 
-from typing import Any, NamedTuple, Protocol, Self, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from stedc.status import LinearSolution as LinearSolution
 from stedc.status import Solution as Solution
@@ -18,7 +18,9 @@ Tolerance: TypeAlias = tuple[float, float]  # (atol, rtol) of a symmetry check
 
 
 class Scaled(NamedTuple):
-    """The input as a * 2**exponent, with real and imaginary parts below 1.
+    """The input as a * 2**exponent, with real and imaginary parts below 1, or 2**24 in single.
+
+    Single precision needs that room below its largest entry for the small ones of a graded matrix.
 
     Attributes:
         a: (batch, n, n) with both triangles, or a band; zero where the input is not finite
@@ -29,6 +31,18 @@ class Scaled(NamedTuple):
     a: Array
     exponent: Array
     info: Array
+
+
+class Sorted(NamedTuple):
+    """A matrix with its rows and columns in another order.
+
+    Attributes:
+        a: (batch, n, n), with both triangles
+        rows: (batch, n), int32: the row of the input that stands at each place
+    """
+
+    a: Array
+    rows: Array
 
 
 class Equilibrated(NamedTuple):
@@ -56,15 +70,42 @@ class Cholesky(NamedTuple):
 
 
 class Basis(NamedTuple):
-    """X = Q Λ^-½ for B = Q Λ Qᴴ, without the smallest eigenvalues. So Xᴴ B X is I, then zeros.
+    """X = Q Λ^-½ for B = Q Λ Qᴴ, with the smallest eigenvalues set apart.
 
     Attributes:
-        x: (batch, n, n): the first `rank` columns fall in norm; the rest are zero
+        x: (batch, n, n): the first `rank` columns fall in norm, and make Xᴴ B X = I. The rest are
+            the dropped eigenvectors, each divided by the root of its share of B's norm.
         rank: (batch,), int32; 0 for a failed matrix
         info: (batch,), int32: n where B is indefinite by more than may be dropped
     """
 
     x: Array
+    rank: Array
+    info: Array
+
+
+class Projected(NamedTuple):
+    """A pencil as a standard problem within a `Basis`.
+
+    Attributes:
+        c: (batch, n, n): Xᴴ A X, then a diagonal above its spectrum for the dropped directions
+        info: (batch,), int32: 0, or -6 where A is not small in a dropped direction
+    """
+
+    c: Array
+    info: Array
+
+
+class Inverted(NamedTuple):
+    """The wanted pairs of a pencil, from those of the pencil (B, A - σ B).
+
+    Attributes:
+        solution: a `Solution`, still scaled; zeros where the eigenvalue is infinite
+        rank: (batch,), int32: how many of all n eigenvalues are finite
+        info: (batch,), int32: -5 where A - σ B is not definite, or n where B is indefinite
+    """
+
+    solution: Solution
     rank: Array
     info: Array
 
@@ -120,39 +161,24 @@ class Reduction(NamedTuple):
     q: Unitary | None
 
 
-class Normed(tuple):
-    """A record that may carry `norm` beside its fields, which unpacking does not see."""
+class Torn(NamedTuple):
+    """T / 2**exponent, padded to 2**levels equal leaves, less a term of rank one at each tear.
 
-    norm: Array | None = None
+    A tear takes tilt |e| off the diagonal entry above it, and |e| / tilt off the one below it.
 
-    def with_norm(self, norm: Array | None) -> Self:
-        """This record, with the largest entry of the unreduced block that each tear runs through.
+    Attributes:
+        d: (leaves, leaf); the padding is 4, and all else was below 1 before the tears
+        e: (leaves, leaf); e[:, -1] couples a leaf to the next one
+        exponent: (batch,), int32
+        info: (batch,), int32: 0, or -1 where the input is not finite
+        tilt: (leaves,), for the tear after each leaf: 1, unless the diagonal has a steep step there
+    """
 
-        Deflation may neglect what is small beside it. It is 0 where a merge has only its own norm
-        to go by, and None where none has more, as in a record made by hand or by `_replace`.
-        """
-        record = type(self)(*self)
-        record.norm = norm
-        return record
-
-
-class _Torn(NamedTuple):
     d: Array
     e: Array
     exponent: Array
     info: Array
-
-
-class Torn(_Torn, Normed):
-    """T / 2**exponent, padded to 2**levels equal leaves, with |e| taken off d at each tear.
-
-    Attributes:
-        d: (leaves, leaf); the padding is 4, and all else is below 1
-        e: (leaves, leaf); e[:, -1] couples a leaf to the next one
-        exponent: (batch,), int32
-        info: (batch,), int32: 0, or -1 where the input is not finite
-        norm: (leaves,) or None, for the tear after each leaf; see `with_norm`
-    """
+    tilt: Array
 
 
 class Spectrum(NamedTuple):
@@ -169,15 +195,7 @@ class Spectrum(NamedTuple):
     converged: Array
 
 
-class _RankOne(NamedTuple):
-    poles: Array
-    z: Array
-    rho: Array
-    ends: Array
-    source: Array
-
-
-class RankOne(_RankOne, Normed):
+class RankOne(NamedTuple):
     """A merge as diag(poles) + rho z zᵀ, in the halves' eigenvectors sorted by pole.
 
     An index into the last axis is called a position.
@@ -188,8 +206,13 @@ class RankOne(_RankOne, Normed):
         rho: (merges,), not negative
         ends: (merges, 2, size): the first and the last row of that basis
         source: (merges, size), int32: each position's column of diag(V_left, V_right)
-        norm: (merges,) or None: deflation may neglect what is small beside it; see `with_norm`
     """
+
+    poles: Array
+    z: Array
+    rho: Array
+    ends: Array
+    source: Array
 
 
 class Secular(NamedTuple):

@@ -1,7 +1,7 @@
-"""The whole solver for small matrices: scale, reduce, form Q, and let QL rotate it (LAPACK: syev).
+"""The whole solver for small matrices: scale, sort, reduce, form Q, and let QL rotate it.
 
-A merge errs by eps times its norm. QL does not, so the small eigenvalues of a graded matrix keep
-their digits here, as they do in LAPACK's `syevd`, which takes the same way up to the same order.
+LAPACK's `syevd` takes the same way up to the same order. Unlike a merge, QL keeps the tiny first
+components of eigenvectors, which give Gauss weights, and eigenvalues down to the end of the range.
 """
 
 import numpy as np
@@ -10,23 +10,26 @@ from stedc.constants import FAINT, QL_UP_TO, precision
 from stedc.records import Array, Solved, Subset
 from stedc.scaling.finish import finish
 from stedc.scaling.scale import hermitian, scale_in_place
+from stedc.scaling.sort import restore_rows, sort_rows
 from stedc.status import Solution
 from stedc.tree import ql
 from stedc.tridiag.householder import householder, reflect_both_sides
 
 
 def solve_whole(
-    a: Array, lower: bool, vectors: bool, subset: Subset | None, upside_down: bool
+    a: Array, lower: bool, vectors: bool, subset: Subset | None, upside_down: bool, sorts: bool
 ) -> Solution | None:
     n = a.shape[1]
     if n > QL_UP_TO:
         return None
     scaled = scale_in_place(hermitian(a, lower), precision(a.dtype).top_exponent)
-    d, e, q = _reduce(scaled.a, n if vectors else 0)
+    a, rows = sort_rows(scaled.a) if sorts else (scaled.a, None)
+    d, e, q = _reduce(a, n if vectors else 0)
     w, v, converged = ql.diagonalize(d, e, q.T.copy(), upside_down)
     columns = slice(None) if subset is None else slice(subset[0], subset[1] + 1)
-    v = v[:, :: -1 if upside_down else 1, columns]
-    return finish(Solved(w[:, columns], v if vectors else None, converged), (scaled,))
+    v = restore_rows(v, rows) if vectors and sorts else v
+    v = v[:, :: -1 if upside_down else 1, columns] if vectors else None
+    return finish(Solved(w[:, columns], v, converged), (scaled,))
 
 
 def _reduce(a: Array, rows: int) -> tuple[Array, Array, Array]:

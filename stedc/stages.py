@@ -11,15 +11,17 @@ from stedc.records import (
     Columns,
     Deflation,
     Equilibrated,
+    Inverted,
     Merge,
+    Projected,
     RankOne,
     Reduction,
     Roots,
     Scaled,
     Secular,
     Solved,
+    Sorted,
     Spectrum,
-    Subset,
     Torn,
 )
 from stedc.research import contracts, precision
@@ -33,8 +35,8 @@ Merged = tuple[Spectrum, Array | None]
 class Fused(NamedTuple):
     """Stands for a run of stock stages. A function returns None for shapes it leaves to them."""
 
-    # (a, lower, vectors, subset, whether to return v's rows in reverse)
-    whole: Callable[[Array, bool, bool, Subset | None, bool], Solution | None] = lambda *_: None
+    # (a, lower, vectors, subset, whether to return v's rows in reverse, whether to sort a's)
+    whole: Callable[..., Solution | None] = lambda *_: None
     # (halves, torn, v, n): the root's vectors may come without the padding beyond n
     level: Callable[[Spectrum, Torn, Array | None, int], Merged | None] = lambda *_: None
     ql_up_to: int = 0  # the order up to which `whole` makes no merge
@@ -86,6 +88,7 @@ class Stages:
     `q.apply`. These are the stages of an eigensolve, with the records of `stedc.records`:
 
         scale(a, lower, overwrite) -> Scaled        scale_band(band) -> Scaled
+        sort_rows(a) -> Sorted
         tridiagonalize(a, vectors) -> Reduction     chase(band, vectors) -> Reduction
         tree(d, e, vectors) -> Solved, which unless it is swapped consists of
             tear(d, e, leaf_size) -> Torn
@@ -97,6 +100,7 @@ class Stages:
             combine(halves, deflation, roots, weights) -> (Spectrum, Columns)
             vectors(merge, halves_v) -> array (merges, size, size)
             select(merges, leaves_v, columns) -> array (batch, size, k), for a subset
+        restore_rows(v, rows) -> array (batch, n, k)
         finish(solved, scalings) -> Solution
     """
 
@@ -151,6 +155,13 @@ class Stages:
     trusted: Mapping[str, object] | None = field(default=None, repr=False)
 
     # A set that is built without the rest gets the stock ones when it is run.
+    sort_rows: Callable[[Array], Sorted] = stage(
+        contracts.sorted_rows, overwrites=True, default=left_out
+    )
+    # (v, rows)
+    restore_rows: Callable[[Array, Array], Array] = stage(
+        contracts.like_first, overwrites=True, default=left_out
+    )
     # (b, lower, overwrite)
     equilibrate: Callable[[Array, bool, bool], Equilibrated] = stage(
         contracts.equilibrated, overwrite_flags=1, default=left_out
@@ -166,9 +177,9 @@ class Stages:
     # A pencil whose B drops directions takes the next four.
     # (the eigenpairs of B, rcond)
     truncate: Callable[[Solution, float], Basis] = stage(contracts.basis, default=left_out)
-    # (a, x, rank)
-    project: Callable[[Array, Array, Array], Array] = stage(
-        contracts.like_first, overwrites=True, default=left_out
+    # (a, x, rank, rcond)
+    project: Callable[[Array, Array, Array, float], Projected] = stage(
+        contracts.projected, overwrites=True, default=left_out
     )
     # (y, x); it also orients the result
     expand: Callable[[Array, Array], Array] = stage(contracts.like_first, default=left_out)
@@ -176,6 +187,19 @@ class Stages:
     fill_dropped: Callable[[Solution, Array, int, float], Solution] = stage(
         contracts.solution, overwrites=True, default=left_out
     )
+    # A pencil with `sigma` takes the next three, and `fill_dropped`.
+    # (a, b, lower, sigma)
+    shift_pencil: Callable[[Array, Array, bool, float], Array] = stage(
+        contracts.like_first, default=left_out
+    )
+    # (b, u)
+    weigh_rounding: Callable[[Array, Array], Array] = stage(contracts.by_row, default=left_out)
+    # (the eigenpairs of C, those weights, the Scaled of B, the Cholesky, sigma, the columns)
+    invert: Callable[[Solution, Array, Scaled, Cholesky, float, range], Inverted] = stage(
+        contracts.inverted, default=left_out
+    )
+    # (a, eps)
+    check_hermitian: Callable[[Array, float], Array] = stage(contracts.info, default=left_out)
 
     # (d, e, vectors), for finite d (batch, n) and e (batch, n - 1) with entries below 1
     tree: Callable[[Array, Array, bool], Solved] = left_out

@@ -6,16 +6,27 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from stedc.constants import NO_CONVERGENCE, NOT_FINITE, NOT_HERMITIAN, OVERFLOW
+from stedc.constants import (
+    MASSLESS,
+    NO_CONVERGENCE,
+    NOT_FINITE,
+    NOT_HERMITIAN,
+    OVERFLOW,
+    SIGMA_TOO_HIGH,
+)
 
 Array: TypeAlias = Any  # of whichever library the caller uses
 
-OUTSIDE_DOMAIN = -5  # of a matrix function. No stage sets it.
+OUTSIDE_DOMAIN = -7  # of a matrix function. No stage sets it.
 
 _CAUSES = {
     NOT_FINITE: "contains NaN or infinity",
     NOT_HERMITIAN: "is not Hermitian within the tolerance",
     NO_CONVERGENCE: "did not converge",
+    SIGMA_TOO_HIGH: "has an A - sigma B that is not positive definite: "
+    "sigma must lie below every eigenvalue, and A be positive definite wherever B is zero",
+    MASSLESS: "has a B that is singular where A is not, as a massless freedom makes it, "
+    "so what rcond drops would change the eigenvalues: pass B itself, with sigma",
 }
 _OF_EIGENPAIRS = "an eigenvalue", "has a B that is not positive definite"
 

@@ -80,7 +80,8 @@ def stage_ms(solve: Callable[..., Solution]) -> dict[str, float]:
         return reduction._replace(q=q)
 
     stock = stock_stages("cuda")
-    names = {"scale": "scale", "finish": "scale", "tear": "leaves", "leaves": "leaves"}
+    names = dict.fromkeys(["scale", "sort_rows", "restore_rows", "finish"], "scale")
+    names |= {"tear": "leaves", "leaves": "leaves"}
     swaps: dict[str, Any] = {x: marked(names.get(x, "merges"), getattr(stock, x)) for x in DECLARED}
     swaps["tridiagonalize"] = marked("reduce", tridiagonalize)
     fused = stock.fused._replace(

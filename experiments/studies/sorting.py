@@ -15,6 +15,7 @@ from experiments.studies.study import Report, Study, main, panels, table
 from stedc.arrays import namespace
 from stedc.backends import stock_stages
 from stedc.records import Array, RankOne, Spectrum, Torn
+from stedc.tree.order import torn_term
 
 SHAPES = {
     "cpu": [(256, 32), (32, 128), (1, 256), (1, 1024)],
@@ -37,9 +38,8 @@ def order_by_sorting(halves: Spectrum, torn: Torn) -> RankOne:
     """The `order` stage, making no use of the halves' being sorted."""
     xp, half = namespace(halves.w), halves.w.shape[1]
     left, right = halves.ends[0::2], halves.ends[1::2]
-    coupling = torn.e.reshape(-1, 2 * half)[:, half - 1]
-    first = xp.where(coupling[:, None] < 0, -right[:, 0], right[:, 0])
-    z = xp.concatenate([left[:, 1], first], axis=1) * halves.w.dtype.type(0.5**0.5)
+    rho, above, below = torn_term(torn, half)
+    z = xp.concatenate([above[:, None] * left[:, 1], below[:, None] * right[:, 0]], axis=1)
     ends = xp.zeros((len(z), 2, 2 * half), z.dtype)
     ends[:, 0, :half], ends[:, 1, half:] = left[:, 0], right[:, 1]
 
@@ -47,12 +47,11 @@ def order_by_sorting(halves: Spectrum, torn: Torn) -> RankOne:
     update = RankOne(
         poles=xp.take_along_axis(halves.w.reshape(z.shape), source, axis=1),
         z=xp.take_along_axis(z, source, axis=1),
-        rho=abs(coupling + coupling),
+        rho=rho,
         ends=xp.take_along_axis(ends, source[:, None], axis=2),
         source=source.astype(np.int32),
     )
-    norm = None if torn.norm is None else torn.norm.reshape(len(z), 2, -1)[:, 0, -1].copy()
-    return RankOne._make(map(xp.ascontiguousarray, update)).with_norm(norm)
+    return RankOne._make(map(xp.ascontiguousarray, update))
 
 
 def _argsort(halves: Spectrum) -> Array:

@@ -67,6 +67,7 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
     yield among("select_strip", (128, 256, 512), [Probe(1, 2048, subset=(0, 99))])
     yield among("cholesky_panel", (128, 256, 512), [Probe(1, x, pencil=True) for x in (2048, 4096)])
     yield among("scan_blocks_per_sm", (2, 4, 8), [Probe(1, 512), Probe(16, 512)])
+    yield among("one_block_scans_up_to", (128, 256, 512), [Probe(1, 192), Probe(1, 384)])
     yield among("side_by_side_bytes", (8 << 20, 16 << 20, 32 << 20), large)
 
 

@@ -110,7 +110,9 @@ def cases(
         b = place(np.eye(n, dtype=dtype)[None] * n + matrix("uniform", n, dtype=dtype) / 2)
         pipeline.solve_linear(b, build(n, 1), True, 0.0, stages)
         x, _, rank, exponent, info = pipeline.factor_definite(b, True, 0.9, stages)
-        pipeline.solve_truncated(build(n), x, rank, exponent, info, True, True, 1, stages)
+        pipeline.solve_truncated(build(n), x, rank, exponent, info, True, True, 0.9, stages)
+        pipeline.solve_shifted(b, b, True, True, -1.0, stages)
+        stages.check_hermitian(b, 1e-7)
         return pipeline.solve_pencil(build(n), b, True, True, 1, stages, tolerance=(0.0, 0.0))
 
     def banded(tuning: Tuning, n: int) -> Any:
@@ -180,7 +182,7 @@ def cases(
     # Blocks that share a multiprocessor, and more positions than blocks.
     for multiprocessors, n in (1, 100), (1, 270), (3, 200):
         yield partial(banded, limited(stock, multiprocessors=multiprocessors), n)
-    for n in 8, 40, 131:
+    for n in 8, 20, 40, 131:
         yield partial(definite, n)
     for n in 7, 27, 32:  # a block that is partly filled, one with spare threads, and a full one
         yield partial(derivatives, n)

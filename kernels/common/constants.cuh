@@ -6,11 +6,19 @@ constexpr int NOT_FINITE = -1;
 constexpr int NOT_HERMITIAN = -2;
 constexpr int OVERFLOWED = -3;
 constexpr int NO_CONVERGENCE = -4;
+constexpr int SIGMA_TOO_HIGH = -5;
+constexpr int MASSLESS = -6;
 constexpr int MAX_BANDWIDTH = 64;
 constexpr int QL_UP_TO = 25;
 constexpr int PADDING = 4;
+constexpr int LARGE_BITS = 3;
+constexpr int TILT_BITS = 4;
 constexpr int SWEEPS_PER_EIGENVALUE = 30;
+constexpr int STEADY = 512;
+constexpr int JACOBI_SWEEPS = 40;
 constexpr int PATIENCE = 16;
+constexpr int DEPENDENT_ENERGY = 100;
+constexpr int DEPENDENT_FORCE = 10;
 constexpr double FAINT = 9.094947017729282e-13;
 
 template <class Real>
@@ -20,8 +28,11 @@ template <>
 struct Precision<float> {
   static constexpr int TOP_EXPONENT = 55;
   static constexpr int BOOST_EXPONENT = 60;
+  static constexpr int REDUCTION_EXPONENT = 24;
   static constexpr float NEGLIGIBLE = 9.094947017729282e-13;
   static constexpr float SMALLEST_COUPLING = 4.336808689942018e-19;
+  static constexpr float SMALLEST_Z = 2.3283064365386963e-10;
+  static constexpr float SMALLEST_GAP = 8.673617379884035e-19;
   static constexpr float CUBIC_STEP = 0.00195;
 };
 
@@ -29,7 +40,10 @@ template <>
 struct Precision<double> {
   static constexpr int TOP_EXPONENT = 503;
   static constexpr int BOOST_EXPONENT = 508;
+  static constexpr int REDUCTION_EXPONENT = 0;
   static constexpr double NEGLIGIBLE = 6.223015277861142e-61;
   static constexpr double SMALLEST_COUPLING = 5.966672584960166e-154;
+  static constexpr double SMALLEST_Z = 6.223015277861142e-61;
+  static constexpr double SMALLEST_GAP = 4.909093465297727e-91;
   static constexpr double CUBIC_STEP = 2.4e-06;
 };

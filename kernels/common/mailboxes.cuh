@@ -1,10 +1,11 @@
 // Messages between resident blocks, through global memory that starts as zeros.
 //
-// A barrier would cost a fence and a second trip to L2. Here each word is its own flag: numbers are
-// scaled below 2, which frees the top bit of the exponent to tell a mailbox's rounds apart. The
+// A barrier would cost a fence and a second trip to L2. Here each word is its own flag: one of its
+// numbers gives up the last bit of its fraction, which tells a mailbox's rounds apart. A bit of the
+// exponent would cost no rounding, but half the range, which float32's sums of squares need. The
 // sender must know that the last round has been read.
 #pragma once
-#include "scaling/powers.cuh"
+#include "common/scalars.cuh"
 
 // The messages that a thread has collected from COUNT mailboxes, with all loads in flight together.
 template <class Box, int COUNT>
@@ -23,39 +24,33 @@ struct Mail {
 #pragma unroll
     for (int m = 0; m < COUNT; ++m)
 #pragma unroll
-      for (Word& word : messages[m].words) stale |= word = m < count ? word ^ Box::flag(round) : 0;
+      for (Word& word : messages[m].words) {
+        word = m < count ? word ^ Box::flag(round) : 0;
+        stale |= word;
+      }
     return !(stale & Box::FLAG);
   }
   INLINE auto payload(int m) const { return messages[m].unpacked(); }
 };
 
-// The payload is made of numbers of T's precision, each below 2^TOP. The default is above 3 n^2,
-// the largest product of a scaled matrix.
-template <class T, class Payload, int TOP = 40>
+// The payload is made of numbers of T's precision.
+template <class T, class Payload>
 struct Mailbox {
-  using Real = RealOf<T>;
   static constexpr int WORDS = sizeof(Payload) / sizeof(Word);
-  static constexpr Word FLAG = Word(1) << 62;
+  static constexpr Word FLAG = Word(1) << (sizeof(RealOf<T>) == 4 ? 32 : 0);  // of the last number
 
   Word words[WORDS];
 
   static INLINE Word flag(unsigned round) { return round % 2 ? 0 : FLAG; }
-  // One block's share of a sum of squares can be subnormal in the mailbox, and still count.
-  template <class To, class From>
-  static INLINE To times(Real factor, From from) {
-    struct Numbers {
-      Real parts[sizeof(From) / sizeof(Real)];
-    } numbers = bit_cast<Numbers>(from);
-#pragma unroll
-    for (Real& part : numbers.parts) part = multiply_no_ftz(part, factor);
-    return bit_cast<To>(numbers);
-  }
-  INLINE Payload unpacked() const { return times<Payload>(power_of_two<Real>(TOP), *this); }
+  INLINE Payload unpacked() const { return bit_cast<Payload>(*this); }
 
   INLINE void post(Payload payload, unsigned round) {
-    Mailbox message = times<Mailbox>(power_of_two<Real>(-TOP), payload);
+    Mailbox message = bit_cast<Mailbox>(payload);
 #pragma unroll
-    for (Word& word : message.words) word = (word & ~FLAG) | flag(round);
+    for (Word& word : message.words) {
+      const Word rounded = word + (word >> 1 & FLAG);  // to even, since truncation would add up
+      word = (rounded & ~FLAG) | flag(round);
+    }
     store_relaxed<WORDS>(words, message.words);
   }
 

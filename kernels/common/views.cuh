@@ -29,3 +29,14 @@ struct Triangle {
     return entry(stored(matrix, row, column), row, column);
   }
 };
+
+// Matrices with contiguous rows.
+template <class T>
+struct RowMajor {
+  T* data;
+  Offset matrix_stride, row_stride;
+
+  INLINE T& operator()(Offset matrix, int row, int column) const {
+    return data[matrix * matrix_stride + row * row_stride + column];
+  }
+};

@@ -1,49 +1,77 @@
 // The passes of canonical orthogonalisation that are not GEMMs. In each, a warp takes one of
 // `count` matrices or rows, and its lanes take turns at the entries.
-#include "common/collectives.cuh"
-#include "common/constants.cuh"
+#include "common/warps.cuh"
 #include "scaling/per_matrix.cuh"
-
-constexpr int WARPS = 4;
-
-INLINE Offset own_item() { return Offset(blockIdx.x) * WARPS + warp_index(); }
 
 // How many of a matrix's ascending eigenvalues are kept.
 template <class Real>
 __global__ void find_rank(Offset count, const Real* w, const int* solved, int n, double rcond,
-                          double slack, double smallest, int* rank, int* info) {
+                          double slack, int* rank, int* info) {
   const Offset matrix = own_item();
   if (matrix >= count) return;
   w += matrix * n;
   const double largest = w[n - 1];
   int kept = 0;
-  for (int i = lane_index(); i < n; i += 32) kept += w[i] > rcond * largest && w[i] >= smallest;
+  for (int i = lane_index(); i < n; i += 32) kept += w[i] > rcond * largest;
   kept = group_sum<32>(kept);
   const int status = w[0] < -slack * largest ? n : solved[matrix];
   if (lane_index() == 0) info[matrix] = status, rank[matrix] = status == SOLVED ? kept : 0;
 }
 
-// One row of X: the last `rank` columns of Q, scaled and moved to the front.
+// One row of X: the last `rank` columns of Q, scaled and moved to the front, and then the others.
 template <class T>
 __global__ void form_basis(Offset count, const RealOf<T>* w, const T* q, const int* rank, int n,
-                           T* x) {
+                           double rounding, T* x) {
   const Offset row = own_item(), matrix = row / n;
   if (row >= count) return;
+  w += matrix * n;
+  const int kept = rank[matrix];
+  const double largest = w[n - 1];
+  const double least_share = rounding * rounding * (kept ? largest / w[n - kept] : 1);
   for (int j = lane_index(); j < n; j += 32) {
-    const int source = j + n - rank[matrix];
-    x[row * n + j] = source < n ? inverse_sqrt(w[matrix * n + source]) * q[row * n + source] : T(0);
+    const int source = j < kept ? j + n - kept : j - kept;
+    const double share = kept ? max(fabs(w[source] / largest), least_share) : least_share;
+    x[row * n + j] = inverse_sqrt(j < kept ? w[source] : RealOf<T>(share)) * q[row * n + source];
   }
 }
 
+// With ranks, it first clears the rows and columns of the dropped directions.
 template <class T>
-__global__ void sum_rows(Offset count, const T* c, int n, RealOf<T>* sums) {
+__global__ void sum_rows(Offset count, T* c, PerMatrix ranks, int n, RealOf<T>* sums) {
   const Offset row = own_item();
   if (row >= count) return;
+  const int rank = ranks.values ? ranks[row / n] : n;
   RealOf<T> sum = 0;
-  for (int j = lane_index(); j < n; j += 32)
+  for (int j = lane_index(); j < n; j += 32) {
+    if (row % n >= rank || j >= rank) c[row * n + j] = T(0);
     sum += fabs(real(c[row * n + j])) + fabs(imag(c[row * n + j]));
+  }
   sum = group_sum<32>(sum);
   if (lane_index() == 0) sums[row] = sum;
+}
+
+// Fails a matrix if A is not small in one dropped column of X. `forces` holds X^H A, and `sums` the
+// sums of A's rows. The twin explains the two bounds.
+template <class T>
+__global__ void check_dropped(Offset count, const T* x, Offset x_stride, const T* forces,
+                              const RealOf<T>* sums, PerMatrix rank, int n, double rcond,
+                              int* info) {
+  const Offset row = own_item(), matrix = row / n;
+  if (row >= count || row % n < rank[matrix]) return;
+  double norm = 0, local = 0, length = 0, energy = 0, force = 0;
+  for (int i = lane_index(); i < n; i += 32) {
+    const T entry = x[matrix * x_stride + Offset(i) * n + row % n], own = forces[row * n + i];
+    norm = max(norm, double(sums[matrix * n + i]));
+    local += wide_square(entry) * sums[matrix * n + i];
+    length += wide_square(entry);
+    energy += real(own * entry);
+    force += wide_square(own);
+  }
+  norm = group_max<32>(norm), local = group_sum<32>(local), length = group_sum<32>(length);
+  energy = fabs(group_sum<32>(energy)), force = group_sum<32>(force);
+  const bool massless = energy > DEPENDENT_ENERGY * (norm + rcond * local) ||
+                        force > DEPENDENT_FORCE * norm * norm + rcond * local * local / length;
+  if (massless && lane_index() == 0) info[matrix] = MASSLESS;
 }
 
 // The diagonal of the dropped directions becomes twice Gershgorin's bound on the other eigenvalues.

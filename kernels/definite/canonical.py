@@ -3,18 +3,16 @@
 import numpy as np
 
 from stedc.arrays import real_dtype
-from stedc.definite.canonical import negative_slack
+from stedc.definite.canonical import negative_slack, usable_rcond
+from stedc.kernels.common.warps import in_warps
 from stedc.kernels.definite.equilibrate import scale_rows
-from stedc.kernels.definite.pencil import exchange_tiles
+from stedc.kernels.definite.pencil import make_hermitian
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
 from stedc.kernels.scaling.status import per_matrix
-from stedc.records import Array, Basis
+from stedc.records import Array, Basis, Projected
 from stedc.status import Solution
 
 FILE = "definite/canonical.cu"
-CUDA = constants(FILE)
 
 
 def truncate(spectrum: Solution, rcond: float) -> Basis:
@@ -22,20 +20,26 @@ def truncate(spectrum: Solution, rcond: float) -> Basis:
     assert q is not None
     batch, n = w.shape
     out = Basis(queue.empty(q.shape, q.dtype), *(queue.empty(batch, np.int32) for _ in range(2)))
-    limits = rcond, negative_slack(rcond, w), float(np.finfo(w.dtype).tiny)
-    _in_warps("find_rank", w.dtype, batch, w, info, n, *limits, out.rank, out.info)
-    _in_warps("form_basis", q.dtype, batch * n, w, q, out.rank, n, out.x)
+    limits = usable_rcond(rcond, n, w.dtype), negative_slack(rcond, w)
+    in_warps(FILE, "find_rank", w.dtype, batch, w, info, n, *limits, out.rank, out.info)
+    rounding = usable_rcond(0, n, w.dtype)
+    in_warps(FILE, "form_basis", q.dtype, batch * n, w, q, out.rank, n, rounding, out.x)
     return out
 
 
-def project(a: Array, x: Array, rank: Array) -> Array:
-    batch, n, _ = a.shape
-    half, sums = queue.empty(a.shape, a.dtype), queue.empty((batch, n), real_dtype(a.dtype))
-    queue.gemm(x, a, half, "CN")
-    queue.gemm(half, x, a)
-    _in_warps("sum_rows", a.dtype, batch * n, exchange_tiles(a, average=True), n, sums)
-    _in_warps("pad_diagonal", a.dtype, batch, sums, per_matrix(rank), n, a)
-    return a
+def project(a: Array, x: Array, rank: Array, rcond: float) -> Projected:
+    (batch, n, _), ranks, info = a.shape, per_matrix(rank), queue.zeros(len(a), np.int32)
+    forces, sums = queue.empty(a.shape, a.dtype), queue.empty((batch, n), real_dtype(a.dtype))
+    in_warps(FILE, "sum_rows", a.dtype, batch * n, a, per_matrix(None), n, sums)
+    queue.gemm(x, a, forces, "CN")
+    basis, usable = (x, n * n * (len(x) > 1)), usable_rcond(rcond, n, a.dtype)
+    in_warps(
+        FILE, "check_dropped", a.dtype, batch * n, *basis, forces, sums, ranks, n, usable, info
+    )
+    queue.gemm(forces, x, a)
+    in_warps(FILE, "sum_rows", a.dtype, batch * n, make_hermitian(a), ranks, n, sums)
+    in_warps(FILE, "pad_diagonal", a.dtype, batch, sums, ranks, n, a)
+    return Projected(a, info)
 
 
 def expand(y: Array, x: Array) -> Array:
@@ -50,10 +54,5 @@ def fill_dropped(solution: Solution, rank: Array, first: int, value: float) -> S
         if x is not None:
             rows, k = 1 if x is w else x.shape[1], w.shape[1]
             arguments = x, info, per_matrix(rank), first, rows, k, filler
-            _in_warps("fill_columns", x.dtype, len(x) * rows, *arguments)
+            in_warps(FILE, "fill_columns", x.dtype, len(x) * rows, *arguments)
     return solution
-
-
-def _in_warps(name: str, dtype: np.dtype, count: int, *arguments: object) -> None:
-    kernel = Kernel(FILE, name, (dtype,))
-    queue.launch(kernel, ceil_div(count, CUDA.WARPS), 32 * CUDA.WARPS, count, *arguments)

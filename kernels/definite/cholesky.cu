@@ -1,18 +1,8 @@
 // The parts of a blocked Cholesky factorisation and of triangular solves that are not GEMMs.
+#include "common/views.cuh"
 #include "definite/cholesky.cuh"
 
 constexpr int MOST_ROWS = 128;  // of one substitution
-
-// Matrices with contiguous rows.
-template <class T>
-struct RowMajor {
-  T* data;
-  Offset matrix_stride, row_stride;
-
-  INLINE T& operator()(Offset matrix, int row, int column) const {
-    return data[matrix * matrix_stride + row * row_stride + column];
-  }
-};
 
 // A warp loads the tile of U from (top, left) on. Beyond order n, U counts as the identity.
 template <class T>

@@ -29,7 +29,7 @@ def cholesky(b: Array, *, tuning: Tuning) -> Cholesky:
         elif start:
             _subtract_rows(b, slice(start), slice(start, start + tuning.cholesky_panel))
         block, kernel = b[:, rows, rows], Kernel(FILE, "factor_block", (b.dtype,))
-        queue.launch(kernel, batch, 32, _rows(block), block.shape[1], start, info)
+        queue.launch(kernel, batch, 32, row_major(block), block.shape[1], start, info)
         if rows.stop < n:
             solve_triangular(block, b[:, rows, rows.stop :], True, tuning)
     kernel = Kernel(FILE, "complete_factor", (b.dtype,))
@@ -48,7 +48,9 @@ def solve_triangular(u: Array, x: Array, adjoint: bool, tuning: Tuning) -> Array
     if n <= most:
         kernel, warps = Kernel(FILE, "substitute", (x.dtype, adjoint)), ceil_div(n, BLOCK)
         blocks, shared = batch * ceil_div(columns, 32), warps * BLOCK * (BLOCK + 1) * x.itemsize
-        queue.launch(kernel, blocks, 32 * warps, _rows(u), n, _rows(x), columns, shared=shared)
+        queue.launch(
+            kernel, blocks, 32 * warps, row_major(u), n, row_major(x), columns, shared=shared
+        )
         return x
     half = most * ceil_div(n, 2 * most)
     top, bottom = slice(0, half), slice(half, n)
@@ -59,6 +61,7 @@ def solve_triangular(u: Array, x: Array, adjoint: bool, tuning: Tuning) -> Array
     return x
 
 
-def _rows(x: Array) -> tuple:
+def row_major(x: Array) -> tuple:
+    """The struct RowMajor."""
     _, matrix_stride, row_stride, _ = strided(x)
     return x, matrix_stride * (len(x) > 1), row_stride

@@ -1,6 +1,7 @@
-// The adjoint and the Hermitian part of square matrices, in place.
+// The parts of a pencil's reduction to a standard problem that are not GEMMs or substitutions.
 #include "common/collectives.cuh"
 #include "common/tiles.cuh"
+#include "common/views.cuh"
 
 constexpr int THREADS = 256, WARPS = THREADS / 32;
 
@@ -16,9 +17,9 @@ INLINE void for_each_in_pair(T* a, int n, TilePair pair, Visit visit) {
   }
 }
 
-// A block takes a tile and its mirror image. It leaves A^H, or with AVERAGE (A + A^H) / 2.
-template <class T, bool AVERAGE>
-__global__ void __launch_bounds__(THREADS) exchange_tiles(T* a, int n) {
+// A block takes a tile and its mirror image, and leaves (A + A^H) / 2.
+template <class T>
+__global__ void __launch_bounds__(THREADS) make_hermitian(T* a, int n) {
   auto& tiles = static_shared<T[2][TILE][TILE + 1]>();
   const int side = ceil_div(n, TILE), pairs = side * (side + 1) / 2;
   const TilePair pair = tile_pair(blockIdx.x % pairs);
@@ -26,7 +27,96 @@ __global__ void __launch_bounds__(THREADS) exchange_tiles(T* a, int n) {
   for_each_in_pair(a, n, pair, [&](T entry, int t, int i, int j) { tiles[t][i][j] = entry; });
   __syncthreads();
   for_each_in_pair(a, n, pair, [&](T& entry, int t, int i, int j) {
-    const T mirrored = conj(tiles[1 - t][j][i]);
-    entry = AVERAGE ? RealOf<T>(0.5) * (tiles[t][i][j] + mirrored) : mirrored;
+    entry = RealOf<T>(0.5) * (tiles[t][i][j] + conj(tiles[1 - t][j][i]));
+  });
+}
+
+// A block takes a tile of x (rows, columns).
+template <class T>
+__global__ void __launch_bounds__(THREADS)
+    copy_adjoint(RowMajor<T> x, int rows, int columns, RowMajor<T> out) {
+  auto& tile = static_shared<T[TILE][TILE + 1]>();
+  const int down = ceil_div(rows, TILE), across = ceil_div(columns, TILE), j = lane_index();
+  const int top = blockIdx.x / across % down * TILE, left = blockIdx.x % across * TILE;
+  const Offset matrix = blockIdx.x / (down * across);
+#pragma unroll
+  for (int step = 0, i = warp_index(); step < TILE / WARPS; ++step, i += WARPS)
+    if (top + i < rows && left + j < columns) tile[i][j] = x(matrix, top + i, left + j);
+  __syncthreads();
+#pragma unroll
+  for (int step = 0, i = warp_index(); step < TILE / WARPS; ++step, i += WARPS)
+    if (left + i < columns && top + j < rows) out(matrix, left + i, top + j) = conj(tile[j][i]);
+}
+
+// U^-H A U^-1 for a diagonal block of at most SIDE * OWN rows (LAPACK: sygs2).
+//
+// A thread holds OWN x OWN entries of the upper triangle, SIDE apart. Step k finishes the diagonal
+// entry k, and updates the rows below it. The rows above it are still being divided by U from the
+// right, and take their step for column k at the same time.
+template <class T, int OWN>
+struct BlockDivision {
+  using Real = RealOf<T>;
+  static constexpr int SIDE = 16, SIZE = SIDE * OWN;
+
+  // Column k of A down to the diagonal, and row k from there on; and row k of U.
+  struct Cross {
+    T a[SIZE], u[SIZE];
+  };
+
+  const int n, down = threadIdx.x / SIDE, across = threadIdx.x % SIDE;
+  T a[OWN][OWN];
+
+  INLINE int row(int m) const { return m * SIDE + down; }
+  INLINE int column(int c) const { return c * SIDE + across; }
+
+  template <class Visit>
+  INLINE void for_each_entry(Visit visit) {
+#pragma unroll
+    for (int m = 0; m < OWN; ++m)
+#pragma unroll
+      for (int c = m; c < OWN; ++c)
+        if (row(m) <= column(c) && column(c) < n) visit(a[m][c], row(m), column(c));
+  }
+
+  INLINE void step(int k, Cross& cross) {
+    for_each_entry([&](T entry, int i, int j) {
+      if (i == k || j == k) cross.a[i + j - k] = entry;
+    });
+    __syncthreads();
+    const Real inverse = divide(Real(1), real(cross.u[k]));
+    const Real diagonal = real(cross.a[k]) * inverse * inverse;
+    // Entry j of row k, less half of what the diagonal entry takes from it.
+    const auto halfway = [&](int j) {
+      return fma(-diagonal / 2, cross.u[j], inverse * cross.a[j]);
+    };
+    for_each_entry([&](T& entry, int i, int j) {
+      if (j < k) return;
+      if (i > k)
+        entry = fma(-conj(cross.u[i]), halfway(j), fma(-conj(halfway(i)), cross.u[j], entry));
+      else if (i == k)
+        entry = j == k ? T(diagonal) : fma(-diagonal / 2, cross.u[j], halfway(j));
+      else
+        entry = j == k ? inverse * entry : fma(-(inverse * cross.a[i]), cross.u[j], entry);
+    });
+  }
+};
+
+template <class T, int OWN>
+__global__ void __launch_bounds__(256) divide_block(RowMajor<T> a, RowMajor<T> u, int n) {
+  using Division = BlockDivision<T, OWN>;
+  auto& crosses = static_shared<typename Division::Cross[2]>();  // a step may overtake by one
+  const Offset matrix = blockIdx.x;
+  const int own = threadIdx.x;
+  Division division = {n};
+  division.for_each_entry([&](T& entry, int i, int j) { entry = a(matrix, i, j); });
+  T next_u = own < n ? u(matrix, 0, own) : T(0);
+  for (int k = 0; k < n; ++k) {
+    if (own < n) crosses[k % 2].u[own] = next_u;
+    if (own < n && k + 1 < n) next_u = u(matrix, k + 1, own);
+    division.step(k, crosses[k % 2]);
+  }
+  division.for_each_entry([&](T entry, int i, int j) {
+    a(matrix, j, i) = conj(entry);
+    a(matrix, i, j) = entry;
   });
 }

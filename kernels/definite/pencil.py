@@ -1,9 +1,9 @@
 """A generalised problem as a standard one, and back (LAPACK: sygst, sygvd)."""
 
 from stedc.constants import NO_CONVERGENCE, OVERFLOW
-from stedc.kernels.definite.cholesky import solve_triangular
+from stedc.kernels.definite.cholesky import row_major, solve_triangular
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel
+from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.launch.source import constants
 from stedc.kernels.scaling.mirror import mirror_tiles
 from stedc.kernels.scaling.status import StatusRule, rescale, set_status
@@ -13,25 +13,60 @@ from stedc.status import Solution
 
 FILE = "definite/pencil.cu"
 CUDA = constants(FILE)
+SIDE = 16  # threads along each side of a diagonal block
+BLOCK = 4 * SIDE  # the most rows of one
 
 
 def standardize(a: Array, u: Array, type: int, *, tuning: Tuning) -> Array:
-    """In place. See the twin for why it ends with the Hermitian part."""
+    """In place. The twin says why each type takes its own way."""
     if type == 1:
-        exchange_tiles(solve_triangular(u, a, adjoint=True, tuning=tuning), average=False)
-        solve_triangular(u, a, adjoint=True, tuning=tuning)
-    else:
-        half = queue.empty(a.shape, a.dtype)
-        queue.gemm(u, a, half)
-        queue.gemm(half, u, a, "NC")
-    return exchange_tiles(a, average=True)
+        _divide_both_sides(a, u, tuning)
+        return a
+    half = queue.empty(a.shape, a.dtype)
+    queue.gemm(u, a, half)
+    queue.gemm(half, u, a, "NC")
+    return make_hermitian(a)
 
 
-def exchange_tiles(a: Array, average: bool) -> Array:
-    """The adjoint of a, or with `average` its Hermitian part, in place."""
+def _divide_both_sides(a: Array, u: Array, tuning: Tuning) -> None:
+    """U⁻ᴴ A U⁻¹, from the upper triangle of A to both of its triangles, by halves."""
     batch, n, _ = a.shape
-    kernel = Kernel(FILE, "exchange_tiles", (a.dtype, average))
-    queue.launch(kernel, mirror_tiles(batch, n), CUDA.THREADS, a, n)
+    if n <= BLOCK:
+        kernel = Kernel(FILE, "divide_block", (a.dtype, 1 << ((n - 1) // SIDE).bit_length()))
+        queue.launch(kernel, batch, SIDE * SIDE, row_major(a), row_major(u), n)
+        return
+    half = BLOCK * ceil_div(n, 2 * BLOCK)
+    top, rest = slice(0, half), slice(half, n)
+    corner, rows, columns, coupling = (
+        a[:, top, top],
+        a[:, top, rest],
+        a[:, rest, top],
+        u[:, top, rest],
+    )
+    _divide_both_sides(corner, u[:, top, top], tuning)
+    solve_triangular(u[:, top, top], rows, True, tuning)
+    queue.gemm(corner, coupling, rows, "NN", -0.5, 1)
+    queue.gemm(coupling, rows, a[:, rest, rest], "CN", -1, 1)
+    queue.gemm(rows, coupling, a[:, rest, rest], "CN", -1, 1)
+    queue.gemm(corner, coupling, rows, "NN", -0.5, 1)
+    _copy_adjoint(rows, columns)
+    _copy_adjoint(solve_triangular(u[:, rest, rest], columns, True, tuning), rows)
+    _divide_both_sides(a[:, rest, rest], u[:, rest, rest], tuning)
+
+
+def _copy_adjoint(x: Array, out: Array) -> None:
+    batch, rows, columns = x.shape
+    tiles = batch * ceil_div(rows, CUDA.TILE) * ceil_div(columns, CUDA.TILE)
+    arguments = row_major(x), rows, columns, row_major(out)
+    queue.launch(Kernel(FILE, "copy_adjoint", (x.dtype,)), tiles, CUDA.THREADS, *arguments)
+
+
+def make_hermitian(a: Array) -> Array:
+    """The Hermitian part of a, in place."""
+    batch, n, _ = a.shape
+    queue.launch(
+        Kernel(FILE, "make_hermitian", (a.dtype,)), mirror_tiles(batch, n), CUDA.THREADS, a, n
+    )
     return a
 
 

@@ -19,6 +19,11 @@ def parts_per_matrix(batch: int, n: int, tuning: Tuning) -> int:
     )
 
 
+def parts_in_steps(batch: int, n: int, tuning: Tuning) -> int:
+    """The same where several blocks need a launch for each step, which costs small matrices."""
+    return 1 if n <= tuning.one_block_scans_up_to else parts_per_matrix(batch, n, tuning)
+
+
 def mirror_tiles(batch: int, n: int) -> int:
     """The blocks of a pass that takes a tile of one triangle each."""
     side = ceil_div(n, CUDA.TILE)

@@ -71,3 +71,16 @@ struct Scaled {
   T* a;
   int *exponent, *info;
 };
+
+// Conversions to and from double precision. Plain ones would flush float32's subnormals.
+template <class Real>
+INLINE double widened(Real x) {
+  if constexpr (sizeof(Real) == 8) return x;
+  return fabs(x) < 1 ? double(multiply_no_ftz(x, Real(0x1p30))) * 0x1p-30 : double(x);
+}
+
+template <class Real>
+INLINE Real narrowed(double x) {
+  if constexpr (sizeof(Real) == 8) return x;
+  return fabs(x) < 1 ? multiply_no_ftz(Real(x * 0x1p30), Real(0x1p-30)) : Real(x);
+}

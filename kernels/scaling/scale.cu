@@ -14,7 +14,8 @@ __global__ void __launch_bounds__(THREADS)
     scale_and_mirror(Triangle<T> a, int n, int parts, const Magnitude<T>* largest, Scaled<T> out) {
   MirroredTile<T> tile(a, n);
   tile.load();
-  const Scaling<T> scaled(largest_of_parts(largest, tile.matrix, parts));
+  const Scaling<T> scaled(largest_of_parts(largest, tile.matrix, parts),
+                          Traits<T>::REDUCTION_EXPONENT);
   if (tile.leads()) {
     out.exponent[tile.matrix] = scaled.exponent;
     out.info[tile.matrix] = scaled.info();
@@ -51,7 +52,8 @@ __global__ void scale_band(const T* band, int n, int width, Scaled<T> out) {
   for (int i = threadIdx.x; i < n * width; i += blockDim.x)
     largest = max(largest, magnitude(entry(i)));
   const Scaling<T> scaled(
-      WarpSet::whole_block().maximum(largest, static_shared<Magnitude<T>[32]>()));
+      WarpSet::whole_block().maximum(largest, static_shared<Magnitude<T>[32]>()),
+      Traits<T>::REDUCTION_EXPONENT);
   if (threadIdx.x == 0)
     out.exponent[blockIdx.x] = scaled.exponent, out.info[blockIdx.x] = scaled.info();
   for (int i = threadIdx.x; i < n * width; i += blockDim.x) out.a[first + i] = scaled(entry(i));

@@ -1,4 +1,4 @@
-// Whether max|A - A^H| <= atol / 4 + rtol max|A|, in double precision.
+// The two checks that a matrix is Hermitian, in double precision. See stedc/scaling/symmetry.py.
 #include "common/collectives.cuh"
 #include "common/views.cuh"
 #include "scaling/powers.cuh"
@@ -10,10 +10,10 @@ struct Extremes {
   Word asymmetry, entry;
 };
 
-// No difference or modulus of quarters overflows. A plain conversion would flush a subnormal.
+// No difference or modulus of quarters overflows.
 template <class Real>
 INLINE double quarter(Real x) {
-  return fabs(x) < 1 ? double(multiply_no_ftz(x, Real(0x1p30))) * 0x1p-32 : double(x) / 4;
+  return widened(x) / 4;
 }
 
 INLINE double modulus(double re, double im) {
@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(THREADS)
   if (threadIdx.x == 0) found[blockIdx.x] = own;
 }
 
-// A thread judges one matrix.
+// A thread judges whether one matrix has max|A - A^H| <= atol + rtol max|A|.
 template <class Real>
 __global__ void judge_symmetry(const Extremes* found, int batch, int parts, Real atol, Real rtol,
                                int* info) {
@@ -55,4 +55,86 @@ __global__ void judge_symmetry(const Extremes* found, int batch, int parts, Real
   }
   const bool within = bit_cast<Real>(all.asymmetry) <= atol / 4 + rtol * bit_cast<Real>(all.entry);
   info[matrix] = !is_finite<Real>(all.entry) ? NOT_FINITE : within ? SOLVED : NOT_HERMITIAN;
+}
+
+// The check by each row's own size. `parts` blocks share a matrix's rows, a warp to a row. Each
+// step needs all that they wrote in the step before.
+template <class T>
+struct HermitianCheck {
+  enum Finding { INFINITE = 1, SKEWED = 2, IN_LOWER = 4, IN_UPPER = 8 };
+
+  const Strided<T> a;
+  const int matrix, n, part, parts;
+  double* roots;  // of the largest entry of each row and column
+  int* findings;  // by row
+
+  // Folds found = visit(found, i, j, A[i, j], A[j, i]) along each row, and calls finish(i, found).
+  template <class Visit, class Finish>
+  INLINE void for_each_row(Visit visit, Finish finish) const {
+    const int warps = blockDim.x / 32;
+    for (int i = part * warps + warp_index(); i < n; i += parts * warps) {
+      Word found = 0;
+      for (int j = lane_index(); j < n; j += 32)
+        found = visit(found, i, j, a(matrix, i, j), a(matrix, j, i));
+      finish(i, found);
+    }
+  }
+
+  INLINE void measure() const {
+    for_each_row([](Word found, int, int, T x,
+                    T y) { return max(found, Word(max(magnitude(x), magnitude(y)))); },
+                 [&](int i, Word found) {
+                   const Magnitude<T> largest = group_max<32>(Magnitude<T>(found));
+                   if (lane_index() == 0) roots[i] = sqrt(widened(bit_cast<RealOf<T>>(largest)));
+                 });
+  }
+
+  INLINE void compare(double eps) const {
+    double largest = 0;
+    for (int i = lane_index(); i < n; i += 32) largest = max(largest, roots[i]);
+    largest = group_max<32>(largest);
+    const double of_arithmetic = n * min(eps, 0x1p-23) * largest * largest, share = sqrt(eps);
+    for_each_row(
+        [&](Word found, int i, int j, T x, T y) {
+          const double skew = max(fabs(widened(real(x)) - widened(real(y))),
+                                  fabs(widened(imag(x)) + widened(imag(y))));
+          if (!is_finite<T>(magnitude(x))) found |= INFINITE;
+          if (skew > max(share * roots[i] * roots[j], of_arithmetic)) found |= SKEWED;
+          if (magnitude(x) && i != j) found |= j < i ? IN_LOWER : IN_UPPER;
+          return found;
+        },
+        [&](int i, Word found) {
+          const int all = any_of_warp(found);
+          if (lane_index() == 0) findings[i] = all;
+        });
+  }
+
+  static INLINE int any_of_warp(int bits) {
+    return group_reduce<32>(bits, [](int x, int y) { return x | y; });
+  }
+
+  INLINE void judge(int* info) const {
+    if (part > 0 || warp_index() > 0) return;
+    int found = 0;
+    for (int i = lane_index(); i < n; i += 32) found |= findings[i];
+    found = any_of_warp(found);
+    const bool skewed = (found & SKEWED) || !(found & IN_LOWER) != !(found & IN_UPPER);
+    if (lane_index() == 0)
+      info[matrix] = found & INFINITE ? NOT_FINITE : skewed ? NOT_HERMITIAN : SOLVED;
+  }
+};
+
+// With one part to a matrix, a launch takes all three steps. Otherwise it takes the given one.
+template <class T>
+__global__ void __launch_bounds__(THREADS)
+    check_hermitian(Strided<T> a, int n, int parts, int step, double eps, double* roots,
+                    int* findings, int* info) {
+  const int matrix = blockIdx.x / parts, part = blockIdx.x % parts;
+  const Offset first = Offset(matrix) * n;
+  const HermitianCheck<T> check = {a, matrix, n, part, parts, roots + first, findings + first};
+  if (step == 0) check.measure();
+  __syncthreads();
+  if (step == 1 || parts == 1) check.compare(eps);
+  __syncthreads();
+  if (step == 2 || parts == 1) check.judge(info);
 }

@@ -6,7 +6,7 @@ from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.launch.source import constants
-from stedc.kernels.scaling.mirror import parts_per_matrix
+from stedc.kernels.scaling.mirror import parts_in_steps, parts_per_matrix
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 
@@ -23,4 +23,15 @@ def check_symmetry(a: Array, atol: float, rtol: float, *, tuning: Tuning) -> Arr
     kernel = Kernel(FILE, "judge_symmetry", (found.dtype,))
     arguments = found, batch, parts, float(atol), float(rtol), info
     queue.launch(kernel, ceil_div(batch, CUDA.THREADS), CUDA.THREADS, *arguments)
+    return info
+
+
+def check_hermitian(a: Array, eps: float, *, tuning: Tuning) -> Array:
+    batch, n, _ = a.shape
+    parts, info = parts_in_steps(batch, n, tuning), queue.empty(batch, np.int32)
+    roots, findings = queue.empty((batch, n), np.float64), queue.empty((batch, n), np.int32)
+    kernel = Kernel(FILE, "check_hermitian", (a.dtype,))
+    for step in range(1 if parts == 1 else 3):
+        arguments = strided(a), n, parts, step, float(eps), roots, findings, info
+        queue.launch(kernel, batch * parts, CUDA.THREADS, *arguments)
     return info

@@ -5,6 +5,7 @@
 #include "common/views.cuh"
 #include "scaling/finish.cuh"
 #include "scaling/orient.cuh"
+#include "scaling/sort.cuh"
 #include "tree/leaves.cuh"
 #include "tree/level.cuh"
 #include "tree/tear.cuh"
@@ -23,8 +24,10 @@ struct MatrixInBlock {
   alignas(16) T a[SIZE][SIZE];                               // then the reflectors
   alignas(16) Real columns[SIZE][SIZE + 16 / sizeof(Real)];  // the tree's eigenvectors
   T tau[SIZE];
-  Real d[SIZE], e[SIZE], torn_d[SIZE], torn_e[SIZE], w[SIZE], ends[2 * SIZE];
+  Real d[SIZE], e[SIZE], torn_d[SIZE], torn_e[SIZE], tilts[LEAVES], w[SIZE], ends[2 * SIZE];
   Magnitude<T> warp_values[THREADS / 32];
+  Magnitude<T> keys[SIZE];    // of the sort
+  int rows[SIZE];             // likewise
   int converged[2 * LEAVES];  // a level of m blocks has the m entries from index m
   union {
     TeamShared<T, Layout, Exchange> team;
@@ -47,7 +50,8 @@ struct MatrixInBlock {
           row < n && column < n && input.holds(row, column) ? input(matrix, row, column) : T(0);
       largest = max(largest, magnitude(entries[m]));
     }
-    const Scaling<T> scaled(WarpSet::whole_block().maximum(largest, warp_values));
+    const Scaling<T> scaled(WarpSet::whole_block().maximum(largest, warp_values),
+                            Traits<T>::REDUCTION_EXPONENT);
 #pragma unroll
     for (int m = 0; m < SIZE / LANES; ++m) {
       const int row = top + m * LANES;
@@ -55,6 +59,12 @@ struct MatrixInBlock {
     }
     __syncthreads();
     return scaled;
+  }
+
+  INLINE void sort(int n, bool sorts) {
+    if (threadIdx.x < n && !sorts) rows[threadIdx.x] = threadIdx.x;
+    if (sorts) RowSorter<T>{a[0], SIZE, n, keys, rows, d}.take_all_steps();
+    __syncthreads();
   }
 
   INLINE void reduce(int n) {
@@ -109,7 +119,7 @@ struct MatrixInBlock {
       const int index = threadIdx.x / (size * LANES);
       level.template merge<LANES>(
           WarpSet::of(size * LANES), index, size, spectrum(2 * index, size / 2),
-          torn_e[index * size + size / 2 - 1], 0, options, spectrum(index, size));
+          TornTerm<Real>(torn_e, tilts, index, size, LEAF), options, spectrum(index, size));
       if (vectors) multiply(size);
     }
     __syncthreads();
@@ -125,7 +135,10 @@ struct MatrixInBlock {
     for (; k >= SIZE / 2; --k) held.template reflect<Held::STRIPES / 2>(a[k], tau[k]);
     for (; k >= 0; --k) held.template reflect<0>(a[k], tau[k]);
 
-    const auto place = [&](int r) { return upside_down ? n - 1 - held.row(r) : held.row(r); };
+    const auto place = [&](int r) {
+      const int row = held.row(r) < n ? rows[held.row(r)] : held.row(r);
+      return upside_down ? n - 1 - row : row;
+    };
     T first = 0;
 #pragma unroll
     for (int r = 0; r < SIZE / LANES; ++r)
@@ -146,16 +159,17 @@ INLINE constexpr int shared_bytes(int entry_bytes, int real_bytes, int size) {
 
 template <class T, int SIZE, int LANES>
 __global__ void __launch_bounds__(SIZE* LANES)
-    solve_in_block(Triangle<T> input, int n, MergeOptions options, int upside_down,
+    solve_in_block(Triangle<T> input, int n, MergeOptions options, int upside_down, int sorts,
                    Solution<T> out) {
   using Real = RealOf<T>;
   auto& self = *dynamic_shared<MatrixInBlock<T, SIZE, LANES>>();
   static_assert(sizeof self <= shared_bytes(sizeof(T), sizeof(Real), SIZE));
   const Offset matrix = blockIdx.x;
   const Scaling<T> scaled = self.load(input, matrix, n);
+  self.sort(n, sorts);
   self.reduce(n);
-  const Scaling<Real> rescaled =
-      tear_matrix(self.d, self.e, n, SIZE, LEAF, self.torn_d, self.torn_e, self.warp_values);
+  const Scaling<Real> rescaled = tear_matrix(self.d, self.e, n, SIZE, LEAF, self.torn_d,
+                                             self.torn_e, self.tilts, self.warp_values);
   __syncthreads();
   self.solve_leaves();
   self.climb_tree(options, out.v);

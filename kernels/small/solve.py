@@ -32,6 +32,7 @@ def solve_whole(
     vectors: bool,
     subset: Subset | None,
     upside_down: bool,
+    sorts: bool,
     *,
     tuning: Tuning,
     options: Options,
@@ -49,7 +50,7 @@ def solve_whole(
             _new_solution(a, k, vectors),
             Kernel("small/block.cu", "solve_in_block", (dtype, *group)),
         )
-        arguments = triangle(a, lower), n, merge_options(options), upside_down, out
+        arguments = triangle(a, lower), n, merge_options(options, dtype), upside_down, sorts, out
         threads, shared = group.size * group.lanes, group.block_bytes(dtype)
         queue.launch(kernel, batch, threads, *arguments, shared=shared)
         return out
@@ -62,7 +63,9 @@ def solve_whole(
             (dtype, *group, vectors, n == group.size <= FULL_UP_TO),
         )
         blocks = ceil_div(batch, 32 // group.lanes)
-        queue.launch(kernel, blocks, 32, triangle(a, lower), batch, n, lowest, k, upside_down, out)
+        queue.launch(
+            kernel, blocks, 32, triangle(a, lower), batch, n, lowest, k, upside_down, sorts, out
+        )
         return out
     return None
 

@@ -1,13 +1,14 @@
 // The whole solver in one launch, for matrices no larger than a leaf. It needs no workspace.
 //
 // A block is one warp. A group of LANES lanes takes a matrix, with its rows in registers: rows
-// lane, lane + LANES, ... The group scales it, reduces it, forms Q, and lets QL rotate Q's columns.
-// stedc/small.py is its twin.
+// lane, lane + LANES, ... The group scales and sorts it, reduces it, forms Q, and lets QL rotate
+// Q's columns. stedc/small.py is its twin.
 #include "common/views.cuh"
 #include "scaling/finish.cuh"
 #include "scaling/orient.cuh"
 #include "scaling/powers.cuh"
-#include "tree/ql.cuh"
+#include "scaling/sort.cuh"
+#include "tree/jacobi.cuh"
 #include "tridiag/householder.cuh"
 
 template <class T, int SIZE, int LANES>
@@ -23,34 +24,79 @@ template <class T, int SIZE, int LANES>
 struct SmallMatrix {
   using Real = RealOf<T>;
   using Rows = VectorRows<T, SIZE, LANES>;
+  using Size = RowSize<T, Traits<T>::TOP_EXPONENT>;
   static constexpr int OWN = Rows::OWN, RUN = SIZE > 4 ? 4 : SIZE;  // columns skipped at a time
 
   SmallShared<T, SIZE, LANES>& shared;
   const int n;
   const bool exists;  // the batch may end inside the warp
   T a[OWN][SIZE];     // moves left with each step, since registers cannot be indexed
+  bool is_sorted;     // whether `shared.places` holds the place of each row, until Q is formed
 
   static INLINE int own(int m) { return Rows::own(m); }
   static INLINE int wrapped(int i) { return i < 0 ? i + SIZE : i; }
 
-  INLINE Scaling<T> load(Triangle<T> input) {
-    Magnitude<T> largest = 0;
+  INLINE Scaling<T> load(Triangle<T> input, bool sorts) {
+    Magnitude<T> largest = 0, of_rows[OWN] = {};
 #pragma unroll
-    for (int m = 0; m < OWN; ++m)
+    for (int m = 0; m < OWN; ++m) {
 #pragma unroll
       for (int j = 0; j < SIZE; ++j) {
         // own(m) if that is a row. Its known range lets the compiler decide most of these tests.
         const int i = min(m * LANES + lane_index() % LANES, SIZE - 1);
         const T entry = input.holds(i, j) ? shared.tile[i][j] : conj_no_ftz(shared.tile[j][i]);
         a[m][j] = exists && own(m) < n && j < n ? input.entry(entry, i, j) : T(0);
-        largest = max(largest, magnitude(a[m][j]));
+        of_rows[m] = max(of_rows[m], magnitude(a[m][j]));
       }
+      largest = max(largest, of_rows[m]);
+    }
     const Scaling<T> scaled(group_max<LANES>(largest), Traits<T>::TOP_EXPONENT);
 #pragma unroll
     for (int m = 0; m < OWN; ++m)
 #pragma unroll
       for (int j = 0; j < SIZE; ++j) a[m][j] = scaled(a[m][j]);
+    Size sizes[OWN];
+    bool any_small = false;
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      const int i = min(own(m), n - 1);
+      const Real diagonal = exists ? real(shared.tile[i][i]) : 0;
+      sizes[m] = {magnitude(scaled(T(diagonal))), magnitude(scaled(T(bit_cast<Real>(of_rows[m]))))};
+      any_small |= exists && own(m) < n && !sizes[m].is_large();
+    }
+    is_sorted = sorts && __any_sync(ALL_LANES, any_small);
+    if (is_sorted) sort(sizes);
     return scaled;
+  }
+
+  INLINE void sort(Size* sizes) {
+    auto* const keys = reinterpret_cast<Magnitude<T>*>(shared.x);
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      bool zero_corner = false;
+#pragma unroll
+      for (int j = 0; j < SIZE; ++j) {
+        if (j < n) sizes[m].add(a[m][j]);
+        zero_corner |= own(m) == 0 && j == n - 1 && magnitude(a[m][j]) == 0;
+      }
+      if (own(m) < n) keys[own(m)] = zero_corner ? KEEPS_ORDER<T> : sizes[m].key();
+    }
+    __syncwarp();
+#pragma unroll 1
+    for (int i = own(0); i < n; i += LANES) shared.places[i] = sorted_place<T>(i, n, keys);
+    __syncwarp();
+#pragma unroll
+    for (int m = 0; m < OWN; ++m)
+#pragma unroll
+      for (int j = 0; j < SIZE; ++j)
+        if (own(m) < n && j < n) shared.tile[shared.places[own(m)]][shared.places[j]] = a[m][j];
+    __syncwarp();
+#pragma unroll
+    for (int m = 0; m < OWN; ++m)
+#pragma unroll
+      for (int j = 0; j < SIZE; ++j)
+        if (own(m) < n && j < n) a[m][j] = shared.tile[own(m)][j];
+    __syncwarp();
   }
 
   // y = A x, for the rows of this lane.
@@ -142,7 +188,10 @@ struct SmallMatrix {
 
   // Q = H_0 H_1 ..., by rows, which need nothing of each other.
   INLINE void form_q(Rows& q, bool upside_down) const {
-    q.set_permutation([&](int i) { return upside_down ? n - 1 - i : i; });
+    q.set_permutation([&](int i) {
+      const int row = upside_down ? n - 1 - i : i;
+      return is_sorted && i < n ? shared.places[row] : row;
+    });
 #pragma unroll 1
     for (int k = 0; k < n - 1; ++k) {
       T dots[OWN] = {};
@@ -173,7 +222,7 @@ struct SmallMatrix {
 template <class T, int SIZE, int LANES, bool VECTORS, bool FULL>
 __global__ void __launch_bounds__(32)
     solve_in_warp(Triangle<T> input, Offset batch, int n, int lowest, int k, int upside_down,
-                  Solution<T> out) {
+                  int sorts, Solution<T> out) {
   using Real = RealOf<T>;
   using Lanes = LaneGroup<LANES>;
   if (FULL) n = SIZE;
@@ -190,14 +239,14 @@ __global__ void __launch_bounds__(32)
   finish_copies();
   __syncwarp();
   SmallMatrix<T, SIZE, LANES> self = {shared, n, matrix < batch};
-  const Scaling<T> scaled = self.load(input);
+  const Scaling<T> scaled = self.load(input, sorts);
   self.reduce();
 
   VectorRows<T, SIZE, LANES> q;
   if (VECTORS) self.form_q(q, upside_down);
   const unsigned coupled = shared.t.start(n, shared.places, upside_down);
   if (VECTORS) q.store(shared.tile, shared.places, n), q.load(shared.tile, n);
-  const bool converged = shared.t.diagonalize(n, coupled, [&](int i, Real c, Real s) {
+  const bool converged = diagonalize(shared.t, n, coupled, shared.tile, [&](int i, Real c, Real s) {
     if (VECTORS) q.rotate(i, c, s);
   });
 

@@ -13,11 +13,12 @@ INLINE void combine_slot(Spectrum<Real> halves, Deflation<Real> deflation, Roots
   const int count = *equation.count, lane = threadIdx.x % LANES;
   const bool is_root = slot < count;
   Real squares = 0, first = 0, last = 0;
+  const Real nearest = is_root ? fabs(roots.offset[slot]) : 1;  // in this unit no square overflows
   if (is_root) {
     const Point<Real> root = root_at(equation, roots, slot);
 #pragma unroll 4
     for (int j = lane; j < count; j += LANES) {
-      const Real u = weights[j] * reciprocal(root.distance_to(equation.poles[j]));
+      const Real u = weights[j] * reciprocal(root.distance_to(equation.poles[j])) * nearest;
       squares = fma(u, u, squares);
       first = fma(u, deflation.ends[j], first), last = fma(u, deflation.ends[size + j], last);
     }
@@ -29,7 +30,7 @@ INLINE void combine_slot(Spectrum<Real> halves, Deflation<Real> deflation, Roots
   first = group_sum<LANES>(first), last = group_sum<LANES>(last);
   if (slot >= size || lane > 0) return;
 
-  const Real scale = *deflation.scale, norm = is_root ? square_root(squares) : 1;
+  const Real scale = *deflation.scale, length = is_root ? square_root(squares) : 1;
   const auto value = [&](int i) {
     if (i >= count) return deflation.values[i];
     const Point<Real> root = root_at(equation, roots, i);
@@ -37,9 +38,9 @@ INLINE void combine_slot(Spectrum<Real> halves, Deflation<Real> deflation, Roots
   };
   const int column = interleaved(slot, value, 0, count, size);
   out.w[column] = value(slot);
-  out.ends[column] = is_root ? divide(first, norm) : deflation.ends[slot];
-  out.ends[size + column] = is_root ? divide(last, norm) : deflation.ends[size + slot];
+  out.ends[column] = is_root ? divide(first, length) : deflation.ends[slot];
+  out.ends[size + column] = is_root ? divide(last, length) : deflation.ends[size + slot];
   columns.slot[column] = slot;
-  columns.norm[column] = norm;
+  columns.norm[column] = divide(length, nearest);
   if (slot == 0) *out.converged = halves.converged[0] && halves.converged[1] && !exhausted;
 }

@@ -7,8 +7,8 @@ INLINE constexpr int shared_bytes(int real_bytes, int words) { return 32 * real_
 // The sets of positions are in shared memory if they fit ON_CHIP, and otherwise in `sets`.
 template <class Real, bool ON_CHIP>
 __global__ void __launch_bounds__(1024)
-    deflate(int size, double tolerance, RankOne<Real> updates, const Real* norms,
-            BasisVector<Real>* rotated, int* spare, unsigned* sets, Deflation<Real> out) {
+    deflate(int size, DeflationLimits limits, RankOne<Real> updates, BasisVector<Real>* rotated,
+            int* spare, unsigned* sets, Deflation<Real> out) {
   const Offset merge = blockIdx.x;
   constexpr int HEAD = shared_bytes(sizeof(Real), 0) / sizeof(unsigned);
   const int words = set_words(size);
@@ -18,5 +18,5 @@ __global__ void __launch_bounds__(1024)
                                           reinterpret_cast<Real*>(shared)};
   Deflator<Real>{WarpSet::whole_block(), updates.at(merge, size), out.at(merge, size), scratch,
                  size}
-      .deflate(tolerance, norms ? norms[merge] : 0);
+      .deflate(limits);
 }

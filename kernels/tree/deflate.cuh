@@ -61,33 +61,38 @@ struct Deflator {
   BitSet coupled = {scratch.words, size}, starts_chain = {scratch.words + words, size};
   BitSet survives = {scratch.words + 2 * words, size};
   unsigned* const survivors_before = scratch.words + 3 * words;  // each word
-  Real unit, norm;                                               // their product may be neglected
+  Real relative, smallest_z, smallest_gap;
+  Real shrink;  // takes the merge to a norm near 1
 
   INLINE BasisVector<Real> given(int p) const {
     return {update.poles[p], update.z[p], update.ends[p], update.ends[size + p]};
   }
 
-  INLINE bool is_coupled_beside(int p, Real scale) const {
-    return *update.rho * fabs(update.z[p]) > unit * scale;
+  INLINE bool is_coupled(int p) const {
+    const Real z = fabs(update.z[p]),
+               pole_over_rho = fabs(update.poles[p]) * reciprocal(*update.rho);
+    return z * z > relative * relative * pole_over_rho &&
+           z > smallest_z * max(pole_over_rho, Real(1));
   }
 
-  // A pole that deflates beside its own size has split off, and does not count.
-  INLINE Real own_norm() const {
+  // A pole that has split off does not count.
+  INLINE Real norm() const {
     Real largest = *update.rho;
     for (int p = warps.thread; p < size; p += warps.threads)
-      if (is_coupled_beside(p, fabs(update.poles[p])))
-        largest = max(largest, fabs(update.poles[p]));
+      if (is_coupled(p)) largest = max(largest, fabs(update.poles[p]));
     return warps.maximum(largest, scratch.warp_values);
   }
 
   // Whether the entry that a rotation of the two would drop is negligible.
   INLINE bool close(BasisVector<Real> a, BasisVector<Real> b) const {
-    return fabs((b.pole - a.pole) * a.z * b.z) <= unit * norm * fma(a.z, a.z, b.z * b.z);
+    const Real low = a.pole * shrink, high = b.pole * shrink;
+    const Real negligible = max(relative * min(fabs(low), fabs(high)), smallest_gap);
+    return fabs((high - low) * a.z * b.z) <= negligible * fma(a.z, a.z, b.z * b.z);
   }
 
   INLINE void mark_coupled() {
     for (int p = warps.thread; p < 32 * words; p += warps.threads) {
-      const bool counts = p < size && is_coupled_beside(p, max(norm, fabs(update.poles[p])));
+      const bool counts = p < size && is_coupled(p);
       coupled.assign(p, counts);
       survives.assign(p, counts);
       if (p >= size) continue;
@@ -112,13 +117,17 @@ struct Deflator {
       const BasisVector<Real> own = given(p);
       if (!close(chain, own)) break;
       const Real squares = fma(chain.z, chain.z, own.z * own.z), inverse = inverse_sqrt(squares);
-      const Real c = own.z * inverse, s = chain.z * inverse, move = c * c * (own.pole - chain.pole);
+      const Real c = own.z * inverse, s = chain.z * inverse;
+      // Each pole moves by the smaller share of the gap, so that a small one keeps its digits.
+      const Real move = min(c * c, s * s) * (own.pole - chain.pole);
+      const Real low = chain.pole + move, high = own.pole - move;
+      const bool rises = c * c > s * s;
       out.gathered[p] = chain.z;
       survives.words[p / 32] &= ~(1u << p % 32);
-      scratch.rotated[p] = {max(own.pole - move, chain.pole), 0, c * chain.first - s * own.first,
+      scratch.rotated[p] = {rises ? low : high, 0, c * chain.first - s * own.first,
                             c * chain.last - s * own.last};
-      chain = {min(chain.pole + move, own.pole), square_root(squares),
-               s * chain.first + c * own.first, s * chain.last + c * own.last};
+      chain = {rises ? high : low, square_root(squares), s * chain.first + c * own.first,
+               s * chain.last + c * own.last};
     }
     scratch.rotated[head] = chain;
     return p;
@@ -165,17 +174,14 @@ struct Deflator {
     }
   }
 
-  // `units` is the tolerance in eps of the merge's norm, or of its block's if that is larger.
-  INLINE void deflate(Real units, Real block_norm) {
-    unit = units * Traits<Real>::EPS;
-    const Real largest = own_norm();
-    norm = max(largest, block_norm);
+  INLINE void deflate(DeflationLimits limits) {
+    relative = limits.relative, smallest_z = limits.smallest_z, smallest_gap = limits.smallest_gap;
+    const int exponent = exponent_of<Real>(magnitude(norm()));
+    shrink = power_of_two<Real>(-exponent);
     mark_coupled();
     const int count = assign_slots();
     sort_deflated(count);
 
-    const int exponent = exponent_of<Real>(magnitude(largest));
-    const Real shrink = power_of_two<Real>(-exponent);
     for (int slot = warps.thread; slot < size; slot += warps.threads) {
       const BasisVector<Real> b = scratch.rotated[out.position[slot]];
       out.equation.poles[slot] = slot < count ? b.pole * shrink : 0;

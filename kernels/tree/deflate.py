@@ -1,18 +1,22 @@
 """Take the known eigenpairs out of each merge, a block to a merge and a thread to a position."""
 
+import numpy as np
+
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.launch.source import constants
 from stedc.kernels.tree.records import INDEX, new_deflation
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Deflation, RankOne
-from stedc.tree.deflate import TOLERANCE
+from stedc.tree.deflate import TOLERANCE, Limits
 
 FILE = "tree/deflate.cu"
 CUDA = constants(FILE)
 
 
-def deflate(update: RankOne, tolerance: float = TOLERANCE, *, tuning: Tuning) -> Deflation:
+def deflate(
+    update: RankOne, tolerance: float = TOLERANCE, digits: np.dtype | None = None, *, tuning: Tuning
+) -> Deflation:
     (merges, size), dtype = update.z.shape, update.z.dtype
     out = new_deflation(merges, size, dtype)
     rotated, spare = (
@@ -25,6 +29,6 @@ def deflate(update: RankOne, tolerance: float = TOLERANCE, *, tuning: Tuning) ->
     kernel = Kernel(FILE, "deflate", (dtype, on_chip))
     threads = 32 * min(ceil_div(size, 32), 32)
     shared = CUDA.shared_bytes(dtype.itemsize, words * on_chip)
-    arguments = size, float(tolerance), update, update.norm, rotated, spare, sets, out
+    arguments = size, Limits.of(tolerance, digits or dtype), update, rotated, spare, sets, out
     queue.launch(kernel, merges, threads, *arguments, shared=shared)
     return out

@@ -1,6 +1,6 @@
 // A group of LANES lanes solves and sorts one leaf of at most SIZE rows.
 #pragma once
-#include "tree/ql.cuh"
+#include "tree/jacobi.cuh"
 #include "tree/records.cuh"
 
 // In shared memory.
@@ -20,7 +20,7 @@ struct Leaf {
     VectorRows<Real, SIZE, LANES> rows;
     rows.set_permutation([&](int i) { return i < n ? places[i] : i; });
     const bool converged =
-        t.diagonalize(n, coupled, [&](int i, Real c, Real s) { rows.rotate(i, c, s); });
+        diagonalize(t, n, coupled, vectors, [&](int i, Real c, Real s) { rows.rotate(i, c, s); });
 
     for (int i = lane; i < n; i += LANES) places[i] = t.rank(i, n);
     __syncwarp();

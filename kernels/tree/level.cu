@@ -11,16 +11,14 @@ INLINE constexpr int shared_bytes(int real_bytes, int capacity) {
 // The block has LANES threads for each of `size` <= CAPACITY entries, in whole warps.
 template <class Real, int CAPACITY, int LANES, bool LISTS>
 __global__ void __launch_bounds__(CAPACITY* LANES)
-    merge_in_block(int size, Spectrum<Real> halves, const Real* e, const Real* tear_norms, int leaf,
-                   MergeOptions options, int is_root, Spectrum<Real> out, Real* u,
-                   Survivors<Real> lists) {
+    merge_in_block(int size, Spectrum<Real> halves, Torn<Real> torn, int leaf, MergeOptions options,
+                   int is_root, Spectrum<Real> out, Real* u, Survivors<Real> lists) {
   auto& level = *dynamic_shared<LevelShared<Real, CAPACITY, 1>>();
   static_assert(sizeof level <= shared_bytes(sizeof(Real), CAPACITY));
   const Offset index = blockIdx.x;
   const int thread = threadIdx.x;
   level.template merge<LANES>(WarpSet::whole_block(), 0, size, halves.at(2 * index, size / 2),
-                              e[index * size + size / 2 - 1],
-                              block_norm(tear_norms, index, size, leaf), options,
+                              TornTerm<Real>(torn.e, torn.tilt, index, size, leaf), options,
                               out.at(index, size));
   // The root knows each vector's first entry already, which spares `finish` a pass to orient it.
   const Real* first_row = is_root ? out.at(index, size).ends : nullptr;

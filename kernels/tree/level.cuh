@@ -39,17 +39,16 @@ struct LevelShared {
 
   // The warps have LANES threads for each entry. The result may overwrite the halves' w and ends.
   template <int LANES>
-  INLINE void merge(WarpSet warps, int index, int size, Spectrum<Real> halves, Real coupling,
-                    Real block_norm, MergeOptions options, Spectrum<Real> out) {
+  INLINE void merge(WarpSet warps, int index, int size, Spectrum<Real> halves, TornTerm<Real> term,
+                    MergeOptions options, Spectrum<Real> out) {
     const Merge<Real> m = record(index, size);
     const int item = warps.thread / LANES;
-    if (warps.thread < size) order_pole(halves, coupling, size, warps.thread, m.update);
+    if (warps.thread < size) order_pole(halves, term, size, warps.thread, m.update);
     __syncthreads();
     // The slots of the columns are not known yet, so their place serves as scratch.
     const DeflationScratch<Real> scratch = {rotated + index * size, m.columns.slot, words[index],
                                             warp_values};
-    Deflator<Real>{warps, m.update, m.deflation, scratch, size}.deflate(options.deflation_tolerance,
-                                                                        block_norm);
+    Deflator<Real>{warps, m.update, m.deflation, scratch, size}.deflate(options.deflation);
     __syncthreads();
     find_root<LANES>(m.deflation.equation, size, item, m.roots, options.max_iterations);
     __syncthreads();

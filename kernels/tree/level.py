@@ -40,8 +40,8 @@ def merge_in_blocks(
     kernel = Kernel(FILE, "merge_in_block", (dtype, *group, tile is not None))
     threads = 32 * ceil_div(size * group.lanes, 32)
     shared = CUDA.shared_bytes(dtype.itemsize, group.size)
-    tears = torn.e, torn.norm, torn.e.shape[1]
-    arguments = size, halves, *tears, merge_options(options), is_root, spectrum, u, lists
+    tears = torn, torn.e.shape[1]
+    arguments = size, halves, *tears, merge_options(options, dtype), is_root, spectrum, u, lists
     queue.launch(kernel, merges, threads, *arguments, shared=shared)
     if v is None:
         return spectrum, None

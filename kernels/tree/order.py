@@ -1,6 +1,5 @@
 """Interleave the poles of each merge's halves, a thread to a pole."""
 
-from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.kernels.tree.records import new_rank_one
@@ -11,6 +10,5 @@ def order_poles(halves: Spectrum, torn: Torn) -> RankOne:
     merges, size, dtype = len(halves.w) // 2, 2 * halves.w.shape[1], halves.w.dtype
     out = new_rank_one(merges, size, dtype)
     kernel = Kernel("tree/order.cu", "order_poles", (dtype,))
-    norm = None if torn.norm is None else queue.empty(merges, dtype)
-    launch_items(kernel, merges, size, 1, halves, torn.e, torn.norm, torn.e.shape[1], out, norm)
-    return out.with_norm(norm)
+    launch_items(kernel, merges, size, 1, halves, torn, torn.e.shape[1], out)
+    return out

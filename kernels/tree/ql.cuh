@@ -104,12 +104,15 @@ struct SmallTridiagonal {
   }
 
   // Takes over the n rows given to `set`, and returns a bit for each e that couples two of them.
-  // An unreduced block whose diagonal ends lower than it starts is reversed, so QL becomes QR: row
+  // An unreduced block that ends smaller than it starts is reversed, so QL becomes QR: row
   // i then stands at places[i], and the caller must move the eigenvectors' column i there too.
   INLINE unsigned start(int n, unsigned char* places, bool upside_down = false) {
     const unsigned coupled = (ALL_LANES >> (32 - n) >> 1) & ~accept(0, n - 1);
     const auto falls = [&](int top, int bottom) {
-      const Real first = fabs(swept[top].d), last = fabs(swept[bottom].d);
+      const auto size = [&](int row, int coupling) {
+        return max(fabs(swept[row].d), top < bottom ? fabs(swept[coupling].e) / STEADY : 0);
+      };
+      const Real first = size(top, top), last = size(bottom, max(bottom - 1, 0));
       return upside_down ? last <= first : last < first;
     };
     const auto place = [&](int i, bool reversed, int mirror) {

@@ -7,6 +7,7 @@ template <class Real>
 struct Torn {
   Real *d, *e;
   int *exponent, *info;
+  Real* tilt;
 };
 
 template <class Real>
@@ -94,9 +95,14 @@ struct Merge {
   }
 };
 
+// `Limits` of stedc/tree/deflate.py.
+struct DeflationLimits {
+  double relative, smallest_z, smallest_gap;
+};
+
 // Those of `stock_stages`.
 struct MergeOptions {
-  double deflation_tolerance;
+  DeflationLimits deflation;
   Offset max_iterations;
 };
 

@@ -2,16 +2,18 @@
 
 import numpy as np
 
+from stedc.arrays import real_dtype
 from stedc.kernels.launch import queue
 from stedc.records import Columns, Deflation, RankOne, Roots, Secular, Spectrum
+from stedc.tree.deflate import Limits
 from stedc.tree.options import Options
 
 INDEX = np.dtype(np.int32)
 
 
-def merge_options(options: Options) -> tuple[float, int]:
+def merge_options(options: Options, dtype: np.dtype) -> tuple[Limits, int]:
     """The struct MergeOptions."""
-    return options.deflation_tolerance, options.max_iterations
+    return Limits.of(options.deflation_tolerance, real_dtype(dtype)), options.max_iterations
 
 
 def new_spectrum(blocks: int, size: int, dtype: np.dtype) -> Spectrum:

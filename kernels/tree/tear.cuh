@@ -4,26 +4,53 @@
 #include "scaling/powers.cuh"
 #include "tree/ql.cuh"
 
-// torn_d and torn_e get `padded` entries. `scratch` is shared memory for a value a warp.
+// The exponent of the tilt of a tear below row i, from the entries d(row) and e(row): see
+// stedc/tree/tear.py.
+template <class Real, class Diagonal, class Coupling>
+INLINE int tilt_exponent(Diagonal d, Coupling e, int i) {
+  const auto bits = [](Real x) { return x == 0 ? -(1 << 16) : exponent_of<Real>(magnitude(x)); };
+  const auto size = [&](int row, int coupling, int away) {
+    const int own = bits(e(coupling));
+    const int neighbour = max(own, max(bits(d(row + away)), bits(e(coupling + away))));
+    return max(bits(d(row)), 2 * own - neighbour);
+  };
+  const int down_to_e = size(i, i - 1, -1) - bits(e(i));
+  const int down_from_e = bits(e(i)) - size(i + 1, i + 1, 1);
+  const int falls = min(down_to_e, down_from_e), rises = -max(down_to_e, down_from_e);
+  return (max(falls, 0) / TILT_BITS - max(rises, 0) / TILT_BITS) * TILT_BITS;
+}
+
+// torn_d and torn_e get `padded` entries, and `tilts` one for each leaf. `scratch` is shared memory
+// for a value a warp.
 template <class Real>
 INLINE Scaling<Real> tear_matrix(const Real* d, const Real* e, int n, int padded, int leaf,
-                                 Real* torn_d, Real* torn_e, Magnitude<Real>* scratch) {
+                                 Real* torn_d, Real* torn_e, Real* tilts,
+                                 Magnitude<Real>* scratch) {
   Magnitude<Real> largest = 0;
   for (int i = threadIdx.x; i < n; i += blockDim.x)
     largest = max(largest, max(magnitude(d[i]), magnitude(i < n - 1 ? e[i] : 0)));
   const Scaling<Real> scaled(WarpSet::whole_block().maximum(largest, scratch));
 
-  const auto coupling = [&](int i) -> Real {
-    if (i < 0 || i >= n - 1) return 0;
-    const Real x = scaled(e[i]);
-    return splits(scaled(d[i]), x, scaled(d[i + 1]), Traits<Real>::NEGLIGIBLE) ? 0 : x;
-  };
+  const Real up = power_of_two<Real>(Traits<Real>::TOP_EXPONENT);  // for the squares in `splits`
   for (int i = threadIdx.x; i < padded; i += blockDim.x) {
-    Real diagonal = i < n ? scaled(d[i]) : PADDING;
-    if (i % leaf == leaf - 1) diagonal -= fabs(coupling(i));
-    if (i % leaf == 0) diagonal -= fabs(coupling(i - 1));
-    torn_d[i] = diagonal;
-    torn_e[i] = coupling(i);
+    torn_d[i] = i < n ? scaled(d[i]) : PADDING;
+    torn_e[i] = 0;
+    if (i < n - 1 && !splits(torn_d[i] * up, scaled(e[i]) * up, scaled(d[i + 1]) * up,
+                             Traits<Real>::SMALLEST_COUPLING))
+      torn_e[i] = scaled(e[i]);
+  }
+  __syncthreads();
+  const auto diagonal = [&](int i) { return 0 <= i && i < n ? scaled(d[i]) : 0; };
+  const auto coupling = [&](int i) { return 0 <= i && i < n ? torn_e[i] : 0; };
+  for (int own = threadIdx.x; own < padded / leaf; own += blockDim.x) {
+    const int above = own * leaf + leaf - 1;
+    const Real torn = fabs(torn_e[above]);
+    const int tilt = torn > 0 ? tilt_exponent<Real>(diagonal, coupling, above) : 0;
+    tilts[own] = power_of_two<Real>(tilt);
+    if (torn > 0) {
+      torn_d[above] -= torn * power_of_two<Real>(tilt);
+      torn_d[above + 1] -= torn * power_of_two<Real>(-tilt);
+    }
   }
   return scaled;
 }

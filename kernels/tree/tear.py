@@ -16,8 +16,8 @@ def tear(d: Array, e: Array, leaf_size: int) -> Torn:
         queue.empty((batch * leaves, leaf), d.dtype),
         queue.empty(batch, np.int32),
         queue.empty(batch, np.int32),
+        queue.empty(batch * leaves, d.dtype),
     )
     kernel, threads = Kernel("tree/tear.cu", "tear", (d.dtype,)), min(512, 32 * ceil_div(n, 32))
-    norm, rows = (queue.empty(batch * leaves, dtype) for dtype in (d.dtype, np.int32))
-    queue.launch(kernel, batch, threads, d, e, n, leaves * leaf, leaf, out, norm, rows)
-    return out.with_norm(norm)
+    queue.launch(kernel, batch, threads, d, e, n, leaves * leaf, leaf, out)
+    return out

@@ -153,6 +153,7 @@ H100 = Tuning(
     cholesky_panel=256,
     substitution_rows={4: 128, 8: 128, 16: 64},
     scan_blocks_per_sm=4,
+    one_block_scans_up_to=256,
     split_work_per_sm=1 << 24,
     padded_from={4: 256, 8: 2048},
     padding_bytes_per_sm=32 << 20,

@@ -74,6 +74,7 @@ class Tuning:
     substitution_rows: ByItemsize[int]  # that one launch solves for: 32, 64, 96 or 128
 
     scan_blocks_per_sm: int  # of a pass over the input
+    one_block_scans_up_to: int  # the order up to which one block sorts or checks a whole matrix
     split_work_per_sm: float  # the multiply-adds from which a lone product takes float16 halves
     padded_from: ByItemsize[int]  # by the bytes of a real, the order from which padding pays
     padding_bytes_per_sm: int  # the largest such copy: a small share of any card's memory

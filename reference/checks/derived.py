@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stedc.constants import NOT_HERMITIAN, precision
 from stedc.records import Array, Scaled
 from stedc.reference.checks.intermediates import Intermediates, Tree, explicit, run_stage
 from stedc.reference.checks.judged import Judged
 from stedc.reference.checks.judges import bands, merges, pencils
-from stedc.reference.checks.judges.errors import Errors, eps_of, hermitian
+from stedc.reference.checks.judges.errors import Errors, eps_of, hermitian, holds
 from stedc.reference.checks.judges.truth import Truth
 from stedc.reference.lapack import bands as lapack_bands
 from stedc.reference.lapack import dense as lapack_dense
@@ -27,6 +28,7 @@ def judge_derived(kept: Intermediates, stages: Stages, truth: Truth) -> Iterator
     yield from _judge_band(kept, stages, truth)
     yield from _judge_definite(kept, stages)
     yield from _judge_truncation(kept, stages)
+    yield from _judge_shift(kept, stages)
     yield from _judge_symmetry(kept, stages)
 
 
@@ -130,17 +132,40 @@ def _judge_truncation(kept: Intermediates, stages: Stages) -> Iterator[Judged]:
     spectrum = Solution(w, np.ascontiguousarray(q), np.zeros(len(a), np.int32))
     x, rank, _ = basis = run_stage(stages.truncate, device, spectrum, _RCOND)
     yield Judged("truncate", None, pencils.truncate(spectrum, _RCOND, basis), {})
-    c = run_stage(stages.project, device, a, x, rank)
+    c, _ = run_stage(stages.project, device, a, x, rank, _RCOND)
     yield Judged("project", None, pencils.project(a, x, rank, c), {})
+    x = np.where(np.arange(a.shape[1]) < rank[:, None, None], x, 0)
     yield Judged("expand", None, pencils.expand(y, x, run_stage(stages.expand, device, y, x)), {})
     after = run_stage(stages.fill_dropped, device, spectrum, rank, 1, np.inf)
     yield Judged("fill_dropped", None, pencils.fill_dropped(spectrum, rank, 1, after), {})
 
 
+def _judge_shift(kept: Intermediates, stages: Stages) -> Iterator[Judged]:
+    """On the scaled input A, an ill-conditioned B, and a spectrum whose lower half is zero."""
+    a, y, device = kept.scaled.a, np.ascontiguousarray(kept.q), stages.device
+    (batch, n, _), b = a.shape, ill_conditioned(a)
+    shifted = run_stage(stages.shift_pencil, device, a, b, True, -0.7)
+    yield Judged("shift_pencil", None, pencils.shift_pencil(a, b, -0.7, shifted), {})
+
+    factor = lapack_pencils.cholesky(b + np.eye(n, dtype=b.dtype))
+    weights = run_stage(stages.weigh_rounding, device, b, factor.u)
+    yield Judged("weigh_rounding", None, pencils.weigh_rounding(b, factor.u, weights), {})
+
+    mu = np.tile(np.maximum(np.arange(n) + 1 - n // 2, 0).astype(a.real.dtype), (batch, 1))
+    spectrum, unscaled = Solution(mu, y, factor.info), Scaled(b, factor.info, factor.info)
+    inverted = run_stage(stages.invert, device, spectrum, 0 * mu, unscaled, factor, 0.7, range(n))
+    yield Judged("invert", None, pencils.invert(spectrum, n - n // 2, 0.7, inverted), {})
+
+
 def _judge_symmetry(kept: Intermediates, stages: Stages) -> Iterator[Judged]:
-    """On the scaled input, with the corner of every other matrix moved by 1."""
+    """On the scaled input, with the corner of every other matrix moved by as much as any entry."""
     a = kept.scaled.a.copy()
-    a[::2, 0, -1] += 1
+    moved = 2.0 ** precision(a.dtype).reduction_exponent
+    a[::2, 0, -1] += moved
+    info = run_stage(stages.check_hermitian, stages.device, a, eps_of(a))
+    expected = np.where((np.arange(len(a)) % 2 == 0) & (a.shape[1] > 1), NOT_HERMITIAN, 0)
+    yield Judged("check_hermitian", None, {"invariants": holds(info == expected)}, {})
+
     info = run_stage(stages.check_symmetry, stages.device, a, 0.25, 0.125)
     yield Judged("check_symmetry", None, pencils.check_symmetry(a, 0.25, 0.125, info), {})
 

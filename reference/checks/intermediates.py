@@ -8,7 +8,7 @@ import numpy as np
 
 from stedc.api.drivers import stevd, syevd
 from stedc.arrays import map_arrays, move
-from stedc.records import Array, Merge, Scaled, Solved, Spectrum, Torn, Unitary
+from stedc.records import Array, Merge, Scaled, Solved, Sorted, Spectrum, Torn, Unitary
 from stedc.research.swapping import watch
 from stedc.stages import Stages
 from stedc.status import Solution
@@ -36,11 +36,13 @@ class Tree(NamedTuple):
 
 class Intermediates(NamedTuple):
     scaled: Scaled
+    ordered: Sorted | None  # None for a pencil
     d: Array
     e: Array
     q: Array  # (batch, n, n): the reduction's Q, applied to the identity
     tree: Tree
     transformed: Solved  # after the back-transformation
+    restored: Solved  # with the rows in the order of the input
     solution: Solution
 
 
@@ -53,9 +55,10 @@ def dense_part(seen: Outputs, device: str) -> Intermediates:
     """From `scale` to `finish`, of a dense matrix or of a pencil's standard form."""
     (scaled,), ((d, e, q),), (z,) = (seen[x] for x in ("scale", "tridiagonalize", "back_transform"))
     tree, explicit_q = tree_part(seen, d.shape[1]), explicit(q, device, d)
-    return Intermediates(
-        scaled, d, e, explicit_q, tree, tree.solved._replace(v=z), seen["finish"][0]
-    )
+    (ordered,), (v,) = seen.get("sort_rows", [None]), seen.get("restore_rows", [z])
+    (solution,) = seen["finish"]
+    transformed, restored = (tree.solved._replace(v=x) for x in (z, v))
+    return Intermediates(scaled, ordered, d, e, explicit_q, tree, transformed, restored, solution)
 
 
 def tree_intermediates(d: Array, e: Array, stages: Stages) -> Tree:

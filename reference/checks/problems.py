@@ -167,13 +167,16 @@ def _finite(name: str, x: Array) -> Array:
 
 
 def _judge_dense(a: Array, kept: Intermediates, truth: Truth) -> Iterator[Judged]:
-    scaled, d, e, q, tree, transformed, solution = kept
+    scaled, ordered, d, e, q, tree, transformed, restored, solution = kept
     yield Judged("scale", None, dense.scale(a, scaled), {})
+    a = ordered.a if ordered else scaled.a
+    if ordered:
+        yield Judged("sort_rows", None, dense.sort_rows(scaled.a, ordered), {})
 
-    reduction, seconds = time_warm(lambda: lapack.tridiagonalize(scaled.a))
+    reduction, seconds = time_warm(lambda: lapack.tridiagonalize(a))
     their_q = explicit(reduction.q, "cpu", reduction.d)
-    ours = dense.tridiagonalize(scaled.a, d, e, q, truth)
-    theirs = dense.tridiagonalize(scaled.a, reduction.d, reduction.e, their_q, truth)
+    ours = dense.tridiagonalize(a, d, e, q, truth)
+    theirs = dense.tridiagonalize(a, reduction.d, reduction.e, their_q, truth)
     yield Judged("tridiagonalize", None, ours, theirs, None, seconds)
     yield from judge_tree(d, e, tree, truth)
 
@@ -184,4 +187,7 @@ def _judge_dense(a: Array, kept: Intermediates, truth: Truth) -> Iterator[Judged
         dense.back_transform(their_q, z, product),
     )
     yield Judged("back_transform", None, ours, theirs, None, seconds)
-    yield Judged("finish", None, dense.finish(transformed, (scaled, tree.torn), solution), {})
+    if ordered:
+        ours = dense.restore_rows(transformed.v, ordered.rows, restored.v)
+        yield Judged("restore_rows", None, ours, {})
+    yield Judged("finish", None, dense.finish(restored, (scaled, tree.torn), solution), {})

@@ -74,9 +74,11 @@ def _judge_level(
     yield Judged("combine", number, ours, {})
     yield Judged("vectors", number, merges.vectors(merge, halves_v, v), {})
 
-    problem = halves.w, halves_v, blocks.couplings(torn, halves.w.shape[1])
-    their_w, their_v, converged = lapack.merge(*problem)
-    ours, theirs = blocks.merge(*problem, spectrum.w, v), blocks.merge(*problem, their_w, their_v)
+    # laed1 knows only even tears, so after a tilted one it solves a slightly different matrix.
+    coupling, tilt = blocks.tears(torn, halves.w.shape[1])
+    their_w, their_v, converged = lapack.merge(halves.w, halves_v, coupling)
+    ours = blocks.merge(halves.w, halves_v, coupling, tilt, spectrum.w, v)
+    theirs = blocks.merge(halves.w, halves_v, coupling, np.ones_like(tilt), their_w, their_v)
     each = Blocks(rows, merged, small_z, rotated, *_block_errors(ours, v, rows))
     yield Judged("merge", number, ours, theirs, failure("laed1", converged, "merges"), blocks=each)
 

@@ -1,6 +1,6 @@
 """The form of every promise in which either side can be lucky."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from stedc.reference.contract.problem import Answer
@@ -13,3 +13,5 @@ class Measure(NamedTuple):
     factor: float = 10
     floor: float = 1
     unexcused: Callable[[Answer], float] | None = None  # our error, if some of it is allowed anyway
+    # The answers of LAPACK's drivers, if the usual one is not the peer. The best of them counts.
+    peers: Callable[[], Sequence[Answer]] | None = None

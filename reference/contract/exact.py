@@ -81,6 +81,25 @@ def definite_spectrum(a: Array) -> Array | None:
     return None if info else np.sort(values * (work[0] / work[1]))[::copies] ** 2
 
 
+def graded_pairs(a: Array) -> tuple[Array, Array] | None:
+    """The same, with the sizes of the vectors' entries, for a D M D that may be indefinite.
+
+    The sizes are the singular values, and each pair of singular vectors shows the sign.
+    """
+    copies = 2 if a.dtype.kind == "c" else 1
+    if copies == 2:
+        a = np.block([[a.real, -a.imag], [a.imag, a.real]])
+    values, u, v, work, _, info = scipy.linalg.lapack.dgejsv(a, joba=2, jobu=0, jobv=0, jobr=0)
+    if info:
+        return None
+    # Where λ and -λ mix, only the sum of these shares is a whole number.
+    negatives = np.round(np.cumsum((1 - np.vecdot(u.T, v.T)) / 2) + 1e-3)
+    signs = np.where(np.diff(negatives, prepend=0) > 0, -1, 1)
+    order = np.argsort(signs * values)[::copies]
+    sizes = np.linalg.norm(np.reshape([u, v], (2 * copies, -1, len(v))), axis=0) / 2**0.5
+    return (signs * values * (work[0] / work[1]))[order], sizes[:, order]
+
+
 def first_components(d: Array, e: Array, w: Array) -> Array:
     """The size of each eigenvector's first entry, to a small relative error however tiny it is.
 

@@ -1,5 +1,6 @@
 """A score for each promise: our error over its bound. Above 1, the promise is broken."""
 
+from collections import defaultdict
 from math import inf, sqrt
 
 import numpy as np
@@ -111,15 +112,18 @@ def _eigenvalue_score(problem: Problem, ours: Answer, theirs: Answer | None) -> 
 
 def _beside_lapack(samples: list[tuple[Problem, Answer, Answer]], ordinary: bool) -> Scores:
     """Our median over the samples, beside the bound that LAPACK's worst sets."""
-    errors: dict[str, list[tuple[float, float]]] = {}
+    errors: defaultdict[str, list[float]] = defaultdict(list)
+    bounds: defaultdict[str, list[list[float]]] = defaultdict(list)  # by sample, then by peer
     for problem, ours, theirs in samples:
-        for name, (error, factor, floor, unexcused) in measures_of(problem, ordinary).items():
-            bound = factor * max(floor, error(theirs))
-            errors.setdefault(name, []).append(((unexcused or error)(ours), bound))
+        for name, measure in measures_of(problem, ordinary).items():
+            error, factor, floor, unexcused, peers = measure
+            errors[name].append((unexcused or error)(ours))
+            of_peers = map(error, peers() if peers else [theirs])
+            bounds[name].append([factor * max(floor, x) for x in of_peers])
     return {
-        name: float(np.nan_to_num(np.median([x for x, _ in pairs]) / max(y for _, y in pairs)))
-        for name, pairs in errors.items()
-        if 2 * len(pairs) > len(samples)
+        name: float(np.nan_to_num(np.median(found) / np.max(bounds[name], axis=0).min()))
+        for name, found in errors.items()
+        if 2 * len(found) > len(samples)
     }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from stedc.records import Array
 from stedc.reference.checks.judges.errors import worst
-from stedc.reference.contract import exact, pencils
+from stedc.reference.contract import exact, graded, pencils
 from stedc.reference.contract.bounds import Measure
 from stedc.reference.contract.problem import Answer, Problem
 from stedc.reference.ratios import widen
@@ -31,7 +31,8 @@ def measures_of(problem: Problem, ordinary: bool) -> dict[str, Measure]:
         return {"backward error": Measure(partial(_componentwise, problem))}
     whole = ordinary and len(problem.a) <= QL_UP_TO
     if problem.solver != "pencil":
-        return _graded(problem, widen(problem.a)) | _jacobi(problem) if whole else {}
+        by_ql = _graded(problem, widen(problem.a)) | _jacobi(problem) if whole else {}
+        return by_ql | graded.measures_of(problem)
     form = pencils.standard_form(problem)
     found = pencils.measures_of(problem, form, ordinary) if problem.vectors else {}
     if whole and form and form.b_spectrum[0] > WELL_SCALED:
@@ -65,8 +66,10 @@ def _trends(problem: Problem, a: Array) -> tuple[bool, bool]:
 def _graded(problem: Problem, c: Array) -> dict[str, Measure]:
     """c is the matrix, or the one that the pencil reduces to."""
     falls, rises = _trends(problem, c)
-    graded = (falls if problem.lower else rises) or ((falls or rises) and not np.tril(c, -2).any())
-    expected = exact.definite_spectrum(c) if graded else None
+    is_graded = (falls if problem.lower else rises) or (
+        (falls or rises) and not np.tril(c, -2).any()
+    )
+    expected = exact.definite_spectrum(c) if is_graded else None
     if expected is None:
         return {}
     return {"relative error": _relative(problem, expected, expected[-1], lambda x: x.w)}

@@ -112,6 +112,25 @@ def solve_with_lapack(problem: Problem) -> Answer | None:
     return Answer(w[problem.columns], None if v is None else v[:, problem.columns], 0)
 
 
+def default_answers(problem: Problem) -> list[Answer]:
+    """The eigenvalues of each call that a user may leave for ours, in the problem's precision.
+
+    NumPy and torch call evd, which is QL without vectors. SciPy's `eigh` calls evr.
+    """
+
+    def solve(driver: str, values_only: bool) -> Answer:
+        options = {"lower": problem.lower, "driver": driver, "eigvals_only": values_only}
+        try:
+            found = scipy.linalg.eigh(problem.a, **options)
+        except np.linalg.LinAlgError:  # as evr raises for some tight clusters
+            return Answer(np.nan * problem.a.real[0, problem.columns], None, 0)
+        return Answer((found if values_only else found[0])[problem.columns], None, 0)
+
+    return [
+        solve(driver, values_only) for driver in ("evd", "evr") for values_only in (True, False)
+    ]
+
+
 def nudged(problem: Problem, rng: np.random.Generator) -> Problem:
     """The problem times a factor from ½ to 1, with each entry then one ulp up or down.
 

@@ -71,11 +71,11 @@ def draw(rng: np.random.Generator, space: Space) -> Case:
     solver = str(rng.choice(space.solvers))
     low, high = list(_ORDERS)[rng.choice(len(_ORDERS), p=list(_ORDERS.values()))]
     n = min(space.largest, int(np.exp(rng.uniform(np.log(low), np.log(high)))))
-    # Definite and graded matrices have promises of their own, while they are small.
-    definite = solver == "posv" or rng.random() < (0.6 if n < 26 else 0.1)
+    # Definite and graded matrices have promises of their own.
+    definite = solver == "posv" or rng.random() < (0.6 if n < 26 else 0.3)
     a, b = recipes.draw(rng, definite), recipes.draw(rng, solver == "pencil")
     if definite and rng.random() < 0.6:
-        a = recipes.node(rng, structures.graded, a)
+        a = recipes.node(rng, (structures.graded, structures.mixed_units)[rng.random() < 0.3], a)
     if solver == "pencil" and rng.random() < 0.25:
         operands = (recipes.node(rng, x) for x in (structures.overlap, structures.polynomial))
         a = recipes.node(rng, structures.entrywise, *operands)

@@ -22,8 +22,21 @@ _SEMIDEFINITE = (
     s.ties,
     s.low_rank,
 )
-_INDEFINITE = (s.gaussian, s.gallery, s.polynomial, *(s.constant_blocks, s.graph, s.jacobi) * 2)
-_KEEP_SEMIDEFINITE = (s.graded, s.graded, s.permuted, s.phases, s.rotated)
+_INDEFINITE = (
+    s.gaussian,
+    s.gallery,
+    s.polynomial,
+    *(s.constant_blocks, s.graph, s.jacobi, s.operator) * 2,
+)
+_KEEP_SEMIDEFINITE = (
+    s.graded,
+    s.graded,
+    s.mixed_units,
+    s.penalised,
+    s.permuted,
+    s.phases,
+    s.rotated,
+)
 _KEEP_SEMIDEFINITE_PAIRS = (s.kronecker, s.direct_sum, s.plus, s.entrywise)
 _MAKE_SEMIDEFINITE = (s.definite, s.definite, s.laplacian)
 _DEEPEST = 3

@@ -133,6 +133,25 @@ def jacobi(part: Part) -> Array:
     return np.diag(d * 1.0) + np.diag(e, 1) + np.diag(e, -1)
 
 
+def operator(part: Part) -> Array:
+    """-u″ + V u by finite differences, on a graded grid or in a steep potential."""
+    n, decades = part.n, part.digits * part.strength
+    unit = (np.arange(n + 2) + 0.5) / (n + 2)
+    x = part.pick(unit, unit**3, 10 ** ((1 + decades) * (unit - 1))) * 30
+    steps, inner = np.diff(x), x[1:-1]
+    roots = np.sqrt((steps[:-1] + steps[1:]) / 2)  # of the lumped masses
+    potential = part.pick(
+        lambda: 0 * inner,
+        lambda: -2 / inner,  # Coulomb
+        lambda: 100 * ((4 / (inner + 0.1)) ** 12 - (4 / (inner + 0.1)) ** 6),  # Lennard-Jones
+        lambda: 10 ** (decades * inner / 15),
+        lambda: 10 ** (2 * decades) * (abs(inner - 15) > 10),  # hard walls
+    )()
+    d = (1 / steps[:-1] + 1 / steps[1:]) / roots**2 + potential
+    e = -1 / steps[1:-1] / roots[:-1] / roots[1:]
+    return np.diag(d) + np.diag(e, 1) + np.diag(e, -1)
+
+
 def ties(part: Part) -> Array:
     """A diagonal of a few whole numbers."""
     return np.diag(part.rng.integers(1, 3 + int(8 * part.strength), part.n) * 1.0)
@@ -151,6 +170,24 @@ def graded(part: Part, a: Operand) -> Array:
     shape = part.pick(ramp, ramp, 1 - ramp, 1 - ramp, abs(2 * ramp - 1), part.rng.random(part.n))
     s = 10 ** (decades * (0.5 - shape))
     return _tamed(a(part.n)) * s[:, None] * s
+
+
+def mixed_units(part: Part, a: Operand) -> Array:
+    """Each variable of a covariance in one of a few units, or in its own."""
+    exponents = part.pick(
+        part.rng.random(part.n), part.rng.random(3)[part.rng.integers(0, 3, part.n)]
+    )
+    s = 10 ** (1.4 * part.digits * part.strength * exponents)
+    return _tamed(a(part.n)) * s[:, None] * s
+
+
+def penalised(part: Part, a: Operand) -> Array:
+    """A huge number on a few diagonal entries, as imposes a boundary condition."""
+    x = _tamed(a(part.n))
+    rows = part.pick([0], [0, -1], part.rng.integers(0, part.n, 3))
+    penalty = np.zeros(part.n)
+    penalty[rows] = float(abs(x).max()) * 10 ** (3 * part.digits * part.strength)
+    return x + np.diag(penalty)
 
 
 def permuted(part: Part, a: Operand) -> Array:

@@ -37,3 +37,21 @@ def lower_triangles_of(diagonals: list[Array]) -> Array:
     for k, diagonal in enumerate(diagonals):
         flat[:, k * n :: n + 1] = diagonal
     return flat.reshape(batch, n, n)
+
+
+def rises(band: Array) -> Array:
+    """Whether the rows in the second half of each band are over twice those in the first."""
+    xp, (_, n, width), half = namespace(band), band.shape, band.shape[1] // 2
+    sizes = abs(band[:, :, 0].real)
+    if width > 1:  # the diagonal may be zero
+        sizes[:, :-1] = xp.maximum(sizes[:, :-1], abs(band[:, :-1, 1]))
+        sizes[:, 1:] = xp.maximum(sizes[:, 1:], abs(band[:, :-1, 1]))
+    exponents = xp.frexp(sizes)[1]
+    return (exponents[:, n - half :] - exponents[:, :half]).sum(axis=1) > half
+
+
+def mirrored(band: Array) -> Array:
+    """The bands with their rows and columns in reverse. Entries only move, as in `by_columns`."""
+    xp, (_, n, width) = namespace(band), band.shape
+    i, k = xp.arange(n)[:, None], xp.arange(width)
+    return band[:, xp.maximum(n - 1 - i - k, 0), k]

@@ -24,6 +24,7 @@ from stedc.arrays import as_floating, device_of, is_overwritable, move, namespac
 from stedc.backends import choose_stages, run
 from stedc.constants import MAX_BANDWIDTH
 from stedc.records import Array
+from stedc.scaling.finish import orient
 from stedc.stages import Stages
 from stedc.status import LinearSolution, Solution
 
@@ -84,6 +85,7 @@ def sygvd(
     b: Array | Factor,
     *,
     type: int = 1,
+    sigma: float | None = None,
     lower: bool = True,
     vectors: bool = True,
     subset_by_index: Sequence[int] | None = None,
@@ -107,6 +109,14 @@ def sygvd(
         of k > 0 says that the leading minor of order k of B is not positive definite.
     """
     type, a = checked_type(type), square(a)
+    if sigma is not None:
+        if np.iscomplexobj(sigma) or not isfinite(sigma):
+            raise ValueError(f"sigma must be real and finite, got {sigma!r}")
+        if type != 1:
+            raise ValueError(f"sigma serves pencils of type 1 only, got type {type}")
+        if isinstance(b, Factor):
+            raise ValueError("sigma needs B itself, not a factor, since it factors A - sigma B")
+        sigma = float(sigma)
     if isinstance(b, Factor):
         solver, a = b.solver(type), converted(a, b.solving_dtype(a.dtype))
     else:
@@ -124,11 +134,23 @@ def sygvd(
         spare_a = may_overwrite(overwrite_a, a, flat_a)
         options = bool(lower), bool(vectors), type, chosen, subset, spare_a
         if isinstance(b, Factor):
+            options = *options[:2], type if b.rcond is None else b.rcond, *options[3:]
             own = len(b.shape) - 2
             matrix, *rest = (flat_batch(x, batch, chosen.device, x.ndim - own) for x in b.inputs())
             inputs = [flat_a, converted(matrix, a.dtype), *rest]
             return run(chosen, solver, inputs, *options, tolerance)
         flat_b = flat_batch(b, batch, chosen.device)
+        if sigma is not None:
+            return run(
+                chosen,
+                pipeline.solve_shifted,
+                [flat_a, flat_b],
+                *options[:2],
+                sigma,
+                chosen,
+                subset,
+                tolerance,
+            )
         spare_b = may_overwrite(overwrite_b, b, flat_b)
         return run(chosen, pipeline.solve_pencil, [flat_a, flat_b], *options, spare_b, tolerance)
 
@@ -227,7 +249,7 @@ def sbevd(
     """`syevd` for band matrices (..., b + 1, n), in SciPy's lower or upper storage.
 
     They enter the reduction at its second stage. A band too wide for that is solved as dense, and
-    so is a small one, which needs no tree.
+    so is a small one, which needs no tree. The call waits for the GPU.
     """
     a_band = as_floating(a_band)
     if a_band.ndim < 2 or (a_band.shape[-2] == 0 and a_band.shape[-1] > 0):
@@ -238,14 +260,20 @@ def sbevd(
 
     def solve() -> Solution:
         band = bands.by_columns(move(a_band, chosen.device).reshape(-1, width, n), lower)
-        options = bool(vectors), chosen, subset
+        xp, options = namespace(band), (bool(vectors), chosen, subset)
+        # The reduction keeps small eigenvalues only if it starts at the large rows.
+        rises = bands.rises(band)[:, None, None]
+        if any_rises := bool(rises.any()):
+            band = xp.ascontiguousarray(xp.where(rises, bands.mirrored(band), band))
         if band.shape[2] - 1 <= MAX_BANDWIDTH and n > chosen.fused.ql_up_to:
-            solution = run(chosen, pipeline.solve_band, [band], *options)
+            w, v, info = run(chosen, pipeline.solve_band, [band], *options)
         else:
             a = bands.lower_triangles(band)
-            solution = run(chosen, pipeline.solve_from_corner, [a], True, not lower, *options, True)
+            w, v, info = run(chosen, pipeline.solve_from_corner, [a], True, False, *options, True)
+        if vectors and any_rises:
+            v = orient(xp.where(rises, v[:, ::-1].conj(), v))
         if vectors and not lower and band.dtype.kind == "c":  # that was the conjugate matrix
-            namespace(solution.v).conjugate(solution.v, out=solution.v)
-        return solution
+            xp.conjugate(v, out=v)
+        return Solution(w, v, info)
 
     return deliver(solve, a_band, (*batch, n), vectors, subset)

@@ -58,6 +58,8 @@ class CupyPlan:
             solve, options = pipeline.solve_dense, options[:2] + options[3:]
         else:
             solve, own = b.solver(type) if isinstance(b, Factor) else solve, len(b.shape) - 2
+            if isinstance(b, Factor) and b.rcond is not None:
+                options = *options[:2], b.rcond, *options[3:]
             for shape, dtype in self._of_b:
                 shared = prod(shape[:own]) < batch
                 specs.append(batching.contiguous_spec((batch, *shape[own:]), dtype, shared))

@@ -13,10 +13,10 @@ from stedc.api.operands import flat_batch
 from stedc.api.results import deliver
 from stedc.arrays import as_floating, device_of, move, namespace, real_dtype, widen
 from stedc.backends import choose_stages
-from stedc.constants import precision
 from stedc.records import Array, RankOne, Scaled, Solved, Spectrum
 from stedc.stages import Stages
 from stedc.status import Solution
+from stedc.tree.tear import smallest_torn
 
 _OF_ZERO = -5000  # an exponent below that of any rho z zᴴ
 
@@ -107,7 +107,7 @@ def _solve(
         xp.ldexp(xp.where(falls, -d, d), of_d - exponent),
         xp.ldexp(rho, of_term - exponent),
     )
-    rho = abs(rho[:, 0]) * (abs(rho[:, 0]) > precision(real).negligible)
+    rho = abs(rho[:, 0]) * (abs(rho[:, 0]) > smallest_torn(real))
     z = xp.where(length > 0, z, z.shape[1] ** -0.5) / xp.where(length > 0, length, 1)
     w, v, converged = _merge(poles.astype(real), z.astype(real), rho.astype(real), vectors, stages)
 

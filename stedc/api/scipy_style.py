@@ -36,6 +36,7 @@ def eigh(
     subset_by_index: Sequence[int] | None = None,
     subset_by_value: Sequence[float] | None = None,
     driver: str | None = None,
+    sigma: float | None = None,
     stages: Stages | None = None,
     device: str | None = None,
 ) -> Array | tuple[Array, Array]:
@@ -54,9 +55,11 @@ def eigh(
     check_dense_driver(driver, selection, pencil=b is not None)
     a = _matrices("a", a, check_finite)
     solve: Callable[..., Solution] = syevd
+    if b is None and sigma is not None:
+        raise ValueError("sigma goes with b: it solves pencils whose B is singular")
     if b is not None:
         b = b if isinstance(b, Factor) else _matrices("b", b, check_finite)
-        solve = partial(sygvd, b=b, type=type, overwrite_b=overwrite_b)
+        solve = partial(sygvd, b=b, type=type, sigma=sigma, overwrite_b=overwrite_b)
     solution = solve(
         a,
         lower=lower,
@@ -81,6 +84,7 @@ def eigvalsh(
     subset_by_index: Sequence[int] | None = None,
     subset_by_value: Sequence[float] | None = None,
     driver: str | None = None,
+    sigma: float | None = None,
     stages: Stages | None = None,
     device: str | None = None,
 ) -> Array:
@@ -93,6 +97,7 @@ def eigvalsh(
         overwrite_a=overwrite_a,
         overwrite_b=overwrite_b,
         type=type,
+        sigma=sigma,
         check_finite=check_finite,
         subset_by_index=subset_by_index,
         subset_by_value=subset_by_value,

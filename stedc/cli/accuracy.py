@@ -35,3 +35,20 @@ def _pencil_ratios(
     gram = wide.conj().swapaxes(-1, -2) @ (ratios.widen(b) @ wide)
     error = ratios.norm(gram - xp.eye(k) * kept[..., None, :])
     return residual, error / (n * float(np.finfo(v.dtype).eps))
+
+
+@np.errstate(all="ignore")
+def lost_digits(problem: Pencil, w: Array, v: Array) -> Array:
+    """The share of its digits that the worst pair of each pencil may have lost.
+
+    An eigenvalue is off by about its distance from its Rayleigh quotient, plus what rounding B can
+    do to that quotient. One near 0 is judged beside what rounding A makes of it.
+    """
+    xp, eps = namespace(v), float(np.finfo(v.dtype).eps)
+    a, b, v, kept = *map(ratios.widen, (problem.a, problem.b, v)), xp.isfinite(w)
+    energy, mass = ((v.conj() * (x @ v)).sum(axis=-2).real for x in (a, b))
+    of_b = eps * (abs(v) * (abs(b) @ abs(v))).sum(axis=-2) / abs(mass)
+    w = xp.where(kept, w, 0)
+    size = xp.maximum(abs(w), eps**0.25 * (abs(v) * (abs(a) @ abs(v))).sum(axis=-2) / abs(mass))
+    errors = xp.where(kept, abs(energy / mass - w) / size + of_b, 0).max(axis=-1)
+    return 1 - xp.log(xp.maximum(errors, eps)) / np.log(eps)

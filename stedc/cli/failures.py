@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from stedc.cli.conditioning import Conditioning, condition_text, rcond_advice
+from stedc.cli.conditioning import MASSLESS_ADVICE, Conditioning, condition_text
 from stedc.cli.hermitian import Faults, first_of, matrix_name
 from stedc.cli.problems import Input
+from stedc.constants import MASSLESS
 from stedc.status import Solution
 
 _LISTED = 8
@@ -21,12 +22,13 @@ def failures(
         Solution(None, None, np.asarray(info[index])).check()
     except np.linalg.LinAlgError as error:
         cause = f"{name}: {str(error).replace(matrix_name(()), matrix_name(index), 1)}"
-        if of_b and info[index] > 0 and not np.broadcast_to(of_b.indefinite, info.shape)[index]:
-            condition = np.broadcast_to(of_b.condition, info.shape)[index]
-            cause += (
-                f"; B's condition is {condition_text(condition, problem.dtype)}, "
-                f"and {rcond_advice(problem.dtype)}"
-            )
+        if info[index] == MASSLESS:
+            cause = f"{cause.rpartition(': ')[0]}; in place of --rcond, {MASSLESS_ADVICE}"
+        elif of_b and of_b.advice and info[index] > 0:
+            condition, indefinite = (np.broadcast_to(x, info.shape)[index] for x in of_b[:2])
+            if not indefinite:
+                text = condition_text(condition, problem.dtype)
+                cause += f"; B's condition is {text}, and {of_b.advice}"
         return Faults(info, cause)
     return None
 

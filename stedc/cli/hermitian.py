@@ -1,13 +1,13 @@
 """From a stored array to the Hermitian matrices that are solved. Rows and columns count from 1."""
 
 from enum import StrEnum
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from stedc.cli.errors import CommandError
-from stedc.constants import NOT_FINITE, NOT_HERMITIAN
+from stedc.constants import NOT_FINITE
+from stedc.scaling.symmetry import check_hermitian, skew_over_tolerance
 
 
 class Triangle(StrEnum):
@@ -42,14 +42,16 @@ def hermitian(
         largest = np.maximum(abs(a.real), abs(a.imag)).max(axis=(-2, -1))
         skew = a.conj().swapaxes(-1, -2) - a
         asymmetry = abs(skew).max(axis=(-2, -1)) / np.where(largest, largest, 1)
-    tolerance = sqrt(max(float(np.finfo(x).eps) for x in (a.dtype, dtype)))
-    info = np.select([~finite, asymmetry > tolerance], [NOT_FINITE, NOT_HERMITIAN]).astype(np.int32)
+    eps = max(float(np.finfo(x).eps) for x in (a.dtype, dtype))
+    info = np.where(finite, 0, NOT_FINITE).astype(np.int32)
+    if (asymmetry > 0).any():
+        info = check_hermitian(a.reshape(-1, *a.shape[-2:]), eps).reshape(info.shape)
 
     faults, sound = None, info == 0
     if not sound.all():
         index = first_of(info)
         if finite[index]:
-            cause = _asymmetry(a[index], skew[index], asymmetry[index], tolerance) + advice
+            cause = _asymmetry(a[index], eps) + advice
         else:
             cause = _infinity(a[index], triangle)
         faults = Faults(info, f"{matrix_name(index)} {cause}")
@@ -107,17 +109,19 @@ def _infinity(a: np.ndarray, triangle: Triangle | None) -> str:
     return f"is not finite: {_entry(a, row, column)}{''.join(clean)}"
 
 
-def _asymmetry(a: np.ndarray, skew: np.ndarray, asymmetry: float, tolerance: float) -> str:
-    with np.errstate(over="ignore"):
-        row, column = divmod(int(abs(skew).argmax()), len(a))
+def _asymmetry(a: np.ndarray, eps: float) -> str:
+    excess = skew_over_tolerance(a, eps)
+    row, column = divmod(int(excess.argmax()), len(a))
     kind = "Hermitian" if a.dtype.kind == "c" else "symmetric (Hermitian)"
     clash = "which is not real" if row == column else f"but {_entry(a, column, row)}"
     filled = {Triangle.LOWER: np.tril(a, -1).any(), Triangle.UPPER: np.triu(a, 1).any()}
     choice = " or ".join(name for name in Triangle if filled[name]) or Triangle.LOWER
-    return (
-        f"is not {kind}: {_entry(a, row, column)}, {clash} (an asymmetry of {asymmetry:.2g}, "
-        f"where {tolerance:.2g} is accepted); {_one_triangle(choice)}"
+    reason = (
+        f"{excess.max():.2g} times what is accepted"
+        if excess.max() > 1
+        else "one triangle is empty"
     )
+    return f"is not {kind}: {_entry(a, row, column)}, {clash} ({reason}); {_one_triangle(choice)}"
 
 
 def _one_triangle(choice: str) -> str:

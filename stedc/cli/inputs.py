@@ -99,7 +99,6 @@ class Source(NamedTuple):
         b: Path | None,
         kind: DeviceKind | None,
         request: Request | None = None,
-        rcond: float | None = None,
     ) -> tuple[str, Input, Backend]:
         """The problem's name; the matrix or, with `b`, the pencil; and where to solve it."""
         second = b and self.read(b, request)
@@ -107,7 +106,7 @@ class Source(NamedTuple):
         if not second:
             return self.name, first, device
         with about(name := f"{self.name} with --b {b}"):
-            return name, pencil(first, second, request, rcond), device
+            return name, pencil(first, second, request), device
 
     def load(
         self, kind: DeviceKind | None, request: Request | None = None

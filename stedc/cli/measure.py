@@ -1,6 +1,7 @@
 """One timed solve of what was asked, with its error ratios."""
 
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -10,8 +11,8 @@ from stedc.api.drivers import stevd, syevd, sygvd
 from stedc.api.factor import factor
 from stedc.arrays import move, namespace
 from stedc.backends import stock_stages
-from stedc.cli.accuracy import error_ratios
-from stedc.cli.conditioning import conditioning
+from stedc.cli.accuracy import error_ratios, lost_digits
+from stedc.cli.conditioning import Conditioning, condition_text, conditioning, suggested_rcond
 from stedc.cli.devices import Backend
 from stedc.cli.errors import CommandError, about
 from stedc.cli.failures import failures
@@ -19,6 +20,7 @@ from stedc.cli.hermitian import Faults
 from stedc.cli.problems import Dense, Input, Origin, Pencil, Tridiagonal
 from stedc.cli.progress import Show, showing_levels
 from stedc.cli.request import Request
+from stedc.records import Array
 from stedc.status import Solution
 
 _LONG_ORDER = 256  # from here a solve on the CPU names its levels
@@ -40,7 +42,8 @@ class Outcome(NamedTuple):
     residual: float | None  # None without v
     orthogonality: float | None
     condition: float | None  # of a pencil's B
-    rank: np.ndarray | None  # (...), with --rcond
+    rank: np.ndarray | None  # (...): how many eigenvalues are finite, with --rcond or --sigma
+    warning: str | None
 
 
 def measure(name: str, problem: Input, request: Request, device: Backend, show: Show) -> Outcome:
@@ -64,6 +67,7 @@ def measure(name: str, problem: Input, request: Request, device: Backend, show: 
         ratios: list[float] | list[None] = [None, None]
         if v is not None and solved.any():
             ratios = list(map(worst, error_ratios(problem, w, v, of_b and of_b.projector)))
+        warning = _spoilt_by_b(problem, of_b, w, v, worst) if of_b and solved.any() else None
         w, v = move(w, "cpu"), move(v, "cpu")
     if faults and not solved.any():
         raise CommandError(faults.cause)
@@ -82,7 +86,21 @@ def measure(name: str, problem: Input, request: Request, device: Backend, show: 
         orthogonality=ratios[1],
         condition=worst(of_b.condition) if of_b else None,
         rank=None if rank is None else np.broadcast_to(rank, info.shape),
+        warning=warning,
     )
+
+
+def _spoilt_by_b(
+    problem: Any, of_b: Conditioning, w: Array, v: Array | None, worst: Callable[[Any], float]
+) -> str | None:
+    """A warning, if B's condition can cost half of the digits and the pairs do not show otherwise."""
+    condition = worst(of_b.condition)
+    if not of_b.advice or condition * suggested_rcond(problem.dtype) <= 1:
+        return None
+    if v is not None and worst(lost_digits(problem, w, v)) <= 0.5:
+        return None
+    text, effect = condition_text(condition, problem.dtype), "may spoil" if v is None else "spoils"
+    return f"B's condition is {text}, which {effect} the result: {of_b.advice}"
 
 
 def _timed_solve(
@@ -114,11 +132,14 @@ def _solve(
             solver, operands = syevd, [a]
         case Tridiagonal(d, e):
             solver, operands = stevd, [d, e]
-        case Pencil(a, b, _, rcond):
+        case Pencil(a, b, _, rcond, sigma):
             if rcond is not None:
                 b = factor(b, rcond=rcond, device=options["device"])
                 rank = np.asarray(move(b.rank, "cpu"))
-            solver, operands = sygvd, [a, b]
+            solver, operands = partial(sygvd, sigma=sigma), [a, b]
+            if sigma is not None:
+                values = solver(a, b, **options | {"vectors": False}).w
+                rank = np.asarray(np.isfinite(move(values, "cpu")).sum(axis=-1, dtype=np.int32))
     # Dropped pairs come last, so each matrix's highest end at its own rank.
     first = np.maximum((n if rank is None else rank) - count, 0) * bool(request.highest)
     low, high = int(first.min()), int(first.max())

@@ -66,6 +66,7 @@ class Pencil(NamedTuple):
     b: Array  # likewise, and of the same dtype; the batch dimensions broadcast
     origin: Origin = Origin()
     rcond: float | None = None
+    sigma: float | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -86,7 +87,6 @@ def pencil(
     first: Dense | Tridiagonal,
     second: Dense | Tridiagonal,
     request: Request | None,
-    rcond: float | None,
 ) -> Pencil:
     """A v = λ B v, with B in the order of A's labels."""
     sizes = f"A is {size_of(first.shape)}, but B is {size_of(second.shape)}"
@@ -101,7 +101,7 @@ def pencil(
     a, b = (x.dense().a.astype(dtype, copy=False) for x in (first, second))
     if order := label_order(second.origin.labels, first.origin.labels):
         b = b[np.ix_(order, order)]
-    return Pencil(a, b, _joined(first.origin, second.origin), rcond)
+    return Pencil(a, b, _joined(first.origin, second.origin))
 
 
 def label_order(labels: Sequence[str], wanted: Sequence[str]) -> list[int] | None:

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from stedc.cli.checks import size_of
-from stedc.cli.conditioning import condition_text, rcond_advice, suggested_rcond
+from stedc.cli.conditioning import condition_text
 from stedc.cli.errors import printable
 from stedc.cli.measure import Outcome
 from stedc.reference.ratios import LIMIT
@@ -48,21 +48,6 @@ def print_json(outcome: Outcome) -> None:
         "eigenvalues": np.where(np.isfinite(w), w, np.array(None)).tolist(),
     }
     print(json.dumps(record))
-
-
-def spoilt_by_b(outcome: Outcome) -> str | None:
-    """A warning, if B's condition can cost half of the digits and no ratio shows otherwise."""
-    condition, dtype = outcome.condition, outcome.dtype
-    if condition is None or condition * suggested_rcond(dtype) <= 1:
-        return None
-    if outcome.residual is None or outcome.orthogonality is None:
-        effect = "may spoil"
-    elif outcome.residual <= LIMIT and outcome.orthogonality <= LIMIT:
-        return None
-    else:
-        effect = "spoils"
-    text = condition_text(condition, dtype)
-    return f"B's condition is {text}, which {effect} the result: {rcond_advice(dtype)}"
 
 
 def _spectrum(outcome: Outcome) -> dict[str, str]:

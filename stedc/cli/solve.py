@@ -1,6 +1,7 @@
 """`stedc solve`."""
 
 from functools import partial
+from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,6 +26,10 @@ def solve(
     rcond: Annotated[
         float | None,
         Option(metavar="R", help="Drop the directions in which B is at most R times its largest."),
+    ] = None,
+    sigma: Annotated[
+        float | None,
+        Option(metavar="S", help="For a singular mass matrix B: a number below all eigenvalues."),
     ] = None,
     lowest: Annotated[int | None, Option(metavar="K", help="Only the K lowest pairs.")] = None,
     highest: Annotated[int | None, Option(metavar="K", help="Only the K highest pairs.")] = None,
@@ -54,20 +59,24 @@ def solve(
     with one_line_errors():
         source.check()
         request.check()
-        _check_rcond(rcond, b)
+        _check_pencil(b, rcond, sigma)
         for option, path in outputs.items():
             check_destination(option, path, _SUFFIXES[option], file, b)
         if plot:
             require("matplotlib", "plot", "--plot")
         with progress() as show:
-            outcome = _outcome(source, b, rcond, request, device, show)
+            outcome = _outcome(source, b, rcond, sigma, request, device, show)
             notes = [_save(*output, outcome, (file, b), show) for output in outputs.items()]
         _report(outcome, as_json, notes)
 
 
-def _check_rcond(rcond: float | None, b: Path | None) -> None:
-    if rcond is not None and b is None:
-        raise CommandError("--rcond goes with --b")
+def _check_pencil(b: Path | None, rcond: float | None, sigma: float | None) -> None:
+    if b is None and (rcond, sigma) != (None, None):
+        raise CommandError(f"{'--sigma' if rcond is None else '--rcond'} goes with --b")
+    if None not in (rcond, sigma):
+        raise CommandError("give --rcond for a dependent basis or --sigma for a mass, not both")
+    if sigma is not None and not isfinite(sigma):
+        raise CommandError("--sigma must be finite")
     if rcond is not None and not 0 <= rcond < 1:
         raise CommandError("--rcond must be at least 0, and below 1")
 
@@ -76,15 +85,19 @@ def _outcome(
     source: inputs.Source,
     b: Path | None,
     rcond: float | None,
+    sigma: float | None,
     request: Request,
     kind: inputs.DeviceKind | None,
     show: Show,
 ) -> "Outcome":
     show("reading")
-    name, problem, device = source.load_with(b, kind, request, rcond)
+    name, problem, device = source.load_with(b, kind, request)
 
     from stedc.cli.measure import measure
+    from stedc.cli.problems import Pencil
 
+    if isinstance(problem, Pencil):
+        problem = problem._replace(rcond=rcond, sigma=sigma)
     return measure(name, problem, request, device, show)
 
 
@@ -114,8 +127,8 @@ def _report(outcome: "Outcome", as_json: bool, notes: list[str]) -> None:
     from stedc.cli import failures, report
 
     (report.print_json if as_json else report.print_summary)(outcome)
-    if warning := report.spoilt_by_b(outcome):
-        typer.echo(f"warning: {warning}", err=True)
+    if outcome.warning:
+        typer.echo(f"warning: {outcome.warning}", err=True)
     if faults := outcome.faults:
         others = ", and ".join(["the others are solved", *notes])
         raise CommandError(f"{faults.cause}; {failures.tally(faults.info)}; {others}")

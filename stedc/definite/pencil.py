@@ -14,24 +14,44 @@ from stedc.constants import NOT_FINITE, OVERFLOW, SOLVED
 from stedc.definite.cholesky import solve_adjoint, solve_upper
 from stedc.records import Array, Cholesky, Scaled
 from stedc.scaling.powers import times_power_of_two
+from stedc.scaling.scale import hermitian
 from stedc.scaling.symmetry import reject
 from stedc.status import Solution
 
 
 @np.errstate(all="ignore")
 def standardize(a: Array, u: Array, type: int) -> Array:
-    """C for a (batch, n, n), which may be overwritten (LAPACK: sygst, hegst).
-
-    The product's error is small beside A once U is undone, but is not Hermitian. Its Hermitian part
-    keeps that property, and one triangle of it would not.
-    """
-    if type == 1:  # (U⁻ᴴ A)ᴴ = A U⁻¹, since A is Hermitian
-        c = solve_adjoint(u, np.conjugate(solve_adjoint(u, a).mT, order="C"))
-    else:
-        c = u @ a @ u.mT.conj()
+    """C for a (batch, n, n), which may be overwritten (LAPACK: sygst, hegst)."""
+    if type == 1:
+        _divide_both_sides(a, u)
+        return hermitian(a, lower=False, overwrite=True)
+    # The product's error is small beside A once U is undone, but is not Hermitian. Its Hermitian
+    # part keeps that property, and one triangle of it would not.
+    c = u @ a @ u.mT.conj()
     c += c.mT.conj()
     c *= 0.5
     return c
+
+
+def _divide_both_sides(a: Array, u: Array) -> None:
+    """U⁻ᴴ A U⁻¹ in place of the upper triangle of A, by halves.
+
+    Two whole substitutions would be simpler. But where B is ill-conditioned they spread their
+    rounding over all the pairs, and this keeps it in those of B's weak directions.
+    """
+    n = a.shape[1]
+    if n == 1:
+        a[...] = a.real / u.real**2
+        return
+    top, rest = slice((n + 1) // 2), slice((n + 1) // 2, n)
+    _divide_both_sides(a[:, top, top], u[:, top, top])
+    half = hermitian(a[:, top, top], lower=False) @ u[:, top, rest] / 2
+    rows = solve_adjoint(u[:, top, top], a[:, top, rest]) - half
+    update = u[:, top, rest].mT.conj() @ rows
+    a[:, rest, rest] -= update + update.mT.conj()
+    columns = solve_adjoint(u[:, rest, rest], np.conjugate((rows - half).mT, order="C"))
+    a[:, top, rest] = columns.mT.conj()
+    _divide_both_sides(a[:, rest, rest], u[:, rest, rest])
 
 
 @np.errstate(all="ignore")
@@ -56,7 +76,7 @@ def finish_pencil(
         [
             a.info != SOLVED,
             b.info != SOLVED,
-            factor.info > 0,
+            factor.info != SOLVED,
             (info == NOT_FINITE) | ((info == SOLVED) & ~finite),
         ],
         [a.info, b.info, factor.info, OVERFLOW],

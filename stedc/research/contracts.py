@@ -21,14 +21,16 @@ from stedc.records import (
     Columns,
     Deflation,
     Equilibrated,
+    Inverted,
     Merge,
-    Normed,
+    Projected,
     RankOne,
     Reduction,
     Roots,
     Scaled,
     Secular,
     Solved,
+    Sorted,
     Spectrum,
     Torn,
 )
@@ -66,12 +68,31 @@ def scaled(a: Array, *_: object) -> Scaled:
     return Scaled(_like(a), _integers(len(a)), _integers(len(a)))
 
 
+def sorted_rows(a: Array) -> Sorted:
+    return Sorted(_like(a), _integers(*a.shape[:2]))
+
+
 def equilibrated(b: Array, *_: object) -> Equilibrated:
     return Equilibrated(scaled(b), _integers(*b.shape[:2]))
 
 
 def basis(spectrum: Solution, rcond: float) -> Basis:
     return Basis(_like(spectrum.v), _like(spectrum.info), _like(spectrum.info))
+
+
+def projected(a: Array, *_: object) -> Projected:
+    return Projected(_like(a), _integers(len(a)))
+
+
+def by_row(b: Array, *_: object) -> _Slot:
+    return _reals(b, *b.shape[:2])
+
+
+def inverted(spectrum: Solution, *others: Any) -> Inverted:
+    (w, v, _), k = spectrum, len(others[-1])
+    vectors = None if v is None else _Slot((*v.shape[:2], k), v.dtype)
+    each = _integers(len(w))
+    return Inverted(Solution(_reals(w, len(w), k), vectors, each), each, each)
 
 
 def reduction(a: Array, vectors: bool = True) -> Reduction:
@@ -82,8 +103,8 @@ def reduction(a: Array, vectors: bool = True) -> Reduction:
 def torn(d: Array, e: Array, leaf_size: int) -> Torn:
     count, leaf = tree_shape(d.shape[1], leaf_size)
     entries = _reals(d, len(d) * count, leaf)
-    slots = Torn(entries, entries, _integers(len(d)), _integers(len(d)))
-    return slots.with_norm(_reals(d, len(d) * count))
+    each = _integers(len(d))
+    return Torn(entries, entries, each, each, _reals(d, len(d) * count))
 
 
 def _spectrum(w: Array) -> Spectrum:
@@ -99,8 +120,7 @@ def leaves(torn: Torn, vectors: bool) -> tuple:
 def rank_one(halves: Spectrum, torn: Torn) -> RankOne:
     merges, size = len(halves.w) // 2, 2 * halves.w.shape[1]
     reals = partial(_reals, halves.w, merges)
-    slots = RankOne(reals(size), reals(size), reals(), reals(2, size), _integers(merges, size))
-    return slots.with_norm(reals())
+    return RankOne(reals(size), reals(size), reals(), reals(2, size), _integers(merges, size))
 
 
 def deflation(update: RankOne, *_: object) -> Deflation:
@@ -221,8 +241,6 @@ class Checked:
             places = fields or ["its first result", "its second result"]
             for part in zip(found, expected, places, strict=True):
                 self._compare(*part)
-            if isinstance(found, Normed) and found.norm is not None:
-                self._compare(found.norm, expected.norm, f"{_kind(found)}.norm")
 
 
 def _compare_array(x: Any, slot: _Slot, device: str, subject: str) -> None:

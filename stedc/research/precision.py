@@ -17,11 +17,13 @@ from stedc.arrays import find_all, map_arrays, namespace, real_dtype
 from stedc.constants import precision
 from stedc.records import Array, Deflation, RankOne, Secular
 from stedc.research.contracts import Stage, unchecked, wrap_back_transform
+from stedc.tree.tear import smallest_torn
 
 _READ_EQUATIONS = "secular", "weights", "combine", "vectors", "select"
 # These meet the caller's own numbers, which may lie outside a lower precision's range.
-_UNSCALED = {"scale", "scale_band", "tear", "finish", "check_symmetry", "reject"}
+_UNSCALED = {"scale", "scale_band", "sort_rows", "tear", "finish", "check_symmetry", "reject"}
 _UNSCALED |= {"equilibrate", "scale_sides", "scale_rows", "finish_pencil", "fill_dropped"}
+_UNSCALED |= {"shift_pencil", "weigh_rounding", "invert", "check_hermitian"}
 
 
 def in_precision(stage: Stage, dtype: DTypeLike) -> Stage:
@@ -51,12 +53,12 @@ class InPrecision:
     keeps_range: bool = False
     near_top: bool = False  # whether it is linear in a first input that comes near 2**top_exponent
     adopted: np.dtype | None = None  # for deflation: the lowest precision of the later stages
-    runs_in_adopted: bool = False
+    is_stock: bool = False  # for deflation: the stock rule can be told which precision to work to
 
     def __call__(self, *inputs: Any) -> Any:
         own = real_dtype(next(find_all(inputs)).dtype)
         digits = own if self.dtype is None else self.dtype
-        if self.runs_in_adopted:
+        if self.dtype is None and not self.is_stock:  # any rule knows the eps of its arrays
             digits = _lowest(digits, self.adopted)
         held_in = own if self.keeps_range else np.promote_types(digits, np.float32)
         lowest = _lowest(own, digits, self.adopted)
@@ -69,8 +71,8 @@ class InPrecision:
 
         inputs = map_arrays(partial(_rounded, digits=digits, held_in=held_in), inputs)
         if deflates := isinstance(inputs[0], RankOne):
-            inputs = _coarsened(inputs[0], lowest), *inputs[1:]
-        output = self.function(*inputs)
+            inputs = _without_underflow(inputs[0], lowest), *inputs[1:]
+        output = self.function(*inputs, digits=lowest) if self.is_stock else self.function(*inputs)
         output = map_arrays(partial(_rounded, digits=digits, held_in=own), output)
         if deflates and isinstance(output, Deflation):
             return output._replace(equation=_with_rounded_poles(output.equation, lowest))
@@ -87,13 +89,13 @@ def fitted(stages: Mapping[str, Stage], stock: Mapping[str, object]) -> dict[str
         fits["standardize"] = replace(changed["standardize"], near_top=True)
     later = [x.dtype for name, x in changed.items() if name in _READ_EQUATIONS]
     deflate = changed.get("deflate", InPrecision(unchecked(stages["deflate"]), None))
-    if later:
-        # A rule of the user's own may know nothing of `RankOne.norm`, but it knows its arrays' eps.
-        is_own = deflate.dtype is None and deflate.function is not stock["deflate"]
-        fits["deflate"] = replace(deflate, adopted=_lowest(*later), runs_in_adopted=is_own)
+    is_stock = deflate.function is stock["deflate"]
+    if later or deflate.dtype is not None:
+        fits["deflate"] = replace(
+            deflate, adopted=_lowest(*later) if later else None, is_stock=is_stock
+        )
     elif deflate.adopted is not None:
-        is_plain = deflate.dtype is None
-        fits["deflate"] = deflate.function if is_plain else replace(deflate, adopted=None)
+        fits["deflate"] = deflate.function
     return {**stages, **fits}
 
 
@@ -120,24 +122,18 @@ def _representable(poles: Array, lowest: np.dtype) -> Array:
     return _rounded(poles, lowest, np.promote_types(lowest, np.float32)).astype(poles.dtype)
 
 
-def _coarsened(update: RankOne, lowest: np.dtype) -> RankOne:
-    """With a norm beside which the arrays' own eps neglects what the eps of `lowest` would."""
-    xp, (poles, z, rho, *_), norm = namespace(update.z), update, update.norm
-    if lowest != z.dtype:
-        own = xp.maximum((abs(poles) * (z != 0)).max(axis=1), rho)  # the padding has no z
-        coarser = float(np.finfo(lowest).eps) / float(np.finfo(z.dtype).eps)
-        norm = (own if norm is None else xp.maximum(own, norm)) * coarser
-    # As `tear` would have: a smaller coupling may underflow.
-    rho = rho * (rho > precision(np.promote_types(lowest, np.float32)).negligible)
-    return update._replace(rho=rho).with_norm(norm)
+def _without_underflow(update: RankOne, lowest: np.dtype) -> RankOne:
+    """Without the couplings that `tear` would have dropped in that precision."""
+    floor = smallest_torn(np.promote_types(lowest, np.float32))
+    return update._replace(rho=update.rho * (update.rho > floor))
 
 
 def _with_rounded_poles(equation: Secular, lowest: np.dtype) -> Secular:
     poles = _representable(equation.poles, lowest)
     if ((poles[:, 1:] == poles[:, :-1]) & _live(equation)[:, 1:]).any():
         raise ValueError(
-            f"deflation left poles that are equal in {lowest}: it must neglect at least one eps of "
-            "RankOne.norm, which in_precision raises for that purpose"
+            f"deflation left poles that are equal in {lowest}: it must join two poles that lie "
+            "within one eps of that precision of each other"
         )
     return equation._replace(poles=poles)
 

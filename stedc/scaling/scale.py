@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from stedc.constants import precision
 from stedc.records import Array, Scaled
 from stedc.scaling.powers import normalize
 
 
 def scale(a: Array, lower: bool, overwrite: bool = False) -> Scaled:
     """The Hermitian matrices that one triangle of a (batch, n, n) stands for, scaled."""
-    return scale_in_place(hermitian(a, lower, overwrite))
+    return scale_in_place(hermitian(a, lower, overwrite), precision(a.dtype).reduction_exponent)
 
 
 def hermitian(a: Array, lower: bool, overwrite: bool = False) -> Array:
@@ -30,9 +31,9 @@ def scale_band(band: Array) -> Scaled:
     inside = np.arange(n)[:, None] + np.arange(width) < n
     clean = np.ascontiguousarray(np.where(inside, band, 0))
     clean[:, :, 0] = band[:, :, 0].real
-    return scale_in_place(clean)
+    return scale_in_place(clean, precision(band.dtype).reduction_exponent)
 
 
-def scale_in_place(a: Array, top: int = 0) -> Scaled:
+def scale_in_place(a: Array, top: int) -> Scaled:
     parts, exponent, info = normalize(a.reshape(len(a), -1).view(a.real.dtype), top)
     return Scaled(parts.view(a.dtype).reshape(a.shape), exponent, info)

@@ -17,9 +17,11 @@ def combine(
     w[merge, root] = (origin + offset) * deflation.scale[merge]
     for chunk, delta in distances(equation, merge, origin, offset):
         m, i = merge[chunk], root[chunk]
-        u = weights[m] / delta
-        norm[m, i] = np.sqrt(np.vecdot(u, u))
-        ends[m, :, i] = np.vecdot(deflation.ends[m], u[:, None]) / norm[m, i, None]
+        nearest = np.abs(offset[chunk])  # in this unit no square overflows
+        u = weights[m] / delta * nearest[:, None]
+        length = np.sqrt(np.vecdot(u, u))
+        norm[m, i] = length / nearest
+        ends[m, :, i] = np.vecdot(deflation.ends[m], u[:, None]) / length[:, None]
 
     # Infinities fill both runs up to the common length, and keep them ascending.
     is_root = np.arange(w.shape[1]) < equation.count[:, None]

@@ -4,15 +4,35 @@ A pair deflates if its z is negligible, or if its pole is so close to the next t
 can move its z there. With poles (1, 2, 2, 3) and z = (0, .6, .48, .64), position 0 deflates as
 it is. Positions 1 and 2 are a chain: one rotation gives a survivor with z = hypot(.6, .48) and a
 second known eigenvalue, 2. The secular equation keeps the poles (2, 3).
+
+LAPACK neglects what is small beside the norm, which wipes out the small eigenvalues. Here both
+tests go by the poles' own sizes. With t = tolerance * eps, a pair deflates if
+
+    rho z² <= t² |pole|,    or    |gap c s| <= t min(|pole|, |next pole|).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from stedc.constants import precision
 from stedc.records import Array, Deflation, RankOne, Secular
 
-TOLERANCE = 4  # in eps of a norm: LAPACK's 8 units of roundoff
+TOLERANCE = 4  # in eps: LAPACK's 8 units of roundoff
+
+
+class Limits(NamedTuple):
+    """What deflation neglects. The last two hold at any tolerance: see `constants.Precision`."""
+
+    relative: float
+    smallest_z: float
+    smallest_gap: float
+
+    @classmethod
+    def of(cls, tolerance: float, digits: np.dtype) -> "Limits":
+        floors = precision(np.promote_types(digits, np.float32))
+        relative = float(tolerance) * float(np.finfo(digits).eps)
+        return cls(relative, floors.smallest_z, floors.smallest_gap)
 
 
 class _Rotated(NamedTuple):
@@ -24,22 +44,24 @@ class _Rotated(NamedTuple):
     gathered: Array
 
 
-def deflate(update: RankOne, tolerance: float = TOLERANCE) -> Deflation:
+@np.errstate(all="ignore")  # rho may be 0, and the tolerance huge
+def deflate(
+    update: RankOne, tolerance: float = TOLERANCE, digits: np.dtype | None = None
+) -> Deflation:
+    """`digits` is the precision that the equation will be solved in, if that is a lower one."""
     poles, z, rho = update.poles, update.z, update.rho
-    unit, coupling = float(tolerance) * np.finfo(z.dtype).eps, rho[:, None] * np.abs(z)
-    # A pole that deflates beside its own size does not count in the norm. It has split off, and a
-    # huge one would otherwise deflate all the small ones of a graded matrix with it.
-    attached = coupling > unit * np.abs(poles)
-    norm = np.maximum(np.abs(np.where(attached, poles, 0)).max(axis=1), rho)
-    threshold = unit * (norm if update.norm is None else np.maximum(norm, update.norm))
-    coupled = attached & (coupling > threshold[:, None])
-    rotated = _rotate_chains(update, coupled, threshold)
+    limits = Limits.of(tolerance, digits or z.dtype)
+    sizes = np.abs(poles) / rho[:, None]
+    coupled = z * z > limits.relative * limits.relative * sizes
+    coupled &= np.abs(z) > limits.smallest_z * np.maximum(sizes, 1)
+    norm = np.maximum(np.abs(np.where(coupled, poles, 0)).max(axis=1), rho)
+    scale = np.ldexp(z.dtype.type(1), np.frexp(norm)[1])
+    rotated = _rotate_chains(update, coupled, limits.relative, limits.smallest_gap * scale)
 
     survives = coupled & (rotated.gathered == 0)
     # A rotation moves both of its poles, so the deflated values need sorting again.
     position = np.argsort(np.where(survives, -np.inf, rotated.poles), axis=1, kind="stable")
     values = np.take_along_axis(rotated.poles, position, axis=1)
-    scale = np.ldexp(z.dtype.type(1), np.frexp(norm)[1])
     equation = Secular(
         poles=np.take_along_axis(rotated.poles * survives, position, axis=1) / scale[:, None],
         z=np.take_along_axis(rotated.z * survives, position, axis=1),
@@ -57,7 +79,7 @@ def deflate(update: RankOne, tolerance: float = TOLERANCE) -> Deflation:
     )
 
 
-def _rotate_chains(update: RankOne, coupled: Array, threshold: Array) -> _Rotated:
+def _rotate_chains(update: RankOne, coupled: Array, relative: float, floor: Array) -> _Rotated:
     """Walk up the positions of all merges, rotating each close pole into the survivor before it."""
     poles, z = update.poles.copy(), np.abs(update.z)
     ends = update.ends * np.where(coupled, np.sign(update.z), 1)[:, None]
@@ -70,15 +92,17 @@ def _rotate_chains(update: RankOne, coupled: Array, threshold: Array) -> _Rotate
         length = np.hypot(z[m, h], z[m, p])
         c, s = update.z[m, p] / length, z[m, h] / length
         gap = poles[m, p] - poles[m, h]
-        close = np.abs(gap * c * s) <= threshold[m]  # the entry that the rotation would drop
+        negligible = relative * np.minimum(np.abs(poles[m, p]), np.abs(poles[m, h]))
+        close = np.abs(gap * c * s) <= np.maximum(negligible, floor[m])  # what the rotation drops
         if not close.any():
             continue
         m, h, c, s, gap, length = (x[close] for x in (m, h, c, s, gap, length))
         head[m] = h
         gathered[m, p], z[m, h] = z[m, h], length
-        low, high = poles[m, h], poles[m, p]
-        poles[m, h] = np.minimum(low + c * c * gap, high)
-        poles[m, p] = np.maximum(high - c * c * gap, low)
+        # Each pole moves by the smaller share of the gap, so that a small one keeps its digits.
+        move = np.minimum(c * c, s * s) * gap
+        low, high, rises = poles[m, h] + move, poles[m, p] - move, c * c > s * s
+        poles[m, h], poles[m, p] = np.where(rises, high, low), np.where(rises, low, high)
         chain, own, c, s = ends[m, :, h], update.ends[m, :, p], c[:, None], s[:, None]
         ends[m, :, h], ends[m, :, p] = s * chain + c * own, c * chain - s * own
     return _Rotated(poles, z, ends, gathered)

@@ -1,13 +1,15 @@
 """QL with Wilkinson's shift, on many small tridiagonal matrices at once (LAPACK: steqr).
 
 The matrices run along the last axis of every array, and take each sweep together. They come scaled
-to entries near 2**top_exponent, which leaves the most room below for a graded matrix.
+to entries near 2**top_exponent, which leaves the most room below for a graded matrix. The few whose
+grading would defeat QL go to `jacobi.py`.
 """
 
 import numpy as np
 
-from stedc.constants import SWEEPS_PER_EIGENVALUE, precision
+from stedc.constants import STEADY, SWEEPS_PER_EIGENVALUE, precision
 from stedc.records import Array
+from stedc.tree import jacobi
 from stedc.tree.tear import splits
 
 
@@ -24,6 +26,11 @@ def diagonalize(
     e[-1] = 0
     e[:-1][splits(d[:-1], e[:-1], d[1:], floor)] = 0
     d, e, columns = _larger_end_last(d, e, columns, upside_down)
+    converged = np.ones(d.shape[1], bool)
+    if (erratic := jacobi.is_erratic(d, e)).any():
+        d[:, erratic], z, converged[erratic] = jacobi.diagonalize(d[:, erratic], e[:, erratic])
+        columns[..., erratic] = sum(z[:, i, None] * x[:, erratic] for i, x in enumerate(columns))
+        e[:, erratic] = 0
     for done in range(SWEEPS_PER_EIGENVALUE * len(d)):
         if not e.any():
             break
@@ -36,13 +43,13 @@ def diagonalize(
     ascending = np.argsort(d.T, axis=1, kind="stable")
     w = np.ascontiguousarray(np.take_along_axis(d.T, ascending, axis=1))
     v = np.ascontiguousarray(np.take_along_axis(columns.T, ascending[:, None], axis=2))
-    return w, v, (~e.any(axis=0)).astype(np.int32)
+    return w, v, (converged & ~e.any(axis=0)).astype(np.int32)
 
 
 def _larger_end_last(
     d: Array, e: Array, columns: Array, upside_down: bool
 ) -> tuple[Array, Array, Array]:
-    """Reverse each unreduced block whose diagonal ends lower than it starts, so QL becomes QR.
+    """Reverse each unreduced block that ends smaller than it starts, so QL becomes QR.
 
     A sweep starts at the last row. Small eigenvalues keep their digits if that is the large end.
     Where the ends are equal it starts at the caller's last row, which spares tiny first components.
@@ -50,7 +57,9 @@ def _larger_end_last(
     row = np.arange(len(d))[:, None]
     top = np.maximum.accumulate(np.where(np.roll(e, 1, axis=0) == 0, row, 0))
     bottom = np.minimum.accumulate(np.where(e == 0, row, len(d))[::-1])[::-1]
-    first, last = (abs(np.take_along_axis(d, end, axis=0)) for end in (top, bottom))
+    # A tear may have left a diagonal entry near 0, so a much larger coupling counts too.
+    sizes = np.maximum(abs(d), np.maximum(abs(e), abs(np.roll(e, 1, axis=0))) / STEADY)
+    first, last = (np.take_along_axis(sizes, end, axis=0) for end in (top, bottom))
     falls = last <= first if upside_down else last < first
     source = np.where(falls, top + bottom - row, row)
     return (

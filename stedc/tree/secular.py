@@ -37,6 +37,7 @@ class _Rest(NamedTuple):
     bend: Array  # half the second derivative
 
 
+@np.errstate(all="ignore")  # a model that overflows gives no guess, and the bracket is halved
 def solve_secular(equation: Secular, max_iterations: int = MAX_ITERATIONS) -> Roots:
     shape = equation.z.shape
     roots = Roots(np.zeros(shape, np.int32), np.zeros_like(equation.z), np.zeros(shape, np.int32))
@@ -114,5 +115,4 @@ def _model_root(rest: _Rest, weight: Array, offset: Array) -> Array:
     m = u * rest.value - rest.slope * offset
     a, b = rest.slope - k * rest.value, m + weight * k  # a t² + b t - weight u = 0
     radical = np.copysign(np.hypot(m - weight * k, 2 * np.sqrt(weight * rest.slope)), offset)
-    with np.errstate(all="ignore"):
-        return np.where(b * radical > 0, 2 * weight * u / (b + radical), (radical - b) / (2 * a))
+    return np.where(b * radical > 0, 2 * weight * u / (b + radical), (radical - b) / (2 * a))

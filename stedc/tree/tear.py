@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stedc.constants import PADDING, QL_UP_TO, precision
+from stedc.constants import PADDING, TILT_BITS, precision
 from stedc.records import Array, Torn
 from stedc.scaling.powers import normalize
 
@@ -21,8 +21,14 @@ def splits(above: Array, e: Array, below: Array, floor: float) -> Array:
     return e * e <= unit**2 * np.abs(above * below) + floor**2
 
 
+def smallest_torn(dtype: np.dtype) -> float:
+    """The e at which `tear` splits a scaled matrix whatever its diagonal. No rho is smaller."""
+    limits = precision(dtype)
+    return limits.smallest_coupling / 2.0**limits.top_exponent
+
+
 def tear(d: Array, e: Array, leaf_size: int) -> Torn:
-    """Leaves Tᵢ with T = diag(T₀, T₁, …) + Σ |e| u uᵀ, where u is 1 and sign(e) across a tear."""
+    """Leaves Tᵢ with T = diag(T₀, T₁, …) + Σ |e| u uᵀ, where u is √tilt and sign(e) / √tilt."""
     batch, n = d.shape
     leaves, leaf = tree_shape(n, leaf_size)
     scaled, exponent, info = normalize(np.concatenate([d, e], axis=1))
@@ -31,22 +37,37 @@ def tear(d: Array, e: Array, leaf_size: int) -> Torn:
         np.zeros((batch, leaves * leaf), d.dtype),
     )
     d[:, :n], e[:, : n - 1] = scaled[:, :n], scaled[:, n:]
-    e[:, :-1][splits(d[:, :-1], e[:, :-1], d[:, 1:], precision(d.dtype).negligible)] = 0
-    norm = block_norms(d.ravel(), e.ravel())[leaf - 1 :: leaf].copy()
+    limits = precision(d.dtype)
+    lifted_d, lifted_e = (np.ldexp(x, limits.top_exponent) for x in (d, e[:, :-1]))  # for squares
+    e[:, :-1][splits(lifted_d[:, :-1], lifted_e, lifted_d[:, 1:], limits.smallest_coupling)] = 0
 
+    above = np.arange(leaf - 1, d.size, leaf)  # the row above each tear
+    tilt = _tilts(d.ravel(), e.ravel(), above)
     d, e = d.reshape(-1, leaf), e.reshape(-1, leaf)
     coupling = np.abs(e[:, -1])  # 0 after the last leaf of each matrix
-    d[:, -1] -= coupling
-    d[1:, 0] -= coupling[:-1]
-    return Torn(d, e, exponent, info).with_norm(norm)
+    d[:, -1] -= coupling * tilt
+    d[1:, 0] -= (coupling / tilt)[:-1]
+    return Torn(d, e, exponent, info, tilt)
 
 
-def block_norms(d: Array, e: Array) -> Array:
-    """For each e, the largest entry of its unreduced block. The last e is 0.
+def _tilts(d: Array, e: Array, above: Array) -> Array:
+    """How unevenly each e[above] is taken off its two diagonal neighbours.
 
-    It is 0 at a split, and in a block that is too short for LAPACK to deflate anything in it.
+    Between rows of sizes 1 and 1e-20, an e of 1e-10 would swamp the smaller, and with it the small
+    eigenvalues. So the larger row takes more, as long as that does not swamp it in turn.
     """
-    starts = np.flatnonzero(np.roll(e, 1) == 0)
-    lengths = np.diff(starts, append=len(d))
-    norms = np.maximum.reduceat(np.maximum(np.abs(d), np.abs(e)), starts)
-    return np.repeat(norms * (lengths > QL_UP_TO), lengths) * (e != 0)
+
+    def exponents(x: Array, offset: int) -> Array:
+        found = x.take(above + offset, mode="wrap")
+        return np.where(found == 0, -(1 << 16), np.frexp(found)[1])
+
+    def size(row: int, coupling: int, away: int) -> Array:
+        """A row's diagonal entry or, if that is more, what its other neighbour adds to it."""
+        own = exponents(e, coupling)
+        neighbour = np.max([own, exponents(d, row + away), exponents(e, coupling + away)], axis=0)
+        return np.maximum(exponents(d, row), 2 * own - neighbour)
+
+    down_to_e, down_from_e = size(0, -1, -1) - exponents(e, 0), exponents(e, 0) - size(1, 1, 1)
+    falls, rises = np.minimum(down_to_e, down_from_e), -np.maximum(down_to_e, down_from_e)
+    steps = np.maximum(falls, 0) // TILT_BITS - np.maximum(rises, 0) // TILT_BITS
+    return np.ldexp(d.dtype.type(1), steps * TILT_BITS * (e[above] != 0))

@@ -11,7 +11,14 @@ from stedc.kernels.launch import batching
 from stedc.reference import ratios
 from stedc.reference.checks.judges.errors import hermitian
 from tests.support.checks import DTYPES, assert_same_bits, assert_same_solution, host
-from tests.support.pencils import definite, gaussian, indefinite, one_triangle
+from tests.support.pencils import (
+    cantilever,
+    definite,
+    gaussian,
+    indefinite,
+    one_triangle,
+    operator_in,
+)
 
 
 def dependent(n, dtype, ranks, smallest=1e-3):
@@ -70,7 +77,7 @@ def test_a_factor_gives_the_bits_of_the_matrix(device, n, dtype, type, lower):
 @pytest.mark.sampled(every=3)
 def test_dependent_directions_are_dropped(device, n, dtype):
     ranks = [n, n - 1, n // 2]
-    a, b = indefinite(n, dtype, 3), dependent(n, dtype, ranks)
+    a = operator_in(b := dependent(n, dtype, ranks))
     factored = factor(one_triangle(b, False), rcond=1e-4, lower=False, device=device)
     assert_same_bits(factored.rank, np.int32(ranks))
     w, v, _ = sygvd(one_triangle(a, True), factored, device=device).check()
@@ -88,14 +95,15 @@ def test_dependent_directions_are_dropped(device, n, dtype):
 
 @pytest.mark.parametrize("route", ["cpu-two_stage", "cuda-two_stage", "cuda-panel"], indirect=True)
 def test_dropped_directions_stay_apart_in_every_reduction(route):
-    (a,), (b,) = indefinite(route.n, batch=1), dependent(route.n, "float64", [20], 1e-7)
+    b = dependent(route.n, "float64", [20], 1e-7)
+    (a,), (b,) = operator_in(b), b
     w, v, _ = sygvd(a, factor(b, rcond=1e-8), stages=route.stages).check()
     assert_canonical(a, b, w, v, 20)
 
 
 @pytest.mark.parametrize(("of_a", "of_b"), [(0, -101), (100, 120), (-100, -120), (114, 0)])
 def test_powers_of_two_change_no_digit(device, of_a, of_b):
-    a, b = indefinite(9, "float32") / 4, dependent(9, "float32", [9, 4], 0.5)
+    a = operator_in(b := dependent(9, "float32", [9, 4], 0.5)) / 4
     w, v, _ = sygvd(a, factor(b, rcond=0.01, device=device), device=device)
     scaled = factor(np.ldexp(b, of_b), rcond=0.01, device=device)
     found = sygvd(np.ldexp(a, of_a), scaled, device=device).check()
@@ -104,7 +112,7 @@ def test_powers_of_two_change_no_digit(device, of_a, of_b):
 
 
 def test_dropped_pairs_do_not_overflow(device):
-    a, b = np.diag(np.float32([3e38, 1])), factor(np.diag(np.float32([1, 0])), rcond=0)
+    a, b = np.diag(np.float32([3e38, 0])), factor(np.diag(np.float32([1, 0])), rcond=0)
     assert_same_bits(sygvd(a, b, device=device).check().w, np.float32([3e38, np.inf]))
 
 
@@ -112,14 +120,41 @@ def test_nothing_is_dropped_unless_asked(device):
     b = np.diag([1, 1e-300, 0])
     assert factor(b[:2, :2], device=device).rank == 2
     assert factor(b[:2, :2], rcond=1e-300, device=device).rank == 1
-    assert factor(b, rcond=0, device=device).rank == 2
     with pytest.raises(np.linalg.LinAlgError, match=r"not positive definite.* order 3"):
         factor(b, device=device).check()
 
 
+@pytest.mark.parametrize("rcond", [0, 1e-8])
+def test_an_rcond_below_rounding_keeps_no_noise(device, rcond):
+    x = gaussian((5, 40, 30), "float32")
+    assert factor(x @ x.mT, rcond=rcond, device=device).check().rank.tolist() == [30] * 5
+
+
+MASSLESS = {
+    "a spring": (np.array([[2.0, -1], [-1, 1]]), np.diag([1.0, 0])),
+    "a cantilever": cantilever(10),
+    "a fine cantilever": cantilever(30),
+    "slight inertia": cantilever(10, 1e-11),
+    "a multiplier": (np.array([[2, 0, 1e-2], [0, 3, 1e-2], [1e-2, 1e-2, 0]]), np.diag([1.0, 1, 0])),
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("rcond", [0, 1e-8, 1e-3])
+@pytest.mark.parametrize("case", MASSLESS)
+def test_rcond_refuses_to_drop_what_is_massless(device, case, rcond, dtype):
+    a, b = (x.astype(dtype) for x in MASSLESS[case])
+    factored = factor(b, rcond=max(rcond, 1e-8 * (case == "slight inertia")), device=device).check()
+    w, _, info = solution = sygvd(a, factored, device=device)
+    assert info == -6 and np.isnan(w).all()
+    with pytest.raises(np.linalg.LinAlgError, match=r"massless.* sigma"):
+        solution.check()
+
+
 def test_a_range_of_values_holds_no_dropped_pair(device):
     factored = factor(np.array([np.diag([1, 0, 0]), np.diag([1, 1, 0])]), rcond=0.5, device=device)
-    w = stedc.eigvalsh(np.diag([1.0, 2, 3]), factored, subset_by_value=(0, np.inf), device=device)
+    a = np.array([np.diag([1.0, 0, 0]), np.diag([1, 2, 0])])
+    w = stedc.eigvalsh(a, factored, subset_by_value=(0, np.inf), device=device)
     np.testing.assert_allclose(w, [[1, np.inf], [1, 2]], rtol=1e-15)
 
 
@@ -127,7 +162,7 @@ def test_a_range_of_values_holds_no_dropped_pair(device):
 def test_each_failure_stays_with_its_matrix(device, rcond):
     diagonals = [1, 2], [1, np.nan], [1, -0.01], [-1, -2], [1, -1e-4], [0, 0], [1, 2], [1, 2]
     a, b = np.tile(np.eye(2), (8, 1, 1)), np.array([np.diag(x) for x in diagonals])
-    a[6, 1, 0], a[7, 0, 1] = np.inf, 1
+    a[4, 1, 1], a[5], a[6, 1, 0], a[7, 0, 1] = 1e-4, 0, np.inf, 1
     factored = factor(b, rcond=rcond, device=device)
     info = [0, -1, 2, 2, 0, 0] if rcond else [0, -1, 2, 1, 2, 1]
     assert factored.info.tolist() == [*info, 0, 0]
@@ -148,6 +183,9 @@ def test_batches_broadcast(device, a_batch, b_batch, rcond):
     count = int(np.prod(b_batch))
     a = indefinite(6, "complex128", 4)[: int(np.prod(a_batch))].reshape(*a_batch, 6, 6)
     b = dependent(6, "float64", range(3, 3 + count)).reshape(*b_batch, 6, 6)
+    kept = np.linalg.eigh(dependent(6, "float64", [3]))[1][0, :, 3:]
+    b = kept @ kept.T * np.arange(1, 1 + count).reshape(*b_batch, 1, 1) + 1e-6 * b
+    a = kept @ kept.T @ a @ kept @ kept.T
     factored = factor(move(b, device), rcond=rcond, device=device)
     found = sygvd(move(a, device), factored, device=device).check()
     a, b = np.broadcast_arrays(a, b)
@@ -160,8 +198,8 @@ def test_batches_broadcast(device, a_batch, b_batch, rcond):
 @pytest.mark.parametrize("rcond", [None, 1e-4])
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_cuda_batch_in_chunks(cuda, monkeypatch, rcond, count):
-    a, b = indefinite(9, batch=3), dependent(9, "float64", [4, 9, 6][:count])
-    expected = sygvd(a, factor(b, rcond=rcond, device=cuda), device=cuda)
+    a = operator_in(b := dependent(9, "float64", [4, 9, 6][:count]), batch=3)
+    expected = sygvd(a, factor(b, rcond=rcond, device=cuda), device=cuda).check()
     monkeypatch.setattr(batching, "schedule", batching.schedule.__wrapped__)
     monkeypatch.setattr(batching, "WORKSPACE_ALLOWANCE", 0)
     monkeypatch.setattr(batching, "WORKSPACE_FACTOR", 0)
@@ -171,9 +209,10 @@ def test_a_cuda_batch_in_chunks(cuda, monkeypatch, rcond, count):
 
 @pytest.mark.parametrize("rcond", [None, 1e-4])
 def test_a_factor_outlives_its_matrix_and_its_solves(device, rcond):
-    a, b = move(indefinite(33), device), move(dependent(33, "float64", [20, 30]), device)
+    b = dependent(33, "float64", [20, 30])
+    a, b = move(operator_in(b), device), move(b, device)
     factored = factor(b, rcond=rcond, device=device)
-    expected = sygvd(a, factored, device=device)
+    expected = sygvd(a, factored, device=device).check()
     b[...] = np.nan
     for each in factored, factored, pickle.loads(pickle.dumps(factored)):
         found = sygvd(a.copy(), each, overwrite_a=True, overwrite_b=True, device=device)
@@ -182,7 +221,7 @@ def test_a_factor_outlives_its_matrix_and_its_solves(device, rcond):
 
 @pytest.mark.parametrize("rcond", [None, 1e-4])
 def test_tensors(torch, place, rcond):
-    a, b = indefinite(5), dependent(5, "float64", [3, 4])
+    a = operator_in(b := dependent(5, "float64", [3, 4]))
     expected = sygvd(a, factor(b, rcond=rcond, device=place), device=place)
     factored = factor(torch.tensor(b, device=place), rcond=rcond).check()
     assert factored.rank.device.type == place

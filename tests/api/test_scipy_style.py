@@ -36,9 +36,8 @@ def test_signatures_are_scipys_plus_stages_and_device(name):
         [(p.name, p.kind, p.default) for p in inspect.signature(f).parameters.values()]
         for f in (getattr(stedc, name), getattr(scipy.linalg, name))
     )
-    assert ours == theirs + [
-        (x, inspect.Parameter.KEYWORD_ONLY, None) for x in ("stages", "device")
-    ]
+    own = ["sigma"] * (name in ("eigh", "eigvalsh")) + ["stages", "device"]
+    assert ours == theirs + [(x, inspect.Parameter.KEYWORD_ONLY, None) for x in own]
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -159,3 +159,40 @@ def test_a_missing_library_names_its_extra(monkeypatch, name, module, extra):
     Path(name).write_bytes(b"?")
     monkeypatch.setitem(sys.modules, module, None)
     assert f"extra `{extra}`" in refusal(name)
+
+
+def virtual(file, rows=2):
+    """A 2 x 2 dataset, whose first rows come from that file's."""
+    layout = h5py.VirtualLayout((2, 2), "f8")
+    layout[:rows] = h5py.VirtualSource(file, "a", (2, 2))[:rows]
+    with h5py.File("virtual.h5", "w") as opened:
+        opened.create_virtual_dataset("a", layout)
+    return "virtual.h5"
+
+
+def test_a_virtual_dataset_is_read_only_if_all_of_it_is_there():
+    assert "its source source.h5:a is missing" in refusal(virtual("source.h5"))
+    with h5py.File("source.h5", "w") as opened:
+        opened["a"] = np.diag([1.0, 2])
+    assert record(virtual("source.h5"))["eigenvalues"] == [1, 2]
+    assert "entry (2, 1) has no source" in refusal(virtual("source.h5", rows=1))
+    with h5py.File("source.h5", "w") as opened:
+        opened.create_dataset("a", (2, 2), "f8", chunks=(1, 2))[0] = 1, 0
+    assert "partly unwritten" in refusal(virtual("source.h5"))
+
+
+def test_a_chunked_dataset_that_is_partly_unwritten():
+    with h5py.File("a.h5", "w") as opened:
+        opened.create_dataset("a", (5, 5), "f8", chunks=(2, 2))[:2, :2] = np.eye(2)
+    assert "only 1 of its 9 chunks" in refusal("a.h5")
+    with h5py.File("a.h5", "r+") as opened:
+        opened["a"][...] = np.eye(5)
+    assert record("a.h5")["eigenvalues"] == [1] * 5
+
+
+def test_formulas_without_saved_values_do_not_shrink_the_matrix():
+    book = openpyxl.Workbook()
+    for row in [2, 1, "=A1-2"], [1, 2, "=B1"], ["=C1", "=C2", "=A1"]:
+        book.active.append(row)
+    book.save("a.xlsx")
+    assert "cell C1 is a formula without a saved value" in refusal("a.xlsx")

@@ -292,7 +292,8 @@ def test_hermitian_to_half_the_digits_gives_the_hermitian_part(load, dtype):
     x, y = np.random.default_rng(0).standard_normal((2, 60, 60))
     q = np.linalg.qr(x + 1j * y if np.dtype(dtype).kind == "c" else x).Q.astype(dtype)
     product = (q * np.linspace(-1, 1, 60).astype(dtype)) @ q.conj().T
-    accepted = np.sqrt(np.finfo(dtype).eps) * abs(product.real).max()
+    rows = np.maximum(abs(product.real), abs(product.imag)).max(axis=1)
+    accepted = np.sqrt(np.finfo(dtype).eps * rows[0] * rows[1])
     product[0, 1] += 0.9 * accepted
     a = load("a.npy", product)
     assert_array_equal(a, a.conj().T)

@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose
 from stedc.cli import memory
 from stedc.reference import matrix
 from tests.support.command import A, record, refusal, run, summary
+from tests.support.pencils import cantilever, condensed_spectrum, operator_in
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -102,8 +103,8 @@ def test_a_batch_shows_the_range_of_each_eigenvalue():
 
 
 def test_a_condition_that_spoils_the_result_is_named(device):
-    np.save("a.npy", matrix("gaussian", 10))
     np.save("b.npy", b := scipy.linalg.hilbert(10))
+    np.save("a.npy", operator_in(b[None])[0])
     assert "condition is 1.6e+13, which spoils" in run("a.npy", "--b", "b.npy").stderr
     assert "--rcond 1e-08" in run("a.npy", "--b", "b.npy", "--values-only").stderr
 
@@ -116,15 +117,50 @@ def test_a_condition_that_spoils_the_result_is_named(device):
     assert result["condition"] == pytest.approx(s[-1] / s[6])
 
 
-def test_only_a_singular_b_is_told_of_rcond():
+def test_a_singular_b_gets_the_advice_that_fits():
     np.save("b.npy", np.ones((2, 2)))
-    assert "--rcond" in refusal("a.npy", "--b", "b.npy")
+    np.save("dependent.npy", 3 * np.ones((2, 2)))
+    assert "--rcond 1e-08" in refusal("dependent.npy", "--b", "b.npy")
+    assert "--sigma" in (text := refusal("a.npy", "--b", "b.npy")) and "--rcond" not in text
     np.save("b.npy", np.diag([1, -1]))
-    assert "--rcond" not in refusal("a.npy", "--b", "b.npy")
+    assert "--rcond" not in (text := refusal("a.npy", "--b", "b.npy")) and "--sigma" not in text
+
+
+def test_a_lumped_mass_matrix(device):
+    k, m = cantilever(10)
+    np.save("k.npy", k)
+    np.save("m.npy", m)
+    pencil, expected = ("k.npy", "--b", "m.npy"), condensed_spectrum(k, m)
+    assert "in place of --rcond, --sigma S" in refusal(*pencil, "--rcond", "1e-8")
+    result = record(*pencil, "--sigma", "0", device=device)
+    assert (result["rank"], result["eigenvalues"][10:]) == (10, [None] * 10)
+    assert_allclose(result["eigenvalues"][:10], expected)
+    assert_allclose(record(*pencil, "--sigma=-1", "--highest", "2")["eigenvalues"], expected[-2:])
+    assert "sigma must lie below" in refusal(*pencil, "--sigma", "20")
+    assert "not both" in refusal(*pencil, "--sigma", "0", "--rcond", "0")
+    assert "goes with --b" in refusal("k.npy", "--sigma", "0")
+
+
+def test_a_slight_inertia_is_not_told_to_be_dropped():
+    k, m = cantilever(10, 1e-11)
+    np.save("k.npy", k)
+    np.save("m.npy", m)
+    assert "--rcond" not in run("k.npy", "--b", "m.npy").stderr
+    assert "--rcond" not in run("k.npy", "--b", "m.npy", "--values-only").stderr
+    np.save("a.npy", np.diag([1.0, 2]))
+    np.save("b.npy", np.diag([1, 1e-11]))
+    assert run("a.npy", "--b", "b.npy").stderr == ""
+
+
+@pytest.mark.parametrize("corner", [0, 20])
+def test_a_penalty_hides_no_missing_triangle(corner):
+    np.save("a.npy", [[2.5e9, 0, corner], [30, 4, 0], [20, 3, 4]])
+    assert "add --triangle lower" in refusal("a.npy")
+    assert record("a.npy", "--triangle", "lower")["eigenvalues"][0] == pytest.approx(1, rel=1e-5)
 
 
 def test_the_highest_pairs_end_at_each_rank(device):
-    np.save("a.npy", np.diag([1, 2, 3]))
+    np.save("a.npy", [np.diag([1, 2, 3]), np.diag([1, 2, 0]), np.diag([1, 0, 0])])
     np.save("b.npy", [np.diag([1, 1, 1]), np.diag([1, 1, 0]), np.diag([1, 0, 0])])
     result = record("a.npy", "--b", "b.npy", "--rcond", "0", "--highest", "2", device=device)
     assert result["rank"] == [3, 2, 1]

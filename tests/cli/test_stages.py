@@ -74,7 +74,16 @@ def test_one_screen_holds_the_stages_that_ran(device):
     lines, rows = text.splitlines(), table(text)
     assert lines[0].startswith(f"a.npy: 40 x 40, float32, on {device}")
     assert max(map(len, lines[1:])) <= 80 and len(lines) <= 24
-    assert list(rows) == ["scale", "tridiagonalize", *TREE, "back_transform", "finish", "syevd"]
+    assert list(rows) == [
+        "scale",
+        "sort_rows",
+        "tridiagonalize",
+        *TREE,
+        "back_transform",
+        "restore_rows",
+        "finish",
+        "syevd",
+    ]
     shares = [int(rows[name][54:59]) for name in list(rows)[:-1] if name != "tree"]
     assert abs(sum(shares) - 100) <= len(shares) / 2
     assert [name for name, line in rows.items() if line[70:]] == [

@@ -12,6 +12,7 @@ from stedc.calculus.eigenpairs import Eigenpairs
 from stedc.calculus.matrix_function import Linearized, MatrixFunction, compose
 from stedc.kernels.calculus import eigenpairs, matrix_function
 from stedc.reference import ratios
+from stedc.status import OUTSIDE_DOMAIN
 from tests.support.checks import DTYPES, host
 
 NUMPY = Algebra(
@@ -143,7 +144,7 @@ def test_every_function_in_and_out_of_its_domain(cuda, dtype):
         for shift, floor in (0.0, -inf), (float(eps) / 2, -inf), (-0.5, 0.75), (0.0, -1.5):
             function = MatrixFunction(f, shift, floor, True, True, None)
             statuses |= set(assert_function_as_twin(cuda, w, v, function).tolist())
-    assert statuses == {0, -1, -5}
+    assert statuses == {0, -1, OUTSIDE_DOMAIN}
 
 
 def test_subnormal_numbers_are_kept(cuda):

@@ -55,11 +55,13 @@ def launches(card):
             for n in 100, 10_000:
                 pipeline.solve_band(TracedArray.new((1, n, 3), dtype), True, stock)
             scale.times_power_of_two(TracedArray.new((1, 100, 3), dtype), 1)
-            for n in 8, 40:
+            for n in 8, 20, 70:
                 a = TracedArray.new((2, n, n), dtype)
                 pipeline.solve_pencil(a, a, True, True, 1, stock, tolerance=(0.0, 0.0))
                 x, _, rank, exponent, info = pipeline.factor_definite(a, True, 0.0, stock)
-                pipeline.solve_truncated(a, x, rank, exponent, info, True, True, 1, stock)
+                pipeline.solve_truncated(a, x, rank, exponent, info, True, True, 0.0, stock)
+                pipeline.solve_shifted(a, a, True, True, 0.0, stock)
+                stock.check_hermitian(a, 0.0)
                 pipeline.solve_linear(a, a, True, 0, stock)
             for n in 2, 32:
                 a, log = (

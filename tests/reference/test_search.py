@@ -45,10 +45,10 @@ def test_a_stage_that_fails_only_on_exact_ties_is_found_and_shrunk():
     assert finding.repeat(faulty) == finding.score > 1 > finding.repeat(STOCK)
 
 
-def test_merges_in_place_of_ql_are_found_to_lose_small_eigenvalues():
+def test_merges_in_place_of_ql_are_found_to_lose_gauss_weights():
     merging = STOCK.fusing(STOCK.fused._replace(whole=lambda *_: None))
     report = stress(merging, largest=25, most_cases=300, **UNTIMED)
-    assert "relative error" in {x.measure for x in report.failures}
+    assert "first components" in {x.measure for x in report.failures}
 
 
 def test_the_cases_cover_every_choice_and_are_exactly_hermitian():

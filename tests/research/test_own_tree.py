@@ -58,8 +58,8 @@ def test_a_faulty_tree_is_refused_or_flagged():
 @pytest.mark.parametrize(
     ("name", "inputs", "first"),
     [
-        ("eigh", [A], ["scale", "tridiagonalize"]),
-        ("eigvalsh", [A], ["scale", "tridiagonalize"]),
+        ("eigh", [A], ["scale", "sort_rows", "tridiagonalize"]),
+        ("eigvalsh", [A], ["scale", "sort_rows", "tridiagonalize"]),
         ("eigh_tridiagonal", [D, E], []),
         ("eigvalsh_tridiagonal", [D[:3], E[:2]], []),
         ("eig_banded", [BAND], ["scale_band", "chase"]),
@@ -71,7 +71,12 @@ def test_every_solver_takes_stages(name, inputs, first):
     found = solve(
         *inputs, stages=watch(replace(CPU, tree=solve_tree), lambda *x: seen.append(x[0]))
     )
-    assert [x for x in seen if x != "back_transform"] == [*first, "tear", "tree", "finish"]
+    assert [x for x in seen if x not in ("back_transform", "restore_rows")] == [
+        *first,
+        "tear",
+        "tree",
+        "finish",
+    ]
     w, expected = (x if "vals" in name else x[0] for x in (found, solve(*inputs)))
     np.testing.assert_allclose(w, expected, atol=1e-13)
 

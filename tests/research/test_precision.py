@@ -84,7 +84,7 @@ def test_rough_roots_leave_the_vectors_orthogonal(stages):
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_a_deflation_rule_of_ones_own_adopts_the_precision(dtype):
-    own = replace(CPU, deflate=lambda update: CPU.deflate(update.with_norm(None)))
+    own = replace(CPU, deflate=lambda update: CPU.deflate(update))
     assert_ratios(FAMILIES, **errors(A, changed(own, "secular", dtype), dtype))
 
 

@@ -149,11 +149,13 @@ def test_watching_sees_every_stage_and_changes_nothing(stages):
     levels = level * {"cpu": 3, "cuda": 2}[stages.device]
     assert names == [
         "scale",
+        "sort_rows",
         "tridiagonalize",
         "tear",
         "leaves",
         *levels,
         "back_transform",
+        "restore_rows",
         "finish",
     ]
     for x, y in zip(found, syevd(A, stages=replace(stages)), strict=True):

@@ -27,7 +27,7 @@ def test_scale_zeroes_what_is_not_finite(stages, dtype):
     a[0, 3, 1], a[2, 2, 2] = np.nan, -np.inf
     scaled = run_stage(stages.scale, stages.device, a, True)
     assert scaled.info.tolist() == [-1, 0, -1]
-    assert scaled.a.sum(axis=(1, 2)).tolist() == [0, 8, 0]
+    assert np.ldexp(scaled.a.real.sum(axis=(1, 2)), scaled.exponent).tolist() == [0, 16, 0]
 
 
 @pytest.mark.parametrize(("n", "width"), [(1, 1), (35, 1), (35, 6), (3, 6), (35, 35)])
@@ -48,14 +48,14 @@ def test_scale_band_zeroes_what_is_not_finite(stages, dtype):
     band[0, 2, 1], band[2, 3, 0] = np.nan, -np.inf
     scaled = run_stage(stages.scale_band, stages.device, band)
     assert scaled.info.tolist() == [-1, 0, -1]
-    assert scaled.a.sum(axis=(1, 2)).tolist() == [0, 3.5, 0]
+    assert np.ldexp(scaled.a.real.sum(axis=(1, 2)), scaled.exponent).tolist() == [0, 7, 0]
 
 
 def finish_inputs(dtype, exponents, info, converged):
     v = matrix("uniform", 5, batch=len(info), dtype=dtype)
     v[:, 0] = abs(v[:, 0])  # oriented already, so `finish` changes no bit
     w, zeros = np.sort(v[:, 0].real), np.zeros(len(info), np.int32)
-    scalings = Scaled(v, np.int32(exponents), np.int32(info)), Torn(w, w, zeros + 2, zeros)
+    scalings = Scaled(v, np.int32(exponents), np.int32(info)), Torn(w, w, zeros + 2, zeros, w[:, 0])
     return Solved(w, v, np.int32(converged)), scalings
 
 

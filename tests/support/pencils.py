@@ -52,3 +52,38 @@ def _errors(a, b, w, v, type):
         "residual": ratios.pencil_residual(a, b, w, v, type),
         "orthogonality": ratios.norm(gram - np.eye(n)) / (n * np.finfo(v.dtype).eps),
     }
+
+
+def operator_in(b, dtype=None, batch=None):
+    """A random A that is small wherever B is, as an operator is in a nearly dependent basis."""
+    s, q = np.linalg.eigh(ratios.widen(b))
+    root = q * np.sqrt(abs(s))[..., None, :] @ q.mT.conj()
+    m = indefinite(b.shape[-1], dtype or b.dtype, batch or len(b))
+    m -= np.eye(b.shape[-1], dtype=m.dtype) * 3  # or A might be small everywhere by chance
+    return hermitian(root @ m @ root).astype(m.dtype)
+
+
+def cantilever(elements, inertia=0.0):
+    """(K, M) of a clamped beam of length 1: a deflection and a rotation for each node.
+
+    The mass is lumped, so the rotations have only the given inertia.
+    """
+    h, n = 1 / elements, 2 * elements + 2
+    units = np.array([1, h, 1, h])
+    element = np.array([[12, 6, -12, 6], [6, 4, -6, 2], [-12, -6, 12, -6], [6, 2, -6, 4]])
+    k = np.zeros((n, n))
+    for first in range(0, n - 2, 2):
+        k[first : first + 4, first : first + 4] += element * units * units[:, None] / h**3
+    m = np.tile([h, inertia], elements)
+    m[-2] /= 2
+    return k[2:, 2:], np.diag(m)
+
+
+def condensed_spectrum(k, m):
+    """The finite eigenvalues for a diagonal M, once the massless freedoms are eliminated."""
+    heavy = m.diagonal() != 0
+    coupling = k[np.ix_(~heavy, heavy)]
+    condensed = k[np.ix_(heavy, heavy)] - coupling.conj().T @ np.linalg.solve(
+        k[np.ix_(~heavy, ~heavy)], coupling
+    )
+    return scipy.linalg.eigvalsh(condensed, m[np.ix_(heavy, heavy)])

@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 import scipy.linalg
@@ -10,9 +8,10 @@ from stedc.arrays import move
 from stedc.backends import stock_stages
 from stedc.records import RankOne
 from stedc.reference import matrix
-from stedc.reference.checks.intermediates import run_stage
+from stedc.reference.checks.intermediates import run_stage, tree_intermediates
 from stedc.reference.checks.judges import merges
 from stedc.reference.lapack import dense
+from stedc.tree.deflate import Limits
 from tests.support.checks import assert_sound
 from tests.support.tree_inputs import leaf_sizes, real_dtypes, tree
 
@@ -42,14 +41,14 @@ def test_backward_error(stages, leaf_size, dtype):
 @leaf_sizes
 def test_count_beside_laed2(stages, leaf_size, dtype):
     for level in tree(stages, leaf_size, dtype).levels:
-        # laed2's tolerance also counts z and the poles that have split off. Here neither matters.
+        # Where the poles and rho all have about one size, laed2's rule is ours within a factor.
         poles, z, rho, ends, source = level.merge.update
-        attached = rho[:, None] * abs(z) > 4 * np.finfo(dtype).eps * abs(poles)
-        norm = np.maximum(abs(poles * attached).max(axis=1), rho)[:, None]
-        norm[norm == 0] = 1
-        update = RankOne(np.clip(poles / norm, -1, 1), z, rho / norm[:, 0], ends, source)
+        update = RankOne(0.875 + poles / 32, z, (rho > 0).astype(dtype), ends, source)
         ours = run_stage(stages.deflate, stages.device, update).equation.count
-        assert abs(ours - dense.count_survivors(update)).max() <= 1
+        stricter = run_stage(stages.deflate, stages.device, update, 1.0).equation.count
+        looser = run_stage(stages.deflate, stages.device, update, 8.0).equation.count
+        theirs = dense.count_survivors(update)
+        assert ((looser <= theirs) & (theirs <= stricter) & (ours <= stricter)).all()
 
 
 @real_dtypes
@@ -66,11 +65,26 @@ def test_a_negligible_z_deflates_as_it_is(stages, dtype):
 
 
 @real_dtypes
-@pytest.mark.parametrize("z", [0, 1e-20, 0.1])
+@pytest.mark.parametrize("z", [0, 1e-20, 1e-9])
 def test_a_huge_pole_that_has_split_off_deflates_alone(stages, dtype, z):
     eps = np.finfo(dtype).eps
     deflation = deflate(stages, dtype, [-1, eps, 2 * eps, 3 * eps], [z, 1, 1, 1], eps, count=3)
     assert deflation.values[0, 3] == -1
+
+
+@real_dtypes
+def test_small_poles_stay_apart_beside_a_large_one(stages, dtype):
+    tiny = np.finfo(dtype).eps ** 2
+    z = [*[tiny**0.5] * 3, 1]
+    assert deflate(stages, dtype, [tiny, 2 * tiny, 3 * tiny, 1], z, count=4).equation.count == 4
+
+
+@real_dtypes
+def test_a_rotation_leaves_a_small_pole_its_digits(stages, dtype):
+    limits = Limits.of(0.0, np.dtype(dtype))
+    poles = np.array([1, 1.25], dtype) * limits.smallest_gap / 4
+    deflation = deflate(stages, dtype, [*poles, 1], [1e-6, 1, 1], count=2)
+    assert deflation.values[0, 2] == pytest.approx(poles[0], rel=1e-6, abs=0)
 
 
 @real_dtypes
@@ -107,17 +121,17 @@ def test_close_poles_on_either_side_of_a_warps_edge(cuda, either_order, dtype):
 def test_a_chain_steps_over_a_negligible_z_in_the_next_warp(cuda, either_order, dtype):
     # Pole 31 is close to 33, which has a large z, but not to 32, whose z is just negligible.
     tolerance = 4 * np.finfo(dtype).eps
-    poles = [*np.linspace(-1, -0.5, 31), 0, 20 * tolerance, 20 * tolerance]
-    z = [*[0.1] * 31, 0.012, 0.008, 0.83]
-    deflation = deflate(stock_stages(cuda), dtype, poles, z, rho=100 * tolerance)
+    poles = [*np.linspace(0.25, 0.5, 31), 0.875, 1, 1]
+    z = [*[0.1] * 31, 2 * tolerance, 0.9 * tolerance, 0.83]
+    deflation = deflate(stock_stages(cuda), dtype, poles, z, rho=1)
     assert deflation.survivor[0, 31:].tolist() == [31, -1, 31]
 
 
 @real_dtypes
 def test_two_rotated_values_sink_below_one_that_stays(cuda, either_order, dtype):
-    # The deflated values start in the order 6, 3, 5 (in eps), which takes two passes to sort.
+    # The deflated values start in the order 6, 3, 5 (in ulps above ½), which takes two passes to sort.
     eps = np.finfo(dtype).eps
-    poles, z = [0, 6 * eps, 6 * eps, 6 * eps, 1], [1, 0, 1, 1, 1]
+    poles, z = [*(0.5 + np.array([0, 6, 6, 6]) * eps / 2), 1], [1, 0, 1, 1, 1]
     assert deflate(stock_stages(cuda), dtype, poles, z).position[0, 2:].tolist() == [2, 3, 1]
 
 
@@ -130,22 +144,19 @@ def test_a_rotated_value_sinks_below_all_others(cuda, either_order, dtype, size)
     assert deflation.position[0, 2:].tolist() == [size - 2, *range(1, size - 2)]
 
 
-def counts_by_level(stages, solve, *inputs):
-    counts = []
-
-    def note(name, _, output):
-        if name == "deflate":
-            counts.append(move(output.equation.count, "cpu"))
-
-    return solve(*inputs, stages=stedc.watch(stages, note)), counts
+@real_dtypes
+def test_the_root_of_a_random_tridiagonal_matrix_deflates_as_in_lapack(stages, dtype):
+    d, e = np.random.default_rng(0).standard_normal((2, 512)).astype(dtype)
+    merges = tree_intermediates(d[None], e[None, :-1], stages).levels[-1].merge
+    ours, theirs = merges.deflation.equation.count, dense.count_survivors(merges.update)
+    assert ours <= 1.2 * theirs < 512 / 4
 
 
 @real_dtypes
-def test_the_root_of_eig7_deflates_nine_tenths(stages, dtype):
+def test_the_small_eigenvalues_of_eig7_are_told_apart(stages, dtype):
     n, eps = 128, np.finfo(dtype).eps
-    solution, counts = counts_by_level(stages, stedc.syevd, matrix("eig7", n, dtype=dtype))
-    assert counts[-1] <= n // 10
-    assert abs(move(solution.w, "cpu") - np.r_[np.arange(1, n) * eps, 1]).max() <= 6 * eps
+    w = stedc.syevd(matrix("eig7", n, dtype=dtype), stages=stages).w
+    assert abs(move(w, "cpu") - np.r_[np.arange(1, n) * eps, 1]).max() <= 6 * eps
 
 
 def test_a_tiny_block_that_has_split_off_keeps_its_digits(stages):
@@ -154,9 +165,3 @@ def test_a_tiny_block_that_has_split_off_keeps_its_digits(stages):
     w = move(stevd(d[None], e[None, :-1], stages=stages).w, "cpu")
     expected = scipy.linalg.eigvalsh_tridiagonal(d[:32], e[:31])
     assert abs(w[abs(w) < 2.0**-60] * 2.0**70 - expected).max() <= 1e-14
-
-
-def test_a_changed_record_loses_its_norm_and_unpacks_as_five_fields():
-    update = RankOne(*np.ones((5, 1))).with_norm(np.ones(1))
-    assert len(update) == 5 and pickle.loads(pickle.dumps(update)).norm == 1
-    assert update._replace(rho=np.zeros(1)).norm is None

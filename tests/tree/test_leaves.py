@@ -33,6 +33,6 @@ def test_end_rows_need_no_vectors(stages, leaf_size, dtype):
 
 
 def test_running_out_of_sweeps_is_reported(monkeypatch):
-    torn = Torn(np.full((2, 3), 0.5), np.array([[0.5, 0.5, 0], [0, 0, 0.5]]), None, None)
+    torn = Torn(np.full((2, 3), 0.5), np.array([[0.5, 0.5, 0], [0, 0, 0.5]]), None, None, None)
     monkeypatch.setattr(ql, "SWEEPS_PER_EIGENVALUE", 0)
     assert leaves.solve_leaves(torn, False)[0].converged.tolist() == [0, 1]

@@ -42,21 +42,16 @@ def test_tree_shapes():
 
 
 @real_dtypes
-@pytest.mark.parametrize("leaf_size", [3, 16])
-def test_each_tear_gets_the_norm_of_its_unreduced_block(stages, dtype, leaf_size):
-    rng = np.random.default_rng(0)
-    lengths = [25, 26, 1, 130, 3, 40, 31]
-    scales = np.repeat(2.0 ** -rng.permutation(7), lengths)
-    d, e = (rng.uniform(0.1, 0.9, (2, 2, 256)) * scales).astype(dtype)
-    ends = np.cumsum(lengths)
-    e[:, ends - 1] = 0
-    expected = np.zeros((2, 256), dtype)
-    for end, length in zip(ends, lengths, strict=True):
-        if length > 25:
-            rows = slice(end - length, end)
-            expected[:, rows] = np.maximum(d, e)[:, rows].max(axis=1, keepdims=True)
-    expected[e == 0] = 0
-    torn = run_stage(stages.tear, stages.device, d, e[:, :-1].copy(), leaf_size)
-    leaf = torn.d.shape[1]
-    found = np.ldexp(torn.norm.reshape(2, -1), torn.exponent[:, None])
-    assert np.array_equal(found, expected[:, leaf - 1 :: leaf])
+@pytest.mark.parametrize("diagonal", [1, 0])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_tear_at_a_steep_step_spares_the_small_row(stages, dtype, diagonal, direction):
+    s = np.repeat([1, 2.0**-20, 2.0**-20, 2.0**-20], 4)[::direction]
+    d, e = (diagonal * s**2)[None].astype(dtype), (s[:-1] * s[1:] / 2)[None].astype(dtype)
+    torn = run_stage(stages.tear, stages.device, d, e, 4)
+    assert_sound(blocks.tear(d, e, torn))
+    assert np.log2(torn.tilt[:3])[::direction].tolist() == [
+        (16 if diagonal else 20) * direction,
+        0,
+        0,
+    ]
+    assert (abs(np.ldexp(torn.d.ravel(), torn.exponent)) <= 8 * s**2).all()

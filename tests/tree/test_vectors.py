@@ -16,9 +16,10 @@ def test_vectors_beside_laed1(stages, leaf_size, dtype):
     for halves, halves_v, merge, spectrum, _ in inputs.levels:
         v = run_stage(stages.vectors, stages.device, merge, halves_v)
         assert_sound(merges.vectors(merge, halves_v, v))
-        problem = halves.w, halves_v, blocks.couplings(inputs.torn, halves.w.shape[1])
-        theirs = blocks.merge(*problem, *dense.merge(*problem)[:2])
-        assert_sound(blocks.merge(*problem, spectrum.w, v), theirs)
+        coupling, tilt = blocks.tears(inputs.torn, halves.w.shape[1])
+        problem = halves.w, halves_v, coupling
+        theirs = blocks.merge(*problem, np.ones_like(tilt), *dense.merge(*problem)[:2])
+        assert_sound(blocks.merge(*problem, tilt, spectrum.w, v), theirs)
 
 
 @real_dtypes

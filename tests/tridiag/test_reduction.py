@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from stedc.constants import precision
 from stedc.reference import matrix
 from stedc.reference.checks.intermediates import run_stage
 from stedc.reference.checks.judges import dense
@@ -38,7 +39,8 @@ def test_the_tridiagonal_matrix_is_lapacks_up_to_signs(stages, dtype):
     ours, theirs = assert_reduces(
         stages, scale(matrix("gaussian", 8, batch=2, dtype=dtype), True).a
     )
-    tolerance = 1000 * np.finfo(dtype).eps  # T is unique, but not well conditioned
+    # T is unique, but not well conditioned.
+    tolerance = 1000 * np.finfo(dtype).eps * 2 ** precision(np.dtype(dtype)).reduction_exponent
     np.testing.assert_allclose(ours[0], theirs[0], rtol=0, atol=tolerance)
     np.testing.assert_allclose(abs(ours[1]), abs(theirs[1]), rtol=0, atol=tolerance)
 

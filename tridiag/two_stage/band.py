@@ -5,7 +5,7 @@ import numpy as np
 from stedc.records import Array, Banded
 from stedc.tridiag.householder import householder
 from stedc.tridiag.reflectors import Reflectors, triangular_factor
-from stedc.tridiag.runs import gram_runs, multiply_in_runs, product_runs
+from stedc.tridiag.runs import gram_runs, multiply_in_runs
 
 
 def reduce_to_band(a: Array, b: int, vectors: bool = True) -> Banded:
@@ -67,6 +67,6 @@ def _factor_panel(panel: Array, tau: Array) -> Array:
 def _reflect_both_sides(a: Array, v: Array, t: Array) -> None:
     """Overwrite Hermitian a by Qᴴ a Q for Q = I - V T Vᴴ, which is a - V Wᴴ - W Vᴴ."""
     runs = gram_runs(a.shape[1])
-    x = multiply_in_runs(a, v, product_runs(a.shape[1], a.shape[1])) @ t
+    x = multiply_in_runs(a, v, runs) @ t
     w = x - v @ (t.mT.conj() @ multiply_in_runs(v.mT.conj(), x, runs)) / 2
     a -= np.concatenate([v, w], axis=2) @ np.concatenate([w, v], axis=2).mT.conj()

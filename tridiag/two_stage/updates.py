@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.records import Array
+from stedc.scaling.powers import largest_part, times_power_of_two
 from stedc.tridiag.runs import multiply_in_runs, product_runs
 from stedc.tridiag.two_stage.weights import update_weights
 
@@ -20,8 +21,10 @@ class Algebra(NamedTuple):
 
     empty: Callable[..., Array]
     gemm: Callable[..., None]
+    plain_gemm: Callable[..., None]  # `queue.gemm`, which keeps the digits of every term
     gemm_in_runs: Callable[..., None]
     update_weights: Callable[[Array, Array, int], Array]
+    balance: Callable[[Array, Array, Array, Array], None]
 
 
 def subtract(algebra: Algebra, vw: Array, wv: Array, a: Array) -> None:
@@ -34,7 +37,19 @@ def complete_update(algebra: Algebra, rows: Array, t: Array, b: int, w: Array) -
     (batch, count, _), v = t.shape, rows[:, -t.shape[1] :]
     products = algebra.empty((batch, count, rows.shape[1]), t.dtype)
     algebra.gemm_in_runs(v, rows, products, rows.shape[2], "NC")
-    algebra.gemm(algebra.update_weights(products, t, b), rows, w)
+    algebra.plain_gemm(algebra.update_weights(products, t, b), rows, w)
+
+
+def balance(v: Array, w: Array, v_again: Array, w_again: Array) -> None:
+    """Give each row of Vᴴ the size of its row of Wᴴ, in place, and copy both. V Wᴴ stays as it is.
+
+    A split product scales a column of [Vᴴ; Wᴴ] as a whole. V is near 1 and W as large as the
+    matrix that is left, so otherwise the smaller of the two would lose its digits.
+    """
+    largest = largest_part(w).max(axis=2, keepdims=True, initial=0)
+    half = np.frexp(largest)[1] >> 1
+    v_again[...] = v[...] = times_power_of_two(v, half) * (largest > 0)
+    w_again[...] = w[...] = times_power_of_two(w, -half)
 
 
 def _gemm(
@@ -49,4 +64,4 @@ def _gemm_in_runs(a: Array, b: Array, out: Array, n: int, form: str = "NN") -> N
     out[...] = multiply_in_runs(a, b if form == "NN" else b.mT.conj(), product_runs(a.shape[2], n))
 
 
-NUMPY = Algebra(np.empty, _gemm, _gemm_in_runs, update_weights)
+NUMPY = Algebra(np.empty, _gemm, _gemm, _gemm_in_runs, update_weights, balance)

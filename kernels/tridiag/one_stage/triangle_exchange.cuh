@@ -30,9 +30,7 @@ constexpr int BLOCKS_PER_COPY = 16;
 
 template <class T, class Team>
 struct TriangleMailboxes {
-  // A reflector's scale is at most 1 / NEGLIGIBLE.
-  using OfPublished = Mailbox<T, Published<T>, sizeof(RealOf<T>) == 4 ? 60 : 220>;
-
+  using OfPublished = Mailbox<T, Published<T>>;
   using Piece = Vector<RealOf<T>>;
 
   OfPublished published[2][Team::WIDTH];

@@ -11,7 +11,7 @@ from stedc.kernels.common import products
 from stedc.kernels.launch import queue
 from stedc.kernels.tridiag.two_stage.factor import factor_panel, new_mailboxes
 from stedc.kernels.tridiag.two_stage.trailing import Trailing
-from stedc.kernels.tridiag.two_stage.weights import update_weights
+from stedc.kernels.tridiag.two_stage.weights import balance, update_weights
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.tridiag.two_stage.updates import Algebra, complete_update, subtract
@@ -21,7 +21,7 @@ B = MAX_BANDWIDTH
 
 def algebra(tuning: Tuning) -> Algebra:
     gemm, in_runs = (partial(x, tuning=tuning) for x in (products.gemm, products.gemm_in_runs))
-    return Algebra(queue.empty, gemm, in_runs, update_weights)
+    return Algebra(queue.empty, gemm, queue.gemm, in_runs, update_weights, balance)
 
 
 def reduce_to_band(a: Array, tuning: Tuning) -> Array:
@@ -51,7 +51,7 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
         trailing.multiply(v, wv[:, first, rest])
         held += 2 * B
         complete_update(own, wv[:, :held, rest], t, B, vw[:, second, rest])
-        products.copy(vw[:, second, rest], wv[:, first, rest])
+        balance(v, vw[:, second, rest], v_again, wv[:, first, rest])
     if held:
         trailing.update(vw[:, :held, rest], wv[:, :held, rest])
     return tau

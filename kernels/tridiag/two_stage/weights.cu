@@ -2,6 +2,8 @@
 //
 // A block takes COLUMNS columns of them, each a chain of small matrices times a vector.
 #include "common/collectives.cuh"
+#include "common/operands.cuh"
+#include "scaling/powers.cuh"
 #include "tridiag/two_stage/band.cuh"
 
 constexpr int COLUMNS = 4, THREADS = COLUMNS * BANDWIDTH, WARPS = THREADS / 32;
@@ -69,4 +71,27 @@ __global__ void __launch_bounds__(THREADS)
       sums[j] = fma(conj(column_of_t[l]), y[l * COLUMNS + c][j], sums[j]);
   group_sums<COLUMNS, COLUMNS>(
       sums, [&](int j, T sum) { weights[(matrix * BANDWIDTH + i) * width + first + j] = sum; });
+}
+
+// A block takes one row of V^H and the same row of W^H: see `balance` in updates.py.
+template <class T>
+__global__ void __launch_bounds__(1024)
+    balance_update(RowsBatch<T> v, RowsBatch<T> w, RowsBatch<T> v_again, RowsBatch<T> w_again) {
+  const int matrix = blockIdx.x / w.rows, row = blockIdx.x % w.rows;
+  const auto own = [&](RowsBatch<T> x) { return x[matrix].from(row, 0).data; };
+  T *const own_v = own(v), *const own_w = own(w);
+  Magnitude<T> largest = 0;
+#pragma unroll 4
+  for (int j = threadIdx.x; j < w.columns; j += blockDim.x)
+    largest = max(largest, magnitude(own_w[j]));
+  largest = WarpSet::whole_block().maximum(largest, static_shared<Magnitude<T>[32]>());
+  const int half = exponent_of<T>(largest) >> 1;
+  const RealOf<T> up = largest ? power_of_two<RealOf<T>>(half) : 0;
+  const RealOf<T> down = power_of_two<RealOf<T>>(-half);
+#pragma unroll 4
+  for (int j = threadIdx.x; j < w.columns; j += blockDim.x) {
+    const T balanced_v = up * own_v[j], balanced_w = down * own_w[j];
+    own_v[j] = own(v_again)[j] = balanced_v;
+    own_w[j] = own(w_again)[j] = balanced_w;
+  }
 }

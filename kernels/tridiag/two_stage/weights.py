@@ -1,7 +1,9 @@
 """The weights that combine a panel's Wᴴ, a block to every few of their columns."""
 
+from stedc.kernels.common.products import copy
+from stedc.kernels.common.views import by_rows
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel
+from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.launch.source import constants
 from stedc.records import Array
 
@@ -16,3 +18,16 @@ def update_weights(products: Array, t: Array, b: int) -> Array:
     arguments, shared = (products, t, batch, width, weights), CUDA.COLUMNS * width * t.itemsize
     queue.launch(kernel, blocks, CUDA.THREADS, *arguments, shared=shared)
     return weights
+
+
+def balance(v: Array, w: Array, v_again: Array, w_again: Array) -> None:
+    """`v_again` holds v already. Double precision has no split products, and needs no balance."""
+    if w.dtype.char in "dD":
+        copy(w, w_again)
+        return
+    batch, rows, columns = w.shape
+    kernel, threads = (
+        Kernel(FILE, "balance_update", (w.dtype,)),
+        32 * min(32, ceil_div(columns, 128)),
+    )
+    queue.launch(kernel, batch * rows, threads, *map(by_rows, (v, w, v_again, w_again)))

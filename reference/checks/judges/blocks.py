@@ -23,8 +23,9 @@ def tear(d: Array, e: Array, torn: Torn) -> Errors:
     (batch, n), leaf = d.shape, torn.d.shape[1]
     mended_d, mended_e = (x.astype(np.float64).reshape(batch, -1) for x in (torn.d, torn.e))
     tears = np.arange(leaf, mended_d.shape[1], leaf)
-    for side in (tears - 1, tears):
-        mended_d[:, side] += np.abs(mended_e[:, tears - 1])
+    coupling, tilt = np.abs(mended_e[:, tears - 1]), widen(torn.tilt).reshape(batch, -1)[:, :-1]
+    mended_d[:, tears - 1] += coupling * tilt
+    mended_d[:, tears] += coupling / tilt
     mended = np.concatenate([mended_d[:, :n], mended_e[:, : n - 1]], axis=1)
     scaled = np.ldexp(widen(np.concatenate([d, e], axis=1)), -torn.exponent[:, None])
     padded = mended_d[:, n:] >= 3, mended_e[:, n - 1 :] == 0
@@ -42,20 +43,25 @@ def leaves(torn: Torn, spectrum: Spectrum, v: Array) -> Errors:
     }
 
 
-def merge(halves_w: Array, halves_v: Array, coupling: Array, w: Array, v: Array) -> Errors:
-    """(w, v) as eigenpairs of the matrices that the halves stand for, joined by `coupling`."""
+def merge(
+    halves_w: Array, halves_v: Array, coupling: Array, tilt: Array, w: Array, v: Array
+) -> Errors:
+    """(w, v) as eigenpairs of the matrices that the halves stand for, with the tear undone."""
     half, wide = halves_w.shape[1], widen(halves_v)
     blocks = (wide * halves_w[:, None]) @ wide.mT
     t = np.zeros(v.shape)
     t[:, :half, :half], t[:, half:, half:] = blocks[0::2], blocks[1::2]
     seam = slice(half - 1, half + 1)
-    t[:, seam, seam] += np.transpose([[abs(coupling), coupling], [coupling, abs(coupling)]])
+    t[:, seam, seam] += np.transpose(
+        [[abs(coupling) * tilt, coupling], [coupling, abs(coupling) / tilt]]
+    )
     return _eigenpairs(t, w, v)
 
 
-def couplings(torn: Torn, half: int) -> Array:
-    """The entry torn between each pair of blocks of size `half`."""
-    return torn.e.reshape(-1, 2, half)[:, 0, -1]
+def tears(torn: Torn, half: int) -> tuple[Array, Array]:
+    """The entry torn between each pair of blocks of size `half`, and the tear's tilt."""
+    tilts = torn.tilt.reshape(-1, 2, half // torn.e.shape[1])
+    return torn.e.reshape(-1, 2, half)[:, 0, -1], tilts[:, 0, -1]
 
 
 def _eigenpairs(t: Array, w: Array, v: Array) -> Errors:

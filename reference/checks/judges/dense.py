@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stedc.records import Array, Scaled, Solved, Torn
+from stedc.constants import precision
+from stedc.records import Array, Scaled, Solved, Sorted, Torn
 from stedc.reference import ratios
 from stedc.reference.checks.judges.errors import (
     Errors,
@@ -15,6 +16,7 @@ from stedc.reference.checks.judges.errors import (
     differ_by_phases,
     eps_of,
     holds,
+    is_permutation,
     orthogonality,
     per_size,
     worst,
@@ -27,11 +29,26 @@ from stedc.status import Solution
 def scale(a: Array, scaled: Scaled) -> Errors:
     """For finite a with both triangles filled."""
     parts, found = (widen(x).reshape(len(a), -1).view(np.float64) for x in (a, scaled.a))
-    largest = np.abs(found).max(axis=1)
+    top = 2.0 ** precision(a.dtype).reduction_exponent
+    largest = np.abs(found).max(axis=1) / top
     return {
-        "entries": worst(found - np.ldexp(parts, -scaled.exponent[:, None])) / eps_of(a),
+        "entries": worst(found - np.ldexp(parts, -scaled.exponent[:, None])) / (top * eps_of(a)),
         "invariants": holds(largest < 1, (largest >= 0.5) | ~parts.any(axis=1), scaled.info == 0),
     }
+
+
+def sort_rows(a: Array, ordered: Sorted) -> Errors:
+    """Any order of the rows is sound, if the columns follow it."""
+    if not np.all(is_permutation(ordered.rows)):
+        return {"invariants": holds(False)}
+    by_rows = np.take_along_axis(a, ordered.rows[:, :, None], axis=1)
+    expected = np.take_along_axis(by_rows, ordered.rows[:, None], axis=2)
+    return {"invariants": holds(ordered.a == expected)}
+
+
+def restore_rows(v: Array, rows: Array, restored: Array) -> Errors:
+    found = np.take_along_axis(restored, rows[:, :, None].clip(0, v.shape[1] - 1), axis=1)
+    return {"invariants": holds((found == v) | np.isnan(v))}
 
 
 def tridiagonalize(a: Array, d: Array, e: Array, q: Array, truth: Truth = LAPACK) -> Errors:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stedc.records import Array, Columns, Deflation, Merge, RankOne, Roots, Secular, Spectrum, Torn
-from stedc.reference.checks.judges.blocks import couplings
+from stedc.reference.checks.judges.blocks import tears
 from stedc.reference.checks.judges.errors import (
     Errors,
     Ratio,
@@ -25,9 +25,10 @@ from stedc.reference.ratios import norm, widen
 def order(halves: Spectrum, torn: Torn, update: RankOne) -> Errors:
     """The poles beside lamrg's order, and rho z zᵀ beside the torn entries."""
     half, eps = halves.w.shape[1], eps_of(halves.w)
-    left, right, coupling = halves.ends[0::2], halves.ends[1::2], couplings(torn, half)
+    left, right, (coupling, tilt) = halves.ends[0::2], halves.ends[1::2], tears(torn, half)
     poles, zeros = halves.w.reshape(-1, 2 * half), np.zeros_like(left[:, 0])
-    u = np.hstack([left[:, 1], np.sign(coupling)[:, None] * right[:, 0]])
+    root = np.sqrt(widen(tilt))[:, None]
+    u = np.hstack([left[:, 1] * root, np.sign(coupling)[:, None] * right[:, 0] / root])
     ends = np.stack([np.hstack([left[:, 0], zeros]), np.hstack([zeros, right[:, 1]])], axis=1)
     expected = _rank_one(np.abs(coupling), _take(u, update.source))
     return {

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from stedc.constants import NOT_FINITE, NOT_HERMITIAN
-from stedc.records import Array, Basis, Cholesky, Equilibrated, Scaled
+from stedc.records import Array, Basis, Cholesky, Equilibrated, Inverted, Scaled
 from stedc.reference.checks.judges.errors import (
     Errors,
     Ratio,
@@ -83,7 +83,7 @@ def truncate(spectrum: Solution, rcond: float, basis: Basis) -> Errors:
     for i, chosen in enumerate(kept):
         expected[i, :, : chosen.sum()] = q[i][:, chosen] / np.sqrt(w[i, chosen])
     return {
-        "error": _entrywise(basis.x, expected),
+        "error": _entrywise(np.where(kept[:, None, ::-1], basis.x, 0), expected),
         "invariants": holds(basis.rank == kept.sum(axis=1), basis.info == 0),
     }
 
@@ -92,6 +92,7 @@ def project(a: Array, x: Array, rank: Array, c: Array) -> Errors:
     """The dropped directions must stand alone, and above the spectrum of the others."""
     dropped = np.arange(a.shape[1]) >= rank[:, None]
     planted = np.eye(a.shape[1], dtype=bool) & dropped[:, None]
+    x = np.where(dropped[:, None], 0, x)
     rest, factors = np.where(planted, 0, widen(c)), [widen(x).mT.conj(), widen(a), widen(x)]
     difference = factors[0] @ factors[1] @ factors[2] - rest
     above = c.diagonal(0, 1, 2).real > norm(rest)[:, None]
@@ -116,6 +117,27 @@ def fill_dropped(before: Solution, rank: Array, first: int, after: Solution) -> 
     dropped = first + np.arange(before.w.shape[1]) >= rank[:, None]
     w, v = np.where(dropped, np.inf, before.w), np.where(dropped[:, None], 0, widen(before.v))
     return {"invariants": holds(after.w == w, after.v == v, after.info == before.info)}
+
+
+def shift_pencil(a: Array, b: Array, sigma: float, shifted: Array) -> Errors:
+    return {"error": _entrywise(np.tril(shifted), np.tril(widen(a) - sigma * widen(b)))}
+
+
+def weigh_rounding(b: Array, u: Array, weights: Array) -> Errors:
+    """For a U that is well conditioned."""
+    rows = np.linalg.inv(widen(u)).mT.conj() * np.sqrt(abs(widen(b).diagonal(0, 1, 2)))[:, None]
+    return {"error": per_size(weights / np.vecdot(rows, rows).real - 1, b.shape[1], eps_of(b))}
+
+
+def invert(spectrum: Solution, rank: int, sigma: float, inverted: Inverted) -> Errors:
+    """For an unscaled B and all columns, where `rank` eigenvalues of C stand clear of 0."""
+    (w, v, _), mu = inverted.solution, widen(spectrum.w)[:, ::-1][:, :rank]
+    assert v is not None
+    expected = widen(spectrum.v)[:, :, ::-1][:, :, :rank] / np.sqrt(mu)[:, None]
+    return {
+        "error": max(_entrywise(w[:, :rank], sigma + 1 / mu), _entrywise(v[:, :, :rank], expected)),
+        "invariants": holds(inverted.rank == rank, inverted.info == 0, v[:, :, rank:] == 0),
+    }
 
 
 def eigenpairs(a: Array, b: Array, type: int, w: Array, v: Array) -> Errors:

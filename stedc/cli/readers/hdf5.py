@@ -60,8 +60,7 @@ def _read_dataset(dataset: Any, request: Request | None) -> StoredArray:
     dtype = np.promote_types(entry_type(stored[0]), "F") if in_parts else entry_type(stored)
     check_shape(shape, dtype, request)
     check_part("a chunk of the dataset", prod(dataset.chunks or ()) * stored.itemsize)
-    if not dataset.is_virtual and not dataset.id.get_storage_size():
-        raise CommandError(f"{dataset.name} was created, but nothing was written to it")
+    _check_complete(dataset)
 
     entries = dataset[()]
     a = (entries["real"] if in_parts else entries).astype(dtype, copy=False)
@@ -70,3 +69,57 @@ def _read_dataset(dataset: Any, request: Request | None) -> StoredArray:
     if matlab:  # its axes are stored in reverse
         a = np.moveaxis(a.T, (0, 1), (-2, -1))
     return StoredArray(a)
+
+
+def _check_complete(dataset: Any) -> None:
+    """HDF5 gives a fill value, without a word, for whatever is not there."""
+    if dataset.is_virtual:
+        _check_sources(dataset)
+    elif not dataset.id.get_storage_size():
+        raise CommandError(f"{dataset.name} was created, but nothing was written to it")
+    elif dataset.chunks:
+        chunks = prod(-(-x // y) for x, y in zip(dataset.shape, dataset.chunks, strict=True))
+        if (written := dataset.id.get_num_chunks()) < chunks:
+            raise CommandError(
+                f"{dataset.name} is partly unwritten: it has only {written} of its {chunks} "
+                "chunks; if the others are meant to be zero, write them too"
+            )
+
+
+def _check_sources(dataset: Any) -> None:
+    import h5py
+
+    covered, own = np.zeros(dataset.shape, bool), Path(dataset.file.filename)
+    for place, file, name, _ in dataset.virtual_sources():
+        # As HDF5 does, a source is sought where it is named, and beside the file that names it.
+        paths = (
+            [own] if file == "." else [own.parent / file, Path(file), own.parent / Path(file).name]
+        )
+        path = next(filter(Path.is_file, paths), None)
+        missing = CommandError(
+            f"{dataset.name} is virtual, and its source {file}:{name} is missing"
+        )
+        if path is None:
+            raise missing
+        with h5py.File(path, "r") as opened:
+            if not isinstance(source := opened.get(name), h5py.Dataset):
+                raise missing
+            _check_complete(source)
+        covered[_selected(place)] = True
+    if not covered.all():
+        entry = ", ".join(str(i + 1) for i in np.unravel_index(covered.argmin(), covered.shape))
+        raise CommandError(f"{dataset.name} is virtual, and its entry ({entry}) has no source")
+
+
+def _selected(place: Any) -> Any:
+    """An index for a selection of HDF5's."""
+    import h5py
+
+    if place.get_select_type() == h5py.h5s.SEL_ALL:
+        return ...
+    axes = zip(*place.get_regular_hyperslab(), place.shape, strict=True)
+    runs = (
+        (np.arange(start, size, stride)[:count, None] + np.arange(min(block, size - start))).ravel()
+        for start, stride, count, block, size in axes
+    )
+    return np.ix_(*runs)

@@ -34,9 +34,12 @@ def read_workbook(
         with (
             warnings.catch_warnings(action="ignore"),  # of styles and other parts that are not read
             closing(load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book,
+            closing(load_workbook(path, read_only=True, keep_links=False)) as formulas,
         ):
-            filled = [sheet.title for sheet in book.worksheets if any(_filled_rows(sheet))]
-            rows = _read_sheet(book[choose_member(path, name, filled, "filled sheet")])
+            filled = [sheet.title for sheet in formulas.worksheets if any(_filled_rows(sheet))]
+            title = choose_member(path, name, filled, "filled sheet")
+            _check_formulas_saved(book[title], formulas[title])
+            rows = _read_sheet(book[title])
     except (
         *(BadZipFile, EOFError, zlib.error, RuntimeError),
         *(SyntaxError, ValueError, TypeError, LookupError),
@@ -60,6 +63,20 @@ def _check_unpacked_size(path: Path) -> None:
             f"the workbook is too big: it unpacks to {size / 2**20:,.0f} MiB, "
             f"and the limit for this file is {limit / 2**20:,.0f} MiB"
         )
+
+
+def _check_formulas_saved(values: Any, formulas: Any) -> None:
+    """A program that writes formulas without computing them leaves cells that read as empty."""
+    for sheet in values, formulas:
+        sheet.reset_dimensions()
+    for saved, written in zip(values.iter_rows(), formulas.iter_rows(), strict=True):
+        for value, cell in zip(saved, written, strict=True):
+            # A formula whose saved result is empty text has the type of text.
+            if cell.data_type == "f" and value.value is None and value.data_type == "n":
+                raise CommandError(
+                    f"cell {cell.coordinate} is a formula without a saved value: "
+                    "open the workbook in a spreadsheet, and save it again"
+                )
 
 
 def _read_sheet(sheet: Any) -> list[Cells]:

@@ -64,5 +64,7 @@ def reflect(z: Array, group: tuple[int, Unitary], dtype: np.dtype) -> Array:
     return z
 
 
-def deliver(z: Array, home: str) -> Array:
-    return move(orient(z.copy())[0], home)
+def deliver(z: Array, rows: Array, device: str, home: str) -> Array:
+    return move(
+        orient(stock_stages(device).restore_rows(z.copy(), move(rows[None], device)))[0], home
+    )

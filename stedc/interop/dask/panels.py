@@ -5,7 +5,6 @@ where they are, and are rewritten once for several panels: see `two_stage/update
 are batches of one, and end at the matrix's last column.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 from stedc.arrays import namespace
@@ -19,7 +18,7 @@ class Panel(NamedTuple):
     v: Array  # Vᴴ, over the columns right of its diagonal block
     t: Array
     tau: Array
-    earlier_w: Array | None  # Wᴴ of the panel before, which had to wait for its products
+    earlier: list[Array]  # the balanced [Vᴴ, Wᴴ] of the panel before, which waited for its products
 
 
 def first_rows(strip: Array, b: int) -> Array:
@@ -32,13 +31,13 @@ def reduce_panel(products: list[Array], held: list[Panel], device: str) -> Panel
     `held` are the panels whose updates the strips have not seen.
     """
     steps, b = steps_of(device), BANDWIDTHS[device]
-    rows, w = join(products, axis=2), None
+    rows, earlier = join(products, axis=2), []
     if held:
         vw, wv = _complete_updates(rows, held, device)
-        rows, w = rows[:, held[-1].v.shape[1] :], vw[-1]
+        rows, earlier = rows[:, held[-1].v.shape[1] :], vw[-2:]
         updates.subtract(steps.algebra, join([x[:, :, :b] for x in vw]), wv, rows)
     v, t, tau = steps.factor_rows(rows)
-    return Panel(rows[:, :, : 2 * b].copy(), v, t, tau, w)
+    return Panel(rows[:, :, : 2 * b].copy(), v, t, tau, earlier)
 
 
 def reduce_rest(
@@ -127,12 +126,12 @@ def _complete_updates(products: Array, held: list[Panel], device: str) -> tuple[
     (vw, wv), w = _held_updates(held, size), algebra.empty(last.v.shape, last.v.dtype)
     stacked = join([*wv, products[:, :count], last.v])
     updates.complete_update(algebra, stacked, last.t, BANDWIDTHS[device], w)
-    stacked[:, -2 * count : -count] = w
-    return [*vw, last.v, w], stacked
+    v = last.v.copy()
+    algebra.balance(v, w, stacked[:, -count:], stacked[:, -2 * count : -count])
+    return [*vw, v, w], stacked
 
 
 def _held_updates(held: list[Panel], size: int) -> tuple[list[Array], list[Array]]:
     """[Vᴴ, Wᴴ, …] and [Wᴴ, Vᴴ, …] in the last `size` columns, for the panels whose W is known."""
-    pairs: list[tuple[Array, Array]] = [(x.v, y.earlier_w) for x, y in pairwise(held)]
-    vw = [x[:, :, -size:] for pair in pairs for x in pair]
+    vw = [x[:, :, -size:] for panel in held[1:] for x in panel.earlier]
     return vw, [vw[i ^ 1] for i in range(len(vw))]

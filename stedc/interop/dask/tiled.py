@@ -28,9 +28,10 @@ def solve_tiled(
     finite = [da.isfinite(a).all()] if request.check_finite else []
     solve = _Solve(Graph([a, *finite], (request, index)), a, request)
     scaled, exponent = solve.scale([block(x) for x in finite], index)
-    band, to_band = reduce_to_band(solve.call, solve.tiling, solve.spans, scaled)
+    ordered, rows = solve.sort(scaled)
+    band, to_band = reduce_to_band(solve.call, solve.tiling, solve.spans, ordered)
     diagonals, to_tridiagonal = solve.chase(band)
-    return solve.eigenpairs(diagonals, exponent, to_band + to_tridiagonal, index)
+    return solve.eigenpairs(diagonals, exponent, rows, to_band + to_tridiagonal, index)
 
 
 class _Solve:
@@ -52,8 +53,18 @@ class _Solve:
             tiles = [block(self.a, *sorted((i, j), reverse=lower)) for i in range(count)]
             raw.append(self.call(strips.assemble, tiles, j, lower, self.request.dtype, self.device))
         largest = [self.call(strips.largest, x) for x in raw]
-        exponent = self.call(strips.exponent, largest, finite, index)
+        exponent = self.call(strips.exponent, largest, finite, self.request.dtype, index)
         return [self.call(strips.scale, x, exponent, self.device) for x in raw], exponent
+
+    def sort(self, scaled: list[Ref]) -> tuple[list[Ref], Ref]:
+        """The strips with the rows and columns sorted by size, and `Sorted.rows`."""
+        call, device, sources = self.call, self.device, list(zip(scaled, self.spans, strict=True))
+        rows = call(strips.order, [call(strips.measure, *x) for x in sources])
+        picked = [
+            [call(strips.pick, strip, rows, own, span, device) for strip, own in sources]
+            for span in self.spans
+        ]
+        return [call(strips.gather, parts, rows, device) for parts in picked], rows
 
     def chase(self, band: Ref) -> tuple[list[Ref], list[Ref]]:
         """The chunks of (d, e), and the chase's Q as a product of groups of sweeps."""
@@ -66,7 +77,12 @@ class _Solve:
         return diagonals, groups
 
     def eigenpairs(
-        self, diagonals: list[Ref], exponent: Ref, groups: list[Ref], index: tuple[int, ...]
+        self,
+        diagonals: list[Ref],
+        exponent: Ref,
+        rows: Ref,
+        groups: list[Ref],
+        index: tuple[int, ...],
     ) -> tuple[da.Array, da.Array | None]:
         call, request, device = self.call, self.request, self.device
         wanted = request.columns(self.n)
@@ -80,7 +96,7 @@ class _Solve:
             z = call(columns.select, tree, span, device)
             for group in reversed(groups):
                 z = call(columns.reflect, z, group, request.dtype)
-            vectors.append(call(columns.deliver, z, self.home))
+            vectors.append(call(columns.deliver, z, rows, device, self.home))
 
         widths = tuple(map(len, spans))
         w = self.graph.array("w", values, (widths,), real_dtype(request.dtype))

@@ -1,0 +1,12 @@
+// For kernels in which a warp takes one of `count` rows or matrices, and its lanes take turns at
+// the entries.
+#pragma once
+#include "common/collectives.cuh"
+
+INLINE Offset own_item() { return Offset(blockIdx.x) * (blockDim.x / 32) + warp_index(); }
+
+// |x|^2 in double precision.
+template <class T>
+INLINE double wide_square(T x) {
+  return double(real(x)) * real(x) + double(imag(x)) * imag(x);
+}
