@@ -74,7 +74,7 @@ def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS
         scale_sides=tuned(equilibrate.scale_sides),
         scale_rows=equilibrate.scale_rows,
         cholesky=tuned(cholesky.cholesky),
-        standardize=tuned(pencil.standardize),
+        standardize=pencil.standardize,
         recover=tuned(pencil.recover),
         finish_pencil=pencil.finish_pencil,
         truncate=canonical.truncate,

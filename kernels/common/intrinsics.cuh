@@ -18,7 +18,7 @@ __device__ __forceinline__ Item* dynamic_shared(int count = 1) {
   return reinterpret_cast<Item*>(dynamic_bytes);
 }
 
-// Hides how x came about, or the compiler would keep much that follows from it in registers.
+// Hides how x came about, so that the compiler cannot rearrange the work that follows from it.
 __device__ __forceinline__ int opaque(int x) {
   asm volatile("" : "+r"(x));
   return x;

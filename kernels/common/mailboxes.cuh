@@ -28,7 +28,7 @@ struct Mail {
         word = m < count ? word ^ Box::flag(round) : 0;
         stale |= word;
       }
-    return !(stale & Box::FLAG);
+    return !(opaque(stale >> Box::FLAG_BIT) & 1);  // or each load would wait for the one before
   }
   INLINE auto payload(int m) const { return messages[m].unpacked(); }
 };
@@ -37,7 +37,8 @@ struct Mail {
 template <class T, class Payload>
 struct Mailbox {
   static constexpr int WORDS = sizeof(Payload) / sizeof(Word);
-  static constexpr Word FLAG = Word(1) << (sizeof(RealOf<T>) == 4 ? 32 : 0);  // of the last number
+  static constexpr int FLAG_BIT = sizeof(RealOf<T>) == 4 ? 32 : 0;  // of the word's last number
+  static constexpr Word FLAG = Word(1) << FLAG_BIT;
 
   Word words[WORDS];
 

@@ -76,12 +76,14 @@ INLINE void solve_tile(const DiagonalBlock<T>& tile, int rows, T (&own)[BLOCK]) 
 //
 // In step t, warp t solves its rows and leaves them in its tile, which it needs no more. Each later
 // warp meanwhile loads its tile of step t, and then subtracts that tile times those rows.
+// `gap` columns of x, from `gap_start` on, are left out and not counted.
 template <class T, bool ADJOINT>
 __global__ void __launch_bounds__(MOST_ROWS)
-    substitute(RowMajor<T> u, int n, RowMajor<T> x, int columns) {
+    substitute(RowMajor<T> u, int n, RowMajor<T> x, int columns, int gap_start, int gap) {
   const int warps = blockDim.x / 32, warp = warp_index(), top = warp * BLOCK;
-  const int strips = ceil_div(columns, 32), column = blockIdx.x % strips * 32 + lane_index();
-  const int rows = column < columns ? min(BLOCK, n - top) : 0;
+  const int strips = ceil_div(columns, 32), index = blockIdx.x % strips * 32 + lane_index();
+  const int column = index < gap_start ? index : index + gap;
+  const int rows = index < columns ? min(BLOCK, n - top) : 0;
   const Offset matrix = blockIdx.x / strips;
   auto* tiles = dynamic_shared<DiagonalBlock<T>>(warps);
   auto& tile = tiles[warp];

@@ -44,13 +44,9 @@ def _subtract_rows(b: Array, done: slice, rows: slice) -> None:
 
 def solve_triangular(u: Array, x: Array, adjoint: bool, tuning: Tuning) -> Array:
     """x = U⁻¹ x or U⁻ᴴ x, in place, by halves. A single u serves a whole batch."""
-    (batch, n, columns), most = x.shape, tuning.substitution_rows[x.itemsize]
+    n, most = x.shape[1], tuning.substitution_rows[x.itemsize]
     if n <= most:
-        kernel, warps = Kernel(FILE, "substitute", (x.dtype, adjoint)), ceil_div(n, BLOCK)
-        blocks, shared = batch * ceil_div(columns, 32), warps * BLOCK * (BLOCK + 1) * x.itemsize
-        queue.launch(
-            kernel, blocks, 32 * warps, row_major(u), n, row_major(x), columns, shared=shared
-        )
+        substitute(u, x, adjoint)
         return x
     half = most * ceil_div(n, 2 * most)
     top, bottom = slice(0, half), slice(half, n)
@@ -59,6 +55,15 @@ def solve_triangular(u: Array, x: Array, adjoint: bool, tuning: Tuning) -> Array
     queue.gemm(u[:, top, bottom], x[:, first], x[:, second], "CN" if adjoint else "NN", -1, 1)
     solve_triangular(u[:, second, second], x[:, second], adjoint, tuning)
     return x
+
+
+def substitute(u: Array, x: Array, adjoint: bool, skipped: slice = slice(0, 0)) -> None:
+    """As `solve_triangular`, in one launch, for all columns of x but the `skipped` ones."""
+    (batch, n, width), gap = x.shape, skipped.stop - skipped.start
+    kernel, warps = Kernel(FILE, "substitute", (x.dtype, adjoint)), ceil_div(n, BLOCK)
+    blocks, shared = batch * ceil_div(width - gap, 32), warps * BLOCK * (BLOCK + 1) * x.itemsize
+    arguments = row_major(u), n, row_major(x), width - gap, skipped.start, gap
+    queue.launch(kernel, blocks, 32 * warps, *arguments, shared=shared)
 
 
 def row_major(x: Array) -> tuple:

@@ -64,7 +64,7 @@ struct BlockDivision {
   };
 
   const int n, down = threadIdx.x / SIDE, across = threadIdx.x % SIDE;
-  T a[OWN][OWN];
+  T a[OWN][OWN] = {}, u[OWN][OWN] = {};  // u holds the reciprocals of U's diagonal
 
   INLINE int row(int m) const { return m * SIDE + down; }
   INLINE int column(int c) const { return c * SIDE + across; }
@@ -75,29 +75,43 @@ struct BlockDivision {
     for (int m = 0; m < OWN; ++m)
 #pragma unroll
       for (int c = m; c < OWN; ++c)
-        if (row(m) <= column(c) && column(c) < n) visit(a[m][c], row(m), column(c));
+        if (row(m) <= column(c) && column(c) < n) visit(a[m][c], u[m][c], row(m), column(c));
   }
 
-  INLINE void step(int k, Cross& cross) {
-    for_each_entry([&](T entry, int i, int j) {
-      if (i == k || j == k) cross.a[i + j - k] = entry;
-    });
+  // Here and below `part` is k / SIDE, which the caller's unrolling makes a constant.
+  INLINE void share(int k, int part, Cross& cross) const {
+#pragma unroll
+    for (int c = 0; c < OWN; ++c)
+      if (c >= part && row(part) == k && column(c) >= k)
+        cross.a[column(c)] = a[part][c], cross.u[column(c)] = u[part][c];
+#pragma unroll
+    for (int m = 0; m < OWN; ++m)
+      if (m <= part && column(part) == k && row(m) < k) cross.a[row(m)] = a[m][part];
     __syncthreads();
-    const Real inverse = divide(Real(1), real(cross.u[k]));
-    const Real diagonal = real(cross.a[k]) * inverse * inverse;
+  }
+
+  INLINE void update(int k, int part, const Cross& cross) {
+    const Real inverse = real(cross.u[k]), diagonal = real(cross.a[k]) * inverse * inverse;
     // Entry j of row k, less half of what the diagonal entry takes from it.
     const auto halfway = [&](int j) {
       return fma(-diagonal / 2, cross.u[j], inverse * cross.a[j]);
     };
-    for_each_entry([&](T& entry, int i, int j) {
-      if (j < k) return;
-      if (i > k)
-        entry = fma(-conj(cross.u[i]), halfway(j), fma(-conj(halfway(i)), cross.u[j], entry));
-      else if (i == k)
-        entry = j == k ? T(diagonal) : fma(-diagonal / 2, cross.u[j], halfway(j));
-      else
-        entry = j == k ? inverse * entry : fma(-(inverse * cross.a[i]), cross.u[j], entry);
-    });
+#pragma unroll
+    for (int m = 0; m < OWN; ++m) {
+      const int i = row(m);
+      const bool above = m < part || (m == part && i < k), at_k = m == part && i == k;
+      const T along_u = above ? inverse * cross.a[i] : at_k ? T(diagonal / 2) : conj(halfway(i));
+      const T along_halfway = at_k ? T(-1) : conj(cross.u[i]);
+#pragma unroll
+      for (int c = m; c < OWN; ++c) {
+        if (c < part) continue;
+        const int j = column(c);
+        T entry = fma(-along_u, cross.u[j], at_k ? T(0) : a[m][c]);
+        if (!above) entry = fma(-along_halfway, halfway(j), entry);
+        if (c > part || j > k) a[m][c] = entry;
+        if (c == part && j == k) a[m][c] = above ? along_u : T(diagonal);
+      }
+    }
   }
 };
 
@@ -106,16 +120,19 @@ __global__ void __launch_bounds__(256) divide_block(RowMajor<T> a, RowMajor<T> u
   using Division = BlockDivision<T, OWN>;
   auto& crosses = static_shared<typename Division::Cross[2]>();  // a step may overtake by one
   const Offset matrix = blockIdx.x;
-  const int own = threadIdx.x;
   Division division = {n};
-  division.for_each_entry([&](T& entry, int i, int j) { entry = a(matrix, i, j); });
-  T next_u = own < n ? u(matrix, 0, own) : T(0);
-  for (int k = 0; k < n; ++k) {
-    if (own < n) crosses[k % 2].u[own] = next_u;
-    if (own < n && k + 1 < n) next_u = u(matrix, k + 1, own);
-    division.step(k, crosses[k % 2]);
-  }
-  division.for_each_entry([&](T entry, int i, int j) {
+  division.for_each_entry([&](T& of_a, T& of_u, int i, int j) {
+    of_a = a(matrix, i, j);
+    of_u = i == j ? T(divide(RealOf<T>(1), real(u(matrix, i, i)))) : u(matrix, i, j);
+  });
+#pragma unroll
+  for (int part = 0; part < OWN; ++part)
+#pragma unroll 1
+    for (int k = part * Division::SIDE; k < min(n, (part + 1) * Division::SIDE); ++k) {
+      division.share(k, part, crosses[k % 2]);
+      division.update(k, part, crosses[k % 2]);
+    }
+  division.for_each_entry([&](T entry, T, int i, int j) {
     a(matrix, j, i) = conj(entry);
     a(matrix, i, j) = entry;
   });

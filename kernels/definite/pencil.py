@@ -1,7 +1,7 @@
 """A generalised problem as a standard one, and back (LAPACK: sygst, sygvd)."""
 
 from stedc.constants import NO_CONVERGENCE, OVERFLOW
-from stedc.kernels.definite.cholesky import row_major, solve_triangular
+from stedc.kernels.definite.cholesky import row_major, solve_triangular, substitute
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.launch.source import constants
@@ -17,10 +17,10 @@ SIDE = 16  # threads along each side of a diagonal block
 BLOCK = 4 * SIDE  # the most rows of one
 
 
-def standardize(a: Array, u: Array, type: int, *, tuning: Tuning) -> Array:
+def standardize(a: Array, u: Array, type: int) -> Array:
     """In place. The twin says why each type takes its own way."""
     if type == 1:
-        _divide_both_sides(a, u, tuning)
+        _divide_both_sides(a, u, slice(0, a.shape[1]))
         return a
     half = queue.empty(a.shape, a.dtype)
     queue.gemm(u, a, half)
@@ -28,30 +28,33 @@ def standardize(a: Array, u: Array, type: int, *, tuning: Tuning) -> Array:
     return make_hermitian(a)
 
 
-def _divide_both_sides(a: Array, u: Array, tuning: Tuning) -> None:
-    """U⁻ᴴ A U⁻¹, from the upper triangle of A to both of its triangles, by halves."""
-    batch, n, _ = a.shape
-    if n <= BLOCK:
-        kernel = Kernel(FILE, "divide_block", (a.dtype, 1 << ((n - 1) // SIDE).bit_length()))
-        queue.launch(kernel, batch, SIDE * SIDE, row_major(a), row_major(u), n)
+def _divide_both_sides(a: Array, u: Array, own: slice) -> None:
+    """U⁻ᴴ A U⁻¹ in the diagonal block `own`, from its upper triangle to both, by halves.
+
+    The rest of those rows is divided from the left on the way. So the substitutions of all
+    levels, which the twin makes one after another, take one launch for each smallest block.
+    """
+    (batch, n, _), size = a.shape, own.stop - own.start
+    if size <= BLOCK:
+        kernel = Kernel(FILE, "divide_block", (a.dtype, 1 << ((size - 1) // SIDE).bit_length()))
+        blocks = row_major(a[:, own, own]), row_major(u[:, own, own])
+        queue.launch(kernel, batch, SIDE * SIDE, *blocks, size)
+        if size < n:
+            substitute(u[:, own, own], a[:, own], adjoint=True, skipped=own)
         return
-    half = BLOCK * ceil_div(n, 2 * BLOCK)
-    top, rest = slice(0, half), slice(half, n)
-    corner, rows, columns, coupling = (
-        a[:, top, top],
-        a[:, top, rest],
-        a[:, rest, top],
-        u[:, top, rest],
-    )
-    _divide_both_sides(corner, u[:, top, top], tuning)
-    solve_triangular(u[:, top, top], rows, True, tuning)
+    middle = own.start + BLOCK * ceil_div(size, 2 * BLOCK)
+    top, rest = slice(own.start, middle), slice(middle, own.stop)
+    corner, rows, coupling = a[:, top, top], a[:, top, rest], u[:, top, rest]
+    _divide_both_sides(a, u, top)
     queue.gemm(corner, coupling, rows, "NN", -0.5, 1)
-    queue.gemm(coupling, rows, a[:, rest, rest], "CN", -1, 1)
+    queue.gemm(coupling, a[:, top, middle:], a[:, rest, middle:], "CN", -1, 1)
+    if own.start:
+        queue.gemm(coupling, a[:, top, : own.start], a[:, rest, : own.start], "CN", -1, 1)
     queue.gemm(rows, coupling, a[:, rest, rest], "CN", -1, 1)
     queue.gemm(corner, coupling, rows, "NN", -0.5, 1)
-    _copy_adjoint(rows, columns)
-    _copy_adjoint(solve_triangular(u[:, rest, rest], columns, True, tuning), rows)
-    _divide_both_sides(a[:, rest, rest], u[:, rest, rest], tuning)
+    _copy_adjoint(rows, a[:, rest, top])
+    _divide_both_sides(a, u, rest)
+    _copy_adjoint(a[:, rest, top], rows)
 
 
 def _copy_adjoint(x: Array, out: Array) -> None:

@@ -62,7 +62,10 @@ struct Scaling {
 
   INLINE explicit Scaling(Magnitude<T> largest, int top = 0)
       : finite(is_finite<T>(largest)), exponent(exponent_of<T>(largest) - top) {}
-  INLINE T operator()(T x) const { return finite ? times_power_of_two(x, -exponent) : T(0); }
+  INLINE T operator()(T x) const {
+    const T scaled = times_power_of_two(x, -exponent);  // in any case, which spares a branch
+    return finite ? scaled : T(0);
+  }
   INLINE int info() const { return finite ? SOLVED : NOT_FINITE; }
 };
 

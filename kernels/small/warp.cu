@@ -40,12 +40,15 @@ struct SmallMatrix {
     Magnitude<T> largest = 0, of_rows[OWN] = {};
 #pragma unroll
     for (int m = 0; m < OWN; ++m) {
+      // own(m) if that is a row. Its known range lets the compiler decide most tests of it.
+      const int i = min(m * LANES + lane_index() % LANES, SIZE - 1);
+      const unsigned stored =
+          opaque(input.lower ? ~(~1u << i) : ~0u << i);  // a bit for each column
+      const unsigned inside = exists && own(m) < n ? ALL_LANES >> (32 - n) : 0;
 #pragma unroll
       for (int j = 0; j < SIZE; ++j) {
-        // own(m) if that is a row. Its known range lets the compiler decide most of these tests.
-        const int i = min(m * LANES + lane_index() % LANES, SIZE - 1);
-        const T entry = input.holds(i, j) ? shared.tile[i][j] : conj_no_ftz(shared.tile[j][i]);
-        a[m][j] = exists && own(m) < n && j < n ? input.entry(entry, i, j) : T(0);
+        const T entry = stored >> j & 1 ? shared.tile[i][j] : conj_no_ftz(shared.tile[j][i]);
+        a[m][j] = inside >> j & 1 ? input.entry(entry, i, j) : T(0);
         of_rows[m] = max(of_rows[m], magnitude(a[m][j]));
       }
       largest = max(largest, of_rows[m]);
@@ -55,47 +58,47 @@ struct SmallMatrix {
     for (int m = 0; m < OWN; ++m)
 #pragma unroll
       for (int j = 0; j < SIZE; ++j) a[m][j] = scaled(a[m][j]);
-    Size sizes[OWN];
     bool any_small = false;
 #pragma unroll
     for (int m = 0; m < OWN; ++m) {
-      const int i = min(own(m), n - 1);
-      const Real diagonal = exists ? real(shared.tile[i][i]) : 0;
-      sizes[m] = {magnitude(scaled(T(diagonal))), magnitude(scaled(T(bit_cast<Real>(of_rows[m]))))};
-      any_small |= exists && own(m) < n && !sizes[m].is_large();
+      const T diagonal = real(shared.tile[min(own(m), n - 1)][min(own(m), n - 1)]);
+      const Size size = {magnitude(scaled(diagonal)),
+                         magnitude(scaled(bit_cast<Real>(of_rows[m])))};
+      any_small |= exists && own(m) < n && !size.is_large();
     }
     is_sorted = sorts && __any_sync(ALL_LANES, any_small);
-    if (is_sorted) sort(sizes);
+    if (__builtin_expect(is_sorted, false)) sort();
     return scaled;
   }
 
-  INLINE void sort(Size* sizes) {
+  // By way of the tile, so that this rare work does not add to the registers that the kernel needs.
+  INLINE void sort() {
     auto* const keys = reinterpret_cast<Magnitude<T>*>(shared.x);
+    auto* const rows = reinterpret_cast<unsigned char*>(shared.tau);
+    __syncwarp();
 #pragma unroll
-    for (int m = 0; m < OWN; ++m) {
-      bool zero_corner = false;
+    for (int m = 0; m < OWN; ++m)
 #pragma unroll
-      for (int j = 0; j < SIZE; ++j) {
-        if (j < n) sizes[m].add(a[m][j]);
-        zero_corner |= own(m) == 0 && j == n - 1 && magnitude(a[m][j]) == 0;
-      }
-      if (own(m) < n) keys[own(m)] = zero_corner ? KEEPS_ORDER<T> : sizes[m].key();
+      for (int j = 0; j < SIZE; ++j)
+        if (Rows::has_row(m)) shared.tile[own(m)][j] = a[m][j];
+#pragma unroll 1
+    for (int i = own(0); i < n; i += LANES) {
+      Size size = {magnitude(shared.tile[i][i])};
+      for (int j = 0; j < n; ++j) size.add(shared.tile[i][j]);
+      keys[i] = i == 0 && magnitude(shared.tile[0][n - 1]) == 0 ? KEEPS_ORDER<T> : size.key();
     }
     __syncwarp();
 #pragma unroll 1
-    for (int i = own(0); i < n; i += LANES) shared.places[i] = sorted_place<T>(i, n, keys);
+    for (int i = own(0); i < SIZE; i += LANES) {
+      shared.places[i] = i < n ? sorted_place<T>(i, n, keys) : i;
+      rows[shared.places[i]] = i;
+    }
     __syncwarp();
 #pragma unroll
-    for (int m = 0; m < OWN; ++m)
+    for (int j = 0; j < SIZE; ++j)
 #pragma unroll
-      for (int j = 0; j < SIZE; ++j)
-        if (own(m) < n && j < n) shared.tile[shared.places[own(m)]][shared.places[j]] = a[m][j];
-    __syncwarp();
-#pragma unroll
-    for (int m = 0; m < OWN; ++m)
-#pragma unroll
-      for (int j = 0; j < SIZE; ++j)
-        if (own(m) < n && j < n) a[m][j] = shared.tile[own(m)][j];
+      for (int m = 0; m < OWN; ++m)
+        a[m][j] = Rows::has_row(m) ? shared.tile[rows[own(m)]][rows[j]] : T(0);
     __syncwarp();
   }
 
@@ -245,10 +248,8 @@ __global__ void __launch_bounds__(32)
   VectorRows<T, SIZE, LANES> q;
   if (VECTORS) self.form_q(q, upside_down);
   const unsigned coupled = shared.t.start(n, shared.places, upside_down);
-  if (VECTORS) q.store(shared.tile, shared.places, n), q.load(shared.tile, n);
-  const bool converged = diagonalize(shared.t, n, coupled, shared.tile, [&](int i, Real c, Real s) {
-    if (VECTORS) q.rotate(i, c, s);
-  });
+  if (VECTORS) q.store(shared.tile, shared.places, n);
+  const bool converged = diagonalize<VECTORS>(shared.t, n, coupled, shared.tile, q);
 
   const auto eigenvalue = [&](int i) {
     return times_power_of_two(shared.t.eigenvalue(i), scaled.exponent);

@@ -18,9 +18,9 @@ struct Leaf {
     for (int i = lane; i < n; i += LANES) t.set(i, exists ? d[i] * up : 0, exists ? e[i] * up : 0);
     const unsigned coupled = t.start(n, places);
     VectorRows<Real, SIZE, LANES> rows;
-    rows.set_permutation([&](int i) { return i < n ? places[i] : i; });
-    const bool converged =
-        diagonalize(t, n, coupled, vectors, [&](int i, Real c, Real s) { rows.rotate(i, c, s); });
+    rows.set_permutation([](int i) { return i; });
+    rows.store(vectors, places, n);
+    const bool converged = diagonalize<true>(t, n, coupled, vectors, rows);
 
     for (int i = lane; i < n; i += LANES) places[i] = t.rank(i, n);
     __syncwarp();

@@ -192,14 +192,12 @@ struct VectorRows {
     }
   }
 
-  INLINE void load(const T (&tile)[SIZE][SIZE | 1], int n) {
+  // Also what lies beyond the matrix, and is never used, so that no register keeps an older value.
+  INLINE void load(const T (&tile)[SIZE][SIZE | 1]) {
 #pragma unroll
-    for (int j = 0; j < SIZE; ++j) {
-      if (j >= n) break;
+    for (int m = 0; m < OWN; ++m)
 #pragma unroll
-      for (int m = 0; m < OWN; ++m)
-        if (has_row(m)) z[m][j] = tile[own(m)][j];
-    }
+      for (int j = 0; j < SIZE; ++j) z[m][j] = has_row(m) ? tile[own(m)][j] : T(0);
   }
 
   // Column j goes to column places[j] of the tile.
