@@ -192,7 +192,7 @@ class Stages:
     shift_pencil: Callable[[Array, Array, bool, float], Array] = stage(
         contracts.like_first, default=left_out
     )
-    # (b, u)
+    # (c, u)
     weigh_rounding: Callable[[Array, Array], Array] = stage(contracts.by_row, default=left_out)
     # (the eigenpairs of C, those weights, the Scaled of B, the Cholesky, sigma, the columns)
     invert: Callable[[Solution, Array, Scaled, Cholesky, float, range], Inverted] = stage(

@@ -24,13 +24,19 @@ __global__ void shift_pencil(Offset count, Strided<T> a, Strided<T> b, int lower
   }
 }
 
-// One row of diag(B)^(1/2).
+// One row of R^(1/2), where R is the diagonal of U^H diag(C) U.
 template <class T>
-__global__ void root_of_diagonal(Offset count, const T* b, int n, T* out) {
-  const Offset row = own_item();
+__global__ void root_of_terms(Offset count, const T* c, const T* u, int n, T* out) {
+  const Offset row = own_item(), first = row / n * n;
   if (row >= count) return;
-  for (int j = lane_index(); j < n; j += 32)
-    out[row * n + j] = j == row % n ? T(sqrt(fabs(real(b[row * n + j])))) : T(0);
+  const int own = row - first;
+  RealOf<T> sum = 0;
+  for (int i = lane_index(); i <= own; i += 32) {
+    const T entry = u[(first + i) * n + own];
+    sum = fma(inner(entry, entry), fabs(real(c[(first + i) * n + i])), sum);
+  }
+  const T root = sqrt(group_sum<32>(sum));
+  for (int j = lane_index(); j < n; j += 32) out[row * n + j] = j == own ? root : T(0);
 }
 
 template <class T>

@@ -22,12 +22,12 @@ def shift_pencil(a: Array, b: Array, lower: bool, sigma: float) -> Array:
     return out
 
 
-def weigh_rounding(b: Array, u: Array, *, tuning: Tuning) -> Array:
-    (batch, n, _), roots = b.shape, queue.empty(b.shape, b.dtype)
-    in_warps(FILE, "root_of_diagonal", b.dtype, batch * n, b, n, roots)
+def weigh_rounding(c: Array, u: Array, *, tuning: Tuning) -> Array:
+    (batch, n, _), roots = c.shape, queue.empty(c.shape, c.dtype)
+    in_warps(FILE, "root_of_terms", c.dtype, batch * n, c, u, n, roots)
     solve_triangular(u, roots, adjoint=True, tuning=tuning)
-    weights = queue.empty((batch, n), real_dtype(b.dtype))
-    in_warps(FILE, "square_rows", b.dtype, batch * n, roots, n, weights)
+    weights = queue.empty((batch, n), real_dtype(c.dtype))
+    in_warps(FILE, "square_rows", c.dtype, batch * n, roots, n, weights)
     return weights
 
 

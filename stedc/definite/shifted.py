@@ -38,13 +38,15 @@ def shift_pencil(a: Array, b: Array, lower: bool, sigma: float) -> Array:
 
 
 @np.errstate(all="ignore")
-def weigh_rounding(b: Array, u: Array) -> Array:
+def weigh_rounding(c: Array, u: Array) -> Array:
     """Terms (batch, n) whose sum, times eps, bounds what rounding B's entries does to any μ.
 
-    They are the squared rows of U⁻ᴴ diag(B)^½. Where B's entries cancel in a soft mode of A, their
-    sum is far above the largest μ.
+    Forming C rounds B = Uᴴ C U at the size of its terms, which the diagonal R of Uᴴ diag(C) U
+    shows. The terms are the squared rows of U⁻ᴴ R^½. Where B's entries cancel in a soft mode of A,
+    their sum is far above the largest μ.
     """
-    roots = np.eye(b.shape[1], dtype=b.dtype) * np.sqrt(abs(b.diagonal(0, 1, 2)))[:, None]
+    sizes = (abs(u) ** 2 * abs(c.diagonal(0, 1, 2))[:, :, None]).sum(axis=1)
+    roots = np.eye(c.shape[1], dtype=c.dtype) * np.sqrt(sizes)[:, None]
     return (abs(solve_adjoint(u, roots)) ** 2).sum(axis=2)
 
 

@@ -72,7 +72,7 @@ def test_a_definite_b_gives_the_usual_pairs(device):
 
 
 def test_rounding_in_a_soft_mode_of_a_is_no_mass(device):
-    q = np.linalg.qr(gaussian((8, 12, 12), "float64")).Q
+    q = np.linalg.qr(gaussian((40, 12, 12), "float64")).Q
     a = q * np.geomspace(1, 1e-10, 12) @ q.mT
     b = q[:, :, :5] @ q[:, :, :5].mT
     w = sygvd(a, b, sigma=0, device=device).check().w

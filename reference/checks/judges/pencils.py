@@ -123,10 +123,12 @@ def shift_pencil(a: Array, b: Array, sigma: float, shifted: Array) -> Errors:
     return {"error": _entrywise(np.tril(shifted), np.tril(widen(a) - sigma * widen(b)))}
 
 
-def weigh_rounding(b: Array, u: Array, weights: Array) -> Errors:
+def weigh_rounding(c: Array, u: Array, weights: Array) -> Errors:
     """For a U that is well conditioned."""
-    rows = np.linalg.inv(widen(u)).mT.conj() * np.sqrt(abs(widen(b).diagonal(0, 1, 2)))[:, None]
-    return {"error": per_size(weights / np.vecdot(rows, rows).real - 1, b.shape[1], eps_of(b))}
+    wide = widen(u)
+    terms = wide.mT.conj() * abs(widen(c).diagonal(0, 1, 2))[:, None] @ wide
+    rows = np.linalg.inv(wide).mT.conj() * np.sqrt(terms.diagonal(0, 1, 2).real)[:, None]
+    return {"error": per_size(weights / np.vecdot(rows, rows).real - 1, c.shape[1], eps_of(c))}
 
 
 def invert(spectrum: Solution, rank: int, sigma: float, inverted: Inverted) -> Errors:
