@@ -88,12 +88,14 @@ def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS
         check_symmetry=tuned(symmetry.check_symmetry),
         reject=status.reject,
         solve_definite=tuned(linear.solve_definite),
+        solve_factored=tuned(linear.solve_factored),
         tree=StockTree(pipeline.solve_tree),
     ).fusing(
         Fused(
             whole=tuned(solve.solve_whole, options=options),
             level=tuned(level.merge_in_blocks, options=options),
             ql_up_to=solve.ql_up_to(options, tuning or H100),  # no family changes it
+            as_dense=solve.as_dense,
         ),
         replay=solve_replayed,
     )

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from stedc import dtypes
+from stedc.gpu import runtime
 from stedc.records import Array
 
 _SOLVING_DTYPES = frozenset(map(np.dtype, "fdFD"))
@@ -18,10 +20,6 @@ def namespace(x: object) -> ModuleType:
     """CuPy for a CuPy array, and NumPy for anything else."""
     cupy = sys.modules.get("cupy")
     return cupy if cupy is not None and isinstance(x, cupy.ndarray) else np
-
-
-def is_lazy(x: object) -> bool:
-    return isinstance(x, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 def device_of(x: object) -> str:
@@ -49,23 +47,16 @@ def find_all(value: Any, wanted: Callable[[Any], bool] = is_array) -> Iterator[A
             yield from find_all(part, wanted)
 
 
-def check_square(shape: tuple[int, ...]) -> None:
+def check_square(shape: tuple[int, ...]) -> int:
+    """Returns the order."""
     if len(shape) < 2 or shape[-1] != shape[-2]:
         raise np.linalg.LinAlgError(f"expected square matrices (..., n, n), got shape {shape}")
+    return shape[-1]
 
 
 def solving_dtype(dtype: DTypeLike) -> np.dtype:
     """The floating-point type in which entries of `dtype` are solved."""
-    dtype = np.dtype(dtype)
-    if dtype.kind in "biu":
-        return np.dtype(np.float64)
-    if dtype.kind == "V" and dtype.name == "bfloat16":  # of the package ml_dtypes
-        return np.dtype(np.float32)
-    if dtype.char not in "efdFD":
-        raise TypeError(
-            f"cannot solve a matrix of dtype {dtype}: use float32, float64, complex64 or complex128"
-        )
-    return np.promote_types(dtype.char, np.float32)
+    return np.dtype(dtypes.solved_as(np.dtype(dtype).name))
 
 
 def real_dtype(dtype: np.dtype) -> np.dtype:
@@ -113,15 +104,11 @@ def on_device_of(x: Array) -> AbstractContextManager:
     """A context in which the GPU that holds x, if any does, is the current one."""
     if namespace(x) is np:
         return nullcontext()
-    import stedc.kernels.launch.runtime as runtime  # `from` would cost every call a microsecond
-
-    return runtime.on_device(runtime.ordinal(x))
+    return runtime().on_device(runtime().ordinal(x))
 
 
 def move(x: Array | None, device: str) -> Array:
     """x on `device`; a copy only if it lives elsewhere."""
     if x is None or device_of(x) == device:
         return x
-    from stedc.kernels.launch import runtime
-
-    return runtime.to_device(x) if device == "cuda" else runtime.to_host(x)
+    return runtime().to_device(x) if device == "cuda" else runtime().to_host(x)

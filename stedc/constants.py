@@ -11,10 +11,12 @@ import numpy as np
 SOLVED = 0
 NOT_FINITE = -1
 NOT_HERMITIAN = -2
-OVERFLOW = -3
+OVERFLOWED = -3
 NO_CONVERGENCE = -4
 SIGMA_TOO_HIGH = -5  # A - σ B is not positive definite
 MASSLESS = -6  # `rcond` has dropped a direction of B in which A is not small
+OUTSIDE_DOMAIN = -7  # of a matrix function
+NOT_UNITARY = -8  # the basis of a rank-one update
 
 MAX_BANDWIDTH = 64  # the most subdiagonals that the chase takes
 QL_UP_TO = 25  # the order up to which LAPACK solves an unreduced block without a merge

@@ -1,15 +1,13 @@
-"""The solver, written once for any set of stages. Batches are flat here, and not empty.
+"""The eigensolver, written once for any set of stages: reduce, climb the tree, transform back.
 
-Arrays are only sliced here, so that a solve can be traced on arrays that have no entries yet.
+Batches have one axis here, and are not empty. Arrays are only sliced, so that a solve can be traced
+on arrays that have no entries yet.
 """
 
-from math import inf
 from typing import NamedTuple
 
 from stedc.records import (
     Array,
-    Cholesky,
-    Factored,
     Merge,
     RankOne,
     Reduction,
@@ -21,274 +19,89 @@ from stedc.records import (
     Torn,
 )
 from stedc.stages import Stages
-from stedc.status import LinearSolution, Result, Solution
+from stedc.status import Solution
+
+
+class Wanted(NamedTuple):
+    """The options of an eigenproblem. The last three are for pencils."""
+
+    lower: bool = True
+    vectors: bool = True
+    subset: Subset | None = None
+    tolerance: Tolerance | None = None  # of a check of symmetry
+    hermitian_eps: float | None = None  # the entries' eps, to check that they are Hermitian at all
+    overwrite: tuple[bool, ...] = (False, False)  # for A and B
+    type: int = 1
+    sigma: float | None = None
+    rcond: float | None = None
+
+    def columns(self, n: int) -> slice:
+        return slice(0, n) if self.subset is None else slice(self.subset[0], self.subset[1] + 1)
 
 
 def solve_dense(
-    a: Array,
-    lower: bool,
-    vectors: bool,
-    stages: Stages,
-    subset: Subset | None = None,
-    overwrite: bool = False,
-    tolerance: Tolerance | None = None,
+    a: Array, wanted: Wanted, stages: Stages, from_last: bool | None = None, sorts: bool = True
 ) -> Solution:
-    """Eigenpairs of a (batch, n, n), read from one triangle (LAPACK: syevd, heevd)."""
-    symmetry = _check_symmetry([a], tolerance, stages)
-    solution = solve_from_corner(a, lower, not lower, vectors, stages, subset, overwrite)
-    return _reject(solution, symmetry, stages)
+    """Eigenpairs of a (batch, n, n), read from one triangle (LAPACK: syevd, heevd).
 
-
-def solve_from_corner(
-    a: Array,
-    lower: bool,
-    from_last: bool,
-    vectors: bool,
-    stages: Stages,
-    subset: Subset | None,
-    overwrite: bool,
-    sorts: bool = True,
-) -> Solution:
-    """`solve_dense`, with a reduction that starts at the first row or at the last.
-
-    LAPACK starts at the last for an upper triangle, and users grade their matrices to suit. The
-    stages always start at the first, so they then get the rows and columns in reverse.
+    The reduction starts at the first row or `from_last`. LAPACK starts at the last for an upper
+    triangle, and users grade their matrices to suit, so that is the default. The stages always
+    start at the first, and then get the rows and columns in reverse.
     """
-    if from_last:
+    lower, vectors = wanted.lower, wanted.vectors
+    if from_last := not lower if from_last is None else from_last:
         a, lower = a[:, ::-1, ::-1], not lower
-    if solution := stages.fused.whole(a, lower, vectors, subset, from_last, sorts):
+    if solution := stages.fused.whole(a, lower, vectors, wanted.subset, from_last, sorts):
         return solution
-    scaled = stages.scale(a, lower, overwrite)
+    scaled = stages.scale(a, lower, wanted.overwrite[0])
     a, rows = stages.sort_rows(scaled.a) if sorts else (scaled.a, None)
-    torn, solved = _solve_reduced(stages.tridiagonalize(a, vectors), vectors, stages, subset)
-    if vectors:
+    torn, solved = _solve_reduced(stages.tridiagonalize(a, vectors), wanted, stages)
+    if solved.v is not None:
         v = stages.restore_rows(solved.v, rows) if sorts else solved.v
         solved = solved._replace(v=v[:, ::-1] if from_last else v)
     return stages.finish(solved, (scaled, torn))
 
 
-def solve_pencil(
-    a: Array,
-    b: Array,
-    lower: bool,
-    vectors: bool,
-    type: int,
-    stages: Stages,
-    subset: Subset | None = None,
-    overwrite_a: bool = False,
-    overwrite_b: bool = False,
-    tolerance: Tolerance | None = None,
-) -> Solution:
-    """Eigenpairs of the pencils of a and b (batch, n, n), b definite (LAPACK: sygvd, hegvd)."""
-    b = _distinct(b)
-    symmetry = _check_symmetry([a, b], tolerance, stages)
-    scaled_b, rows = stages.equilibrate(b, lower, overwrite_b)
-    factor = stages.cholesky(scaled_b.a)
-    options = lower, vectors, type, stages, subset, overwrite_a
-    return _reject(_solve_standardized(a, scaled_b, rows, factor, *options), symmetry, stages)
-
-
-def factor_definite(b: Array, lower: bool, rcond: float | None, stages: Stages) -> Factored:
-    """The part of a pencil's solve that needs only b (batch, n, n)."""
-    rows = rank = None
-    if rcond is None:
-        scaled, rows = stages.equilibrate(b, lower, False)
-        matrix, info = stages.cholesky(scaled.a)
-    else:
-        scaled = stages.scale(b, lower, False)
-        spectrum = solve_from_corner(scaled.a, True, False, True, stages, None, True)
-        matrix, rank, info = stages.truncate(spectrum, rcond)
-    matrix, info = stages.reject(LinearSolution(matrix, info), scaled.info)
-    return Factored(matrix, rows, rank, scaled.exponent, info)
-
-
-def solve_factored(
-    a: Array,
-    u: Array,
-    rows: Array,
-    exponent: Array,
-    info: Array,
-    lower: bool,
-    vectors: bool,
-    type: int,
-    stages: Stages,
-    subset: Subset | None = None,
-    overwrite: bool = False,
-    tolerance: Tolerance | None = None,
-) -> Solution:
-    """`solve_pencil`, given the arrays of a `Factored` without rcond."""
-    u, rows, exponent, info = map(_distinct, (u, rows, exponent, info))
-    symmetry = _check_symmetry([a], tolerance, stages)
-    options = lower, vectors, type, stages, subset, overwrite
-    solution = _solve_standardized(a, Scaled(u, exponent, info), rows, Cholesky(u, info), *options)
-    return _reject(solution, symmetry, stages)
-
-
-def solve_truncated(
-    a: Array,
-    x: Array,
-    rank: Array,
-    exponent: Array,
-    info: Array,
-    lower: bool,
-    vectors: bool,
-    rcond: float,
-    stages: Stages,
-    subset: Subset | None = None,
-    overwrite: bool = False,
-    tolerance: Tolerance | None = None,
-) -> Solution:
-    """`solve_pencil` of type 1 within a basis, given the arrays of a `Factored` with rcond."""
-    x, rank, exponent, info = map(_distinct, (x, rank, exponent, info))
-    symmetry, first = _check_symmetry([a], tolerance, stages), subset[0] if subset else 0
-    scaled = stages.scale(a, lower, overwrite)
-    c, massless = stages.project(scaled.a, x, rank, rcond)
-    solution = solve_from_corner(c, True, False, vectors, stages, subset, True, sorts=False)
-    solution = stages.fill_dropped(solution, rank, first, 0.0)  # or they might count as overflow
-    if vectors:
-        solution = solution._replace(v=stages.expand(solution.v, x))
-    of_b = Scaled(x, exponent, info), Cholesky(x, massless)
-    solution = stages.finish_pencil(solution, scaled, *of_b, 1)
-    return _reject(stages.fill_dropped(solution, rank, first, inf), symmetry, stages)
-
-
-def solve_shifted(
-    a: Array,
-    b: Array,
-    lower: bool,
-    vectors: bool,
-    sigma: float,
-    stages: Stages,
-    subset: Subset | None = None,
-    tolerance: Tolerance | None = None,
-) -> Solution:
-    """`solve_pencil` of type 1 for a semidefinite B, through the pencil (B, A - sigma B)."""
-    symmetry, columns = _check_symmetry([a, b], tolerance, stages), _columns(a.shape[1], subset)
-    shifted, rows = stages.equilibrate(stages.shift_pencil(a, b, lower, sigma), lower, True)
-    factor, scaled = stages.cholesky(shifted.a), stages.scale_sides(b, rows, lower, 1, False)
-    c = stages.standardize(scaled.a, factor.u, 1)
-    weights = stages.weigh_rounding(c, factor.u)
-    spectrum = solve_from_corner(c, True, not lower, vectors, stages, None, True, sorts=False)
-    wanted = range(columns.start, columns.stop)
-    solution, rank, info = stages.invert(spectrum, weights, scaled, factor, sigma, wanted)
-    if vectors:
-        v = stages.recover(solution.v, factor.u, 1)
-        solution = solution._replace(v=stages.scale_rows(v, rows, 1))
-    solution = stages.finish_pencil(solution, shifted, scaled, factor._replace(info=info), 1)
-    return _reject(stages.fill_dropped(solution, rank, wanted.start, inf), symmetry, stages)
-
-
-def _solve_standardized(
-    a: Array,
-    scaled_b: Scaled,
-    rows: Array,
-    factor: Cholesky,
-    lower: bool,
-    vectors: bool,
-    type: int,
-    stages: Stages,
-    subset: Subset | None,
-    overwrite: bool,
-) -> Solution:
-    scaled_a = stages.scale_sides(a, rows, lower, type, overwrite)
-    c = stages.standardize(scaled_a.a, factor.u, type)
-    # C keeps the order of U's rows, on which the small entries of its eigenvectors depend.
-    solution = solve_from_corner(c, True, not lower, vectors, stages, subset, True, sorts=False)
-    if vectors:
-        v = stages.recover(solution.v, factor.u, type)
-        solution = solution._replace(v=stages.scale_rows(v, rows, type))
-    return stages.finish_pencil(solution, scaled_a, scaled_b, factor, type)
-
-
-def _distinct(x: Array) -> Array:
-    """A batch stride of 0 stands for one B, whose work is done once."""
-    return x if x.strides[0] else x[:1]
-
-
-def solve_linear(
-    a: Array,
-    b: Array,
-    lower: bool,
-    shift: float,
-    stages: Stages,
-    tolerance: Tolerance | None = None,
-) -> LinearSolution:
-    """The x with (A + shift I) x = b, for a (batch, n, n) and b (batch, n, k) (LAPACK: posv)."""
-    symmetry = _check_symmetry([a], tolerance, stages)
-    return _reject(stages.solve_definite(a, b, lower, shift), symmetry, stages)
-
-
-def _check_symmetry(
-    inputs: list[Array], tolerance: Tolerance | None, stages: Stages
-) -> list[Array]:
-    """An `info` for each input. This comes first, since a solve may overwrite them."""
-    return [] if tolerance is None else [stages.check_symmetry(x, *tolerance) for x in inputs]
-
-
-def _reject(result: Result, symmetry: list[Array], stages: Stages) -> Result:
-    for info in symmetry:
-        result = stages.reject(result, info)
-    return result
-
-
-def solve_band(
-    band: Array, vectors: bool, stages: Stages, subset: Subset | None = None
-) -> Solution:
+def solve_band(band: Array, wanted: Wanted, stages: Stages) -> Solution:
     """Eigenpairs of the band matrices (batch, n, b + 1) (LAPACK: sbevd, hbevd)."""
     scaled = stages.scale_band(band)
-    torn, solved = _solve_reduced(stages.chase(scaled.a, vectors), vectors, stages, subset)
+    torn, solved = _solve_reduced(stages.chase(scaled.a, wanted.vectors), wanted, stages)
     return stages.finish(solved, (scaled, torn))
 
 
-def solve_tridiagonal(
-    d: Array, e: Array, vectors: bool, stages: Stages, subset: Subset | None = None
-) -> Solution:
+def solve_tridiagonal(d: Array, e: Array, wanted: Wanted, stages: Stages) -> Solution:
     """Eigenpairs of the tridiagonal matrices d (batch, n), e (batch, n - 1) (LAPACK: stedc)."""
-    torn, solved = _tear_and_solve(d, e, vectors, stages, subset)
+    torn, solved = _solve_reduced(Reduction(d, e, None), wanted, stages)
     return stages.finish(solved, (torn,))
 
 
 def solve_tree(d: Array, e: Array, vectors: bool, stages: Stages) -> Solved:
     """The stock `tree`, for a caller who runs it as one stage."""
-    w, v, info = solve_tridiagonal(d, e, vectors, stages)
+    w, v, info = solve_tridiagonal(d, e, Wanted(vectors=vectors), stages)
     return Solved(w, v, (info == 0).astype(info.dtype))
 
 
-def _tear_and_solve(
-    d: Array, e: Array, vectors: bool, stages: Stages, subset: Subset | None
-) -> tuple[Torn, Solved]:
-    n = d.shape[1]
+def _solve_reduced(reduction: Reduction, wanted: Wanted, stages: Stages) -> tuple[Torn, Solved]:
+    (d, e, q), n = reduction, reduction.d.shape[1]
     if stages.has_own_tree:
         torn = stages.tear(d, e, max(n, 2))  # into one leaf: scaled, finite and without padding
-        w, v, converged = stages.tree(torn.d.copy(), torn.e[:, :-1].copy(), vectors)
-        columns = _columns(n, subset)
-        return torn, Solved(w[:, columns], None if v is None else v[:, :, columns], converged)
-    torn = stages.tear(d, e, stages.leaf_size)
-    return torn, climb_tree(torn, n, vectors, stages, subset)
-
-
-def _columns(n: int, subset: Subset | None) -> slice:
-    return slice(0, n) if subset is None else slice(subset[0], subset[1] + 1)
-
-
-def _solve_reduced(
-    reduction: Reduction, vectors: bool, stages: Stages, subset: Subset | None
-) -> tuple[Torn, Solved]:
-    d, e, q = reduction
-    torn, solved = _tear_and_solve(d, e, vectors, stages, subset)
+        w, v, converged = stages.tree(torn.d.copy(), torn.e[:, :-1].copy(), wanted.vectors)
+        columns = wanted.columns(n)
+        solved = Solved(w[:, columns], None if v is None else v[:, :, columns], converged)
+    else:
+        torn = stages.tear(d, e, stages.leaf_size)
+        solved = climb_tree(torn, n, wanted, stages)
     return torn, solved if q is None else solved._replace(v=q.apply(solved.v))
 
 
-def climb_tree(
-    torn: Torn, n: int, vectors: bool, stages: Stages, subset: Subset | None = None
-) -> Solved:
+def climb_tree(torn: Torn, n: int, wanted: Wanted, stages: Stages) -> Solved:
     """Solve the leaves, then merge neighbours until one block a matrix is left (LAPACK: laed0)."""
     # The padding's eigenvalues are the largest, so its rows and columns both come last.
-    columns = _columns(n, subset)
-    if vectors and subset is not None:
+    columns = wanted.columns(n)
+    if wanted.vectors and wanted.subset is not None:
         solved, tree = _climb_keeping_records(torn, n, columns, stages)
         return solved._replace(v=tree.vectors(columns, stages))
-    spectrum, v = _climb(torn, n, vectors, stages)
+    spectrum, v = _climb(torn, n, wanted.vectors, stages)
     return Solved(spectrum.w[:, columns], None if v is None else v[:, :n, :n], spectrum.converged)
 
 
@@ -334,9 +147,8 @@ def _climb_keeping_records(
     while len(spectrum.w) > len(torn.info):
         spectrum, merge = merge_level(spectrum, torn, stages)
         merges.append(merge)
-    return Solved(spectrum.w[:, columns], None, spectrum.converged), TreeRecords(
-        n, merges, leaves_v
-    )
+    tree = TreeRecords(n, merges, leaves_v)
+    return Solved(spectrum.w[:, columns], None, spectrum.converged), tree
 
 
 def merge_level(halves: Spectrum, torn: Torn, stages: Stages) -> tuple[Spectrum, Merge]:

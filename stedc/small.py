@@ -32,6 +32,13 @@ def solve_whole(
     return finish(Solved(w[:, columns], v, converged), (scaled,))
 
 
+def as_dense(d: Array, e: Array) -> Array:
+    batch, n = d.shape
+    flat = np.zeros((batch, n * n), d.dtype)
+    flat[:, :: n + 1], flat[:, n :: n + 1] = d, e
+    return flat.reshape(batch, n, n)
+
+
 def _reduce(a: Array, rows: int) -> tuple[Array, Array, Array]:
     """d and e (n, batch), and that many rows of Q (LAPACK: sytd2, orgtr).
 

@@ -11,13 +11,12 @@ from stedc.constants import (
     NO_CONVERGENCE,
     NOT_FINITE,
     NOT_HERMITIAN,
-    OVERFLOW,
+    NOT_UNITARY,
+    OVERFLOWED,
     SIGMA_TOO_HIGH,
 )
 
 Array: TypeAlias = Any  # of whichever library the caller uses
-
-OUTSIDE_DOMAIN = -7  # of a matrix function. No stage sets it.
 
 _CAUSES = {
     NOT_FINITE: "contains NaN or infinity",
@@ -27,8 +26,10 @@ _CAUSES = {
     "sigma must lie below every eigenvalue, and A be positive definite wherever B is zero",
     MASSLESS: "has a B that is singular where A is not, as a massless freedom makes it, "
     "so what rcond drops would change the eigenvalues: pass B itself, with sigma",
+    NOT_UNITARY: "has a wrong basis: basis must be unitary, but Q Qᴴ moves a vector by over √eps",
+    OVERFLOWED: "has an eigenvalue that overflows its dtype",
 }
-_OF_EIGENPAIRS = "an eigenvalue", "has a B that is not positive definite"
+OF_SYSTEMS = {OVERFLOWED: "has a solution that overflows its dtype"}
 
 
 class Solution(NamedTuple):
@@ -46,9 +47,7 @@ class Solution(NamedTuple):
 
     def check(self) -> "Solution":
         """Wait for the device, and raise `numpy.linalg.LinAlgError` if any matrix failed."""
-        info = self.info.compute() if hasattr(self.info, "dask") else self.info
-        if info.any():
-            raise _failure(info, *_OF_EIGENPAIRS)
+        raise_failure(self.info)
         return self
 
 
@@ -65,8 +64,7 @@ class LinearSolution(NamedTuple):
 
     def check(self) -> "LinearSolution":
         """Wait for the device, and raise `numpy.linalg.LinAlgError` if any matrix failed."""
-        if self.info.any():
-            raise _failure(self.info, "a solution", "is not positive definite")
+        raise_failure(self.info, subject="is", causes=OF_SYSTEMS)
         return self
 
 
@@ -79,47 +77,30 @@ def error_class(info: Array) -> type[np.linalg.LinAlgError]:
     return np.linalg.LinAlgError
 
 
-def check_factor(info: Array) -> None:
-    if info.any():
-        raise _failure(info, "an eigenvalue", "is not positive definite")
-
-
-def check_chunk(info: Array, corner: tuple[int, ...]) -> None:
-    """`Solution.check` for the part of a batch whose first matrix has the index `corner`."""
-    if info.any():
-        raise _failure(info, *_OF_EIGENPAIRS, corner)
-
-
-def check_function(info: Array, name: str, corner: tuple[int, ...] = ()) -> None:
-    """The same for the matrix function `name`."""
-    if info.any():
-        outside = f"has an eigenvalue outside the domain of {name}, or at which that overflows"
-        raise _failure(info, *_OF_EIGENPAIRS, corner, _CAUSES | {OUTSIDE_DOMAIN: outside})
-
-
 def matrix_name(index: Iterable[int]) -> str:
     index = tuple(map(int, index))
     return f"matrix {index[0] if len(index) == 1 else index}" if index else "the matrix"
 
 
-def _failure(
+def raise_failure(
     info: Array,
-    result: str,
-    indefinite: str,
     corner: tuple[int, ...] = (),
-    causes: dict[int, str] = _CAUSES,
-) -> np.linalg.LinAlgError:
-    """The error that names the first failed matrix, and the cause."""
+    subject: str = "has a B that is",
+    causes: dict[int, str] | None = None,
+) -> None:
+    """If any matrix has failed, raise the error that names the first, and the cause.
+
+    `corner` is the index of the first matrix, where `info` is a chunk of a batch. `subject` says
+    what is not definite, and `causes` are said in place of the usual ones.
+    """
+    info = info.compute() if hasattr(info, "dask") else info
+    if not info.any():
+        return
     error, info = error_class(info), np.array(info.tolist())
     failed = np.argwhere(info)
-    index = tuple(failed[0].tolist())
-    code = int(info[index])
-    if code > 0:
-        cause = f"{indefinite}: the leading minor of order {code} fails"
-    elif code == OVERFLOW:
-        cause = f"has {result} that overflows its dtype"
-    else:
-        cause = causes[code]
+    code = int(info[tuple(failed[0])])
+    cause = f"{subject} not positive definite: the leading minor of order {code} fails"
+    cause = cause if code > 0 else (_CAUSES | (causes or {}))[code]
     name, among = matrix_name(failed[0] + (corner or 0)), " in its chunk" if corner else ""
     others = f" ({len(failed)} of {info.size} matrices{among} failed)" if len(failed) > 1 else ""
-    return error(f"{name} {cause}{others}")
+    raise error(f"{name} {cause}{others}")

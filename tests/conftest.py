@@ -12,15 +12,14 @@ import pytest
 # Parallel workers inherit this. Their BLAS threads would only fight over the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from stedc.backends import stock_stages
+from stedc.gpu import install, runtime
+from stedc.stock import stock_stages
 from tests.support.sampling import left_to_the_exhaustive_run
 
 
 def _has_gpu():
     try:
-        from stedc.kernels.launch import runtime
-
-        runtime.require_device()
+        runtime().require_device()
     except (ImportError, RuntimeError):
         if os.environ.get("STEDC_REQUIRE_GPU") == "1":
             raise
@@ -31,14 +30,11 @@ def _has_gpu():
 HAS_GPU = _has_gpu()
 if not HAS_GPU:
     from experiments.validation.as_card import cards
-    from stedc.kernels import launch
-    from tests.support.standin import cublas, loader, runtime
+    from tests.support.standin.runtime import StandIn
 
-    for name, double in {"cublas": cublas, "loader": loader, "runtime": runtime}.items():
-        sys.modules[f"{launch.__name__}.{name}"] = double
-        setattr(launch, name, double)
+    install(StandIn)
     if (card := os.environ.get(cards.VARIABLE)) in cards.CAPABILITIES:
-        runtime.LIMITS = cards.limited(runtime.LIMITS, card)
+        runtime().limits = cards.limited(runtime().limits, card)
 
 from tests.support.command import folder  # noqa: E402, F401
 from tests.support.figures import saved_figures  # noqa: E402, F401
@@ -64,7 +60,7 @@ def cuda():
 def either_order(request, cuda, monkeypatch):
     """The stand-in runs its threads both ways, which shows a missing barrier. A GPU runs once."""
     if not HAS_GPU:
-        monkeypatch.setattr(loader, "REVERSED", request.param == "reversed")
+        monkeypatch.setattr(runtime(), "reversed", request.param == "reversed")
     elif request.param == "reversed":
         pytest.skip("only the stand-in can reverse its threads")
 

@@ -19,7 +19,7 @@ from distributed import Client, wait
 
 import stedc
 from experiments.harness.accuracy import require_accurate, worst_ratios
-from stedc.kernels.launch import runtime
+from stedc.gpu import runtime
 from stedc.records import Array
 from stedc.reference import matrix
 
@@ -70,7 +70,7 @@ def direct(case: tuple) -> tuple[float, np.ndarray]:
     _release()
     a = gaussian(*case).compute(scheduler="synchronous")
     _release()
-    taken, (w, _) = seconds(lambda: stedc.linalg.eigh(a), runtime.synchronize)
+    taken, (w, _) = seconds(lambda: stedc.linalg.eigh(a), runtime().synchronize)
     return taken, sample(w, a.ndim > 2).get()
 
 
@@ -84,7 +84,7 @@ def on_dask(case: tuple, expected: np.ndarray, everywhere: Everywhere) -> float:
     (a,) = persisted(gaussian(*case))
     everywhere(_release)
     taken, (w, v) = seconds(
-        lambda: persisted(*stedc.linalg.eigh(a)), lambda: everywhere(runtime.synchronize)
+        lambda: persisted(*stedc.linalg.eigh(a)), lambda: everywhere(runtime().synchronize)
     )
     parts = (sample(x, batched) for x in (a, w, v))
     require_accurate(dask.delayed(worst_ratios)(*parts, expected).compute(), case)
@@ -115,7 +115,7 @@ def on_a_cluster() -> Iterator[Everywhere]:
 
 
 if __name__ == "__main__":
-    print(f"{runtime.device().name}, CuPy {cupy.__version__}, Dask {dask.__version__}\n")
+    print(f"{runtime().device().name}, CuPy {cupy.__version__}, Dask {dask.__version__}\n")
     directly = {case: direct(case) for case in CASES}
     print(
         "| scheduler | shape | chunk | dtype | direct s | Dask s | ratio |",

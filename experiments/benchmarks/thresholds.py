@@ -9,7 +9,7 @@ import stedc
 from experiments.harness.accuracy import require_accurate, worst_ratios
 from experiments.harness.launches import thresholds
 from experiments.harness.timing import GRAPH_BELOW_MS, median_ms, replayed_ms
-from stedc.kernels.launch import runtime
+from stedc.gpu import runtime
 from stedc.records import Array
 from stedc.reference import matrix
 
@@ -36,7 +36,7 @@ def milliseconds(timer: Callable, a: Array, vectors: bool) -> float:
 
 
 if __name__ == "__main__":
-    print(runtime.device().name, end="\n\n")
+    print(runtime().device().name, end="\n\n")
     print("| batch | dtype | vectors | thresholds | largest rises |\n|--:|---|---|--:|---|")
     cupy.cuda.Stream(non_blocking=True).use()
     for batch, last in LARGEST_ORDERS.items():

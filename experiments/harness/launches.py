@@ -6,10 +6,26 @@ from functools import cache
 from numpy.typing import DTypeLike
 
 from stedc import pipeline
+from stedc.gpu.operations import Kernel, Launch
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, Launch
 from stedc.kernels.launch.tracing import TracedArray
+from stedc.pipeline import Wanted
+from stedc.records import Array
+from stedc.solvers import linear, pencil
 from stedc.stages import Stages
+from stedc.status import Solution
+
+
+def run_definite_solvers(a: Array, b: Array, stages: Stages) -> Solution:
+    """Every pipeline that takes a definite B, so that all of their kernels are launched."""
+    linear.solve(b, a, linear.System(), stages)
+    linear.solve_factored(*pencil.factor(b, Wanted(), stages), a, linear.System(), stages)
+    truncating = Wanted(rcond=0.9)
+    pencil.solve_factored(a, *pencil.factor(b, truncating, stages), truncating, stages)
+    pencil.solve_shifted(b, b, Wanted(sigma=-1.0), stages)
+    stages.check_hermitian(b, 1e-7)
+    pencil.solve(a, b, Wanted(type=3), stages)
+    return pencil.solve(a, b, Wanted(tolerance=(0.0, 0.0)), stages)
 
 
 def kernels_of(function: Callable[..., object], *arguments: object) -> list[Kernel]:
@@ -26,7 +42,7 @@ def thresholds(
     @cache
     def kernels(x: int) -> set[Kernel]:
         a = TracedArray.new(shape_of(x), dtype)
-        return set(kernels_of(pipeline.solve_dense, a, True, True, stages))
+        return set(kernels_of(pipeline.solve_dense, a, Wanted(), stages))
 
     def between(low: int, high: int) -> list[int]:
         if kernels(low) == kernels(high):

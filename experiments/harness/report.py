@@ -9,7 +9,7 @@ import matplotlib.pyplot as plt
 from experiments.harness import cusolver
 from experiments.harness.compare import Comparison
 from experiments.harness.results import result_path
-from stedc.kernels.launch import runtime
+from stedc.gpu import runtime
 
 HEADER = (
     "| case | batch × n | dtype | ms | cuSOLVER ms | speed-up | × floor | errors | ms by stage |\n"
@@ -20,7 +20,7 @@ HEADER = (
 def setting() -> str:
     driver = cupy.cuda.runtime.driverGetVersion()
     return (
-        f"{runtime.device().name}, CUDA {driver // 1000}.{driver % 1000 // 10}, "
+        f"{runtime().device().name}, CUDA {driver // 1000}.{driver % 1000 // 10}, "
         f"cuSOLVER {cusolver.version()}, CuPy {cupy.__version__}"
     )
 

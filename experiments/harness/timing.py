@@ -9,9 +9,9 @@ from typing import Any
 
 import cupy
 
-from stedc.backends import stock_stages
 from stedc.stages import DECLARED
 from stedc.status import Solution
+from stedc.stock import stock_stages
 
 GRAPH_BELOW_MS = 0.1
 _DELAY = cupy.RawKernel(

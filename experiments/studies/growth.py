@@ -14,12 +14,12 @@ import numpy as np
 from experiments.studies import trees
 from experiments.studies.study import Report, Study, grouped, main, panels, table
 from stedc.arrays import move, namespace
-from stedc.backends import stock_stages
 from stedc.records import Array
 from stedc.reference import matrix, ratios
 from stedc.reference.lapack import dense
 from stedc.reference.ratios import norm, widen
 from stedc.stages import Stages
+from stedc.stock import stock_stages
 
 DTYPES = ("float32", "float64")
 MEASURES = ("residual", "orthogonality")

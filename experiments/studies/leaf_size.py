@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from experiments.studies import trees
 from experiments.studies.study import Report, Study, grouped, main, panels, table
-from stedc.backends import stock_stages
+from stedc.stock import stock_stages
 
 DTYPES = ("float32", "float64")
 LEAF_SIZES = (4, 8, 16, 32)  # a CUDA leaf holds at most 32 rows

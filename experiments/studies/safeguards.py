@@ -15,10 +15,10 @@ import numpy as np
 from experiments.studies import trees
 from experiments.studies.study import Report, Study, grouped, main, panels, table
 from stedc.arrays import namespace
-from stedc.backends import stock_stages
 from stedc.records import Array, Roots, Secular
 from stedc.reference import ratios
 from stedc.stages import Stages
+from stedc.stock import stock_stages
 
 FAMILIES = (
     "gaussian",

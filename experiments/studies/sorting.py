@@ -13,8 +13,8 @@ import numpy as np
 from experiments.studies import trees
 from experiments.studies.study import Report, Study, main, panels, table
 from stedc.arrays import namespace
-from stedc.backends import stock_stages
 from stedc.records import Array, RankOne, Spectrum, Torn
+from stedc.stock import stock_stages
 from stedc.tree.order import torn_term
 
 SHAPES = {

@@ -69,10 +69,10 @@ class Study:
             import cupy
 
             from experiments.harness import cusolver
-            from stedc.kernels.launch import runtime
+            from stedc.gpu import runtime
 
             machine = (
-                f"{runtime.device().name}, CuPy {cupy.__version__}, cuSOLVER {cusolver.version()}"
+                f"{runtime().device().name}, CuPy {cupy.__version__}, cuSOLVER {cusolver.version()}"
             )
         skipped = f"; {self.skipped} cases not run within {self.seconds:g} s" * bool(self.skipped)
         return (

@@ -16,10 +16,10 @@ from matplotlib.axes import Axes
 from experiments.studies import trees
 from experiments.studies.study import Report, Study, grouped, main, panels, table
 from stedc.arrays import move, namespace
-from stedc.backends import stock_stages
 from stedc.records import Roots, Secular
 from stedc.reference import NAMES, ratios, spectrum
 from stedc.stages import Stages
+from stedc.stock import stock_stages
 from stedc.tree.deflate import TOLERANCE
 
 FAMILIES = ("gaussian", "eig7", "planted_geometric", "glued_wilkinson", "toeplitz")

@@ -6,11 +6,11 @@ import numpy as np
 
 from stedc import pipeline
 from stedc.arrays import move, namespace
-from stedc.backends import run, stock_stages
 from stedc.records import Array
 from stedc.reference import matrix, ratios
 from stedc.stages import Stages
 from stedc.status import Solution
+from stedc.stock import run, stock_stages
 
 
 class Tridiagonal(NamedTuple):
@@ -19,7 +19,7 @@ class Tridiagonal(NamedTuple):
 
     def solve(self, stages: Stages) -> Solution:
         """With vectors; by fused kernels and replayed launches where `stages` have those."""
-        return run(stages, pipeline.solve_tridiagonal, [self.d, self.e], True, stages)
+        return run(pipeline.solve_tridiagonal, [self.d, self.e], pipeline.Wanted(), stages)
 
     def errors(self, stages: Stages) -> tuple[float, float]:
         """The worst residual and orthogonality ratios of the batch; infinite for a failure."""

@@ -45,7 +45,7 @@ def as_module(tuning: Tuning, name: str) -> str:
     lines = [
         f'"""The numbers that were {tuning.label}."""',
         "",
-        "from stedc.kernels.tuning.layouts import Pace, Team, Tile, TriangleTeam",
+        "from stedc.kernels.tuning.layouts import ColumnTimes, Team, Tile, TriangleTeam",
         "from stedc.kernels.tuning.tuning import Tuning",
         "",
         f"{name} = Tuning(",

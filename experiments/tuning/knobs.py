@@ -53,6 +53,10 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
     yield limit("forked_blocks_per_sm", lambda x: Probe(x * sms // 4, 512, "float32"))
     yield limit("skipping_from", lambda x: Probe(4 * sms, x // 8 * 8, "float32"))
     yield limit("split_work_per_sm", lambda x: Probe(1, isqrt(int(x * sms) // 128), "float32"))
+    few = [Probe(1, 500), Probe(sms // 4, 300)]
+    yield among("handover_columns", (5, 10, 20), few)
+    yield among("launch_microseconds", (1, 2, 4), few)
+    yield among("tile_overhead", (96, 192, 384), large)
     yield among("grid_delay", (0.5, 0.9, 1.5), [Probe(x * sms // 128, 1024) for x in (4, 8, 30)])
     yield among("quick_slab_up_to", (128, 256, 512), [Probe(1, 256), Probe(1, 512)])
     yield among("few_fused_up_to", (64, 128, 256), [Probe(1, 128), Probe(1, 256)])

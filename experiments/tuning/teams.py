@@ -10,7 +10,7 @@ from experiments.tuning.knobs import DTYPES
 from stedc.kernels.tridiag.one_stage.reduction import reduce_link
 from stedc.kernels.tridiag.one_stage.work import new_reduction_work
 from stedc.kernels.tuning.chains import Link, fitting_teams, teams_at_once
-from stedc.kernels.tuning.layouts import AnyTeam, Pace
+from stedc.kernels.tuning.layouts import AnyTeam, ColumnTimes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.reference import matrix
 
@@ -24,7 +24,7 @@ def with_timed_teams(tuning: Tuning) -> Tuning:
     return replace(tuning, teams=teams)
 
 
-def time_team(team: AnyTeam, dtype: str, tuning: Tuning) -> Pace:
+def time_team(team: AnyTeam, dtype: str, tuning: Tuning) -> ColumnTimes:
     clustered, quarter = 1 < team.blocks <= tuning.device.largest_cluster, team.width // 4
     batch = teams_at_once(team, clustered, tuning)
     given = matrix("uniform", team.width, dtype=dtype, device="cuda") / 2
@@ -40,4 +40,4 @@ def time_team(team: AnyTeam, dtype: str, tuning: Tuning) -> Pace:
 
     alone, crowded = column(1, 1, quarter), column(batch, 1, quarter)
     late = column(batch, quarter, 2 * quarter) / crowded
-    return Pace(*(round(x, 2) for x in (alone, crowded, late)))
+    return ColumnTimes(*(round(x, 2) for x in (alone, crowded, late)))

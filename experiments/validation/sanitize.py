@@ -18,17 +18,18 @@ from typing import Any
 
 import numpy as np
 
-from experiments.harness.launches import kernels_of
+from experiments.harness.launches import kernels_of, run_definite_solvers
 from experiments.harness.results import result_path
 from stedc import pipeline
 from stedc.arrays import real_dtype
 from stedc.calculus.matrix_function import MatrixFunction
 from stedc.calculus.scalars import Power
+from stedc.gpu import runtime
+from stedc.gpu.operations import Kernel
 from stedc.kernels.calculus import eigenpairs, matrix_function
 from stedc.kernels.common import split
 from stedc.kernels.common.products import gemm_in_runs
-from stedc.kernels.launch import queue, runtime
-from stedc.kernels.launch.operations import Kernel
+from stedc.kernels.launch import queue
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.scaling import scale
 from stedc.kernels.small.solve import FULL_UP_TO
@@ -73,7 +74,8 @@ def cases(
     def dense(
         tuning: Tuning, n: int, vectors: bool = True, lower: bool = True, **options: Any
     ) -> Any:
-        return pipeline.solve_dense(build(n), lower, vectors, cuda_stages(tuning), **options)
+        wanted = pipeline.Wanted(lower, vectors, **options)
+        return pipeline.solve_dense(build(n), wanted, cuda_stages(tuning))
 
     def reflectors(tuning: Tuning, n: int, batch: int = 2) -> Any:
         stages = cuda_stages(tuning)
@@ -108,12 +110,7 @@ def cases(
     def definite(n: int) -> Any:
         stages = cuda_stages(stock)
         b = place(np.eye(n, dtype=dtype)[None] * n + matrix("uniform", n, dtype=dtype) / 2)
-        pipeline.solve_linear(b, build(n, 1), True, 0.0, stages)
-        x, _, rank, exponent, info = pipeline.factor_definite(b, True, 0.9, stages)
-        pipeline.solve_truncated(build(n), x, rank, exponent, info, True, True, 0.9, stages)
-        pipeline.solve_shifted(b, b, True, True, -1.0, stages)
-        stages.check_hermitian(b, 1e-7)
-        return pipeline.solve_pencil(build(n), b, True, True, 1, stages, tolerance=(0.0, 0.0))
+        return run_definite_solvers(build(n), b, stages)
 
     def banded(tuning: Tuning, n: int) -> Any:
         band = place(band_of(matrix("uniform", n, batch=1, dtype=dtype), 64))
@@ -131,12 +128,12 @@ def cases(
         products.update(v, v)
 
     def derivatives(n: int) -> None:
-        function, grad = MatrixFunction(Power(0.5), 0, 0, True, True, None), build(n)
+        function, grad = MatrixFunction(Power(0.5), shift=100.0), build(n)
         w, v, info = dense(stock, n)
         eigenpairs.gradient(w, v, w, grad)
         eigenpairs.gradient(w, v, w, None)
-        matrix_function.compose(w, v, info, function)
-        matrix_function.gradient(w, v, grad, function)
+        found = matrix_function.compose(grad, w, v, info, function)
+        matrix_function.gradient(w, v, found.highest, grad, function)
 
     def limited(tuning: Tuning, **limits: Any) -> Tuning:
         return forcing.within(tuning, device._replace(**limits))
@@ -167,7 +164,7 @@ def cases(
         yield from _tree_cases(stock, size, lambda n: place(np.ones((1, n), dtype)))
     yield partial(dense, stock, 37, subset=(3, 9))
     yield partial(dense, stock, 7, subset=(3, 5), lower=False)
-    yield partial(dense, stock, 67, lower=False, overwrite=True)
+    yield partial(dense, stock, 67, lower=False, overwrite=(True,))
     yield partial(dense, limited(stock, multiprocessors=1), 70)
     yield partial(dense, limited(forcing.panels(stock), multiprocessors=6), 67)
     yield partial(dense, forcing.two_stages(stock), 69)
@@ -192,7 +189,7 @@ def _tree_cases(stock: Tuning, itemsize: int, ones: Callable[[int], Array]) -> I
     def tree(tuning: Tuning, n: int, leaf_size: int = 16) -> Any:
         stages = cuda_stages(tuning)
         torn = stages.tear(ones(n), ones(n - 1), leaf_size)
-        return pipeline.climb_tree(torn, n, True, stages)
+        return pipeline.climb_tree(torn, n, pipeline.Wanted(), stages)
 
     no_shared = stock.device._replace(shared_bytes=0)  # deflation's sets go to global memory
     for tuning in stock, replace(forcing.as_full_batch(stock), skipping_from=forcing.ANY):
@@ -217,10 +214,10 @@ def _every_case(stock: Tuning, place: Callable[[np.ndarray], Array]) -> list[par
 
 def run_share(share: int, shares: int) -> set[Kernel]:
     own = slice(share, None, shares)
-    for number, call in list(enumerate(_every_case(H100, runtime.to_device)))[own]:
+    for number, call in list(enumerate(_every_case(H100, runtime().to_device)))[own]:
         print(f"case {number}, after {time.process_time():.0f} s: {call.func.__name__}", flush=True)
         call()
-        runtime.synchronize()
+        runtime().synchronize()
     return launched(H100, own)
 
 

@@ -19,8 +19,8 @@ import numpy as np
 
 from experiments.harness.results import result_path
 from stedc.arrays import move
-from stedc.constants import NOT_FINITE, OVERFLOW
-from stedc.kernels.launch import runtime
+from stedc.constants import NOT_FINITE, OVERFLOWED
+from stedc.gpu import runtime
 from stedc.records import Array
 from stedc.reference import ratios
 from stedc.reference.contract import exact
@@ -59,7 +59,7 @@ def draw(seed: int) -> Call:
     most = min(MOST_MATRICES, max(MOST_ENTRIES // case.n**2, 2))
     batch = int(most ** rng.random()) if rng.random() < 0.6 else int(rng.integers(most)) + 1
     can_overflow = case.solver == "dense" and case.n > 1 and case.subset is None
-    failure = OVERFLOW if can_overflow and rng.random() < 0.5 else NOT_FINITE
+    failure = OVERFLOWED if can_overflow and rng.random() < 0.5 else NOT_FINITE
     return Call(seed, case._replace(batch=1), batch, failure * (batch > 1 and rng.random() < 0.2))
 
 
@@ -74,7 +74,7 @@ def run(call: Call) -> Outcome:
     solved, scores = info == 0, judge(problem, stages)
     # A definite matrix may be refused, and its results may overflow. The judge knows when.
     others = info[: len(info) - bool(call.failure)]
-    allowed = (others == 0) if b is None else (others >= 0) | (others == OVERFLOW)
+    allowed = (others == 0) if b is None else (others >= 0) | (others == OVERFLOWED)
     checks = {
         "wrong info": allowed.all() and (not call.failure or info[-1] == call.failure),
         "bits differ": _bytes(first) == _bytes(second),
@@ -106,7 +106,7 @@ def _batches(call: Call, problem: Problem) -> tuple[Array, Array | None]:
 
 def _spoilt(call: Call, problem: Problem, a: Array) -> Array:
     rng, a, n = np.random.default_rng(call.seed), a.copy(), len(problem.a)
-    if call.failure == OVERFLOW:
+    if call.failure == OVERFLOWED:
         a[-1] = np.finfo(a.dtype).max
     elif call.failure:
         i = int(rng.integers(n))
@@ -118,14 +118,14 @@ def _spoilt(call: Call, problem: Problem, a: Array) -> Array:
 
 
 def _solve_in_memory_of(byte: int, problem: Problem, arrays: list[Array], stages: Stages) -> list:
-    empty = runtime.empty
+    empty = runtime().empty
 
     def poisoned(shape: Any, dtype: Any) -> Array:
         x = empty(shape, dtype)
         x.reshape(-1).view(np.uint8).fill(byte)
         return x
 
-    with mock.patch.object(runtime, "empty", poisoned):
+    with mock.patch.object(runtime(), "empty", poisoned):
         return [move(x, "cpu") for x in problems.call(problem, arrays, stages)]
 
 
@@ -174,7 +174,7 @@ if __name__ == "__main__":
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--processes", type=int, default=min(16, os.cpu_count() or 1))
     options = parser.parse_args()
-    runtime.require_device()
+    runtime().require_device()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     began, outcomes = time.monotonic(), []
     with ProcessPoolExecutor(options.processes, get_context("spawn")) as processes:
@@ -185,6 +185,6 @@ if __name__ == "__main__":
             if len(outcomes) % 1000 == 0:
                 print(f"{len(outcomes)} calls in {time.monotonic() - began:.0f} s", flush=True)
     seconds = time.monotonic() - began
-    print(f"{runtime.device().name}, {seconds:.0f} s", summary(outcomes), sep="\n\n")
+    print(f"{runtime().device().name}, {seconds:.0f} s", summary(outcomes), sep="\n\n")
     result_path("soak.json").write_text(json.dumps(outcomes), encoding="utf-8")
     raise SystemExit(any(outcome.faults for outcome in outcomes))

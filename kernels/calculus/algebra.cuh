@@ -10,7 +10,8 @@
 #include "common/views.cuh"
 #include "scaling/powers.cuh"
 
-constexpr int LARGEST_ORDER = 32, MOST_THREADS = LARGEST_ORDER * LARGEST_ORDER;
+using namespace shapes::Calculus;
+constexpr int MOST_THREADS = LARGEST_ORDER * LARGEST_ORDER;
 
 // Rows lie an odd number of entries apart, so a column has no bank conflict.
 INLINE constexpr int shared_entries(int n) { return 2 * n * (n | 1); }
@@ -26,6 +27,9 @@ template <class R>
 INLINE Complex<double> widen(Complex<R> x) {
   return {widen(x.re), widen(x.im)};
 }
+
+INLINE double modulus(double x) { return fabs(x); }
+INLINE double modulus(Complex<double> x) { return hypot(x.re, x.im); }
 
 INLINE void store_rounded(double& to, double x) { to = x; }
 INLINE void store_rounded(float& to, double x) {
@@ -57,7 +61,7 @@ struct Entry {
   Offset matrix;
   int row, column;
   bool stores;
-  Wide *vectors, *operand;
+  Wide *vectors, *operand, vectors_entry;
 
   INLINE explicit Entry(const Spectra<T>& solved) : w(solved.w), n(solved.n) {
     const Offset first = blockIdx.x * solved.per_block;
@@ -67,7 +71,8 @@ struct Entry {
     stores = int(threadIdx.x) < entries;
     vectors = dynamic_shared<Wide>(solved.per_block * shared_entries(n)) + slot * shared_entries(n);
     operand = vectors + shared_entries(n) / 2;
-    if (stores) vectors[place(row, column)] = of(solved.v);
+    vectors_entry = of(solved.v);
+    if (stores) vectors[place(row, column)] = vectors_entry;
   }
 
   INLINE int place(int i, int j) const { return i * (n | 1) + j; }
@@ -111,8 +116,10 @@ struct Entry {
     return sum;
   }
 
-  // `relative` times the largest eigenvalue in magnitude.
-  INLINE double resolution(double relative) const {
-    return max(-eigenvalue(0), eigenvalue(n - 1)) * relative;
+  INLINE double column_sum(double x) const {
+    share(x);
+    double sum = 0;
+    for (int k = 0; k < n; ++k) sum += real(operand[place(k, column)]);
+    return sum;
   }
 };

@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Calculus
 from stedc.records import Array
 
-CUDA = constants("calculus/algebra.cuh")
-LARGEST_ORDER = CUDA.LARGEST_ORDER
+LARGEST_ORDER = Calculus.LARGEST_ORDER
 THREADS = 256  # that matrices with fewer entries fill together
 
 
@@ -29,7 +28,7 @@ def launch(file: str, name: str, w: Array, v: Array, *arguments: object) -> None
         32 * ceil_div(per_block * n**2, 32),
         (as_matrices(w), as_matrices(v), batch, n, per_block),
         *arguments,
-        shared=per_block * CUDA.shared_entries(n) * wide.itemsize,
+        shared=per_block * 2 * n * (n | 1) * wide.itemsize,
     )
 
 

@@ -7,35 +7,65 @@
 #include "calculus/algebra.cuh"
 
 struct Closeness {
+  double eps;
   double tie, resolution;  // relative to the two eigenvalues, and to the largest
   double noise;            // of an entry of V^H grad_v, relative to the norm of its column
 };
 
-INLINE double modulus(double x) { return fabs(x); }
-INLINE double modulus(Complex<double> x) { return hypot(x.re, x.im); }
-
+// Of the columns from `first` up to `last` of the matrix that was shared last.
 template <class T>
-INLINE double shared_column_norm(const Entry<T>& entry, int column) {
+INLINE double shared_norm(const Entry<T>& entry, int first, int last) {
   double squares = 0;
 #pragma unroll 1
-  for (int k = 0; k < entry.n; ++k)
-    squares = add_square(entry.operand[entry.place(k, column)], squares);
+  for (int k = 0; k < entry.n * (last - first); ++k)
+    squares = add_square(entry.operand[entry.place(k % entry.n, first + k / entry.n)], squares);
   return sqrt(squares);
+}
+
+// Whether the loss needs the term of this pair, which is left out: `is_undefined` in clusters.py.
+template <class T>
+INLINE bool is_needed(const Entry<T>& entry, Strided<RealOf<T>> grad_w, double norms, double gap,
+                      Closeness closeness) {
+  const auto of = [&](int i) { return widen(grad_w(entry.matrix, 0, i)); };
+  double squares = 0;
+#pragma unroll 1
+  for (int i = 0; i < entry.n; ++i) squares = add_square(of(i), squares);
+  const double root = sqrt(closeness.eps), size = sqrt(squares);
+  const bool differ = fabs(of(entry.row) - of(entry.column)) > root * size;
+  const bool used = norms > 0 || differ || shared_norm(entry, 0, entry.n) == 0;
+  return used && norms * closeness.noise >= sqrt(root * entry.n) * size * gap;
 }
 
 // Where gap and numerator are both rounding noise, the term is left out.
 template <class T, class Wide>
-INLINE Wide rotation(const Entry<T>& entry, Wide overlap, Closeness closeness) {
+INLINE Wide rotation(const Entry<T>& entry, Wide overlap, Strided<RealOf<T>> grad_w,
+                     Closeness closeness) {
+  const int i = entry.row, j = entry.column;
   const Wide skew = overlap - entry.adjoint(overlap);
-  const double left = entry.eigenvalue(entry.row), right = entry.eigenvalue(entry.column);
-  const double gap = right - left;
-  if (fabs(gap) <= max(fabs(left), fabs(right)) * closeness.tie) return 0.0 * skew;  // keeps a NaN
-  if (fabs(gap) <= entry.resolution(closeness.resolution)) {
-    const double norms =
-        shared_column_norm(entry, entry.row) + shared_column_norm(entry, entry.column);
-    if (modulus(skew) <= norms * closeness.noise) return 0;
+  const double left = entry.eigenvalue(i), right = entry.eigenvalue(j), gap = right - left;
+  const double largest = max(-entry.eigenvalue(0), entry.eigenvalue(entry.n - 1));
+  if (i == j) return 0.0 * skew;  // keeps a NaN
+  if (!(fabs(gap) <= largest * closeness.resolution)) return 0.5 / gap * skew;
+  const bool tied = fabs(gap) <= max(fabs(left), fabs(right)) * closeness.tie;
+  const double norms = shared_norm(entry, i, i + 1) + shared_norm(entry, j, j + 1);
+  if (!tied && modulus(skew) > norms * closeness.noise) return 0.5 / gap * skew;
+  const bool undefined =
+      modulus(skew) > norms * sqrt(closeness.eps) ||
+      (grad_w.data && is_needed(entry, grad_w, norms, tied ? 0 : fabs(gap), closeness));
+  return undefined ? not_a_number<Wide>() : 0.0 * skew;
+}
+
+// With what a loss that depends on a vector's phase owes to its first entry.
+template <class T, class Wide>
+INLINE Wide with_phases(const Entry<T>& entry, Wide grad, double eps) {
+  if constexpr (IS_COMPLEX<T>) {
+    const Wide v = entry.vectors_entry;
+    const double torque = entry.column_sum(imag(conj(v) * grad));
+    const double of_v = entry.column_sum(inner(v, v)), of_grad = entry.column_sum(inner(grad, grad));
+    if (entry.row == 0 && fabs(torque) > sqrt(eps * of_v) * sqrt(of_grad))
+      grad.im -= v.re > sqrt(eps * of_v / entry.n) ? torque / v.re : not_a_number<double>();
   }
-  return 0.5 / gap * skew;
+  return grad;
 }
 
 // Either gradient may be null, which stands for zeros.
@@ -46,6 +76,9 @@ __global__ void __launch_bounds__(MOST_THREADS)
   const Entry<T> entry(solved);
   typename Entry<T>::Wide inner = 0;
   if (grad_w.data && entry.row == entry.column) inner = widen(grad_w(entry.matrix, 0, entry.row));
-  if (grad_v.data) inner = inner + rotation(entry, entry.vh_times(entry.of(grad_v)), closeness);
+  if (grad_v.data) {
+    const auto overlap = entry.vh_times(with_phases(entry, entry.of(grad_v), closeness.eps));
+    inner = inner + rotation(entry, overlap, grad_w, closeness);
+  }
   entry.store(grad_a, entry.restored(inner));
 }

@@ -9,41 +9,46 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stedc.calculus import clusters, scalars
+from stedc.calculus import scalars
 from stedc.calculus.matrix_function import MatrixFunction
 from stedc.kernels.calculus.algebra import Gradient, as_matrices, launch
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Calculus
 from stedc.records import Array
-from stedc.status import OUTSIDE_DOMAIN
 
 FILE = "calculus/matrix_function.cu"
-CUDA = constants(FILE)
 KINDS = {
-    scalars.Sqrt: CUDA.SQRT,
-    scalars.Log: CUDA.LOG,
-    scalars.Exp: CUDA.EXP,
-    scalars.Power: CUDA.POWER,
-    scalars.Clip: CUDA.CLIP,
-    scalars.Indicator: CUDA.INDICATOR,
+    scalars.Sqrt: Calculus.SQRT,
+    scalars.Log: Calculus.LOG,
+    scalars.Exp: Calculus.EXP,
+    scalars.Power: Calculus.POWER,
+    scalars.Clip: Calculus.CLIP,
+    scalars.Indicator: Calculus.INDICATOR,
 }
 
 
 class Composed(NamedTuple):
     result: Array  # (batch, n, n), exactly Hermitian
-    status: Array | None  # the solve's `info` with the failures of f, if the function checks
+    info: Array  # the solve's, with the failures of f
+    eigenvalue: Array  # the first at which f has failed
+    highest: Array | None  # (batch, n) in double precision, if the function weighs negatives
 
 
-def compose(w: Array, v: Array, info: Array, function: MatrixFunction) -> Composed:
-    status = queue.empty(len(v), np.int32) if function.check else None
-    out = Composed(queue.empty(v.shape, v.dtype), status)
-    launch(FILE, "compose", w, v, as_matrices(info), _packed(function, w), OUTSIDE_DOMAIN, *out)
+def compose(a: Array, w: Array, v: Array, info: Array, function: MatrixFunction) -> Composed:
+    notes = queue.empty(len(v), np.int32), queue.empty(len(v), w.dtype)
+    highest = queue.empty(w.shape, np.float64) if function.weighs_negatives else None
+    out, limits = Composed(queue.empty(v.shape, v.dtype), *notes, highest), np.finfo(w.dtype)
+    reads = function.lower is not False, not function.lower
+    entries = as_matrices(a), *reads, function.uncertainty(float(limits.eps)), float(limits.tiny)
+    launch(FILE, "compose", w, v, entries, as_matrices(info), _packed(function, w), out)
     return out
 
 
-def gradient(w: Array, v: Array, grad: Array, function: MatrixFunction) -> Gradient:
-    out = Gradient(queue.empty(v.shape, v.dtype))
-    launch(FILE, "function_gradient", w, v, as_matrices(grad), _packed(function, w), out.a)
+def gradient(
+    w: Array, v: Array, highest: Array | None, grad: Array, function: MatrixFunction
+) -> Gradient:
+    out, given = Gradient(queue.empty(v.shape, v.dtype)), map(as_matrices, (highest, grad))
+    launch(FILE, "function_gradient", w, v, *given, _packed(function, w), out.a)
     return out
 
 
@@ -51,15 +56,5 @@ def _packed(function: MatrixFunction, w: Array) -> tuple:
     """The struct MatrixFunction."""
     f: Any = function.f
     first, second, *_ = map(float, (*astuple(f), 0, 0))
-    scalar, limits = (
-        (KINDS[type(f)], getattr(CUDA, f.domain.name), first, second),
-        np.finfo(w.dtype),
-    )
-    resolution = clusters.spread(w.shape[1], float(limits.eps))
-    return (
-        scalar,
-        float(function.shift),
-        (float(function.floor), inf),
-        resolution,
-        float(limits.max),
-    )
+    scalar = KINDS[type(f)], f.domain is scalars.Domain.NOT_NEGATIVE, first, second
+    return scalar, float(function.shift), (float(function.floor), inf), float(np.finfo(w.dtype).max)

@@ -3,8 +3,7 @@
 #pragma once
 #include "common/scalars.cuh"
 
-constexpr int SQRT = 0, LOG = 1, EXP = 2, POWER = 3, CLIP = 4, INDICATOR = 5;
-constexpr int ANY = 0, NOT_NEGATIVE = 1, POSITIVE = 2;  // domains
+using namespace shapes::Calculus;
 
 INLINE double quotient(double numerator, double denominator, double limit) {
   return denominator == 0 ? limit : numerator / denominator;
@@ -31,7 +30,7 @@ INLINE double power_difference(double x, double y, double p) {
 
 // x and y are arguments, and i and j the indices of their eigenvalues.
 struct Scalar {
-  Offset kind, domain;
+  Offset kind, is_root;  // a root takes 0, and nothing below it
   double first, second;  // p; the bounds of a clip; or an indicator's start and stop
 
   INLINE double value(double x, int i) const {

@@ -1,6 +1,6 @@
-// Written by `python -m stedc.kernels.launch.source`. See stedc/constants.py.
+// Written by `python -m stedc.kernels.launch.source`, from stedc/constants.py.
 #pragma once
-
+// clang-format off
 constexpr int SOLVED = 0;
 constexpr int NOT_FINITE = -1;
 constexpr int NOT_HERMITIAN = -2;
@@ -8,6 +8,8 @@ constexpr int OVERFLOWED = -3;
 constexpr int NO_CONVERGENCE = -4;
 constexpr int SIGMA_TOO_HIGH = -5;
 constexpr int MASSLESS = -6;
+constexpr int OUTSIDE_DOMAIN = -7;
+constexpr int NOT_UNITARY = -8;
 constexpr int MAX_BANDWIDTH = 64;
 constexpr int QL_UP_TO = 25;
 constexpr int PADDING = 4;

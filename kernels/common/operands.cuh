@@ -6,7 +6,7 @@
 #pragma once
 #include "common/fragments.cuh"
 
-constexpr int STEP_VECTORS = 8, WARP_LANDING_BYTES = 16 * (32 * STEP_VECTORS + 16);
+using namespace shapes::Products;
 
 INLINE unsigned own_vector() { return lane_index() / 8 + lane_index() / 4 % 2 * 4; }
 
@@ -40,9 +40,9 @@ struct RowsBatch {
   }
 };
 
-// Where a warp's copy of one step of an operand lands.
-struct alignas(16) Landing {
-  char bytes[WARP_LANDING_BYTES];
+// Receives a warp's copy of one step of an operand.
+struct alignas(16) CopyBuffer {
+  char bytes[WARP_BUFFER_BYTES];
 };
 
 // The places of the vectors of one step in shared memory, in rows of WIDTH. Gaps between rows ALONG
@@ -94,13 +94,13 @@ struct Operand {
   static constexpr int WIDTH = ALONG_TERMS ? STEP_VECTORS : 8 * OUTER / LENGTH;  // vectors
 
   Rows<T> x;  // from the warp's first row or column on
-  Landing* landing;
+  CopyBuffer* buffer;
   Scales scales;
 
   INLINE Vector<T>* at(unsigned row, unsigned vector, int more = 0) const {
     using Layout =
         StepLayout<LENGTH, WIDTH, ALONG_TERMS, (LENGTH > 1 || OUTER < 4 ? 4 * LENGTH : 8)>;
-    return Layout::at(reinterpret_cast<Vector<T>*>(landing), row, vector, more);
+    return Layout::at(reinterpret_cast<Vector<T>*>(buffer), row, vector, more);
   }
 
   // `from` is at this lane's vector of the first row. Past its edges there are zeros.
@@ -136,7 +136,7 @@ struct Operand {
       copy_entries(from);
   }
 
-  // The lane's share of a step as it has landed, which frees the landing for the next.
+  // The lane's share of a step once it has arrived, which frees the buffer for the next.
   struct Share {
     Vector<T> vectors[2][OUTER];
     decltype(scales[0]) factors[OUTER];

@@ -1,9 +1,9 @@
 """The reductions' products: on the float16 tensor cores where that pays, and long sums in runs."""
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common import split
 from stedc.kernels.common.views import by_rows
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array

@@ -6,8 +6,6 @@
 #pragma once
 #include "common/tile_product.cuh"
 
-constexpr int STAGES = 3, RING_BYTES = STAGES * 16 * (1024 + 64 + 512 + 64);
-
 // One step of an operand with OUTER rows or columns. Its rows run ALONG_TERMS or across them.
 template <class T, int OUTER, bool ALONG_TERMS>
 struct Stage {

@@ -2,6 +2,7 @@
 #pragma once
 #include "common/constants.cuh"
 #include "common/intrinsics.cuh"
+#include "common/shapes.cuh"
 
 #define INLINE __device__ __forceinline__
 

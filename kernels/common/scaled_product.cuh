@@ -3,18 +3,16 @@
 #include "common/scales.cuh"
 #include "common/tile_product.cuh"
 
-constexpr int SHARED_BYTES = 2 * LANDING_BYTES + STAGING_BYTES + 2 * 4 * PRODUCT_THREADS;
-
 template <class T, int UNITS>
 struct ScaledProduct : TileProduct<T, UNITS> {
   static constexpr bool IS_SPLIT = sizeof(RealOf<T>) == 4;
 
   struct Shared {
-    typename TileProduct<T, UNITS>::Landings left, right;
+    typename TileProduct<T, UNITS>::CopyBuffers left, right;
     typename TileProduct<T, UNITS>::Staging staging;
     float of_rows[PRODUCT_THREADS], of_columns[PRODUCT_THREADS];
   };
-  static_assert(sizeof(Shared) == SHARED_BYTES);
+  static_assert(sizeof(Shared) == SCALED_BYTES);
 
   static INLINE void load_scales(float* shared, const float* scales, int first, int count) {
     if (IS_SPLIT) shared[threadIdx.x] = scales[min(first + int(threadIdx.x), count - 1)];

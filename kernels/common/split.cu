@@ -1,7 +1,7 @@
 // float32 and complex64 products from float16 halves, for matrices in global memory.
 #include "common/scaled_product.cuh"
 
-constexpr int SCALE_WARPS = 8, UNITS = 4;
+using namespace shapes::Split;
 
 // Both find the powers of two that take the entries of each row, or of each column, below 2^top.
 // A warp takes a row.

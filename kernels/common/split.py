@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import by_rows
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Products, Split
 from stedc.kernels.tuning.layouts import Tile
 from stedc.records import Array
 from stedc.tridiag.split import TOP
 
 FILE = "common/split.cu"
-CUDA = constants(FILE)
 
 
 def multiply(
@@ -28,16 +27,18 @@ def multiply_scaled(
     """`multiply`, given powers of two that take op(a)'s rows and op(b)'s columns below 2¹⁶."""
     batch, rows, columns = out.shape
     kernel = Kernel(FILE, "multiply_split", (out.dtype, *(x == "C" for x in form), adds))
-    tiles = ceil_div(rows, Tile.rows(out.dtype)) * ceil_div(columns, CUDA.UNITS * CUDA.UNIT)
+    tiles = ceil_div(rows, Tile.rows(out.dtype)) * ceil_div(columns, Split.UNITS * Products.UNIT)
     arguments = by_rows(a), by_rows(b), *scales, float(alpha), by_rows(out)
-    queue.launch(kernel, batch * tiles, CUDA.PRODUCT_THREADS, *arguments, shared=CUDA.SHARED_BYTES)
+    queue.launch(
+        kernel, batch * tiles, Products.PRODUCT_THREADS, *arguments, shared=Products.SCALED_BYTES
+    )
 
 
 def find_scales(x: Array, of_rows: bool, top: int = TOP) -> Array:
     """For each row, or each column, the power of two that takes its entries just below 2**top."""
     batch, count = len(x), x.shape[1 if of_rows else 2]
     scales = queue.empty((batch, count), np.float32)
-    name, each = ("find_row_scales", CUDA.SCALE_WARPS) if of_rows else ("find_column_scales", 32)
+    name, each = ("find_row_scales", Split.SCALE_WARPS) if of_rows else ("find_column_scales", 32)
     kernel, blocks = Kernel(FILE, name, (x.dtype,)), batch * ceil_div(count, each)
-    queue.launch(kernel, blocks, 32 * CUDA.SCALE_WARPS, by_rows(x), top, scales)
+    queue.launch(kernel, blocks, 32 * Split.SCALE_WARPS, by_rows(x), top, scales)
     return scales

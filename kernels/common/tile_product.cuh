@@ -18,12 +18,6 @@
 #pragma once
 #include "common/operands.cuh"
 
-constexpr int PRODUCT_WARPS = 4, PRODUCT_THREADS = 32 * PRODUCT_WARPS, UNIT = 32;
-constexpr int LANDING_BYTES = PRODUCT_WARPS * WARP_LANDING_BYTES;  // of one operand
-constexpr int UNIT_BYTES = UNIT * STEP_VECTORS * 16, STAGING_BYTES = 2 * PRODUCT_WARPS * UNIT_BYTES;
-
-INLINE constexpr int tile_rows(int parts) { return PRODUCT_THREADS / parts; }
-
 template <class T>
 constexpr auto PARTS = 1 + IS_COMPLEX<T>;
 
@@ -33,13 +27,13 @@ struct TileProduct {
   using Tensor = Fragments<Real>;
   static constexpr int LENGTH = Vector<T>::LENGTH, TERMS = STEP_VECTORS * LENGTH;
   static constexpr int OWN_ROWS = 4 / PARTS<T>, WARP_ROWS = 8 * OWN_ROWS,
-                       ROWS = tile_rows(PARTS<T>);
+                       ROWS = PRODUCT_THREADS / PARTS<T>;
   static constexpr int COLUMNS = UNITS * UNIT, RUNS = COLUMNS / (4 * LENGTH);
   static constexpr int ROUND = PRODUCT_WARPS / UNITS;
   using Step = typename Tensor::template Right<4 * UNITS>;
   using Staging = Step[2][ROUND];
-  using Landings = Landing[PRODUCT_WARPS];
-  static_assert(sizeof(Staging) == STAGING_BYTES && sizeof(Landings) == LANDING_BYTES);
+  using CopyBuffers = CopyBuffer[PRODUCT_WARPS];
+  static_assert(sizeof(Staging) == STAGING_BYTES && sizeof(CopyBuffers) == BUFFER_BYTES);
 
   Sums<Real, 4 * UNITS> sums = {};
 
@@ -50,17 +44,17 @@ struct TileProduct {
   // op(x), where op takes the conjugate transpose if ADJOINT. The tile's rows start at `top`.
   template <bool ADJOINT, class Scales = UnitScale<Real>>
   static INLINE Operand<T, OWN_ROWS, !ADJOINT, ADJOINT, Scales> left(Rows<T> x, int top,
-                                                                     Landings& landings,
+                                                                     CopyBuffers& buffers,
                                                                      Scales scales = {}) {
     top += warp_row();
-    return {ADJOINT ? x.from(0, top) : x.from(top, 0), landings + warp_index(), scales};
+    return {ADJOINT ? x.from(0, top) : x.from(top, 0), buffers + warp_index(), scales};
   }
   template <bool ADJOINT, class Scales = UnitScale<Real>>
   static INLINE Operand<T, 4, ADJOINT, ADJOINT, Scales> right(Rows<T> x, int left,
-                                                              Landings& landings,
+                                                              CopyBuffers& buffers,
                                                               Scales scales = {}) {
     left += warp_column();
-    return {ADJOINT ? x.from(left, 0) : x.from(0, left), landings + warp_index(), scales};
+    return {ADJOINT ? x.from(left, 0) : x.from(0, left), buffers + warp_index(), scales};
   }
 
   // A lane has RUNS vectors of the result in each of its rows.
@@ -110,7 +104,7 @@ struct TileProduct {
 
   static INLINE void await_copies() { finish_copies(), __syncwarp(); }
 
-  // The right landings and `staging` must be free, and are in use until the next barrier.
+  // The right buffers and `staging` must be free, and are in use until the next barrier.
   template <bool IN_RUNS, class Left, class Right>
   INLINE void add(Left left, Right right, int steps, Staging& staging) {
     const int own = ROUND > 1 ? warp_index() / UNITS : 0;

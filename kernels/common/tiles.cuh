@@ -2,7 +2,7 @@
 #pragma once
 #include "common/scalars.cuh"
 
-constexpr int TILE = 32;
+using shapes::Passes::TILE;
 
 struct TilePair {
   int low, high;

@@ -2,7 +2,7 @@
 #include "common/collectives.cuh"
 #include "common/views.cuh"
 
-constexpr int THREADS = 256, WARPS = THREADS / 32;
+using namespace shapes::Passes;
 
 template <class From, class To>
 __global__ void copy_rows(Strided<From> from, int from_rows, int from_columns, Offset total_rows,

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Passes
 from stedc.records import Array
 
 FILE = "common/views.cu"
-CUDA = constants(FILE)
 
 
 def strided(a: Array) -> tuple:
@@ -42,5 +41,5 @@ def copy_rows(x: Array, out: Array) -> Array:
     batch, rows, columns = out.shape
     kernel = Kernel(FILE, "copy_rows", (x.dtype, out.dtype))
     arguments = strided(x), *x.shape[1:], batch * rows, rows, columns, out
-    queue.launch(kernel, ceil_div(batch * rows, CUDA.WARPS), CUDA.THREADS, *arguments)
+    queue.launch(kernel, ceil_div(batch * rows, Passes.WARPS), Passes.THREADS, *arguments)
     return out

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
 
 WARPS = 4  # to a block
 

@@ -3,7 +3,7 @@
 #include "common/collectives.cuh"
 #include "scaling/powers.cuh"
 
-constexpr int BLOCK = 32;
+using namespace shapes::Definite;
 
 template <class T>
 using DiagonalBlock = T[BLOCK][BLOCK + 1];

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Definite
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Cholesky
 
 FILE = "definite/cholesky.cu"
-BLOCK = constants(FILE).BLOCK
+BLOCK = Definite.BLOCK
 THREADS, WARPS = 128, 4
 
 

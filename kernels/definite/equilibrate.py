@@ -2,17 +2,16 @@
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import contiguous, triangle
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
 from stedc.kernels.scaling.finish import strip_threads
 from stedc.kernels.scaling.mirror import mirror_tiles, new_scaled, parts_per_matrix
+from stedc.kernels.shapes import Passes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Equilibrated, Scaled
 
 FILE = "definite/equilibrate.cu"
-CUDA = constants(FILE)
 
 
 def equilibrate(b: Array, lower: bool, overwrite: bool, *, tuning: Tuning) -> Equilibrated:
@@ -37,8 +36,8 @@ def scale_rows(v: Array, rows: Array, type: int) -> Array:
 def row_exponents(a: Array, lower: bool, shift: float = 0.0) -> Array:
     batch, n, _ = a.shape
     rows, kernel = queue.empty((batch, n), np.int32), Kernel(FILE, "find_row_exponents", (a.dtype,))
-    blocks = ceil_div(batch * n, CUDA.THREADS)
-    queue.launch(kernel, blocks, CUDA.THREADS, triangle(a, lower), shift, batch * n, n, rows)
+    blocks = ceil_div(batch * n, Passes.THREADS)
+    queue.launch(kernel, blocks, Passes.THREADS, triangle(a, lower), shift, batch * n, n, rows)
     return rows
 
 
@@ -61,9 +60,9 @@ def scale_both_sides(
     source, parts = triangle(a, lower), parts_per_matrix(batch, n, tuning)
     largest = queue.empty((batch, parts), np.int32)
     kernel = Kernel(FILE, "find_largest_exponent", (a.dtype,))
-    queue.launch(kernel, batch * parts, CUDA.THREADS, source, rows, n, parts, largest)
+    queue.launch(kernel, batch * parts, Passes.THREADS, source, rows, n, parts, largest)
 
     out, kernel = new_scaled(source, overwrite), Kernel(FILE, "equilibrate_and_mirror", (a.dtype,))
     arguments = source, shift, rows, n, parts, largest, to_top, out
-    queue.launch(kernel, mirror_tiles(batch, n), CUDA.THREADS, *arguments)
+    queue.launch(kernel, mirror_tiles(batch, n), Passes.THREADS, *arguments)
     return out

@@ -3,7 +3,7 @@
 #include "common/tiles.cuh"
 #include "common/views.cuh"
 
-constexpr int THREADS = 256, WARPS = THREADS / 32;
+using namespace shapes::Passes;
 
 // visit(entry, t, i, j) for entry (i, j) of a tile (t = 0) and of its mirror image (t = 1).
 template <class T, class Visit>

@@ -1,18 +1,17 @@
 """A generalised problem as a standard one, and back (LAPACK: sygst, sygvd)."""
 
-from stedc.constants import NO_CONVERGENCE, OVERFLOW
+from stedc.constants import NO_CONVERGENCE, OVERFLOWED
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.definite.cholesky import row_major, solve_triangular, substitute
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
 from stedc.kernels.scaling.mirror import mirror_tiles
 from stedc.kernels.scaling.status import StatusRule, rescale, set_status
+from stedc.kernels.shapes import Passes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Cholesky, Scaled
 from stedc.status import Solution
 
 FILE = "definite/pencil.cu"
-CUDA = constants(FILE)
 SIDE = 16  # threads along each side of a diagonal block
 BLOCK = 4 * SIDE  # the most rows of one
 
@@ -59,16 +58,16 @@ def _divide_both_sides(a: Array, u: Array, own: slice) -> None:
 
 def _copy_adjoint(x: Array, out: Array) -> None:
     batch, rows, columns = x.shape
-    tiles = batch * ceil_div(rows, CUDA.TILE) * ceil_div(columns, CUDA.TILE)
+    tiles = batch * ceil_div(rows, Passes.TILE) * ceil_div(columns, Passes.TILE)
     arguments = row_major(x), rows, columns, row_major(out)
-    queue.launch(Kernel(FILE, "copy_adjoint", (x.dtype,)), tiles, CUDA.THREADS, *arguments)
+    queue.launch(Kernel(FILE, "copy_adjoint", (x.dtype,)), tiles, Passes.THREADS, *arguments)
 
 
 def make_hermitian(a: Array) -> Array:
     """The Hermitian part of a, in place."""
     batch, n, _ = a.shape
     queue.launch(
-        Kernel(FILE, "make_hermitian", (a.dtype,)), mirror_tiles(batch, n), CUDA.THREADS, a, n
+        Kernel(FILE, "make_hermitian", (a.dtype,)), mirror_tiles(batch, n), Passes.THREADS, a, n
     )
     return a
 
@@ -93,5 +92,5 @@ def finish_pencil(
         solution,
         *map(StatusRule, (a.info, b.info, factor.info)),
         StatusRule(info, only=NO_CONVERGENCE),
-        *(StatusRule(flags, code=OVERFLOW) for flags in found),
+        *(StatusRule(flags, code=OVERFLOWED) for flags in found),
     )

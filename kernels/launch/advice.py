@@ -3,12 +3,25 @@
 A version is CUDA's number for it, such as 12040 for 12.4. That of a missing driver is 0.
 """
 
+import ctypes
+import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 DRIVER_RELEASES = {12: 525, 13: 580}  # the first for each major version of CUDA
 OLDEST_CUPY = 14, 2
 OLDEST_NVRTC = {103: (12, 9), 110: (13, 0)}  # by compute capability; other Blackwells need 12.8
+
+
+def driver_version() -> int:
+    """By ctypes, since it must say which packages to install before any is there."""
+    version = ctypes.c_int()
+    with suppress(OSError):
+        library = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        library.cuDriverGetVersion(ctypes.byref(version))
+    return version.value
 
 
 def dotted(version: int) -> str:
@@ -16,7 +29,7 @@ def dotted(version: int) -> str:
 
 
 def without_cupy(error: Exception, driver: int) -> str:
-    return f"running on a GPU needs CuPy ({error}): {_install(driver)}"
+    return f"running on a GPU needs CuPy and cuda-bindings ({error}): {_install(driver)}"
 
 
 def about_cupy(version: str, driver: int) -> str | None:
@@ -62,6 +75,20 @@ def without_device(error: Exception, driver: int, cupy: int) -> str:
     if has in DRIVER_RELEASES:
         return f"{cause}: replace cupy-cuda{needs}x by stedc's extra `cuda{has}`, or {update}"
     return f"{cause}: {update}"
+
+
+def about_cache(error: OSError) -> OSError:
+    """The error itself, unless it is about CuPy's cache or a folder on the way there."""
+    folder = Path(os.environ.get("CUPY_CACHE_DIR", "~/.cupy/kernel_cache")).expanduser().absolute()
+    file = Path(error.filename).absolute() if isinstance(error.filename, str) else None
+    if file is None or not (
+        file.parent == folder or (folder.is_relative_to(file) and not file.is_dir())
+    ):
+        return error
+    return OSError(
+        f"CuPy cannot write its cache of kernels in {folder} ({error.strerror}): "
+        "set CUPY_CACHE_DIR to a folder that can be written to"
+    )
 
 
 def _install(driver: int) -> str:

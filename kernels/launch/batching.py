@@ -7,17 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stedc.kernels.launch import runtime
-from stedc.kernels.launch.device import Device
-from stedc.kernels.launch.operations import ceil_div
+from stedc.gpu import runtime
+from stedc.gpu.device import Device
+from stedc.gpu.operations import ceil_div
 from stedc.kernels.launch.program import Program
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.records import Array
 
 # The workspace is at most this many times the matrices, plus this many bytes.
 WORKSPACE_FACTOR, WORKSPACE_ALLOWANCE = 3, 64_000_000
-
-ArraySpec = tuple[tuple[int, ...], np.dtype, tuple[int, ...]]  # shape, dtype, strides
 
 
 class Schedule(NamedTuple):
@@ -29,26 +27,34 @@ class Schedule(NamedTuple):
 
     def make_room(self) -> None:
         """For kernels yet to be loaded. Call it before allocating, which pins cached memory."""
-        if not self.chunks[-1][1].is_loaded and not runtime.make_room():
+        if not self.chunks[-1][1].is_loaded and not runtime().make_room():
             for _, program in self.chunks:
                 program.load()
 
-    def allocate(self) -> tuple[Array | None, list[Array | None]]:
-        """The workspace and the results."""
+    def allocate(self, shapes: Sequence[Any]) -> tuple[Array | None, list[Array | None]]:
+        """The workspace, and results of these (shape, dtype), or None."""
         self.make_room()
+        empty = runtime().empty
         try:
-            results = [x and runtime.empty(*x) for x in self.results]
-            size = self.workspace_bytes
-            return runtime.empty(size, np.uint8) if size else None, results
+            results = [x and empty(*x) for x in shapes]
+            return empty(self.workspace_bytes, np.uint8) if self.workspace_bytes else None, results
         except MemoryError:
             results = []
-            needed = self.workspace_bytes + sum(
-                prod(shape) * dtype.itemsize for shape, dtype in filter(None, self.results)
-            )
+            sizes = (prod(shape) * dtype.itemsize for shape, dtype in filter(None, shapes))
             raise MemoryError(
-                f"the results and the workspace need {needed:,} bytes of device memory, "
-                f"and {runtime.free_bytes():,} are free"
+                f"the results and the workspace need {self.workspace_bytes + sum(sizes):,} bytes "
+                f"of device memory, and {runtime().free_bytes():,} are free"
             ) from None
+
+    def solve(self, inputs: Sequence[Array | None], shapes: Sequence[Any]) -> Any:
+        """The record of results. All memory is allocated before any work is queued."""
+        (workspace, results), address = self.allocate(shapes), runtime().address
+        self.run(
+            0 if workspace is None else address(workspace),
+            [0 if x is None else address(x) for x in results],
+            [0 if x is None else address(x) for x in inputs],
+        )
+        return self.chunks[0][1].results._make(results)
 
     def run(
         self, workspace: int, results: list[int], inputs: list[int], stream: int | None = None
@@ -64,31 +70,22 @@ class Schedule(NamedTuple):
             )
 
 
-def contiguous_spec(shape: tuple[int, ...], dtype: np.dtype, shared: bool = False) -> ArraySpec:
-    """With `shared`, one item serves the whole batch."""
-    first, *rest = (dtype.itemsize * prod(shape[axis + 1 :]) for axis in range(len(shape)))
-    return shape, dtype, (0 if shared else first, *rest)
+def specs_of(arrays: Sequence[Array | None]) -> tuple[Any, ...]:
+    return tuple([None if x is None else (x.shape, x.dtype, x.strides) for x in arrays])
 
 
 def solve_replayed(solve: Callable[..., Any], inputs: Sequence[Array], *options: Hashable) -> Any:
-    """`solve(*inputs, *options)`. All memory is allocated before any work is queued."""
-    specs = tuple([(x.shape, x.dtype, x.strides) for x in inputs])
-    scheduled, address = schedule(solve, specs, options, runtime.device()), runtime.address
-    workspace, results = scheduled.allocate()
-    scheduled.run(
-        0 if workspace is None else address(workspace),
-        [0 if x is None else address(x) for x in results],
-        list(map(address, inputs)),
-    )
-    return scheduled.chunks[0][1].results._make(results)
+    """`solve(*inputs, *options)`."""
+    scheduled = schedule(solve, specs_of(inputs), options, runtime().device())
+    return scheduled.solve(inputs, scheduled.results)
 
 
 @lru_cache(maxsize=256)
-def schedule(
-    solve: Callable[..., Any], specs: tuple[ArraySpec, ...], options: tuple, device: Device
-) -> Schedule:
+def schedule(solve: Callable[..., Any], specs: tuple, options: tuple, device: Device) -> Schedule:
+    """For inputs with these (shape, dtype, strides), or None."""
+
     def trace(length: int) -> Program:
-        inputs = [TracedArray.new((length, *shape[1:]), t, strides) for shape, t, strides in specs]
+        inputs = [x and TracedArray.new((length, *x[0][1:]), *x[1:]) for x in specs]
         return Program(lambda *arrays: solve(*arrays, *options), inputs, aligned=length == batch)
 
     (batch, n, *_), dtype, _ = specs[0]
@@ -108,7 +105,7 @@ def schedule(
         chunks=[(i, programs[min(length, batch - i)]) for i in starts],
         workspace_bytes=needed,
         results=[x and ((batch, *x.shape[1:]), x.dtype) for x in like],
-        input_steps=[strides[0] for _, _, strides in specs],
+        input_steps=[x[2][0] if x else 0 for x in specs],
         result_steps=[x.nbytes // len(x) if x else 0 for x in like],
     )
 

@@ -8,10 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from stedc.kernels.launch.operations import Call, Gemm
-from stedc.kernels.launch.runtime import cupy, free_bytes, require_room
+from stedc.gpu import runtime
+from stedc.gpu.operations import Enqueue, Gemm
 
-BLAS_WORKSPACE = 32 << 20  # what cuBLAS recommends for Hopper
+WORKSPACE = 32 << 20  # what cuBLAS recommends for Hopper
 
 _BLAS_ALLOCATION_FAILED = 3
 _OPERATIONS = {"N": 0, "C": 2}
@@ -23,7 +23,9 @@ _DEFAULT_ALGORITHM = -1
 _idle_handles: defaultdict[int, list[ctypes.c_void_p]] = defaultdict(list)  # by device
 
 
-def bind_gemm(gemm: Gemm, words: np.ndarray) -> Call:
+def bind_gemm(
+    gemm: Gemm, words: np.ndarray, ordinal: int, require_room: Callable[[], None]
+) -> Enqueue:
     routine, kind, compute = _gemm_routine(), _DATA_TYPES[gemm.dtype.char], _SINGLE_PEDANTIC
     if gemm.dtype.char in "dD":
         emulated = os.environ.get("CUBLAS_EMULATE_DOUBLE_PRECISION", "0") != "0"
@@ -34,8 +36,9 @@ def bind_gemm(gemm: Gemm, words: np.ndarray) -> Call:
     # cuBLAS reads by columns, so it is asked for the transposed product.
     forms = _OPERATIONS[gemm.form[1]], _OPERATIONS[gemm.form[0]]
     head = (*forms, columns, rows, a_shape[gemm.form[0] == "N"], alpha)
-    idle = _idle_handles[cupy.cuda.runtime.getDevice()]
+    idle = _idle_handles[ordinal]
     if not idle:  # a handle takes device memory, which must not run out once a solve has begun
+        require_room()
         idle.append(_new_blas_handle())
 
     def call(stream: int) -> None:
@@ -70,7 +73,6 @@ def _blas() -> ctypes.CDLL:
 
 
 def _new_blas_handle() -> ctypes.c_void_p:
-    require_room()
     handle = ctypes.c_void_p()
     _check_blas(_blas().cublasCreate_v2(ctypes.byref(handle)))
     return handle
@@ -86,7 +88,7 @@ def _take_blas_handle(idle: list[ctypes.c_void_p], stream: int, scratch: int) ->
     except IndexError:
         handle = _new_blas_handle()
     _check_blas(_blas().cublasSetStream_v2(handle, ctypes.c_void_p(stream)))
-    workspace = ctypes.c_void_p(scratch), ctypes.c_size_t(BLAS_WORKSPACE)
+    workspace = ctypes.c_void_p(scratch), ctypes.c_size_t(WORKSPACE)
     _check_blas(_blas().cublasSetWorkspace_v2(handle, *workspace))
     return handle
 
@@ -111,6 +113,8 @@ def _gemm_routine() -> Callable[..., int]:
 
 def _check_blas(status: int) -> None:
     if status == _BLAS_ALLOCATION_FAILED:
-        raise MemoryError(f"cuBLAS ran out of device memory, with {free_bytes():,} bytes free")
+        raise MemoryError(
+            f"cuBLAS ran out of device memory, with {runtime().free_bytes():,} bytes free"
+        )
     if status != 0:
         raise RuntimeError(f"cuBLAS failed with status {status}")

@@ -1,89 +1,38 @@
-"""What CuPy does not wrap of NVIDIA's driver. It needs no CuPy, so it can say which to install."""
+"""What the solver takes from NVIDIA's driver directly, through `cuda.bindings`."""
 
-import ctypes
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from ctypes import byref, c_char_p, c_int, c_uint, c_void_p
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
-# cuda.h's numbers, by its names.
-CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO = 87
-CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH = 120
-CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
-CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4
-CU_DEV_RESOURCE_TYPE_SM = 1
-CU_STREAM_NON_BLOCKING = 1
-CU_EVENT_DISABLE_TIMING = 2
+import numpy as np
+from cuda.bindings import driver as cuda
 
-PORTABLE_CLUSTER, LARGEST_CLUSTER = 8, 16  # blocks: what needs no permission, and what we ask for
-_PROBE_BLOCKS, _PROBE_THREADS = 1024, 256
+from stedc.gpu.operations import Enqueue, Launch
+
+_NON_BLOCKING = cuda.CUstream_flags.CU_STREAM_NON_BLOCKING
+_HIGHEST_PRIORITY = -100  # or the nearest that the card has
+_GREEN_CONTEXTS_FROM = 12040  # the driver's version
 
 
-class Resource(ctypes.Structure):
-    """A CUdevResource of multiprocessors, with room for later versions."""
-
-    _fields_ = (
-        ("head", c_uint * 24),
-        ("multiprocessors", c_uint),
-        ("smallest_partition", c_uint),
-        ("together", c_uint),  # how many are sure to lie as a cluster's must; 0 before CUDA 13
-        ("tail", c_uint * 37),
-    )
-
-
-class LaunchAttribute(ctypes.Structure):
-    _fields_ = (("id", c_int), ("padding", c_int), ("value", c_uint * 16))
-
-
-class LaunchConfig(ctypes.Structure):
-    _fields_ = (
-        ("grid", c_uint * 3),
-        ("block", c_uint * 3),
-        ("shared", c_uint),
-        ("stream", c_void_p),
-        ("attributes", ctypes.POINTER(LaunchAttribute)),
-        ("count", c_uint),
-    )
+def call(function: Callable[..., tuple], *arguments: object) -> Any:
+    """The function's result, if it has one."""
+    returned = function(*arguments)
+    if returned[0]:
+        raise RuntimeError(f"{function.__name__} failed with {returned[0].name}")
+    return returned[-1]
 
 
 @cache
-def library() -> ctypes.CDLL:
-    return ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+def primary_context(ordinal: int) -> int:
+    return int(call(cuda.cuDevicePrimaryCtxRetain, ordinal))
 
 
-def call(name: str, *arguments: object) -> None:
-    if status := getattr(library(), name)(*arguments):
-        library().cuGetErrorName(status, byref(error := c_char_p()))
-        raise RuntimeError(f"{name} failed with {error.value.decode() if error.value else status}")
-
-
-def create(name: str, *arguments: object) -> c_void_p:
-    """For a function whose first parameter receives a handle."""
-    call(name, byref(handle := c_void_p()), *arguments)
-    return handle
-
-
-def version() -> int:
-    """The CUDA version that the driver is for, such as 12040; 0 without a driver."""
-    try:
-        return _count("cuDriverGetVersion")
-    except (OSError, RuntimeError):
-        return 0
-
-
-@cache
-def primary_context(index: int) -> int | None:
-    return create("cuDevicePrimaryCtxRetain", index).value
-
-
-def resource(context: int) -> Resource | None:
-    """None with a driver that is older than green contexts."""
-    if not hasattr(library(), "cuCtxGetDevResource"):
+def share_of(context: int) -> tuple[int, int] | None:
+    """Its multiprocessors, and how many are sure to lie as a cluster's must (0 before CUDA 13)."""
+    if call(cuda.cuDriverGetVersion) < _GREEN_CONTEXTS_FROM:
         return None
-    found = Resource()
-    call("cuCtxGetDevResource", c_void_p(context), byref(found), CU_DEV_RESOURCE_TYPE_SM)
-    return found
+    found = call(cuda.cuCtxGetDevResource, context, cuda.CUdevResourceType.CU_DEV_RESOURCE_TYPE_SM)
+    return found.sm.smCount, getattr(found.sm, "smCoscheduledAlignment", 0)
 
 
 def clusters(function: int, shared: int, most: int) -> dict[int, int]:
@@ -91,27 +40,55 @@ def clusters(function: int, shared: int, most: int) -> dict[int, int]:
 
     Each block of the kernel `function` has `shared` bytes. Sizes are powers of two from 2 on.
     """
-    found, kernel = {}, c_void_p(function)
-    with _stream() as stream:  # by which the driver knows a green context
-        launch = LaunchConfig((_PROBE_BLOCKS, 1, 1), (_PROBE_THREADS, 1, 1), shared, stream)
-        most = min(most, _count("cuOccupancyMaxPotentialClusterSize", kernel, byref(launch)))
+    launch, shape, found = cuda.CUlaunchConfig(), cuda.CUlaunchAttribute(), {}
+    launch.gridDimX, launch.gridDimY, launch.gridDimZ = 1024, 1, 1
+    launch.blockDimX, launch.blockDimY, launch.blockDimZ, launch.sharedMemBytes = 256, 1, 1, shared
+    shape.id = cuda.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
+    blocks = shape.value.clusterDim
+    launch.hStream = stream = call(cuda.cuStreamCreate, _NON_BLOCKING)  # it shows a green context
+    try:
+        most = min(most, call(cuda.cuOccupancyMaxPotentialClusterSize, function, launch))
         for size in (1 << bits for bits in range(1, most.bit_length())):
-            shape = LaunchAttribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 0, (size, 1, 1))
-            launch.attributes, launch.count = ctypes.pointer(shape), 1
-            if at_once := _count("cuOccupancyMaxActiveClusters", kernel, byref(launch)):
+            blocks.x, blocks.y, blocks.z = size, 1, 1
+            launch.attrs, launch.numAttrs = [shape], 1
+            if at_once := call(cuda.cuOccupancyMaxActiveClusters, function, launch):
                 found[size] = at_once
+    finally:
+        call(cuda.cuStreamDestroy, stream)
     return found
 
 
-def _count(name: str, *arguments: object) -> int:
-    call(name, byref(count := c_int()), *arguments)
-    return count.value
+def bind_launch(function: int, launch: Launch, words: np.ndarray) -> Enqueue:
+    grid = cuda.CUfunction(function), launch.blocks, 1, 1, launch.threads, 1, 1, launch.shared
+    arguments = words.ctypes.data + words.itemsize * np.array(launch.bounds)
+    start, rest = cuda.cuLaunchKernel, [arguments.ctypes.data, 0]
+    if launch.kernel.cooperative:
+        start, rest = cuda.cuLaunchCooperativeKernel, rest[:1]
+
+    def enqueue(stream: int, _alive: object = (words, arguments)) -> None:
+        if status := start(*grid, stream, *rest)[0]:
+            raise RuntimeError(f"launching {launch.kernel.name} failed with {status.name}")
+
+    return enqueue
 
 
-@contextmanager
-def _stream() -> Iterator[c_void_p]:
-    stream = create("cuStreamCreate", CU_STREAM_NON_BLOCKING)
-    try:
-        yield stream
-    finally:
-        call("cuStreamDestroy_v2", stream)
+class Fork:
+    """Events tie it to the caller's stream, so a capture of that stream takes in both.
+
+    What waits for latency runs here, so its few blocks go ahead of those of a product.
+    """
+
+    def __init__(self, caller: int) -> None:
+        self._caller = caller
+        self._event = call(cuda.cuEventCreate, cuda.CUevent_flags.CU_EVENT_DISABLE_TIMING)
+        self.stream = int(call(cuda.cuStreamCreateWithPriority, _NON_BLOCKING, _HIGHEST_PRIORITY))
+
+    def start(self) -> None:
+        self._order(self._caller, self.stream)
+
+    def join(self) -> None:
+        self._order(self.stream, self._caller)
+
+    def _order(self, first: int, second: int) -> None:
+        call(cuda.cuEventRecord, self._event, first)
+        call(cuda.cuStreamWaitEvent, second, self._event, 0)

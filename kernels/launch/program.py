@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from stedc.kernels.launch import loader, queue, runtime
-from stedc.kernels.launch.operations import Launch
+from stedc.gpu import runtime
+from stedc.gpu.operations import Launch
+from stedc.kernels.launch import queue
 from stedc.kernels.launch.tracing import Allocation, TracedArray
 from stedc.kernels.launch.workspace import NOWHERE, RESULTS, Place, pack
 
@@ -60,7 +61,7 @@ class Program:
     ) -> None:
         """Queue the solve, given the addresses of its arrays (0 for a result that is None)."""
         bases = [0, workspace, *results, *inputs]
-        stream = runtime.current_stream() if stream is None else stream
+        stream = runtime().current_stream() if stream is None else stream
         with self._lock:
             if bases != self._filled_for:
                 self._filled_for = []  # in case of Ctrl-C before the last of these lines
@@ -71,7 +72,7 @@ class Program:
                     call(stream)
             except BaseException:  # such as Ctrl-C, after which the workspace is used for others
                 if any(operation.bind is queue.bind_fork for operation in self.operations):
-                    runtime.fork(stream).join()
+                    runtime().fork(stream).join()
                 raise
 
     @property
@@ -85,7 +86,7 @@ class Program:
         return self._calls
 
     def _bind(self) -> list[Callable[[int], None]]:
-        loader.load_all({op.what.kernel for op in self.operations if isinstance(op.what, Launch)})
+        runtime().load({op.what.kernel for op in self.operations if isinstance(op.what, Launch)})
         bounds = pairwise(accumulate((len(op.words) for op in self.operations), initial=0))
         return [
             operation.bind(self._words[start:stop])

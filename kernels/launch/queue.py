@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from stedc.kernels.launch import cublas, loader, runtime
-from stedc.kernels.launch.operations import Call, Gemm, Kernel, Launch
+from stedc.gpu import runtime
+from stedc.gpu.operations import Enqueue, Gemm, Kernel, Launch
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.records import Array
 
@@ -24,7 +24,7 @@ Operand = Array | int | None  # an array stands for its address, and None for a 
 class Operation(NamedTuple):
     """`bind` takes an int64 array, and returns a call(stream) that reads `words` from there."""
 
-    bind: Callable[[np.ndarray], Call]
+    bind: Callable[[np.ndarray], Enqueue]
     words: list[Operand]
     what: Launch | Gemm | None
 
@@ -65,26 +65,28 @@ def beside(function: Callable[..., T], *arguments: object) -> Callable[[], T]:
     return join
 
 
-def bind_fork(_: np.ndarray) -> Call:
-    return lambda stream: runtime.fork(stream).start()
+def bind_fork(_: np.ndarray) -> Enqueue:
+    return lambda stream: runtime().fork(stream).start()
 
 
-def bind_join(_: np.ndarray) -> Call:
-    return lambda stream: runtime.fork(stream).join()
+def bind_join(_: np.ndarray) -> Enqueue:
+    return lambda stream: runtime().fork(stream).join()
 
 
-def _bind_forked(bind: Callable[[np.ndarray], Call], words: np.ndarray) -> Call:
+def _bind_forked(bind: Callable[[np.ndarray], Enqueue], words: np.ndarray) -> Enqueue:
     call = bind(words)
-    return lambda stream: call(runtime.fork(stream).stream)
+    return lambda stream: call(runtime().fork(stream).stream)
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
-    return runtime.empty(shape, dtype) if _tracing.get() is None else TracedArray.new(shape, dtype)
+    return (
+        runtime().empty(shape, dtype) if _tracing.get() is None else TracedArray.new(shape, dtype)
+    )
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     x = empty(shape, dtype)
-    _submit(Operation(runtime.bind_clear, [x, x.nbytes], None))
+    _submit(Operation(runtime().bind_clear, [x, x.nbytes], None))
     return x
 
 
@@ -106,7 +108,7 @@ def is_whole(x: Array) -> bool:
 
 def is_aligned(x: Array) -> bool:
     """Whether x starts at a multiple of 16 bytes. If traced, it must not be the solve's input."""
-    return (x.offset if isinstance(x, TracedArray) else runtime.address(x)) % 16 == 0
+    return (x.offset if isinstance(x, TracedArray) else runtime().address(x)) % 16 == 0
 
 
 def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared: int = 0) -> None:
@@ -118,7 +120,7 @@ def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared
     bounds = tuple(accumulate(map(len, parameters), initial=0))
     what = Launch(kernel, blocks, threads, shared, bounds)
     words = [word for parameter in parameters for word in parameter]
-    _submit(Operation(partial(loader.bind_launch, what), words, what))
+    _submit(Operation(partial(runtime().bind_launch, what), words, what))
 
 
 def gemm(
@@ -131,16 +133,16 @@ def gemm(
     shapes = (a.shape, b.shape, out.shape)
     what = Gemm(out.dtype, form, alpha, beta, shapes, (_strides(a), _strides(b), _strides(out)))
     # With scratch of its own, cuBLAS shares nothing between streams and allocates nothing.
-    scratch = empty(cublas.BLAS_WORKSPACE, np.uint8)
-    _submit(Operation(partial(cublas.bind_gemm, what), [a, b, out, scratch], what))
+    scratch = empty(runtime().blas_workspace, np.uint8)
+    _submit(Operation(partial(runtime().bind_gemm, what), [a, b, out, scratch], what))
 
 
 def _submit(operation: Operation) -> None:
     if (operations := _tracing.get()) is not None:
         operations.append(operation)
         return
-    words = [runtime.address(x) if hasattr(x, "strides") else x or 0 for x in operation.words]
-    operation.bind(np.array(words, np.int64))(runtime.current_stream())
+    words = [runtime().address(x) if hasattr(x, "strides") else x or 0 for x in operation.words]
+    operation.bind(np.array(words, np.int64))(runtime().current_stream())
 
 
 def _flatten(argument: object) -> Iterator[Operand]:

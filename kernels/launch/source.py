@@ -1,53 +1,30 @@
-"""The kernels' files: what the compiler is given, and the numbers that cross between the languages.
+"""The kernels' files: what the compiler is given, and the headers that hold Python's numbers.
 
-A number of the algorithm lives in `stedc/constants.py`, and running this module writes it to a
-header. A number of one kernel's shape lives in that kernel's file, where `constants` reads it.
+A number of the algorithm lives in `stedc/constants.py`, and one of a kernel's shape in
+`kernels/shapes.py`. Running this module writes both to their headers.
 """
 
 import hashlib
 import re
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
-from stedc import constants as shared
+from stedc import constants
+from stedc.kernels import shapes
 
 ROOT = Path(__file__).resolve().parents[1]
 OPTIONS = ("-std=c++17", f"-I{ROOT}", "--diag-suppress=177")  # other kernels leave names unused
-HEADER = "common/constants.cuh"
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
-_DEFINITION = re.compile(
-    r"^constexpr int (?P<numbers>[^;]+);"
-    r"|^INLINE constexpr int (?P<name>\w+)\((?P<parameters>[^)]*)\) {\s*return (?P<value>[^;]+);",
-    re.MULTILINE,
-)
 
 
 @cache
 def translation_unit(file: str) -> str:
     """CuPy's cache goes by this text alone, so it holds a digest of all that it includes."""
-    if _texts(HEADER)[HEADER] != header():
-        raise RuntimeError(f"stedc/constants.py has changed: run python -m {__name__}")
+    if any(_texts(name)[name] != text for name, text in headers().items()):
+        raise RuntimeError(f"a number has changed in Python alone: run python -m {__name__}")
     digest = hashlib.sha256("".join(_texts(file).values()).encode()).hexdigest()
     return f'#include "{file}"  // {digest}\n'
-
-
-@cache
-def constants(file: str) -> SimpleNamespace:
-    """The `constexpr int` numbers and one-line functions at file scope, there and in its headers.
-
-    They may use integer arithmetic and each other, which reads the same in Python but for `/`.
-    """
-    names: dict[str, Any] = {"__builtins__": {}}
-    for found in _DEFINITION.finditer("".join(_texts(file).values())):
-        if found["numbers"]:
-            code = re.sub(r",(?=\s*\w+ =)", ";", found["numbers"])
-        else:
-            code = f"{found['name']} = lambda {found['parameters']}: {found['value']}"
-        exec(re.sub(r"\b(int|bool) ", "", " ".join(code.split())).replace("/", "//"), names)
-    return SimpleNamespace(**names)
 
 
 def compiler_options(capability: int, nvrtc: tuple[int, ...]) -> tuple[str, ...]:
@@ -55,26 +32,32 @@ def compiler_options(capability: int, nvrtc: tuple[int, ...]) -> tuple[str, ...]
     return (*OPTIONS, "-arch=sm_90a") if capability == 90 and nvrtc >= (12, 9) else OPTIONS
 
 
-def header() -> str:
-    lines = [
-        f"// Written by `python -m {__spec__.name}`. See stedc/constants.py.",
-        "#pragma once",
-        "",
+def headers() -> dict[str, str]:
+    """The text of each, by its file."""
+    common = [*_declarations(vars(constants)), "", "template <class Real>", "struct Precision;"]
+    for real, numbers in ("float", constants.SINGLE), ("double", constants.DOUBLE):
+        fields = _declarations({x.upper(): value for x, value in numbers._asdict().items()}, real)
+        common += ["", "template <>", f"struct Precision<{real}> {{"]
+        common += [*(f"  static {field}" for field in fields), "};"]
+    own = []
+    for shape in (x for x in vars(shapes).values() if isinstance(x, type)):
+        listed = ", ".join(f"{x} = {value}" for x, value in vars(shape).items() if x.isupper())
+        own.append(f"namespace shapes::{shape.__name__} {{ inline constexpr int {listed}; }}")
+    head = (
+        f"// Written by `python -m {__spec__.name}`, from {{}}.\n#pragma once\n// clang-format off"
+    )
+    return {
+        "common/constants.cuh": "\n".join([head.format("stedc/constants.py"), *common, ""]),
+        "common/shapes.cuh": "\n".join([head.format("kernels/shapes.py"), *own, ""]),
+    }
+
+
+def _declarations(names: dict[str, object], real: str = "double") -> list[str]:
+    return [
+        f"constexpr {'int' if isinstance(value, int) else real} {name} = {value!r};"
+        for name, value in names.items()
+        if name.isupper() and isinstance(value, int | float)
     ]
-    for name, value in vars(shared).items():
-        if name.isupper() and isinstance(value, int | float):
-            name = name.replace("OVERFLOW", "OVERFLOWED")  # which some math.h define
-            lines.append(_declaration(name, value, "double"))
-    lines += ["", "template <class Real>", "struct Precision;"]
-    for real, numbers in ("float", shared.SINGLE), ("double", shared.DOUBLE):
-        fields = (_declaration(x.upper(), value, real) for x, value in numbers._asdict().items())
-        lines += ["", "template <>", f"struct Precision<{real}> {{"]
-        lines += [*(f"  static {field}" for field in fields), "};"]
-    return "\n".join(lines) + "\n"
-
-
-def _declaration(name: str, value: float, real: str) -> str:
-    return f"constexpr {'int' if isinstance(value, int) else real} {name} = {value!r};"
 
 
 @cache
@@ -87,4 +70,5 @@ def _texts(file: str) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    (ROOT / HEADER).write_text(header(), encoding="utf-8")
+    for file, text in headers().items():
+        (ROOT / file).write_text(text, encoding="utf-8")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from stedc.kernels.launch.operations import ceil_div
+from stedc.gpu.operations import ceil_div
 from stedc.kernels.launch.tracing import Allocation
 
 ALIGNMENT = 512

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import contiguous
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Passes
 from stedc.records import Scaled, Solved, Torn
 from stedc.status import Solution
 
 FILE = "scaling/finish.cu"
-CUDA = constants(FILE)
 
 
 def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
@@ -33,4 +32,4 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
 
 def strip_threads(n: int) -> int:
     """Of a block that passes down 32 columns of n rows."""
-    return min(CUDA.STRIP_THREADS, 32 * ceil_div(n, 32))
+    return min(Passes.THREADS, 32 * ceil_div(n, 32))

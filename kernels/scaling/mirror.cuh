@@ -5,7 +5,7 @@
 #include "common/views.cuh"
 #include "scaling/powers.cuh"
 
-constexpr int THREADS = 256, WARPS = THREADS / 32;
+using namespace shapes::Passes;
 
 // `parts` blocks share a matrix's rows, a warp to a row. Each leaves the largest of `least` and of
 // its key(matrix, row, column).

@@ -2,19 +2,17 @@
 
 import numpy as np
 
+from stedc.gpu.operations import ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Passes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Scaled
-
-CUDA = constants("scaling/mirror.cuh")
 
 
 def parts_per_matrix(batch: int, n: int, tuning: Tuning) -> int:
     """How many blocks share a matrix's rows, so that a search through them fills the card."""
     return min(
-        ceil_div(n, CUDA.WARPS),
+        ceil_div(n, Passes.WARPS),
         ceil_div(tuning.scan_blocks_per_sm * tuning.device.multiprocessors, batch),
     )
 
@@ -26,7 +24,7 @@ def parts_in_steps(batch: int, n: int, tuning: Tuning) -> int:
 
 def mirror_tiles(batch: int, n: int) -> int:
     """The blocks of a pass that takes a tile of one triangle each."""
-    side = ceil_div(n, CUDA.TILE)
+    side = ceil_div(n, Passes.TILE)
     return batch * side * (side + 1) // 2
 
 

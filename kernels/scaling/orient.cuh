@@ -27,7 +27,8 @@ struct Orientation {
   }
 };
 
-constexpr int STRIP_THREADS = 256;  // the most that a block has for the next function
+constexpr int STRIP_THREADS =
+    shapes::Passes::THREADS;  // the most that a block has for the next function
 
 // A block orients 32 columns of v (n, k) in place, from `left` on: a lane takes a column, and the
 // warps take turns at the rows. `upside_down` first puts the rows in reverse. Each entry is stored

@@ -3,16 +3,15 @@
 import numpy as np
 
 from stedc.arrays import real_dtype
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import triangle
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
 from stedc.kernels.scaling.mirror import mirror_tiles, new_scaled, parts_per_matrix
+from stedc.kernels.shapes import Passes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Scaled
 
 FILE = "scaling/scale.cu"
-CUDA = constants(FILE)
 
 
 def scale(a: Array, lower: bool, overwrite: bool = False, *, tuning: Tuning) -> Scaled:
@@ -23,11 +22,11 @@ def scale(a: Array, lower: bool, overwrite: bool = False, *, tuning: Tuning) -> 
         and (stored := triangle(a[:, ::-1, ::-1], lower)[0][0]).flags.c_contiguous
     ):
         # A reversed view can only serve as workspace once its entries lie in its own order.
-        blocks = ceil_div(batch * (n * n // 2), CUDA.THREADS)
+        blocks = ceil_div(batch * (n * n // 2), Passes.THREADS)
         queue.launch(
             Kernel(FILE, "reverse_matrices", (a.dtype,)),
             blocks,
-            CUDA.THREADS,
+            Passes.THREADS,
             stored,
             batch,
             n * n,
@@ -36,13 +35,13 @@ def scale(a: Array, lower: bool, overwrite: bool = False, *, tuning: Tuning) -> 
     source, parts = triangle(a, lower), parts_per_matrix(batch, n, tuning)
     largest = queue.empty((batch, parts), real_dtype(a.dtype))
     kernel = Kernel(FILE, "find_largest", (a.dtype,))
-    queue.launch(kernel, batch * parts, CUDA.THREADS, source, n, parts, largest)
+    queue.launch(kernel, batch * parts, Passes.THREADS, source, n, parts, largest)
 
     out, kernel = (
         new_scaled(source, overwrite),
         Kernel(FILE, "scale_and_mirror", (a.dtype,)),
     )
-    queue.launch(kernel, mirror_tiles(batch, n), CUDA.THREADS, source, n, parts, largest, out)
+    queue.launch(kernel, mirror_tiles(batch, n), Passes.THREADS, source, n, parts, largest, out)
     return out
 
 
@@ -51,7 +50,7 @@ def times_power_of_two(x: Array, exponent: int) -> Array:
     out = queue.empty(x.shape, x.dtype)
     count = x.nbytes // x.itemsize
     kernel = Kernel(FILE, "scale_entries", (x.dtype,))
-    queue.launch(kernel, ceil_div(count, CUDA.THREADS), CUDA.THREADS, x, count, exponent, out)
+    queue.launch(kernel, ceil_div(count, Passes.THREADS), Passes.THREADS, x, count, exponent, out)
     return out
 
 
@@ -63,5 +62,5 @@ def scale_band(band: Array) -> Scaled:
         queue.empty(batch, np.int32),
     )
     kernel = Kernel(FILE, "scale_band", (band.dtype,))
-    queue.launch(kernel, batch, CUDA.THREADS, band, n, width, out)
+    queue.launch(kernel, batch, Passes.THREADS, band, n, width, out)
     return out

@@ -1,9 +1,9 @@
 """Sort the rows of full matrices by size, and restore those of their eigenvectors."""
 
 from stedc.arrays import real_dtype
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import contiguous
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.scaling.finish import strip_threads
 from stedc.kernels.scaling.mirror import parts_in_steps
 from stedc.kernels.tuning.tuning import Tuning

@@ -33,7 +33,7 @@ struct StatusRule {
   Offset only, code;
 };
 
-constexpr int MOST_RULES = 6;
+using namespace shapes::Status;
 
 struct StatusRules {
   StatusRule ranked[MOST_RULES];

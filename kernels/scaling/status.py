@@ -6,14 +6,13 @@ import numpy as np
 
 from stedc.arrays import real_dtype
 from stedc.constants import NOT_FINITE
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Status
 from stedc.records import Array
 from stedc.status import LinearSolution, Solution
 
 FILE = "scaling/status.cu"
-CUDA = constants(FILE)
 THREADS, WARPS = 128, 4
 
 Result = TypeVar("Result", Solution, LinearSolution)
@@ -46,7 +45,7 @@ def set_status(result: Result, *rules: StatusRule) -> Result:
     arrays: list[Array] = [x for x in result[:-1] if x is not None]
     real, batch = real_dtype(arrays[0].dtype), len(result.info)
     numbers = [(x, x.nbytes // real.itemsize // batch) for x in arrays] + [(None, 0)]
-    ranked = (*rules, *[StatusRule(None)] * (CUDA.MOST_RULES - len(rules)))
+    ranked = (*rules, *[StatusRule(None)] * (Status.MOST_RULES - len(rules)))
     packed = tuple((per_matrix(found), only, code) for found, only, code in ranked)
     kernel = Kernel(FILE, "set_status", (real,))
     queue.launch(kernel, batch, THREADS, packed, *numbers[:2], result.info)

@@ -3,7 +3,7 @@
 #include "common/views.cuh"
 #include "scaling/powers.cuh"
 
-constexpr int THREADS = 256, WARPS = THREADS / 32;
+using namespace shapes::Passes;
 
 // Of A / 4. As bits, so that a NaN wins every maximum.
 struct Extremes {

@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
 from stedc.kernels.scaling.mirror import parts_in_steps, parts_per_matrix
+from stedc.kernels.shapes import Passes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 
 FILE = "scaling/symmetry.cu"
-CUDA = constants(FILE)
 
 
 def check_symmetry(a: Array, atol: float, rtol: float, *, tuning: Tuning) -> Array:
@@ -19,10 +18,10 @@ def check_symmetry(a: Array, atol: float, rtol: float, *, tuning: Tuning) -> Arr
     parts = parts_per_matrix(batch, n, tuning)
     found, info = queue.empty((batch, parts, 2), np.float64), queue.empty(batch, np.int32)
     kernel = Kernel(FILE, "find_asymmetry", (a.dtype,))
-    queue.launch(kernel, batch * parts, CUDA.THREADS, strided(a), n, parts, found)
+    queue.launch(kernel, batch * parts, Passes.THREADS, strided(a), n, parts, found)
     kernel = Kernel(FILE, "judge_symmetry", (found.dtype,))
     arguments = found, batch, parts, float(atol), float(rtol), info
-    queue.launch(kernel, ceil_div(batch, CUDA.THREADS), CUDA.THREADS, *arguments)
+    queue.launch(kernel, ceil_div(batch, Passes.THREADS), Passes.THREADS, *arguments)
     return info
 
 
@@ -33,5 +32,5 @@ def check_hermitian(a: Array, eps: float, *, tuning: Tuning) -> Array:
     kernel = Kernel(FILE, "check_hermitian", (a.dtype,))
     for step in range(1 if parts == 1 else 3):
         arguments = strided(a), n, parts, step, float(eps), roots, findings, info
-        queue.launch(kernel, batch * parts, CUDA.THREADS, *arguments)
+        queue.launch(kernel, batch * parts, Passes.THREADS, *arguments)
     return info

@@ -12,7 +12,7 @@
 #include "tridiag/one_stage/columns.cuh"
 #include "tridiag/one_stage/resident.cuh"
 
-constexpr int LEAF = 8;
+using namespace shapes::Small;
 
 template <class T, int SIZE, int LANES>
 struct MatrixInBlock {
@@ -152,18 +152,13 @@ struct MatrixInBlock {
   }
 };
 
-// Enough for a MatrixInBlock.
-INLINE constexpr int shared_bytes(int entry_bytes, int real_bytes, int size) {
-  return (size + 40) * size * (entry_bytes + real_bytes);
-}
-
-template <class T, int SIZE, int LANES>
+template <class T, int SIZE, int LANES, int SHARED_BYTES>
 __global__ void __launch_bounds__(SIZE* LANES)
     solve_in_block(Triangle<T> input, int n, MergeOptions options, int upside_down, int sorts,
                    Solution<T> out) {
   using Real = RealOf<T>;
   auto& self = *dynamic_shared<MatrixInBlock<T, SIZE, LANES>>();
-  static_assert(sizeof self <= shared_bytes(sizeof(T), sizeof(Real), SIZE));
+  static_assert(sizeof self <= SHARED_BYTES);
   const Offset matrix = blockIdx.x;
   const Scaling<T> scaled = self.load(input, matrix, n);
   self.sort(n, sorts);

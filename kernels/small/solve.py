@@ -4,10 +4,11 @@ import numpy as np
 
 from stedc.arrays import real_dtype
 from stedc.constants import QL_UP_TO
+from stedc.gpu.operations import Kernel, ceil_div
+from stedc.kernels.common.products import copy
 from stedc.kernels.common.views import triangle
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Small
 from stedc.kernels.tree.records import merge_options
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
@@ -15,7 +16,7 @@ from stedc.records import Array, Subset
 from stedc.status import Solution
 from stedc.tree.options import DEFAULT_OPTIONS, Options
 
-BLOCK_LEAF = constants("small/block.cu").LEAF
+BLOCK_LEAF = Small.LEAF
 FULL_UP_TO = 8  # the order up to which a matrix that fills its layout has a kernel of its own
 
 
@@ -46,13 +47,10 @@ def solve_whole(
         BLOCK_LEAF,
     )
     if may_merge and not subset and (group := routes.block_group(batch, n, dtype, tuning)):
-        out, kernel = (
-            _new_solution(a, k, vectors),
-            Kernel("small/block.cu", "solve_in_block", (dtype, *group)),
-        )
+        out, shared = _new_solution(a, k, vectors), group.block_bytes(dtype)
+        kernel = Kernel("small/block.cu", "solve_in_block", (dtype, *group, shared))
         arguments = triangle(a, lower), n, merge_options(options, dtype), upside_down, sorts, out
-        threads, shared = group.size * group.lanes, group.block_bytes(dtype)
-        queue.launch(kernel, batch, threads, *arguments, shared=shared)
+        queue.launch(kernel, batch, group.size * group.lanes, *arguments, shared=shared)
         return out
     must_merge = options != default and n > options.leaf_size
     if not must_merge and (group := routes.warp_group(batch, n, dtype.itemsize, tuning)):
@@ -68,6 +66,14 @@ def solve_whole(
         )
         return out
     return None
+
+
+def as_dense(d: Array, e: Array) -> Array:
+    batch, n = d.shape
+    flat = queue.zeros((batch, n * n), d.dtype)
+    for k, diagonal in enumerate((d, e)[:n]):
+        copy(diagonal[:, :, None], flat[:, k * n :: n + 1, None])
+    return flat.reshape(batch, n, n)
 
 
 def _new_solution(a: Array, k: int, vectors: bool) -> Solution:

@@ -1,6 +1,6 @@
 """Sort each merge's roots in among its deflated values. Few roots get more lanes each."""
 
-from stedc.kernels.launch.operations import Kernel
+from stedc.gpu.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.kernels.tree.records import new_columns, new_spectrum
 from stedc.kernels.tuning import routes

@@ -1,16 +1,13 @@
 // A block deflates one merge.
 #include "tree/deflate.cuh"
 
-// A value for each warp, and that many words of the sets.
-INLINE constexpr int shared_bytes(int real_bytes, int words) { return 32 * real_bytes + 4 * words; }
-
 // The sets of positions are in shared memory if they fit ON_CHIP, and otherwise in `sets`.
 template <class Real, bool ON_CHIP>
 __global__ void __launch_bounds__(1024)
     deflate(int size, DeflationLimits limits, RankOne<Real> updates, BasisVector<Real>* rotated,
             int* spare, unsigned* sets, Deflation<Real> out) {
   const Offset merge = blockIdx.x;
-  constexpr int HEAD = shared_bytes(sizeof(Real), 0) / sizeof(unsigned);
+  constexpr int HEAD = 32 * sizeof(Real) / sizeof(unsigned);  // a value for each warp
   const int words = set_words(size);
   unsigned* shared = dynamic_shared<unsigned>(HEAD + ON_CHIP * words);
   const DeflationScratch<Real> scratch = {rotated + merge * size, spare + merge * size,

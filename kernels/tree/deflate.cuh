@@ -36,11 +36,10 @@ struct alignas(16) BasisVector {
   Real pole, z, first, last;
 };
 
-constexpr int BASIS_ENTRIES = 4;
+using namespace shapes::Merges;
 static_assert(sizeof(BasisVector<float>) == BASIS_ENTRIES * sizeof(float));
 
-// For three sets of positions, and a count for each word of one of them.
-INLINE constexpr int set_words(int size) { return 4 * ceil_div(size, 32); }
+INLINE constexpr int set_words(int size) { return SET_WORDS * ceil_div(size, 32); }
 
 // Scratch for one merge. `warp_values` are in shared memory.
 template <class Real>

@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Merges
 from stedc.kernels.tree.records import INDEX, new_deflation
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Deflation, RankOne
 from stedc.tree.deflate import TOLERANCE, Limits
 
 FILE = "tree/deflate.cu"
-CUDA = constants(FILE)
 
 
 def deflate(
@@ -20,15 +19,15 @@ def deflate(
     (merges, size), dtype = update.z.shape, update.z.dtype
     out = new_deflation(merges, size, dtype)
     rotated, spare = (
-        queue.empty((merges, size, CUDA.BASIS_ENTRIES), dtype),
+        queue.empty((merges, size, Merges.BASIS_ENTRIES), dtype),
         queue.empty((merges, size), INDEX),
     )
-    words = CUDA.set_words(size)
-    on_chip = CUDA.shared_bytes(dtype.itemsize, words) <= tuning.device.shared_bytes
+    words, head = Merges.SET_WORDS * ceil_div(size, 32), 32 * dtype.itemsize
+    on_chip = head + 4 * words <= tuning.device.shared_bytes
     sets = None if on_chip else queue.empty((merges, words), INDEX)
     kernel = Kernel(FILE, "deflate", (dtype, on_chip))
     threads = 32 * min(ceil_div(size, 32), 32)
-    shared = CUDA.shared_bytes(dtype.itemsize, words * on_chip)
+    shared = head + 4 * words * on_chip
     arguments = size, Limits.of(tolerance, digits or dtype), update, rotated, spare, sets, out
     queue.launch(kernel, merges, threads, *arguments, shared=shared)
     return out

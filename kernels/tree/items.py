@@ -1,7 +1,7 @@
 """The launch that gives each entry of a level a group of lanes: the struct Item of records.cuh."""
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
 
 THREADS = 128
 

@@ -1,7 +1,7 @@
 """Solve the leaves by QL, several to a warp. Few leaves get more lanes each."""
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.tree.records import new_spectrum
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning

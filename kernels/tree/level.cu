@@ -3,18 +3,13 @@
 #include "tree/level.cuh"
 #include "tree/survivors.cuh"
 
-// Enough for a LevelShared.
-INLINE constexpr int shared_bytes(int real_bytes, int capacity) {
-  return capacity * (17 * real_bytes + 25) + 320;
-}
-
 // The block has LANES threads for each of `size` <= CAPACITY entries, in whole warps.
-template <class Real, int CAPACITY, int LANES, bool LISTS>
+template <class Real, int CAPACITY, int LANES, bool LISTS, int SHARED_BYTES>
 __global__ void __launch_bounds__(CAPACITY* LANES)
     merge_in_block(int size, Spectrum<Real> halves, Torn<Real> torn, int leaf, MergeOptions options,
                    int is_root, Spectrum<Real> out, Real* u, Survivors<Real> lists) {
   auto& level = *dynamic_shared<LevelShared<Real, CAPACITY, 1>>();
-  static_assert(sizeof level <= shared_bytes(sizeof(Real), CAPACITY));
+  static_assert(sizeof level <= SHARED_BYTES);
   const Offset index = blockIdx.x;
   const int thread = threadIdx.x;
   level.template merge<LANES>(WarpSet::whole_block(), 0, size, halves.at(2 * index, size / 2),

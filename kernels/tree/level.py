@@ -1,8 +1,8 @@
 """All stages of a level of small merges in one launch, a block to a merge, and then a product."""
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Merges
 from stedc.kernels.tree.combine import combine
 from stedc.kernels.tree.deflate import deflate
 from stedc.kernels.tree.order import order_poles
@@ -18,7 +18,6 @@ from stedc.stages import Merged
 from stedc.tree.options import Options
 
 FILE = "tree/level.cu"
-CUDA = constants(FILE)
 
 
 def merge_in_blocks(
@@ -37,9 +36,9 @@ def merge_in_blocks(
     lists = (
         new_survivors(merges, size, dtype) if tile else Survivors(*[None] * len(Survivors._fields))
     )
-    kernel = Kernel(FILE, "merge_in_block", (dtype, *group, tile is not None))
+    shared = Merges.level_bytes(dtype.itemsize, group.size)
+    kernel = Kernel(FILE, "merge_in_block", (dtype, *group, tile is not None, shared))
     threads = 32 * ceil_div(size * group.lanes, 32)
-    shared = CUDA.shared_bytes(dtype.itemsize, group.size)
     tears = torn, torn.e.shape[1]
     arguments = size, halves, *tears, merge_options(options, dtype), is_root, spectrum, u, lists
     queue.launch(kernel, merges, threads, *arguments, shared=shared)

@@ -1,6 +1,6 @@
 """Interleave the poles of each merge's halves, a thread to a pole."""
 
-from stedc.kernels.launch.operations import Kernel
+from stedc.gpu.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.kernels.tree.records import new_rank_one
 from stedc.records import RankOne, Spectrum, Torn

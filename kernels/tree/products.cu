@@ -7,9 +7,6 @@
 // Both store only the first `kept` rows and columns, which spares the root a copy without padding.
 #include "tree/survivors.cuh"
 
-constexpr int LIST_THREADS = 512, PLACE_WARPS = 4, PLACE_ROWS = 4;
-constexpr int SHARED_BYTES = LANDING_BYTES + STAGING_BYTES + 4096;  // enough for multiply_roots
-
 // A block takes a merge. `scratch` has 2 size entries for each, and `ends` may be null.
 template <class Real>
 __global__ void __launch_bounds__(LIST_THREADS)
@@ -42,15 +39,15 @@ struct ListedTerms : Operand<Real, 4, true, false, UnitScale<Real>> {
 // The entries of U for the listed terms and a unit of the listed columns.
 template <class Real>
 struct RootVectors {
-  using Landing = Vector<Real>[2][STEP_VECTORS];  // poles and shares
+  using CopyBuffer = Vector<Real>[2][STEP_VECTORS];  // poles and shares
 
   const Vector<Real>* from;  // this lane's in the first step
-  Landing& landing;
+  CopyBuffer& buffer;
   const RootColumn<Real>* columns;  // in shared memory, 8 apart for a lane
 
   INLINE void fetch(int step) const {
     if (lane_index() < 2 * STEP_VECTORS)
-      start_copy(landing[0] + lane_index(), from + step * STEP_VECTORS);
+      start_copy(buffer[0] + lane_index(), from + step * STEP_VECTORS);
   }
 
   struct Share {
@@ -59,8 +56,8 @@ struct RootVectors {
   };
   INLINE Share take() const {
     const int t = threadIdx.x % 4;
-    return {{landing[0][t], landing[0][4 + t]},
-            {landing[1][t], landing[1][4 + t]},
+    return {{buffer[0][t], buffer[0][4 + t]},
+            {buffer[1][t], buffer[1][4 + t]},
             {columns[0], columns[8], columns[16], columns[24]}};
   }
 
@@ -83,13 +80,13 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
   using Product = TileProduct<Real, UNITS>;
   constexpr int LENGTH = Product::LENGTH, COLUMNS = Product::COLUMNS;
   struct Shared {
-    typename Product::Landings left;
+    typename Product::CopyBuffers left;
     typename Product::Staging staging;
-    typename RootVectors<Real>::Landing right[PRODUCT_WARPS];
+    typename RootVectors<Real>::CopyBuffer right[PRODUCT_WARPS];
     RootColumn<Real> roots[COLUMNS];
     int columns[COLUMNS / LENGTH];
   };
-  static_assert(sizeof(Shared) <= SHARED_BYTES);
+  static_assert(sizeof(Shared) <= ROOTS_BYTES);
   auto& shared = *dynamic_shared<Shared>();
   const int half = size / 2, across = ceil_div(size, COLUMNS), down = ceil_div(half, Product::ROWS);
   const int left = blockIdx.x % across * COLUMNS, top = blockIdx.x / across % down * Product::ROWS;

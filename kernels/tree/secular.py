@@ -1,6 +1,6 @@
 """Find every root of a level, a group of lanes to each. Few roots get more lanes each."""
 
-from stedc.kernels.launch.operations import Kernel
+from stedc.gpu.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.kernels.tree.records import new_roots
 from stedc.kernels.tuning import routes

@@ -6,11 +6,10 @@
 #include "common/tile_product.cuh"
 #include "tree/vectors.cuh"
 
-constexpr int COUNTS = 4, RECORD_ENTRIES = 4;
+using namespace shapes::Merges;
 
-// Whole steps and whole tiles, of either precision.
-INLINE constexpr int term_capacity(int size) { return ceil_div(size / 2, 32) * 32; }
-INLINE constexpr int column_capacity(int size) { return ceil_div(size, 4 * UNIT) * 4 * UNIT; }
+INLINE constexpr int term_capacity(int size) { return ceil_div(size / 2, TERM_STEP) * TERM_STEP; }
+INLINE constexpr int column_capacity(int size) { return ceil_div(size, COLUMN_STEP) * COLUMN_STEP; }
 
 template <class Real>
 struct alignas(16) RootColumn {

@@ -2,7 +2,7 @@
 // takes one column of a band of rows.
 #include "tree/vectors.cuh"
 
-constexpr int BAND = 64;
+using shapes::Merges::BAND;
 
 template <class Real>
 struct BandShared {

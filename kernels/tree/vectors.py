@@ -1,15 +1,14 @@
 """A level's eigenvectors: U from the records, a thread to a column of a band, and then a GEMM."""
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Merges
 from stedc.kernels.tree.products import list_survivors, multiply_survivors
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Merge
 
 FILE = "tree/vectors.cu"
-CUDA = constants(FILE)
 
 
 def merge_vectors(merge: Merge, halves: Array, *, tuning: Tuning) -> Array:
@@ -30,7 +29,7 @@ def update_vectors(merge: Merge, columns: slice) -> Array:
     width = columns.stop - columns.start
     u = queue.empty((merges, size, width), dtype)
     threads = min(128, 32 * ceil_div(width, 32))
-    blocks = merges * ceil_div(size, CUDA.BAND) * ceil_div(width, threads)
+    blocks = merges * ceil_div(size, Merges.BAND) * ceil_div(width, threads)
     kernel = Kernel(FILE, "update_vectors", (dtype,))
     queue.launch(kernel, blocks, threads, size, merge, columns.start, width, u)
     return u

@@ -1,7 +1,7 @@
 """Recompute z from the roots, a group of lanes to an entry. Few entries get more lanes each."""
 
+from stedc.gpu.operations import Kernel
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tree.items import launch_items
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning

@@ -1,21 +1,11 @@
 // A block forms the T of one block of reflectors: H_0 H_1 ... = I - V T V^H (LAPACK: larft).
 #include "tridiag/slabs.cuh"
 
-constexpr int SCRATCH_BYTES = 2 * LANDING_BYTES + STAGING_BYTES;
-
 INLINE constexpr int gram_units(int entry_bytes) { return 2 + 2 * (entry_bytes == 4); }
 
 // Two tiles side by side, of which the first keeps only its upper half; or one tile.
 INLINE constexpr int gram_rows(int entry_bytes, int block) {
   return 2 * block - gram_units(entry_bytes) * UNIT;
-}
-INLINE constexpr int gram_bytes(int entry_bytes, int block) {
-  return gram_rows(entry_bytes, block) * (gram_units(entry_bytes) * UNIT * entry_bytes + 16);
-}
-INLINE constexpr int shared_bytes(int entry_bytes, int block) {
-  return block * entry_bytes + SCRATCH_BYTES +
-         (gram_bytes(entry_bytes, block) > SCRATCH_BYTES) *
-             (gram_bytes(entry_bytes, block) - SCRATCH_BYTES);
 }
 
 template <class T>
@@ -26,7 +16,7 @@ struct BlockFactor {
   static constexpr int WIDTH = 128 / sizeof(T);  // columns of T that a thread holds
 
   struct Scratch {
-    typename Product::Landings left, right;
+    typename Product::CopyBuffers left, right;
     typename Product::Staging staging;
   };
 
@@ -97,11 +87,11 @@ struct BlockFactor {
   }
 };
 
-template <class T>
+template <class T, int SHARED_BYTES>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
     factor_blocks(RowsBatch<T> reflectors, const T* tau, int tau_stride, int matrices, T* t) {
   constexpr int BLOCK = BlockFactor<T>::BLOCK;
-  static_assert(sizeof(BlockFactor<T>) == shared_bytes(sizeof(T), BLOCK));
+  static_assert(sizeof(BlockFactor<T>) == SHARED_BYTES);
   auto& shared = *dynamic_shared<BlockFactor<T>>();
   const Offset matrix = blockIdx.x % matrices;
   const int block = blockIdx.x / matrices;  // the long ones first

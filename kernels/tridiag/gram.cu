@@ -7,7 +7,8 @@
 #include "common/tiles.cuh"
 #include "common/views.cuh"
 
-constexpr int SIDE = 64, OWN = 4, DEPTH = 16, ACROSS = SIDE / OWN, THREADS = ACROSS * ACROSS;
+using namespace shapes::Gram;
+constexpr int DEPTH = 16, ACROSS = SIDE / OWN;
 
 // DEPTH entries of SIDE reflectors, transposed. A thread's OWN reflectors come in chunks of one
 // 16-byte load, and neighbouring threads have neighbouring chunks.

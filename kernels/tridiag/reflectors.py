@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.products import gemm, gemm_in_runs
 from stedc.kernels.common.views import can_stand_as, contiguous, copy_rows, strided
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Gram
 from stedc.kernels.tridiag.slabs import factor_blocks, reflect_slabs
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.layouts import Tile
@@ -14,7 +14,6 @@ from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.tridiag.runs import gram_run
 
-GRAM = constants("tridiag/gram.cu")
 THREADS, WARPS = 256, 8
 
 
@@ -89,12 +88,12 @@ def _reflect(
 
 def gram_matrices(reflectors: Array, block: int) -> Array:
     """The upper triangle of Vᴴ V for each `block` rows of (batch, count, n)."""
-    (batch, count, n), side = reflectors.shape, block // GRAM.SIDE
+    (batch, count, n), side = reflectors.shape, block // Gram.SIDE
     gram = queue.empty((batch, ceil_div(count, block), block, block), reflectors.dtype)
     kernel = Kernel("tridiag/gram.cu", "gram_matrices", (gram.dtype,))
     tiles = batch * gram.shape[1] * side * (side + 1) // 2
     queue.launch(
-        kernel, tiles, GRAM.THREADS, strided(reflectors), count, n, block, gram_run(n), gram
+        kernel, tiles, Gram.THREADS, strided(reflectors), count, n, block, gram_run(n), gram
     )
     return gram
 

@@ -5,12 +5,6 @@
 #include "common/scales.cuh"
 #include "tridiag/slabs.cuh"
 
-// Enough for a Slab.
-INLINE constexpr int shared_bytes(int real_bytes, int units) {
-  return 2 * LANDING_BYTES + STAGING_BYTES + 12 * PRODUCT_THREADS +
-         (real_bytes * units > 12) * (STAGING_BYTES - LANDING_BYTES);
-}
-
 template <class T, int UNITS>
 struct Slab {
   using Product = TileProduct<T, UNITS>;
@@ -18,11 +12,11 @@ struct Slab {
   static constexpr int BLOCK = Product::ROWS, COLUMNS = Product::COLUMNS;
 
   struct Streamed {
-    typename Product::Landings right;
+    typename Product::CopyBuffers right;
     typename Product::Staging staging;
   };
 
-  typename Product::Landings left;
+  typename Product::CopyBuffers left;
   union {
     Streamed streamed;
     typename Product::Step kept[BLOCK / Product::TERMS];
@@ -114,11 +108,11 @@ struct Slab {
   }
 };
 
-template <class T, int UNITS, int SHARING>
+template <class T, int UNITS, int SHARING, int SHARED_BYTES>
 __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
     reflect_slabs(RowsBatch<T> reflectors, T* t, RowsBatch<T> z) {
   using Own = Slab<T, UNITS>;
-  static_assert(sizeof(Own) <= shared_bytes(sizeof(RealOf<T>), UNITS));
+  static_assert(sizeof(Own) <= SHARED_BYTES);
   constexpr int BLOCK = Own::BLOCK;
   auto& slab = *dynamic_shared<Own>();
   const int slabs = ceil_div(z.columns, Own::COLUMNS), blocks = ceil_div(reflectors.rows, BLOCK);

@@ -8,7 +8,7 @@
 // The reflectors of one block, from the column where the first one starts.
 template <class T>
 INLINE Rows<T> block_at(Rows<T> reflectors, int block) {
-  constexpr int BLOCK = tile_rows(PARTS<T>);
+  constexpr int BLOCK = PRODUCT_THREADS / PARTS<T>;
   Rows<T> v = reflectors.from(block * BLOCK, block * BLOCK);
   v.rows = min(v.rows, BLOCK);
   return v;

@@ -1,14 +1,12 @@
 """Back-transformation on the tensor cores, a block to each slab of Z's columns."""
 
 from stedc.arrays import real_dtype
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import by_rows
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Products
 from stedc.kernels.tuning.layouts import Tile
 from stedc.records import Array
-
-FACTORS, SLABS = constants("tridiag/factors.cu"), constants("tridiag/slabs.cu")
 
 
 def factor_blocks(reflectors: Array, tau: Array) -> Array:
@@ -17,17 +15,17 @@ def factor_blocks(reflectors: Array, tau: Array) -> Array:
     block = Tile.rows(dtype)
     blocks = ceil_div(reflectors.shape[1], block)
     t = queue.empty((batch, blocks, block, block), dtype)
-    kernel = Kernel("tridiag/factors.cu", "factor_blocks", (dtype,))
+    shared = Products.factor_bytes(dtype.itemsize, block)
+    kernel = Kernel("tridiag/factors.cu", "factor_blocks", (dtype, shared))
     arguments = by_rows(reflectors), tau, tau.strides[0] // tau.itemsize, batch, t
-    shared = FACTORS.shared_bytes(dtype.itemsize, block)
-    queue.launch(kernel, batch * blocks, FACTORS.PRODUCT_THREADS, *arguments, shared=shared)
+    queue.launch(kernel, batch * blocks, Products.PRODUCT_THREADS, *arguments, shared=shared)
     return t
 
 
 def reflect_slabs(reflectors: Array, t: Array, z: Array, tile: Tile) -> None:
     """z = Q z, for the Q of all rows of `reflectors`, and the T of `factor_blocks`."""
-    (batch, _, columns), dtype, threads = z.shape, z.dtype, SLABS.PRODUCT_THREADS
-    kernel = Kernel("tridiag/slabs.cu", "reflect_slabs", (dtype, *tile))
+    (batch, _, columns), dtype, threads = z.shape, z.dtype, Products.PRODUCT_THREADS
+    shared = Products.slab_bytes(real_dtype(dtype).itemsize, tile.units)
+    kernel = Kernel("tridiag/slabs.cu", "reflect_slabs", (dtype, *tile, shared))
     slabs = batch * ceil_div(columns, tile.columns)
-    shared = SLABS.shared_bytes(real_dtype(dtype).itemsize, tile.units)
     queue.launch(kernel, slabs, threads, by_rows(reflectors), t, by_rows(z), shared=shared)

@@ -11,16 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stedc.kernels.launch.device import Device
-from stedc.kernels.launch.driver import LARGEST_CLUSTER
-from stedc.kernels.launch.operations import ceil_div
-from stedc.kernels.tuning.layouts import AnyTeam, Pace, TriangleTeam
+from stedc.gpu.device import LARGEST_CLUSTER, Device
+from stedc.gpu.operations import ceil_div
+from stedc.kernels.tuning.layouts import AnyTeam, ColumnTimes, TriangleTeam
 from stedc.kernels.tuning.tuning import Tuning
 
 RESERVED_BYTES = 1024  # of shared memory, which CUDA keeps for each block
-HANDOVER_COLUMNS, LAUNCH_MICROSECONDS = 10, 2  # what loading, storing and starting a team cost
 CHOICES = 6  # of the next team's width
-FLOAT32_RATE = 200_000  # a multiprocessor's multiply-adds in a microsecond: 128 lanes at 1.6 GHz
 
 
 class Link(NamedTuple):
@@ -73,39 +70,45 @@ def _quickest(
     for team, clustered in (way for way in ways if n <= way[0].width <= widest):
         most = team.width // 2 if isinstance(team, TriangleTeam) else n
         ends = [x for x in smaller if n - x <= most] or [n - most]
-        pace = _pace(team, dtype, tuning, device)
-        column = _column_time(batch, team, clustered, pace, tuning)
+        times = _times(team, dtype, tuning, device)
+        column = _column_time(batch, team, clustered, times, tuning)
         for end in ends:
             time, rest = _quickest(batch, end, dtype, tuning, device) if end > 1 else (0, ())
-            columns = (n - end) * _shrunk(pace, (n + end) / 2 / team.width) + HANDOVER_COLUMNS
-            time += columns * column + LAUNCH_MICROSECONDS
+            columns = (n - end) * _shrunk(
+                times, (n + end) / 2 / team.width
+            ) + tuning.handover_columns
+            time += columns * column + tuning.launch_microseconds
             if time < best[0]:
                 best = time, (Link(team, clustered, n - end), *rest)
     return best
 
 
-def _pace(team: AnyTeam, dtype: np.dtype, tuning: Tuning, device: Device) -> Pace:
+def _times(team: AnyTeam, dtype: np.dtype, tuning: Tuning, device: Device) -> ColumnTimes:
     """As timed, but no quicker than a card with slow float64 can do the arithmetic."""
     timed = tuning.teams[dtype.itemsize][team]
     if dtype.char in "fF" or not device.has_slow_float64:
         return timed
     # An entry takes two multiply-adds for the update, and one for each sum of A x that it enters.
     each = (2 if isinstance(team, TriangleTeam) else 3) * (4 if dtype.kind == "c" else 1)
-    least = each * team.width**2 / team.blocks * device.float64_ratio / FLOAT32_RATE
-    return Pace(max(timed.alone, least), max(timed.crowded, least * team.sharing), timed.late)
+    least = each * team.width**2 / team.blocks * device.float64_ratio / tuning.float32_rate
+    return ColumnTimes(
+        max(timed.alone, least), max(timed.crowded, least * team.sharing), timed.late
+    )
 
 
-def _column_time(batch: int, team: AnyTeam, clustered: bool, pace: Pace, tuning: Tuning) -> float:
+def _column_time(
+    batch: int, team: AnyTeam, clustered: bool, times: ColumnTimes, tuning: Tuning
+) -> float:
     """For the whole batch, wave after wave."""
     at_once = teams_at_once(team, clustered, tuning)
     waves, rest = divmod(batch, at_once)
     crowd = (ceil_div(rest * team.sharing, at_once) - 1) / max(1, team.sharing - 1)
-    last = pace.alone + crowd * (pace.crowded - pace.alone) if rest else 0
+    last = times.alone + crowd * (times.crowded - times.alone) if rest else 0
     # A team that could be a cluster was timed as one.
     delay = tuning.grid_delay if 1 < team.blocks <= LARGEST_CLUSTER and not clustered else 0
-    return waves * pace.crowded + last + ceil_div(batch, at_once) * delay
+    return waves * times.crowded + last + ceil_div(batch, at_once) * delay
 
 
-def _shrunk(pace: Pace, filled: float) -> float:
+def _shrunk(times: ColumnTimes, filled: float) -> float:
     """The factor on a column's time where the matrix fills that share of the team's width."""
-    return 1 + (pace.late - 1) * (7 / 8 - max(filled, 1 / 2)) * 4
+    return 1 + (times.late - 1) * (7 / 8 - max(filled, 1 / 2)) * 4

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cache
 from math import inf
 
-from stedc.kernels.launch import runtime
-from stedc.kernels.launch.device import Device
+from stedc.gpu import runtime
+from stedc.gpu.device import Device
 from stedc.kernels.tuning.forcing import ANY, everywhere
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.tuning import Tuning
@@ -40,7 +40,7 @@ BEFORE_AMPERE = _derived("Volta and Turing")
 
 
 def current() -> Tuning:
-    return of(runtime.device())
+    return of(runtime().device())
 
 
 @cache

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from stedc.kernels.launch.device import Device
+from stedc.gpu.device import Device
 from stedc.kernels.tuning.tuning import ByItemsize, Tiles, Tuning
 
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from stedc.arrays import real_dtype
-from stedc.kernels.launch.operations import ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.gpu.operations import ceil_div
+from stedc.kernels.shapes import Products, Triangle
 
 
 class Team(NamedTuple):
@@ -32,8 +32,10 @@ class Team(NamedTuple):
         return ceil_div(self.width, self.height)
 
     def shared_bytes(self, itemsize: int, clustered: bool) -> int:
-        size = constants("tridiag/one_stage/resident.cu").shared_bytes
-        return size(itemsize, self.across, self.height, self.blocks, clustered)
+        """Enough for a TeamShared."""
+        exchanged = (7 if clustered else 3) * self.blocks * self.height
+        sums = (ceil_div(self.across, 32) + 1) * self.height
+        return itemsize * (exchanged + 6 * self.across + sums) + 512
 
 
 class TriangleTeam(NamedTuple):
@@ -66,17 +68,29 @@ class TriangleTeam(NamedTuple):
         return self.blocks_down * self.blocks_across
 
     def shared_bytes(self, itemsize: int, clustered: bool = True) -> int:
-        """Enough for either way of exchanging."""
-        size = constants("tridiag/one_stage/triangle.cu").shared_bytes
-        return size(
-            itemsize, self.down, self.across, self.rows, self.columns, self.held_rows, self.blocks
+        """Enough for a TriangleShared, with either way of exchanging."""
+        down, across, rows, columns = self.down, self.across, self.rows, self.columns
+        spilled = sum(row // (rows // columns) + 1 for row in range(self.held_rows, rows))
+        entries = (rows + columns) * self.threads + rows * down + (4 * columns + 8) * across
+        size = self.threads * (16 * ceil_div(spilled * itemsize, 16) + 1) + 128 * (
+            down + across + 1
         )
+        if self.blocks > 1:
+            entries += (4 * columns + 8) * (rows // columns) * down
+            entries += 2 * (2 * rows * down + columns * across)
+            size += 2 * self.blocks * Triangle.DOTS_BYTES
+        return size + itemsize * entries
+
+    def mailbox_bytes(self, itemsize: int) -> int:
+        """Enough for a TriangleMailboxes."""
+        dots = self.blocks * Triangle.DOTS_BYTES * ceil_div(self.blocks, Triangle.BLOCKS_PER_COPY)
+        return 2 * (itemsize * self.width * (3 + self.blocks_down + self.blocks_across) + dots)
 
 
 AnyTeam: TypeAlias = Team | TriangleTeam
 
 
-class Pace(NamedTuple):
+class ColumnTimes(NamedTuple):
     """A team's microseconds for each of its first quarter of columns."""
 
     alone: float
@@ -105,11 +119,11 @@ class Tile(NamedTuple):
 
     @property
     def columns(self) -> int:
-        return constants("common/tile_product.cuh").UNIT * self.units
+        return Products.UNIT * self.units
 
     @staticmethod
     def rows(dtype: np.dtype) -> int:
-        return constants("common/tile_product.cuh").tile_rows(1 + (dtype.kind == "c"))
+        return Products.PRODUCT_THREADS // (2 if dtype.kind == "c" else 1)
 
 
 class Group(NamedTuple):
@@ -120,5 +134,4 @@ class Group(NamedTuple):
 
     def block_bytes(self, dtype: np.dtype) -> int:
         """The shared memory of the solver in one block."""
-        size = constants("small/block.cu").shared_bytes
-        return size(dtype.itemsize, real_dtype(dtype).itemsize, self.size)
+        return (self.size + 40) * self.size * (dtype.itemsize + real_dtype(dtype).itemsize)

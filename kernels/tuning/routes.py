@@ -10,15 +10,14 @@ import numpy as np
 
 from stedc.arrays import real_dtype
 from stedc.constants import MAX_BANDWIDTH
-from stedc.kernels.launch.operations import ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.gpu.operations import ceil_div
+from stedc.kernels.shapes import Merges, Products
 from stedc.kernels.tuning.layouts import Group, Slab, Tile
 from stedc.kernels.tuning.tuning import Tiles, Tuning
 from stedc.tree.options import LARGEST_CUDA_LEAF
 
 TILES_FROM_CAPABILITY = 80  # for their tensor instructions
 LINE_BYTES = 128  # of the caches
-TILE_OVERHEAD = 192  # terms that take as long as starting a tile, storing it and adding it up
 
 
 def warp_group(batch: int, n: int, itemsize: int, tuning: Tuning) -> Group | None:
@@ -84,7 +83,7 @@ def reflector_tile(
     batch: int, n: int, columns: int, dtype: np.dtype, tuning: Tuning
 ) -> Tile | None:
     """The layout of the back-transformation on the tensor cores; None where cuBLAS multiplies."""
-    factors = constants("tridiag/factors.cu").shared_bytes(dtype.itemsize, Tile.rows(dtype))
+    factors = Products.factor_bytes(dtype.itemsize, Tile.rows(dtype))
     real_bytes = real_dtype(dtype).itemsize
     if n > tuning.tiles_up_to[real_bytes] or factors > tuning.device.shared_bytes:
         return None
@@ -150,7 +149,7 @@ def part_length(tiles: int, terms: int, sharing: int, part_bytes: int, tuning: T
     room = sharing * tuning.device.multiprocessors
 
     def cost(length: int) -> int:
-        return ceil_div(tiles * ceil_div(terms, length), room) * (length + TILE_OVERHEAD)
+        return ceil_div(tiles * ceil_div(terms, length), room) * (length + tuning.tile_overhead)
 
     counts = range(1, 1 + max(1, min(16, tuning.side_by_side_bytes // part_bytes)))
     return min((64 * ceil_div(terms, 64 * count) for count in counts), key=cost)
@@ -162,7 +161,7 @@ def waves(batch: int, blocks: int, room: int) -> list[slice]:
     return [slice(i * batch // count, (i + 1) * batch // count) for i in range(count)]
 
 
-def sweep_leg(positions: int, blocks_per_pass: int, tuning: Tuning) -> int:
+def report_interval(positions: int, blocks_per_pass: int, tuning: Tuning) -> int:
     """Positions between a pass's reports: few enough for overlapping passes to fill the card."""
     wanted = tuning.sweep_blocks_per_sm * tuning.device.multiprocessors
     return _power_of_two(ceil_div(positions * blocks_per_pass, wanted))
@@ -184,7 +183,7 @@ def merge_group(merges: int, size: int, itemsize: int, tuning: Tuning) -> Group 
     if size > (tuning.few_fused_up_to if few else tuning.many_fused_up_to):
         return None
     group = Group(max(32, _power_of_two(size)), 4 if few else 1)
-    shared = constants("tree/level.cu").shared_bytes(itemsize, group.size)
+    shared = Merges.level_bytes(itemsize, group.size)
     return group if shared <= tuning.device.shared_bytes else None
 
 

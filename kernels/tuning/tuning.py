@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
-from stedc.kernels.launch import runtime
-from stedc.kernels.launch.device import Device
-from stedc.kernels.tuning.layouts import AnyTeam, Pace, Tile
+from stedc.gpu import runtime
+from stedc.gpu.device import Device
+from stedc.kernels.tuning.layouts import AnyTeam, ColumnTimes, Tile
 
 T = TypeVar("T")
 ByItemsize: TypeAlias = Mapping[int, T]  # by the bytes of one entry: 4, 8 or 16
@@ -31,13 +31,17 @@ class Tuning:
 
     # The reduction.
     one_stage_up_to: ByItemsize[Mapping[int, int]]  # the order, by the fewest matrices it is for
-    teams: ByItemsize[Mapping[AnyTeam, Pace]]  # of the resident reduction, narrowest first
+    teams: ByItemsize[Mapping[AnyTeam, ColumnTimes]]  # of the resident reduction, narrowest first
     grid_delay: float  # microseconds more for a column, where a team could be a cluster and is not
+    handover_columns: int  # that take as long as a team needs to load and store its matrix
+    launch_microseconds: float  # to start a team
+    float32_rate: float  # a multiprocessor's multiply-adds in a microsecond
     cluster_share: float  # of the multiprocessors, which clusters can fill
     band_panel_runs: ByItemsize[tuple[int, ...]]  # a block's columns of a band's panel, ascending
     band_panel_blocks: int  # beyond which the next of those is faster
     trailing_product_from: ByItemsize[int]  # the order from which our tiles multiply by a panel
     trailing_update_from: ByItemsize[int]  # and update the matrix; a batch counts by its entries
+    tile_overhead: int  # terms that take as long as starting a tile, storing it and adding it up
     held_panels: int  # whose updates of the matrix share a GEMM
 
     # The back-transformation.
@@ -60,7 +64,7 @@ class Tuning:
     few_leaves_per_sm: int  # up to which a leaf gets a lane for each row
     few_merges_per_sm: int  # up to which a fused merge gets four lanes for each root
     few_fused_up_to: int  # the size up to which a few merges are fused
-    many_fused_up_to: int  # and many
+    many_fused_up_to: int  # the largest merge that is fused when the batch fills the card
     roots_per_sm: Mapping[int, int]  # by lanes to a root, descending; more roots get one lane
     warp_per_root_from: int  # the size from which any number of roots get a warp each
     merge_tiles: ByItemsize[Tiles]  # without any, cuBLAS multiplies by all of U
@@ -85,4 +89,4 @@ class Tuning:
 
     @property
     def device(self) -> Device:
-        return self.card or runtime.device()
+        return self.card or runtime().device()

@@ -105,6 +105,9 @@ def _judge_definite(kept: Intermediates, stages: Stages) -> Iterator[Judged]:
     x = run_stage(stages.solve_definite, device, b, right, True, 0.0)
     theirs = pencils.solve_definite(b, right, lapack_pencils.solve_definite(b, right))
     yield Judged("solve_definite", None, pencils.solve_definite(b, right, x), theirs)
+    rows, u = np.zeros(b.shape[:2], np.int32), lapack_pencils.cholesky(b).u
+    x = run_stage(stages.solve_factored, device, u, rows, right)
+    yield Judged("solve_factored", None, pencils.solve_definite(b, right, x), theirs)
 
 
 def _judge_equilibration(a: Array, b: Array, y: Array, stages: Stages) -> Iterator[Judged]:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from stedc.api.drivers import stevd, syevd
 from stedc.arrays import map_arrays, move
+from stedc.drivers import stevd, syevd
 from stedc.records import Array, Merge, Scaled, Solved, Sorted, Spectrum, Torn, Unitary
-from stedc.research.swapping import watch
 from stedc.stages import Stages
+from stedc.stages.swapping import watch
 from stedc.status import Solution
 
 Outputs: TypeAlias = dict[str, list]  # of each stage, in the order of its calls

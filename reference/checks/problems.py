@@ -9,9 +9,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from stedc.api.drivers import stevd, syevd, sygvd
-from stedc.api.operands import in_common_dtype, square
-from stedc.arrays import as_floating, move
+from stedc.arrays import as_floating, check_square, move
+from stedc.drivers import stevd, syevd, sygvd
 from stedc.records import Array
 from stedc.reference.checks.derived import judge_derived
 from stedc.reference.checks.intermediates import (
@@ -129,12 +128,19 @@ def problem_of(
         return _tridiagonal(a, e)
     if b is not None:
         return _pencil(a, b, type)
-    a = move(square(a), "cpu")
+    (a,) = _on_host(a)
+    check_square(a.shape)
     return Dense((_finite("a", hermitian(_flat(a, a.shape[:-2], 2))),), derived)
 
 
+def _on_host(*given: Array) -> list[Array]:
+    """In their common solving dtype."""
+    arrays = [move(as_floating(x), "cpu") for x in given]
+    return [x.astype(np.result_type(*arrays), copy=False) for x in arrays]
+
+
 def _tridiagonal(d: Array, e: Array) -> Tridiagonal:
-    d, e = in_common_dtype(*(move(as_floating(x), "cpu") for x in (d, e)))
+    d, e = _on_host(d, e)
     if d.dtype.kind == "c":
         raise TypeError("a tridiagonal matrix must be real")
     if d.ndim == 0 or e.shape[-1:] != (max(d.shape[-1] - 1, 0),):
@@ -144,8 +150,8 @@ def _tridiagonal(d: Array, e: Array) -> Tridiagonal:
 
 
 def _pencil(a: Array, b: Array, type: int) -> Pencil:
-    a, b = in_common_dtype(*(move(square(x), "cpu") for x in (a, b)))
-    if a.shape[-1] != b.shape[-1]:
+    a, b = _on_host(a, b)
+    if check_square(a.shape) != check_square(b.shape):
         raise ValueError(f"a and b must have the same order, got shapes {a.shape} and {b.shape}")
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     a, b = (_finite(name, hermitian(_flat(x, batch, 2))) for name, x in (("a", a), ("b", b)))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stedc.backends import choose_stages
 from stedc.records import Array, Banded
 from stedc.reference.checks.derived import BANDWIDTH
 from stedc.reference.checks.intermediates import explicit, run_stage
@@ -17,6 +16,7 @@ from stedc.reference.checks.timing import time_call, time_stages
 from stedc.reference.lapack import bands as lapack_bands
 from stedc.scaling.scale import scale
 from stedc.stages import Stages
+from stedc.stock import choose_stages
 from stedc.tridiag.two_stage.band import reduce_to_band
 
 

@@ -6,10 +6,11 @@ from time import perf_counter
 from typing import Any, TypeAlias
 
 from stedc.arrays import move
+from stedc.gpu import runtime
 from stedc.records import Array
-from stedc.research.contracts import Stage
-from stedc.research.swapping import wrap_every_stage
 from stedc.stages import Stages
+from stedc.stages.contracts import Stage
+from stedc.stages.swapping import wrap_every_stage
 from stedc.status import Solution
 
 Seconds: TypeAlias = dict[tuple[str, int | None], float]  # by stage and level
@@ -72,6 +73,4 @@ def _timed(work: Callable[[], Any], device: str) -> tuple[Any, float]:
 
 def _synchronize(device: str) -> None:
     if device == "cuda":
-        from stedc.kernels.launch import runtime
-
-        runtime.synchronize()
+        runtime().synchronize()

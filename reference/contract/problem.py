@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.linalg
 
-from stedc.api import drivers
+from stedc import drivers
 from stedc.arrays import move
 from stedc.records import Array, Subset
 from stedc.stages import Stages

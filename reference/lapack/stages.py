@@ -6,9 +6,9 @@ from typing import Any
 from stedc.arrays import move
 from stedc.records import Array, Reduction
 from stedc.reference.lapack import bands, dense
-from stedc.research.contracts import Applied, Stage, unchecked
-from stedc.research.swapping import on_host
 from stedc.stages import Stages
+from stedc.stages.contracts import Applied, Stage, unchecked
+from stedc.stages.swapping import on_host
 from stedc.tridiag.reflectors import Reflectors
 
 _SWAPS: dict[str, Stage] = {

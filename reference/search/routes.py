@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from stedc.backends import stock_stages
 from stedc.stages import Stages
+from stedc.stock import stock_stages
 from stedc.tridiag.two_stage import reduction
 
 STOCK = "stock"

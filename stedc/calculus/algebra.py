@@ -10,27 +10,37 @@ from stedc.records import Array
 
 class Algebra(NamedTuple):
     xp: Any  # its module, for the functions that NumPy, CuPy, torch and JAX spell alike
-    constant: Callable[[Array], Array]  # the same values, with no derivative
+    solve: Callable[..., Any]  # (call, operands) runs another operation
     widen: Callable[[Array], Array]  # to the precision in which products are formed
-    cast: Callable[[Array, Any], Array]
-    multiply: Callable[[Array, Array], Array] = operator.matmul  # widened square matrices
-    # A library without derivatives leaves these out.
+    multiply: Callable[[Array, Array], Array] = operator.matmul  # widened matrices
+    cast: Callable[[Array, Any], Array] = lambda x, dtype: x.astype(dtype, copy=False)
+    # Whether kernels that work in double precision may take these arrays, unseen by the library.
+    fuses: Callable[..., bool] = lambda *_: False
+    has_values: Callable[[Array], bool] = lambda _: True  # that can be read now
+    # A library without derivatives leaves out the rest.
+    is_differentiated: Callable[..., bool] = lambda *_: False  # whether these arrays may be
+    constant: Callable[[Array], Array] = lambda x: x  # the same values, with no derivative
     inverse: Any = None  # of matrices
     diagonal_matrix: Any = None  # from (..., n) to (..., n, n)
-    slopes: Any = None  # (f, x) gives f′(x), for an f that maps entries one by one
+    linearized: Any = None  # (f, x, t) gives f's Jacobian at x, or its transpose, times t
 
     def product(self, *factors: Array) -> Array:
         return reduce(self.multiply, factors)
 
 
 def adjoint(x: Array) -> Array:
-    return x.conj().mT
+    return x.conj().swapaxes(-1, -2) if hasattr(x, "dask") else x.conj().mT
 
 
 def hermitian_part(x: Array) -> Array:
     """Exactly Hermitian, since addition commutes."""
     half = x / 2
     return half + adjoint(half)
+
+
+def from_triangle(xp: Any, a: Array, lower: bool) -> Array:
+    """The Hermitian matrices, but for any imaginary part of their diagonal."""
+    return xp.tril(a) + adjoint(xp.tril(a, -1)) if lower else xp.triu(a) + adjoint(xp.triu(a, 1))
 
 
 def diagonal(x: Array) -> Array:
@@ -40,3 +50,14 @@ def diagonal(x: Array) -> Array:
 def pairs(x: Array) -> tuple[Array, Array]:
     """(x[i], x[j]), to broadcast to the entries [i, j] of matrices."""
     return x[..., :, None], x[..., None, :]
+
+
+def steps(x: Array) -> Array:
+    """x[i] - x[j]."""
+    left, right = pairs(x)
+    return left - right
+
+
+def sums(x: Array) -> Array:
+    left, right = pairs(x)
+    return left + right

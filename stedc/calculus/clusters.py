@@ -9,7 +9,7 @@ spreads a large cluster. So there are two thresholds, and between them other evi
 Everywhere, w (..., n) ascends, and `eps` is that of the solve.
 """
 
-from stedc.calculus.algebra import Algebra, pairs
+from stedc.calculus.algebra import Algebra, pairs, steps, sums
 from stedc.records import Array
 
 TIE = 16
@@ -37,6 +37,29 @@ def tied_and_close(algebra: Algebra, w: Array, eps: float) -> tuple[Array, Array
     (left, right), sizes = pairs(w), pairs(abs(w) * (TIE * eps))
     gaps = abs(right - left)
     return gaps <= algebra.xp.maximum(*sizes), gaps <= resolution(algebra, w, eps)[..., None]
+
+
+def is_undefined(
+    algebra: Algebra, w: Array, skew: Array, norms: Array, grad_w: Array | None, eps: float
+) -> Array:
+    """Whether reverse mode leaves out a term that the loss needs, for each matrix (...).
+
+    `skew` is that of Vᴴ grad_v, whose columns have these `norms`. A loss that tells tied vectors
+    apart has no derivative. One like V f(Λ) Vᴴ has a term f′ in a cluster, which is 0 / 0 here.
+    Such a loss uses w and the cluster's vectors; or, where f is 0, it shows in grad_w alone.
+    """
+    xp, n, (tied, close) = algebra.xp, w.shape[-1], tied_and_close(algebra, w, eps)
+    both, gaps = sums(norms), abs(steps(w))
+    found = tied & (abs(skew) > eps**0.5 * both)
+    if grad_w is not None:
+        size = xp.linalg.vector_norm(grad_w, axis=-1)[..., None, None]
+        differ = abs(steps(grad_w)) > eps**0.5 * size
+        used = (both > 0) | differ | (norms == 0).all(-1)[..., None, None]
+        # A term that is noise over its gap counts unless it is small beside the whole gradient.
+        noise = NOISE * eps * both
+        counts = close & (abs(skew) <= noise) & (noise >= eps**0.25 * n**0.5 * size * gaps)
+        found = found | (used & (tied | counts))
+    return xp.triu(found, 1).any(-1).any(-1)
 
 
 def repeated(algebra: Algebra, w: Array, a: Array, basis: Array, eps: float) -> Array:

@@ -10,59 +10,119 @@ from math import inf
 from typing import NamedTuple
 
 from stedc.calculus import clusters
-from stedc.calculus.algebra import Algebra, adjoint, diagonal, hermitian_part
-from stedc.calculus.scalars import Clip, Domain, Scalar
+from stedc.calculus.algebra import (
+    Algebra,
+    adjoint,
+    diagonal,
+    from_triangle,
+    hermitian_part,
+    pairs,
+    steps,
+)
+from stedc.calculus.scalars import Domain, Scalar, of_flat_ends
 from stedc.records import Array
-from stedc.status import OUTSIDE_DOMAIN
 
 
 class Mapped(NamedTuple):
     """A spectrum after f, widened. A matrix that has failed is NaN."""
 
-    values: Array  # (..., n), which has derivatives only by parameters that f holds
-    differences: Array | None  # D, (..., n, n)
-    valid: Array  # (...)
-
-    def status(self, algebra: Algebra, info: Array) -> Array:
-        """The solve's `info`, with the failures of f."""
-        return algebra.xp.where((info == 0) & ~self.valid, OUTSIDE_DOMAIN, info)
+    values: Array  # (..., n). They have derivatives by A only if f may couple the eigenvalues.
+    differences: Array | None  # D, (..., n, n); for such an f, without its diagonal
+    failed: Array  # (..., n): where f is not finite
 
 
 class MatrixFunction(NamedTuple):
-    """f(max(λ + shift, floor)) of each eigenvalue λ, and how to solve for them."""
+    """f(max(λ + shift, floor)) of each eigenvalue λ, or 0 where `rtol` drops it."""
 
     f: Scalar
-    shift: float
-    floor: float
-    check: bool
-    lower: bool
-    device: str | None
+    shift: Array = 0.0  # this and `floor` are numbers, or arrays (..., 1)
+    floor: Array = -inf
+    rtol: float | None = None
+    lower: bool | None = None  # None reads both triangles
+    eps: float = 0.0  # of the input's entries
 
-    def of_spectrum(self, algebra: Algebra, w: Array, differentiable: bool) -> Mapped:
-        xp, dtype, limits = algebra.xp, w.dtype, algebra.xp.finfo(w.dtype)
-        x, floor = self._arguments(algebra, algebra.widen(w), float(limits.eps))
-        raised = x if floor is None else floor.values(algebra, x, dtype)
-        values = self.f.values(algebra, algebra.constant(raised), dtype)
-        valid = (abs(values) <= float(limits.max)).all(-1)
-        values = xp.where(valid[..., None], values, xp.nan)
+    @property
+    def weighs_negatives(self) -> bool:
+        """Whether it matters that a negative eigenvalue may be only rounding."""
+        if self.f.domain is Domain.ANY or not isinstance(self.shift, float):
+            return self.f.domain is not Domain.ANY
+        floored = isinstance(self.floor, float) and self.floor >= max(self.shift, 0)
+        return not floored and (self.shift > 0 or self.f.domain is Domain.NOT_NEGATIVE)
+
+    def uncertainty(self, eps_of_solve: float) -> float:
+        """Of an entry: its own rounding, and some more for the arithmetic that formed it."""
+        return self.eps + clusters.TIE * eps_of_solve
+
+    def highest(self, algebra: Algebra, a: Array, v: Array) -> Array:
+        """The most that each eigenvalue could be, (..., n), had A's entries not been rounded.
+
+        That is vᴴ A v plus eps |v|ᵀ |A| |v|. The first term is free of the solver's own error,
+        which is as large as eps ‖A‖. For the second, the smaller of two cheap bounds serves.
+        """
+        xp, limits = algebra.xp, algebra.xp.finfo(v.real.dtype)
+        a, v = (algebra.widen(algebra.constant(x)) for x in (a, v))
+        a = a if self.lower is None else from_triangle(xp, a, self.lower)
+        quotients, sizes = (v.conj() * algebra.product(a, v)).sum(-2).real, abs(v)
+        by_rows = (sizes * sizes * abs(a).sum(-1)[..., None]).sum(-2)
+        by_diagonal = (sizes * xp.sqrt(abs(diagonal(a)))[..., None]).sum(-2) ** 2
+        bound = self.uncertainty(float(limits.eps)) * xp.minimum(by_rows, by_diagonal)
+        return quotients + bound + float(limits.tiny)
+
+    def of_spectrum(
+        self, algebra: Algebra, w: Array, highest: Array | None, differentiable: bool
+    ) -> Mapped:
+        xp, dtype, f = algebra.xp, w.dtype, self.f
+        x = self._arguments(algebra, algebra.widen(w), highest)
+        kept = self.rtol is None or abs(x) > self.rtol * clusters.magnitude(algebra, x)
+        values = f.values(
+            algebra, self._raised(xp, x if f.may_couple else algebra.constant(x), kept), dtype
+        )
+        values = values if kept is True else xp.where(kept, values, 0)
+        failed = ~(abs(values) <= float(xp.finfo(dtype).max))
+        values = xp.where(failed.any(-1)[..., None], xp.nan, values)
         if not differentiable:
-            return Mapped(values, None, valid)
-        differences = self.f.differences(algebra, raised, dtype)
-        if floor is not None:  # the chain rule, in which a flat step beats an infinite one
-            inner = floor.differences(algebra, x, dtype)
-            differences = xp.where(inner == 0, 0, differences) * inner
-        return Mapped(values, xp.where(valid[..., None, None], differences, xp.nan), valid)
+            return Mapped(values, None, failed)
+        differences = self._differences(algebra, x, kept, dtype)
+        if f.may_couple:
+            differences = xp.tril(differences, -1) + xp.triu(differences, 1)
+        return Mapped(
+            values, xp.where(failed.any(-1)[..., None, None], xp.nan, differences), failed
+        )
 
-    def _arguments(self, algebra: Algebra, w: Array, eps: float) -> tuple[Array, Clip | None]:
-        """The shifted eigenvalues, and the floor that is still to be applied."""
-        xp, x, floor = algebra.xp, w + self.shift if self.shift else w, self.floor
-        if self.f.domain is Domain.NOT_NEGATIVE and floor < 0:
-            x, floor = xp.where(x < -clusters.resolution(algebra, w, eps), xp.nan, x), 0.0
-        elif self.f.domain is Domain.POSITIVE and floor <= 0 < self.shift:
-            # Where rounding has taken a zero further down than the shift makes up for
-            lost = (x <= 0) & (w >= -clusters.resolution(algebra, w, eps))
-            x = xp.where(lost, w - algebra.constant(w) + self.shift, x)
-        return x, None if floor == -inf else Clip(floor, inf)
+    def _arguments(self, algebra: Algebra, w: Array, highest: Array | None) -> Array:
+        """The shifted eigenvalues. What is negative by rounding alone is 0, before or after."""
+        xp, shift = algebra.xp, self.shift
+        if highest is not None:
+            w = xp.where((w < 0) & (highest >= 0) & (shift > 0), w - algebra.constant(w), w)
+        x = w if isinstance(shift, float) and not shift else w + shift
+        if highest is not None and self.f.domain is Domain.NOT_NEGATIVE:
+            x = xp.where((x < 0) & (highest + shift >= 0), 0, x)
+        return x
+
+    @property
+    def _has_floor(self) -> bool:
+        return not isinstance(self.floor, float) or self.floor > -inf
+
+    def _raised(self, xp: Array, x: Array, kept: Array) -> Array:
+        x = xp.where(x <= self.floor, self.floor, x) if self._has_floor else x
+        return x if kept is True else xp.where(kept, x, 0)
+
+    def _differences(self, algebra: Algebra, x: Array, kept: Array, dtype: Array) -> Array:
+        """By the chain rule, in which a flat step beats an infinite one."""
+        xp, raised = algebra.xp, self._raised(algebra.xp, x, kept)
+        found = self.f.differences(algebra, raised, dtype)
+        if self.f.domain is Domain.NOT_NEGATIVE:
+            found = xp.where(pairs(raised == 0)[0] & pairs(raised == 0)[1], 0, found)
+        if self._has_floor:
+            inner = of_flat_ends(algebra, x, raised, x > self.floor)
+            found = xp.where(inner == 0, 0, found) * inner
+        if kept is True:
+            return found
+        (left, right), values = (
+            pairs(kept),
+            xp.where(kept, self.f.values(algebra, raised, dtype), 0),
+        )
+        return xp.where(left & right, found, steps(values) / xp.where(left ^ right, steps(x), 1))
 
 
 def compose(algebra: Algebra, v: Array, values: Array) -> Array:
@@ -79,12 +139,15 @@ class Linearized(NamedTuple):
     w: Array
     v: Array  # widened
     differences: Array
+    couples: bool  # whether the values have their own derivative by A
 
     @classmethod
-    def of(cls, algebra: Algebra, w: Array, v: Array, d: Array, again: bool) -> "Linearized":
+    def of(
+        cls, algebra: Algebra, w: Array, v: Array, d: Array, couples: bool, again: bool
+    ) -> "Linearized":
         """`again` says that the derivative may itself be differentiated."""
         v = algebra.widen(v)
-        return cls(algebra, w, clusters.guarded(algebra, w, v) if again else v, d)
+        return cls(algebra, w, clusters.guarded(algebra, w, v) if again else v, d, couples)
 
     def tangent(self, da: Array | None, dvalues: Array | None) -> Array:
         inner = 0 if da is None else self.differences * self._projected(da)
@@ -108,5 +171,7 @@ class Linearized(NamedTuple):
         return hermitian_part(self.algebra.product(self.v, inner, adjoint(self.v)))
 
     def _unmixed(self) -> Array:
-        """The values do not show their dependence on A, so a mixed derivative must be NaN."""
+        """Where the values do not show their dependence on A, a mixed derivative must be NaN."""
+        if self.couples:
+            return 1
         return clusters.one_without_derivative(self.algebra, self.w, (self.w == self.w).all(-1))

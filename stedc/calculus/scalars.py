@@ -5,17 +5,16 @@
 Each is written in a form that does not cancel as x approaches y.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from stedc.calculus.algebra import Algebra, pairs
+from stedc.calculus.algebra import Algebra, pairs, steps
 from stedc.records import Array
 
 
 class Domain(Enum):
-    """Where rounding may have taken an eigenvalue out of it, it is brought back."""
+    """Outside the first, an eigenvalue that is negative only by rounding counts as 0."""
 
     ANY = auto()
     NOT_NEGATIVE = auto()
@@ -27,6 +26,7 @@ class Scalar:
 
     name = "the function"
     domain = Domain.ANY
+    may_couple = False  # whether one value may depend on other eigenvalues
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
         raise NotImplementedError
@@ -83,9 +83,10 @@ class Power(Scalar):
 
     @property
     def domain(self) -> Domain:  # type: ignore[override]
-        if self.p % 1 == 0:
-            return Domain.ANY
-        return Domain.NOT_NEGATIVE if self.p > 0 else Domain.POSITIVE
+        """An inverse takes negative eigenvalues too, but a shift bounds it as it does a root."""
+        if self.p < 0:
+            return Domain.POSITIVE
+        return Domain.ANY if self.p % 1 == 0 else Domain.NOT_NEGATIVE
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
         return x**self.p
@@ -116,9 +117,9 @@ class Clip(Scalar):
         return algebra.xp.clip(x, self.low, self.high)
 
     def differences(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
-        inside = algebra.cast((x > self.low) & (x < self.high), x.dtype)
-        rises, gaps = _steps(self.values(algebra, x, dtype)), _steps(x)
-        return _quotient(algebra.xp, rises, gaps, inside[..., None])
+        return of_flat_ends(
+            algebra, x, self.values(algebra, x, dtype), (x > self.low) & (x < self.high)
+        )
 
 
 @dataclass(frozen=True)
@@ -130,71 +131,20 @@ class Indicator(Scalar):
     name = "the projector"
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
-        if self.stop > x.shape[-1]:
-            raise ValueError(f"the index {self.stop - 1} is out of bounds for n = {x.shape[-1]}")
         counts = algebra.xp.cumsum(algebra.xp.ones_like(x), -1)
         return algebra.cast((counts > self.start) & (counts <= self.stop), x.dtype)
 
     def differences(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
-        rises = _steps(self.values(algebra, x, dtype))
-        return rises / algebra.xp.where(rises == 0, 1, _steps(x))
+        rises = steps(self.values(algebra, x, dtype))
+        return rises / algebra.xp.where(rises == 0, 1, steps(x))
 
 
-@dataclass(frozen=True)
-class Given(Scalar):
-    """A caller's function, which sees eigenvalues of the solve's dtype."""
-
-    f: Callable[[Array], Array]
-    derivative: Callable[[Array], Array] | None
-
-    def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
-        return _evaluated(algebra, self.f, "f", algebra.cast(x, dtype))
-
-    def differences(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
-        """The mean of the two slopes, wherever the quotient cannot show it to be wrong."""
-        xp, eps, x = algebra.xp, float(algebra.xp.finfo(dtype).eps), algebra.cast(x, dtype)
-        if self.derivative is None:
-            slopes = algebra.widen(algebra.slopes(lambda y: self.values(algebra, y, dtype), x))
-        else:
-            slopes = _evaluated(algebra, self.derivative, "derivative", x)
-        values, x = self.values(algebra, x, dtype), algebra.widen(x)
-        rises, gaps, mean = _steps(values), _steps(x), _sums(slopes) / 2
-        misfit = abs(rises - mean * gaps)
-        # f may have lost more than rounding does, as log(1 + x) has at a small x.
-        smooth = (abs(_steps(slopes)) <= eps**0.5 * abs(mean)) & (
-            (abs(gaps) <= eps**0.5 * _largest(xp, x)) & (misfit <= eps**0.5 * _largest(xp, values))
-        )
-        by_slopes = (gaps == 0) | smooth | (misfit <= 2 * eps * _sums(abs(values)))
-        return xp.where(by_slopes, mean, rises / xp.where(by_slopes, 1, gaps))
-
-
-def _evaluated(algebra: Algebra, function: Callable[[Array], Array], name: str, x: Array) -> Array:
-    y = function(x)
-    if getattr(y, "shape", None) != x.shape:
-        found = f"shape {tuple(y.shape)}" if hasattr(y, "shape") else f"a {type(y).__name__}"
-        raise ValueError(
-            f"{name} must map eigenvalues {tuple(x.shape)} one by one, but gave {found}"
-        )
-    if "complex" in str(y.dtype):
-        raise TypeError(f"{name} must be real for the result to be Hermitian, but gave {y.dtype}")
-    return algebra.widen(algebra.cast(y, x.dtype))
+def of_flat_ends(algebra: Algebra, x: Array, values: Array, inside: Array) -> Array:
+    """The divided differences of a function that is x `inside`, and flat elsewhere."""
+    return _quotient(algebra.xp, steps(values), steps(x), algebra.cast(inside, x.dtype)[..., None])
 
 
 def _quotient(xp: Any, numerator: Array, denominator: Array, limit: Array) -> Array:
     """With `limit` for a division by 0, which is not carried out: that would spoil derivatives."""
     zero = denominator == 0
     return xp.where(zero, limit, numerator / (denominator + zero))
-
-
-def _steps(x: Array) -> Array:
-    left, right = pairs(x)
-    return left - right
-
-
-def _sums(x: Array) -> Array:
-    left, right = pairs(x)
-    return left + right
-
-
-def _largest(xp: Any, x: Array) -> Array:
-    return xp.amax(abs(x), -1)[..., None, None] if x.shape[-1] else 0

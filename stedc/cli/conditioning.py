@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stedc.api.drivers import syevd, sygvd
-from stedc.api.factor import factor
 from stedc.arrays import move, namespace
 from stedc.cli.problems import Pencil
 from stedc.constants import MASSLESS
+from stedc.drivers import factor, syevd, sygvd
 from stedc.records import Array
 
 MASSLESS_ADVICE = (

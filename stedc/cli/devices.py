@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from stedc.cli.errors import CommandError
+from stedc.gpu import runtime
 
 
 class Backend(NamedTuple):
@@ -20,14 +21,12 @@ def choose_device(kind: str | None, asked_by: str = "--device cuda") -> Backend:
     if kind == "cpu":
         return _CPU
     try:
-        from stedc.kernels.launch import runtime
-
-        runtime.require_device()
-        name = runtime.device().name
+        runtime().require_device()
+        name = runtime().device().name
     except OSError as error:
         raise CommandError(str(error)) from error
     except (ImportError, RuntimeError) as error:
         if kind is None:
             return _CPU
         raise CommandError(f"{asked_by}: {error}") from error
-    return Backend("cuda", name, runtime.synchronize)
+    return Backend("cuda", name, runtime().synchronize)

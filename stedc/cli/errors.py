@@ -7,7 +7,7 @@ from importlib import import_module
 import numpy as np
 import typer
 
-from stedc.kernels.launch.cache import with_cache_advice
+from stedc.kernels.launch.advice import about_cache
 
 
 class CommandError(Exception):
@@ -30,7 +30,7 @@ def about(subject: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = with_cache_advice(error)
+        cause = about_cache(error)
         raise CommandError(f"{subject}: {cause.strerror or cause}") from error
     except MemoryError as error:
         raise CommandError(f"{subject}: out of memory. {error}".rstrip()) from error

@@ -7,10 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stedc.api.drivers import stevd, syevd, sygvd
-from stedc.api.factor import factor
 from stedc.arrays import move, namespace
-from stedc.backends import stock_stages
 from stedc.cli.accuracy import error_ratios, lost_digits
 from stedc.cli.conditioning import Conditioning, condition_text, conditioning, suggested_rcond
 from stedc.cli.devices import Backend
@@ -20,8 +17,10 @@ from stedc.cli.hermitian import Faults
 from stedc.cli.problems import Dense, Input, Origin, Pencil, Tridiagonal
 from stedc.cli.progress import Show, showing_levels
 from stedc.cli.request import Request
+from stedc.drivers import factor, stevd, syevd, sygvd
 from stedc.records import Array
 from stedc.status import Solution
+from stedc.stock import stock_stages
 
 _LONG_ORDER = 256  # from here a solve on the CPU names its levels
 
@@ -93,7 +92,7 @@ def measure(name: str, problem: Input, request: Request, device: Backend, show: 
 def _spoilt_by_b(
     problem: Any, of_b: Conditioning, w: Array, v: Array | None, worst: Callable[[Any], float]
 ) -> str | None:
-    """A warning, if B's condition can cost half of the digits and the pairs do not show otherwise."""
+    """A warning, if B's condition can cost half the digits and the pairs do not show otherwise."""
     condition = worst(of_b.condition)
     if not of_b.advice or condition * suggested_rcond(problem.dtype) <= 1:
         return None
@@ -138,7 +137,8 @@ def _solve(
                 rank = np.asarray(move(b.rank, "cpu"))
             solver, operands = partial(sygvd, sigma=sigma), [a, b]
             if sigma is not None:
-                values = solver(a, b, **options | {"vectors": False}).w
+                alone: dict[str, Any] = options | {"vectors": False}
+                values = solver(a, b, **alone).w
                 rank = np.asarray(np.isfinite(move(values, "cpu")).sum(axis=-1, dtype=np.int32))
     # Dropped pairs come last, so each matrix's highest end at its own rank.
     first = np.maximum((n if rank is None else rank) - count, 0) * bool(request.highest)

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from stedc.api.drivers import syevd
 from stedc.cli.errors import printable
-from stedc.kernels.launch import runtime
+from stedc.drivers import syevd
+from stedc.gpu import runtime
 from stedc.kernels.tuning import families
 from stedc.records import Array
 from stedc.reference import matrix, ratios
@@ -19,12 +19,12 @@ _CHECK, _TIME = "{:<20}{:<8}{:<12}{:>4}  {}", "{:>11}  {:<9}{}"
 
 def report() -> bool:
     """Whether all is well."""
-    card = runtime.device()
+    card = runtime().device()
     print(
         f"{card.name}: compute capability {card.capability / 10}, {card.multiprocessors} "
         f"multiprocessors, {card.shared_bytes >> 10} KB of shared memory, clusters of "
         f"{card.largest_cluster}, float64 at 1/{card.float64_ratio} of float32\n"
-        f"{runtime.versions()}; the routes were {families.of(card).label}\n"
+        f"{runtime().versions()}; the routes were {families.of(card).label}\n"
     )
     print(_CHECK.format("route", "solver", "dtype", "n", "error over its bound"))
     passed = [
@@ -60,7 +60,7 @@ def _time(batch: int, n: int, dtype: str) -> str:
     import cupy
     from cupyx.profiler import benchmark
 
-    a, latest = runtime.to_device(matrix("gaussian", n, batch=batch, dtype=dtype)), {}
+    a, latest = runtime().to_device(matrix("gaussian", n, batch=batch, dtype=dtype)), {}
 
     def milliseconds(solve: Callable, x: Array) -> float:
         timed = benchmark(lambda: latest.update({solve: solve(x)}), n_repeat=5, n_warmup=1)

@@ -8,10 +8,10 @@ from pathlib import Path
 from traceback import extract_tb
 from typing import NamedTuple
 
-from stedc.backends import stock_stages
 from stedc.cli.errors import CommandError, about
 from stedc.cli.inputs import DeviceKind
 from stedc.stages import Stages
+from stedc.stock import stock_stages
 
 
 class SetOptions(NamedTuple):

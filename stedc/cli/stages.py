@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from stedc.backends import choose_stages
 from stedc.cli import inputs
 from stedc.cli.errors import CommandError, about, one_line_errors, require
 from stedc.cli.problems import Input, Pencil, Tridiagonal
 from stedc.cli.saving import check_destination, save
 from stedc.cli.stage_sets import SetOptions
+from stedc.stock import choose_stages
 
 if TYPE_CHECKING:
     from stedc.cli.stage_summary import Report

@@ -10,7 +10,7 @@ Whatever comes from B has a batch of 1 or A's. An overflow runs on until `finish
 
 import numpy as np
 
-from stedc.constants import NOT_FINITE, OVERFLOW, SOLVED
+from stedc.constants import NOT_FINITE, OVERFLOWED, SOLVED
 from stedc.definite.cholesky import solve_adjoint, solve_upper
 from stedc.records import Array, Cholesky, Scaled
 from stedc.scaling.powers import times_power_of_two
@@ -79,7 +79,7 @@ def finish_pencil(
             factor.info != SOLVED,
             (info == NOT_FINITE) | ((info == SOLVED) & ~finite),
         ],
-        [a.info, b.info, factor.info, OVERFLOW],
+        [a.info, b.info, factor.info, OVERFLOWED],
         info,
     )
     info[...] = SOLVED

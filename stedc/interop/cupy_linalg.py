@@ -5,13 +5,17 @@ Those functions look them up at each call, so names that were imported earlier a
 
 from collections.abc import Callable
 
-from stedc.api.drivers import syevd
-from stedc.kernels.launch import runtime  # noqa: F401  (names the extra if CuPy is missing)
+from stedc.gpu import runtime
+from stedc.interop import native
+from stedc.operation import Call
+from stedc.pipeline import Wanted
 from stedc.records import Array
+from stedc.solvers.dense import DENSE
 
-# isort: split
-import cupyx.cusolver
-from cupy.linalg import _eigenvalue, _util
+runtime()  # names the extra if CuPy is missing
+
+import cupyx.cusolver  # noqa: E402
+from cupy.linalg import _eigenvalue, _util  # noqa: E402
 
 
 def override() -> Callable[[], None]:
@@ -31,9 +35,8 @@ def _single(a: Array, UPLO: str, with_eigen_vector: bool, overwrite_a: bool = Fa
         raise ValueError(f"UPLO argument must be 'L' or 'U', got {UPLO!r}")
     solved_in, returned_in = _util.linalg_common_type(a, reject_float16=False)
     a = a.astype(solved_in, copy=False)
-    w, v, _ = solution = syevd(a, lower=UPLO == "L", vectors=with_eigen_vector)
-    if cupyx.geterr()["linalg"] == "raise":
-        solution.check()
+    wanted = Wanted(UPLO == "L", bool(with_eigen_vector))
+    w, v, _ = native.solve(Call(DENSE, wanted, raises=cupyx.geterr()["linalg"] == "raise"), [a])
     w = w.astype(returned_in.char.lower(), copy=False)
     return w, None if v is None else v.mT.astype(returned_in, order="C").mT
 

@@ -1,120 +1,96 @@
-"""A list of mixed matrices as a few stacks (m, n, n), and their results taken apart again."""
+"""The calls of a list, joined into a few stacks, and their results taken apart again."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from math import prod
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from stedc.api.factor import Factor
-from stedc.arrays import namespace, on_device_of
-from stedc.interop.kinds import Kind, is_tensor, kind_of
+from stedc.arrays import on_device_of
+from stedc.interop.dispatch import namespace_of
+from stedc.interop.libraries import is_tensor, library_of
+from stedc.operation import Arrays, Bound, Call
 from stedc.records import Array
 
 STACK_BYTES = 512 << 20  # of one operand. A single array may be larger.
 
-Member = tuple[Array, ...]  # the operands of one call
-
 
 class Stack(NamedTuple):
-    """Members of one library, device, dtype and order, and their positions in the list."""
+    """Equal calls whose operands differ only in their batches, by their positions in the list."""
 
-    positions: list[int]
-    members: list[Member]
-
-    @property
-    def like(self) -> Array:
-        return self.members[0][0]
+    call: Call
+    like: Arrays  # the operands of the first
+    members: dict[int, Bound]
 
     @property
     def size(self) -> int:
         """In bytes."""
-        return sum(map(_bytes, self.members))
+        return sum(map(_bytes, self.members.values()))
 
-    def joined(self) -> Sequence[Array]:
+    def joined(self) -> Arrays:
         if len(self.members) == 1:
-            return self.members[0]
-        return [_concatenated(operand) for operand in zip(*self.members, strict=True)]
+            return self.like
+        columns = zip(*(x.operands for x in self.members.values()), strict=True)
+        pairs = zip(columns, self.call.operation.operands, strict=True)
+        return [None if x[0] is None else _concatenated(x, own.rank) for x, own in pairs]
 
-    def split(self, result: Any) -> list[Any]:
-        """What a call on the joined operands has returned, for each member. Nothing is copied."""
-        if len(self.members) == 1 or result is None:
-            return [result] * len(self.members)
-        if isinstance(result, Factor):
-            return [Factor(parts, result.rcond) for parts in self.split(result.parts)]
-        if isinstance(result, tuple):
-            make = getattr(result, "_make", tuple)
-            return [make(parts) for parts in zip(*map(self.split, result), strict=True)]
-        batches = [tuple(member[0].shape[:-2]) for member in self.members]
-        counts = [prod(batch) for batch in batches]
-        if is_tensor(result):  # the gradient of each slice would be as large as the stack
-            parts = result.split(counts)
-        else:
-            parts = [result[start:stop] for start, stop in pairwise(accumulate(counts, initial=0))]
-        return [x.reshape((*b, *x.shape[1:])) for x, b in zip(parts, batches, strict=True)]
+    def split(self, results: Any) -> list[Any]:
+        """The record of each member. Nothing is copied."""
+        if len(self.members) == 1:
+            return [results]
+        rank = self.call.operation.operands[0].rank
+        batches = [_batch(x.operands[0], rank) for x in self.members.values()]
+        parts = ([None] * len(batches) if x is None else _split(x, batches) for x in results)
+        return [type(results)(*own) for own in zip(*parts, strict=True)]
 
 
-def stacked(arrays: Iterable[Any]) -> list[Stack]:
+def stacked(bounds: dict[int, Bound]) -> list[Stack]:
     """The smallest stack comes first."""
-    groups: defaultdict[Any, list[Stack]] = defaultdict(list)
-    room: dict[Any, int] = {}
-    for position, given in enumerate(arrays):
-        member = _member(given)
-        key = _likeness(member) or position
-        if room.get(key, -1) < _bytes(member):
-            groups[key].append(Stack([], []))
-            room[key] = STACK_BYTES
-        room[key] -= _bytes(member)
-        groups[key][-1].positions.append(position)
-        groups[key][-1].members.append(member)
-    return sorted((x for group in groups.values() for x in group), key=lambda x: x.size)
+    stacks, last, room = [], dict[Any, Stack](), dict[Any, int]()
+    for position, bound in bounds.items():
+        key = _likeness(bound) or position
+        if room.get(key, -1) < _bytes(bound):
+            last[key], room[key] = Stack(bound.call, bound.operands, {}), STACK_BYTES
+            stacks.append(last[key])
+        room[key] -= _bytes(bound)
+        last[key].members[position] = bound
+    return sorted(stacks, key=lambda x: x.size)
 
 
-def _member(given: Any) -> Member:
-    several = isinstance(given, tuple) and given and not isinstance(given[0], list | tuple)
-    return tuple(map(_as_array, given if several else [given]))
-
-
-def _as_array(x: Any) -> Array:
-    convertible = isinstance(x, list | tuple | np.ndarray)  # a numpy.matrix cannot be stacked
-    return np.asarray(x) if convertible else x
-
-
-def _likeness(member: Member) -> tuple | None:
+def _likeness(bound: Bound) -> tuple | None:
     """What members must share to be joined. None for one that gets a call of its own."""
-    homes = [_home(x) for x in member]
-    if None in homes or any(x.shape != member[0].shape for x in member):
-        return None
-    shape = member[0].shape
-    return (shape[-1], *homes) if len(shape) >= 2 and shape[-1] == shape[-2] else None
+    operation, key = bound.call.operation, list[Any]()
+    batch = _batch(bound.operands[0], operation.operands[0].rank)
+    for x, operand in zip(bound.operands, operation.operands, strict=True):
+        if x is not None and (library_of(x) == "dask" or _batch(x, operand.rank) != batch):
+            return None
+        place = x is not None and (library_of(x), str(getattr(x, "device", None)))
+        key.append(place and (place, x.dtype, tuple(x.shape[len(batch) :])))
+    return None if operation.rehearse else (bound.call, *key)
 
 
-def _home(x: Array) -> tuple | None:
-    if is_tensor(x):
-        return Kind.TENSOR, x.dtype, x.device
-    if (kind := kind_of(x)) is Kind.JAX:
-        return kind, x.dtype, getattr(x, "device", None)  # which a traced array lacks
-    if kind is Kind.NATIVE and isinstance(x, namespace(x).ndarray):
-        return kind, x.dtype, str(x.device)
-    return None
+def _batch(x: Array, rank: int) -> tuple[int, ...]:
+    return tuple(x.shape[: max(0, x.ndim - rank)])
 
 
-def _bytes(member: Member) -> int:
-    return prod(member[0].shape) * member[0].dtype.itemsize if _home(member[0]) else 0
+def _bytes(bound: Bound) -> int:
+    return max(prod(x.shape) * x.dtype.itemsize for x in bound.operands if x is not None)
 
 
-def _concatenated(arrays: Sequence[Array]) -> Array:
-    like = arrays[0]
-    flat = [
-        x[None] if x.ndim == 2 else x.reshape(prod(x.shape[:-2]), *x.shape[-2:]) for x in arrays
+def _concatenated(arrays: Sequence[Array], rank: int) -> Array:
+    def flat(x: Array) -> Array:
+        batch = _batch(x, rank)
+        return x.reshape((prod(batch), *x.shape[len(batch) :])) if batch else x[None]
+
+    with on_device_of(arrays[0]):
+        return namespace_of(arrays[0]).concat([flat(x) for x in arrays])
+
+
+def _split(x: Array, batches: list[tuple[int, ...]]) -> list[Array]:
+    counts = [prod(batch) for batch in batches]
+    if is_tensor(x):  # the gradient of each slice would be as large as the stack
+        parts = x.split(counts)
+    else:
+        parts = [x[start:stop] for start, stop in pairwise(accumulate(counts, initial=0))]
+    return [
+        part.reshape((*batch, *x.shape[1:])) for part, batch in zip(parts, batches, strict=True)
     ]
-    if is_tensor(like):
-        import torch
-
-        return torch.cat(flat)
-    if kind_of(like) is Kind.JAX:
-        return like.__array_namespace__().concatenate(flat)
-    with on_device_of(like):
-        return namespace(like).concatenate(flat)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stedc.arrays import namespace
-from stedc.constants import NO_CONVERGENCE, NOT_FINITE, OVERFLOW, SOLVED
+from stedc.constants import NO_CONVERGENCE, NOT_FINITE, OVERFLOWED, SOLVED
 from stedc.records import Array, Scaled, Solved, Torn
 from stedc.status import Solution
 
@@ -21,7 +21,7 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
             solved.converged == 0,
             ~np.isfinite(w).all(axis=1),
         ],
-        [NOT_FINITE, NO_CONVERGENCE, OVERFLOW],
+        [NOT_FINITE, NO_CONVERGENCE, OVERFLOWED],
         SOLVED,
     ).astype(np.int32)
     w[info != SOLVED] = np.nan

@@ -3,9 +3,9 @@ import pytest
 import scipy.linalg
 
 from stedc import eig_banded, eigvals_banded, watch
-from stedc.api.drivers import sbevd
 from stedc.arrays import move
 from stedc.constants import MAX_BANDWIDTH
+from stedc.drivers import sbevd
 from stedc.reference import NAMES, matrix
 from stedc.reference.checks.judges.bands import expand
 from stedc.reference.lapack import bands
@@ -67,7 +67,7 @@ def test_the_contract_on_the_gallerys_spectra(dtype):
 def test_both_sides_of_the_widest_band_that_is_chased(stages, monkeypatch, lower, b):
     device, ran = stages.device, []
     watched = watch(stages, lambda name, *_: ran.append(name))
-    monkeypatch.setattr("stedc.backends.stock_stages", lambda _: watched)
+    monkeypatch.setattr("stedc.stock.stock_stages", lambda _: watched)
     a = banded(68, b, "complex64")
     options = {"select": "i", "select_range": (60, 67), "check_finite": False}
     assert_subset(a, *solve(device, stored(a, b, lower, np.nan), lower, **options), 60, 67)

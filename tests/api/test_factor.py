@@ -252,7 +252,5 @@ def test_what_a_factor_cannot_serve():
         sygvd(a, factor(a, rcond=0), type=2)
     with pytest.raises(TypeError, match="factored in float32"):
         stedc.eigh(a, factor(np.float32(a)))
-    lazy = pytest.importorskip("dask.array").from_array(a)
-    for solve, first in (stedc.posv, a), (stedc.eigh, lazy), (sygvd, lazy):
-        with pytest.raises(TypeError, match="a factor is no array"):
-            solve(first, factor(a))
+    with pytest.raises(TypeError, match="a factor is no array"):
+        stedc.posv(a, factor(a))

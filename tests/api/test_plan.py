@@ -6,7 +6,9 @@ import pytest
 
 from stedc import Plan, factor, syevd, sygvd
 from stedc.arrays import move
-from stedc.kernels.launch import batching, cublas, loader, program, runtime
+from stedc.gpu import runtime
+from stedc.interop.prepared import prepare
+from stedc.kernels.launch import batching, program
 from stedc.reference import matrix
 from tests.support.checks import assert_same_bits, assert_same_solution, is_stand_in
 from tests.support.pencils import definite
@@ -21,7 +23,7 @@ def tensor(torch, cuda, monkeypatch):
     """Makes tensors that a plan accepts. For the stand-in, the CPU plays the part of GPU -1."""
     if not is_stand_in(cuda):
         return lambda x: torch.tensor(x, device=cuda)
-    monkeypatch.setattr(runtime, "LIMITS", runtime.LIMITS._replace(ordinal=-1))
+    monkeypatch.setattr(runtime(), "limits", runtime().limits._replace(ordinal=-1))
     monkeypatch.setattr("stedc.interop.torch.tensors.current_stream", lambda ordinal: 0)
     return torch.tensor
 
@@ -64,19 +66,18 @@ def test_a_cuda_plan_refuses_another_kind_of_b(cuda):
     b, whole, truncated = (overlap(cuda, kind, 8, 3, 0) for kind in ("array", None, 0.01))
     plan = Plan(a.shape, a.dtype, b=whole).allocate(a, whole)
     for wrong, error, message in [
-        (None, TypeError, "for a factor without rcond, got no b"),
-        (b, TypeError, "got an array b"),
-        (truncated, TypeError, "got a factor with rcond"),
+        (None, TypeError, "a factor without rcond, got an array$"),
+        (b, TypeError, "got an array and an array"),
+        (truncated, TypeError, "got an array and a factor with rcond"),
         (factor(b[0], device=cuda), ValueError, r"got \(8, 8\)"),
         (factor(b.astype("float32"), device=cuda), TypeError, "got float32"),
     ]:
         with pytest.raises(error, match=message):
             plan(a, wrong)
-    with pytest.raises(TypeError, match="for no b"):
+    with pytest.raises(TypeError, match="for an array, got"):
         Plan(a.shape, a.dtype).allocate(a, b)
-    for shape in (2, 3, 8, 8), (8, 8):
-        with pytest.raises(ValueError, match="one B, or one for each A"):
-            Plan(shape, a.dtype, b=b)
+    with pytest.raises(ValueError, match="has the whole batch or serves all"):
+        Plan((2, 3, 8, 8), a.dtype, b=b)
 
 
 def test_a_cuda_plan_for_a_factored_tensor(tensor, cuda):
@@ -89,6 +90,7 @@ def test_a_cuda_plan_for_a_factored_tensor(tensor, cuda):
 
 def test_a_cuda_plan_in_chunks(cuda, monkeypatch):
     monkeypatch.setattr(batching, "schedule", batching.schedule.__wrapped__)
+    monkeypatch.setattr("stedc.plan.prepare", prepare.__wrapped__)
     a = sample(cuda, 66)
     whole = Plan(a.shape, a.dtype)
     monkeypatch.setattr(batching, "WORKSPACE_ALLOWANCE", 0)
@@ -99,15 +101,15 @@ def test_a_cuda_plan_in_chunks(cuda, monkeypatch):
 
 
 def test_only_allocate_takes_cuda_memory_loads_or_waits(cuda, monkeypatch):
-    a, taken, empty = sample(cuda, 66, 1)[0], [], runtime.empty
-    monkeypatch.setattr(runtime, "empty", lambda *spec: taken.append(empty(*spec)) or taken[-1])
+    a, taken, empty = sample(cuda, 66, 1)[0], [], runtime().empty
+    monkeypatch.setattr(runtime(), "empty", lambda *spec: taken.append(empty(*spec)) or taken[-1])
     plan = Plan(a.shape, a.dtype)
     assert plan.workspace_bytes > 0 and not taken
     plan.allocate(a)
     for name in "empty", "synchronize", "to_host":
-        monkeypatch.setattr(runtime, name, None)
-    monkeypatch.setattr(loader, "bind_launch", None)
-    monkeypatch.setattr(cublas, "bind_gemm", None)
+        monkeypatch.setattr(runtime(), name, None)
+    monkeypatch.setattr(runtime(), "bind_launch", None)
+    monkeypatch.setattr(runtime(), "bind_gemm", None)
     results = sum(x.nbytes for x in plan(a))
     assert sum(x.nbytes for x in taken) == plan.workspace_bytes + results
 
@@ -132,11 +134,11 @@ def test_a_cuda_plan_refuses_what_it_was_not_made_for(cuda, monkeypatch):
             with pytest.raises(error, match=message):
                 call(wrong)
         call(a)
-    with pytest.raises(ValueError, match="own v"):
+    with pytest.raises(ValueError, match="own result"):
         plan(plan(a).v)
     with pytest.raises(RuntimeError, match="already allocated"):
         plan.allocate(a)
-    monkeypatch.setattr(runtime, "ordinal", lambda x: 1)
+    monkeypatch.setattr(runtime(), "ordinal", lambda x: 1)
     with pytest.raises(ValueError, match="for GPU 0"):
         plan(a)
 

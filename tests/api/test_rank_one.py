@@ -94,8 +94,8 @@ def test_it_runs_the_given_stages(device):
 @pytest.mark.parametrize(
     ("wrong", "error", "message"),
     [
-        ({"d": [1j, 2]}, TypeError, "d and rho must be real"),
-        ({"rho": 1j}, TypeError, "d and rho must be real"),
+        ({"d": [1j, 2]}, TypeError, "must be real"),
+        ({"rho": 1j}, TypeError, "must be real"),
         ({"z": [1]}, ValueError, r"got shapes \(2,\) and \(1,\)"),
         ({"d": 1, "z": 1}, ValueError, "must both be"),
         ({"z": np.ones((2, 2)), "rho": [1, 2, 3]}, ValueError, "do not broadcast"),

@@ -5,8 +5,8 @@ import pytest
 
 from stedc import eig_banded, eigh_tridiagonal, syevd
 from stedc.arrays import move
-from stedc.backends import stock_stages
 from stedc.reference import NAMES, matrix
+from stedc.stock import stock_stages
 from tests.support.checks import DTYPES, assert_same_bits, assert_subset, gallery, host
 
 HARD = ["gaussian", "eig7", "leaderboard_clustered", "leaderboard_rankdef", "glued_wilkinson"]
@@ -76,7 +76,7 @@ def test_a_bad_matrix_fails_alone(device):
 )
 def test_a_selection_by_index_forms_no_other_vectors(monkeypatch, call):
     lean = replace(stock_stages("cpu"), vectors=lambda *_: pytest.fail("all vectors were formed"))
-    monkeypatch.setattr("stedc.backends.stock_stages", lambda device: lean)
+    monkeypatch.setattr("stedc.stock.stock_stages", lambda device: lean)
     assert call(select="i", select_range=(3, 4))[1].shape == (30, 2)
 
 

@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import as_strided
 import stedc
 from stedc import syevd
 from stedc.arrays import device_of, is_overwritable, move
-from stedc.backends import stock_stages
 from stedc.reference import NAMES, matrix
+from stedc.stock import stock_stages
 from tests.support.checks import (
     DTYPES,
     assert_contract,

@@ -12,8 +12,9 @@ from typer.testing import CliRunner
 from experiments.harness.launches import kernels_of
 from stedc import pipeline
 from stedc.cli import app, selftest_report
-from stedc.kernels.launch import runtime
+from stedc.gpu import runtime
 from stedc.kernels.launch.tracing import TracedArray
+from stedc.pipeline import Wanted
 from stedc.reference.search import selftest
 from stedc.reference.search.routes import STOCK, Route, routes_of
 from stedc.reference.search.selftest import CASES, Case
@@ -46,13 +47,13 @@ def test_version():
 
 
 def test_the_cases_take_every_route_and_reduction(monkeypatch):
-    monkeypatch.setattr(runtime, "device", lambda: SM_90)
+    monkeypatch.setattr(runtime(), "device", lambda: SM_90)
     assert {case.route for case in CASES} == set(routes_of("cuda"))
     names = {
         kernel.name
         for route, n, dtype, _ in CASES
         for a, stages in [(TracedArray.new((2, n, n), dtype), routes_of("cuda")[route].stages)]
-        for kernel in kernels_of(pipeline.solve_dense, a, True, True, stages)
+        for kernel in kernels_of(pipeline.solve_dense, a, Wanted(), stages)
     }
     teams = "block", "cluster", "grid"
     assert names >= {f"reduce{x}_in_{team}" for x in ("", "_triangle") for team in teams}
@@ -63,7 +64,7 @@ def test_the_cases_take_every_route_and_reduction(monkeypatch):
 def test_a_sound_card_passes(few_cases):
     result = run("selftest")
     assert result.exit_code == 0, result.output
-    assert f"numpy {np.__version__}" in result.stdout and runtime.device().name in result.stdout
+    assert f"numpy {np.__version__}" in result.stdout and runtime().device().name in result.stdout
     assert result.stdout.endswith("times as fast\n\n5 of 5 passed.\n")
 
 
@@ -92,7 +93,7 @@ def test_without_a_gpu_it_gives_the_versions_and_the_cause(monkeypatch):
     def refuse():
         raise RuntimeError("no driver")
 
-    monkeypatch.setattr(runtime, "require_device", refuse)
+    monkeypatch.setattr(runtime(), "require_device", refuse)
     result = run("selftest")
     assert (result.exit_code, result.stderr) == (1, "error: selftest: no driver\n")
     assert "scipy" in result.stdout

@@ -1,4 +1,4 @@
-"""`experiments.validation.as_card`. tests/kernels/test_libraries.py has its calls of the driver."""
+"""`experiments.validation.as_card`. tests/kernels/test_driver.py has its calls of the driver."""
 
 import os
 import subprocess
@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from experiments.validation.as_card import cards
-from stedc.kernels.launch import loader, queue, runtime
-from stedc.kernels.launch.operations import Kernel
+from stedc.gpu import runtime
+from stedc.gpu.operations import Kernel
+from stedc.kernels.launch import queue
 from stedc.kernels.tuning import families
 from stedc.kernels.tuning.h100 import H100
 
@@ -25,10 +26,9 @@ cupy.cuda.runtime.deviceGetAttribute.return_value = 2
 cupy.cuda.runtime.getDeviceProperties.return_value = dict(
     name=b"H100", major=9, minor=0, multiProcessorCount=132, sharedMemPerBlockOptin=227 << 10
 )
-import stedc.kernels.stages
-from stedc.kernels.launch import cublas, loader, runtime
-adapted = runtime.device, loader.bind_launch, cublas.bind_gemm
-print(*loader.describe(0)[:6], *(x.__module__.split(".")[-1] for x in adapted))
+import stedc
+gpu = stedc.gpu.runtime()
+print(*gpu.describe(0)[:6], type(gpu).__name__)
 """
 WHERE = """
 template <int> __global__ void mark(int* seen) {
@@ -42,9 +42,9 @@ template <int> __global__ void mark(int* seen) {
 @pytest.mark.parametrize(
     ("card", "expected"),
     [
-        ("compute_75", "H100 as compute_75 75 40 65536 1 32 runtime loader cublas"),
-        ("compute_86", "H100 as compute_86 86 72 101376 1 64 runtime loader cublas"),
-        ("green_16", "H100 90 132 232448 16 2 green green green"),
+        ("compute_75", "H100 as compute_75 75 40 65536 1 32 Limited"),
+        ("compute_86", "H100 as compute_86 86 72 101376 1 64 Limited"),
+        ("green_16", "H100 90 132 232448 16 2 Green"),
     ],
     ids=cards.CARDS,
 )
@@ -58,8 +58,8 @@ def test_it_reaches_a_process_that_the_command_starts(card, expected):
 
 def test_kernels_are_built_and_run_as_the_device_is_described(cupy, monkeypatch):
     """With or without `as_card`."""
-    monkeypatch.setattr(loader, "translation_unit", lambda _: WHERE)
-    seen, card = cupy.zeros(1024, np.int32), runtime.device()
+    monkeypatch.setattr("stedc.kernels.launch.cupy_runtime.translation_unit", lambda _: WHERE)
+    seen, card = cupy.zeros(1024, np.int32), runtime().device()
     queue.launch(Kernel("where", "mark", (0,)), 100_000, 1024, seen)
     assert seen.max().item() == 10 * card.capability
     if CHOSEN in cards.CAPABILITIES:

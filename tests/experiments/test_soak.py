@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from experiments.validation import soak
-from stedc.api import drivers
-from stedc.constants import NOT_FINITE, OVERFLOW
+from stedc import drivers
+from stedc.constants import NOT_FINITE, OVERFLOWED
 from stedc.reference.search import structures
 from stedc.reference.search.cases import SOLVERS, Case
 from stedc.reference.search.recipes import Recipe
@@ -28,7 +28,7 @@ def test_the_seeds_reach_millions_of_matrices_and_every_choice(cuda):
     ("changes", "failure", "kernel"),
     [
         ({}, NOT_FINITE, "solve_in_warp"),
-        ({"lower": False, "vectors": False}, OVERFLOW, "solve_in_warp"),
+        ({"lower": False, "vectors": False}, OVERFLOWED, "solve_in_warp"),
         ({"route": "staged merges", "n": 35, "subset": (0.1, 0.3)}, 0, "solve_secular"),
         ({"solver": "band", "bandwidth": 3}, NOT_FINITE, "solve_in_warp"),
         ({"solver": "pencil"}, NOT_FINITE, "factor_block"),
@@ -48,7 +48,7 @@ def _nudge(x, where):
 
 SPOILERS = {
     "wrong info": lambda a, w, v, info: info.fill(0),
-    "bits differ": lambda a, w, v, info: np.copyto(w[0], soak.runtime.empty(12, w.dtype)),
+    "bits differ": lambda a, w, v, info: np.copyto(w[0], soak.runtime().empty(12, w.dtype)),
     "input changed": lambda a, w, v, info: _nudge(a, np.s_[:, 0, 0]),
     "failed but not NaN": lambda a, w, v, info: np.copyto(v, np.nan_to_num(v)),
     "solved but not finite": lambda a, w, v, info: v[0].fill(np.nan),

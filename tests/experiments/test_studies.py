@@ -21,9 +21,9 @@ from experiments.studies import (
 )
 from experiments.studies.study import Study, grouped, main, read_table, table
 from stedc.arrays import move
-from stedc.backends import stock_stages
 from stedc.reference import matrix
 from stedc.reference.ratios import LIMIT
+from stedc.stock import stock_stages
 from tests.support import data
 from tests.support.figures import marks
 from tests.support.pages import DOCS

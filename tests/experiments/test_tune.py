@@ -11,6 +11,8 @@ from stedc import pipeline
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tuning.h100 import H100
+from stedc.pipeline import Wanted
+from stedc.solvers.pencil import solve as solve_pencil
 from tests.support.cards import SM_90
 
 START = replace(H100, card=SM_90)
@@ -19,7 +21,8 @@ START = replace(H100, card=SM_90)
 def test_every_number_has_a_knob():
     turned = {knob.path[0] for knob in knobs(START) if knob.values and knob.probes}
     timed_directly, no_numbers = {"teams"}, {"label", "card", "planned_batch"}
-    assert turned == {x.name for x in fields(H100)} - timed_directly - no_numbers
+    of_the_card = {"float32_rate"}
+    assert turned == {x.name for x in fields(H100)} - timed_directly - no_numbers - of_the_card
 
 
 def test_every_value_can_be_planned():
@@ -27,8 +30,8 @@ def test_every_value_can_be_planned():
         for value in values[: 1 if probe.n > 2048 else None]:
             a = TracedArray.new((probe.batch, probe.n, probe.n), probe.dtype)
             stages = cuda_stages(with_value(START, path, value))
-            dense = pipeline.solve_dense, a, True, True, stages, probe.subset
-            pencil = pipeline.solve_pencil, a, a, True, True, 1, stages
+            dense = pipeline.solve_dense, a, Wanted(subset=probe.subset), stages
+            pencil = solve_pencil, a, a, Wanted(), stages
             assert kernels_of(*(pencil if probe.pencil else dense)), path
 
 

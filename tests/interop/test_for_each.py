@@ -8,7 +8,7 @@ import pytest
 import stedc
 from stedc import for_each, linalg, spectral
 from stedc.arrays import find_all, move
-from stedc.interop import stacks
+from stedc.interop import native, stacks
 from tests.support.checks import host
 from tests.support.derivatives import with_spectrum
 
@@ -53,7 +53,7 @@ def assert_like_a_loop(found, expected, to_host=host):
     ],
 )
 def test_the_results_of_a_loop_in_order(place, function, options):
-    arrays = [move(np.triu(x) if "UPLO" in options else np.tril(x), place) for x in MIXED]
+    arrays = [move(np.triu(x) if "UPLO" in options else x, place) for x in MIXED]
     expected = [function(a=x, **options) for x in arrays]
     assert_like_a_loop(for_each(function, iter(arrays), **options), expected)
 
@@ -61,9 +61,13 @@ def test_the_results_of_a_loop_in_order(place, function, options):
 def test_one_call_serves_each_order_and_dtype_within_a_bound(monkeypatch):
     def shapes():
         seen = []
-        for_each(lambda a: seen.append(a.shape) or a, MIXED)
+        monkeypatch.setattr(
+            native, "solve", lambda call, x: seen.append(x[0].shape) or solve(call, x)
+        )
+        for_each(linalg.eigh, MIXED)
         return sorted(seen)
 
+    solve = native.solve
     assert shapes() == [(2, 4, 4), (3, 4, 4), (7, 3, 3)]
     monkeypatch.setattr(stacks, "STACK_BYTES", 2 * 4 * 4 * 8)
     assert shapes() == [(1, 3, 3), (2, 3, 3, 3), (2, 4, 4), (2, 4, 4), (4, 4)]
@@ -94,12 +98,27 @@ def test_an_error_names_the_array(place, function, bad, error, message):
         for_each(function, arrays)
 
 
-def test_without_a_check_a_failure_is_nan_and_some_options_are_refused():
+def test_without_a_check_a_failure_is_nan():
     good, bad = for_each(spectral.log, [MIXED[0], -MIXED[0]], check=False)
     assert np.isfinite(good).all() and np.isnan(bad).all()
-    for name, value in ("b", MIXED[0]), ("subset_by_value", (0, 1)):
-        with pytest.raises(TypeError, match=f"cannot share {name}"):
-            for_each(stedc.eigh, MIXED, **{name: value})
+
+
+def test_an_option_may_be_shared_and_any_function_is_called_as_a_loop_would():
+    arrays, options = (
+        [MIXED[0], 2 * MIXED[0], MIXED[3]],
+        {"b": MIXED[0], "subset_by_value": (0, 1.5)},
+    )
+    assert_like_a_loop(
+        for_each(stedc.eigh, arrays, **options), [stedc.eigh(x, **options) for x in arrays]
+    )
+    assert for_each(np.shape, arrays) == [x.shape for x in arrays]
+
+
+def test_a_function_sees_one_array_at_a_time():
+    small, _ = for_each(
+        spectral.apply, [np.eye(2), 1e6 * np.eye(2)], f=lambda w: (w + 1e-3 * w.max()) ** -0.25
+    )
+    assert small[0, 0] == pytest.approx(0.99975, abs=1e-5)
 
 
 def test_tensors_have_their_gradients_and_torchs_error(torch, place):

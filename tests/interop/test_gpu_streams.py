@@ -11,6 +11,7 @@ import pytest
 from experiments.harness.launches import kernels_of
 from stedc import Plan, linalg, pipeline, syevd
 from stedc.kernels.launch.tracing import TracedArray
+from stedc.pipeline import Wanted
 from tests.support.cards import SM_90
 from tests.support.checks import assert_contract, assert_same_bits
 from tests.support.routes import tuned
@@ -60,7 +61,7 @@ def test_each_shape_reaches_the_route_that_it_is_named_for():
     }
     for name, (batch, n, dtype, subset) in ROUTES.items():
         a = TracedArray.new((batch, n, n), dtype)
-        launched = kernels_of(pipeline.solve_dense, a, True, True, tuned(card=SM_90), subset)
+        launched = kernels_of(pipeline.solve_dense, a, Wanted(subset=subset), tuned(card=SM_90))
         assert kernels[name] in {kernel.name for kernel in launched}, name
 
 

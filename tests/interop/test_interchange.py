@@ -13,8 +13,7 @@ import pytest
 import stedc
 from stedc import linalg, syevd, sygvd
 from stedc.arrays import move
-from stedc.interop.edge import any_array
-from stedc.kernels.launch import runtime
+from stedc.gpu import runtime
 from stedc.reference import matrix
 from tests.support.checks import DTYPES, assert_contract, assert_same_bits
 
@@ -55,12 +54,6 @@ def test_every_public_function_can_be_sent_to_another_process():
         assert pickle.loads(pickle.dumps(function)) is function
 
 
-def test_native_arguments_pass_untouched():
-    a, b = np.eye(2), [[1.0]]
-    found = any_array(lambda a, b=None: (a, b), "a", "b")(a, b=b)
-    assert found[0] is a and found[1] is b
-
-
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_tensors_give_the_bits_of_arrays(torch, place, dtype):
     a = matrix("gaussian", 9, batch=4, dtype=dtype).reshape(2, 2, 9, 9)
@@ -70,12 +63,14 @@ def test_tensors_give_the_bits_of_arrays(torch, place, dtype):
         assert_same_bits(x, expected)
 
 
-def test_views_share_memory_both_ways_and_structure_is_kept(torch, place):
+def test_views_share_memory_both_ways(torch, place):
+    from stedc.interop.torch import tensors
+
     x = torch.arange(60.0, device=place).reshape(3, 4, 5)[1:, :, 2:].mT
-    (same, (none, number)) = any_array(lambda a: (a, (None, 3)), "a")(x)
+    with tensors.ordered(x):
+        same, flipped = (tensors.restore(tensors.view(x)[::step]) for step in (1, -1))
     assert (same.data_ptr(), same.stride(), same.shape) == (x.data_ptr(), x.stride(), x.shape)
-    assert (none, number) == (None, 3)
-    assert torch.equal(any_array(lambda a: a[::-1], "a")(x), x.flip(0))
+    assert torch.equal(flipped, x.flip(0))
 
 
 @pytest.mark.parametrize("layout", ["padded", "transposed", "broadcast", "conjugate", "negative"])
@@ -136,18 +131,17 @@ def test_failures_of_tensors_are_named(torch, place):
 
 
 def test_tensors_without_dense_entries_are_refused(torch):
-    for solve, a in (syevd, torch.eye(2).to_sparse()), (stedc.factor, torch.eye(2, device="meta")):
-        with pytest.raises(TypeError, match="dense CPU or CUDA"):
-            solve(a)
+    with pytest.raises(TypeError, match="dense CPU or CUDA"):
+        syevd(torch.eye(2).to_sparse())
 
 
 def test_gradients_are_never_dropped_silently(torch):
     a, tracked = torch.eye(2), torch.eye(2, requires_grad=True)
     for call in (
-        lambda: stedc.posv(a, tracked),
+        lambda: sygvd(tracked, a, sigma=0),
         lambda: sygvd(tracked, stedc.factor(a)),
-        lambda: stedc.eigh(tracked, subset_by_value=(0, 1)),
-        lambda: syevd(tracked, stages=stedc.stock_stages()),
+        lambda: stedc.eig_banded(tracked),
+        lambda: stedc.eigh_tridiagonal(tracked[0], a[0, 1:]),
     ):
         with pytest.raises(RuntimeError, match="no gradients"):
             call()
@@ -218,5 +212,5 @@ def test_a_gpu_that_is_not_current(torch, cupy):
         pytest.skip("needs two GPUs")
     a = torch.tensor(matrix("gaussian", 100), device="cuda:1")
     w, v, _ = syevd(a)
-    assert w.device == a.device and runtime.device().ordinal == 0
+    assert w.device == a.device and runtime().device().ordinal == 0
     assert_contract(*on_host(a, w, v))

@@ -65,8 +65,8 @@ def test_a_failure_raises_with_values_and_is_nan_when_traced(jax, put):
     )
     assert np.isnan(w).all(-1).tolist() == [False, True, False] and info.tolist() == [0, -1, 0]
     assert np.isnan(root).all((1, 2)).tolist() == [False, True, True]
-    with pytest.raises(TypeError, match=r"cannot trace this call of stedc.posv"):
-        jax.jit(stedc.posv)(a, a)
+    with pytest.raises(TypeError, match="eig_banded has no derivatives"):
+        jax.grad(lambda x: stedc.eigvals_banded(x).sum())(a)
     with pytest.raises(linalg.LinAlgError, match="square"):
         jax.jit(linalg.eigh)(a[:, :1])
 

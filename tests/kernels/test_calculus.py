@@ -10,16 +10,15 @@ from stedc.calculus import scalars
 from stedc.calculus.algebra import Algebra
 from stedc.calculus.eigenpairs import Eigenpairs
 from stedc.calculus.matrix_function import Linearized, MatrixFunction, compose
+from stedc.constants import OUTSIDE_DOMAIN
 from stedc.kernels.calculus import eigenpairs, matrix_function
 from stedc.reference import ratios
-from stedc.status import OUTSIDE_DOMAIN
 from tests.support.checks import DTYPES, host
 
 NUMPY = Algebra(
     xp=np,
-    constant=lambda x: x,
+    solve=None,
     widen=ratios.widen,
-    cast=lambda x, dtype: x.astype(dtype),
     diagonal_matrix=lambda x: x[..., None] * np.eye(x.shape[-1]),
 )
 FUNCTIONS = [
@@ -68,15 +67,21 @@ def assert_function_as_twin(device, w, v, function):
     grad = gaussian(v.shape, v.dtype) + 5 * np.eye(w.shape[1], dtype=v.dtype)
     info = -np.isnan(w[:, 0]).astype(np.int32)
     with np.errstate(all="ignore"):
-        mapped = function.of_spectrum(NUMPY, w, differentiable=True)
-        linearized = Linearized.of(NUMPY, w, v, mapped.differences, again=False)
+        a = (v * w[:, None]) @ v.conj().mT
+        highest = function.highest(NUMPY, a, v) if function.weighs_negatives else None
+        mapped = function.of_spectrum(NUMPY, w, highest, differentiable=True)
+        linearized = Linearized.of(NUMPY, w, v, mapped.differences, False, again=False)
         expected = compose(NUMPY, v, mapped.values), linearized.gradients(grad, True, False)[0]
         rounded = expected[1].astype(v.dtype)
-    w, v, grad = (move(x, device) for x in (w, v, grad))
-    result, status = matrix_function.compose(w, v, move(info, device), function)
+    first = np.where(mapped.failed.any(1), w[range(len(w)), mapped.failed.argmax(1)], 0)
+    a, w, v, grad = (move(x, device) for x in (a, w, v, grad))
+    result, status, eigenvalue, most = matrix_function.compose(
+        a, w, v, move(info, device), function
+    )
     assert_as_twin(result, expected[0])
-    assert host(status).tolist() == mapped.status(NUMPY, info).tolist()
-    found = host(matrix_function.gradient(w, v, grad, function).a)
+    assert (host(status) == np.where(info, info, OUTSIDE_DOMAIN * mapped.failed.any(1))).all()
+    assert (host(eigenvalue) == first)[info == 0].all()
+    found = host(matrix_function.gradient(w, v, most, grad, function).a)
     overflows = np.isfinite(expected[1]).all((1, 2)) & ~np.isfinite(rounded).all((1, 2))
     overflows |= np.isinf(mapped.differences).any((1, 2))
     assert not np.isfinite(found[overflows]).all((1, 2)).any()
@@ -87,7 +92,7 @@ def assert_function_as_twin(device, w, v, function):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.sampled(every=7)
 def test_every_layout_of_the_threads(cuda, either_order, dtype):
-    function = MatrixFunction(scalars.Exp(), 0.0, -inf, True, True, None)
+    function = MatrixFunction(scalars.Exp())
     for batch, n in (257, 1), (30, 3), (3, 11), (2, 20), (1, 32):
         w, v = pairs_with(np.sort(gaussian((batch, n), float)), dtype)
         assert_gradient_as_twin(cuda, w, v, gaussian(w.shape, w.dtype), gaussian(v.shape, dtype))
@@ -108,7 +113,9 @@ def test_the_rule_for_close_eigenvalues(cuda, dtype):
     v = np.tile(np.eye(3, dtype=dtype), (len(w), 1, 1))
     grad_v = v.copy()
     grad_v[:, 0, 1] = np.array(numerators) * (0.6 + 0.8j if v.dtype.kind == "c" else 1)
-    kept = assert_gradient_as_twin(cuda, w, v, None, grad_v)[:, 0, 1] != 0
+    found = assert_gradient_as_twin(cuda, w, v, None, grad_v)[:, 0, 1]
+    assert np.isnan(found).tolist() == [False] * 12 + [True] * 2 + [False] * 4
+    kept = abs(found) > 0
     assert kept.reshape(3, 6).tolist() == [[0, 0, 0, 0, 0, 1], *[[0, 0, 1, 1, 1, 1]] * 2]
 
 
@@ -119,7 +126,25 @@ def test_gradients_that_are_absent_and_matrices_that_have_failed(cuda, dtype):
     v[2], grad_w, grad_v = np.nan, gaussian(w.shape, w.dtype), gaussian(v.shape, dtype)
     for given in (grad_w, grad_v), (grad_w, None), (None, grad_v):
         expected = assert_gradient_as_twin(cuda, w, v, *given)
-        assert np.isnan(expected).all((1, 2)).tolist() == [False, False, True, False]
+        ties = given[1] is not None  # whose vectors such a gradient tells apart
+        assert np.isnan(expected).all((1, 2)).tolist() == [ties, ties, True, ties]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=3)
+def test_which_losses_have_a_gradient_in_a_cluster(cuda, dtype):
+    eps = np.finfo(dtype).eps
+    w, v = pairs_with([[1, 1, 5], [-eps, eps, 1]], dtype)
+    h = np.diag([1, 2, 4]).astype(dtype)
+    for columns, grad_w, defined in [
+        ([1, 1, 0], None, True),
+        ([0, 0, 1], [1, 1, 2], True),
+        ([1, 1, 0], [1, 1, 2], False),
+        ([0, 0, 0], [0, 0, 0], False),
+    ]:
+        grad_w = grad_w and np.tile(grad_w, (2, 1)).astype(w.dtype)
+        expected = assert_gradient_as_twin(cuda, w, v, grad_w, h @ v * np.array(columns, dtype))
+        assert (np.isfinite(expected) == defined).all()
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -131,7 +156,7 @@ def test_every_function_in_and_out_of_its_domain(cuda, dtype):
         [1, 1 + eps, 1 + 64 * eps, 3],
         [1e-6, 1e-4, 1e-2, 1],
         [0, 0, 1, 2],
-        [-20 * eps, -eps, 0.5, 1],  # within rounding of 0
+        [-2 * eps, -eps, 0.5, 1],  # within rounding of 0
         [-40 * eps, 0.25, 0.5, 1],
         [-2, -1, 1, 2],
         [0, 0, 0, 0],
@@ -142,7 +167,9 @@ def test_every_function_in_and_out_of_its_domain(cuda, dtype):
     v[-1], statuses = np.nan, set()
     for f in FUNCTIONS:
         for shift, floor in (0.0, -inf), (float(eps) / 2, -inf), (-0.5, 0.75), (0.0, -1.5):
-            function = MatrixFunction(f, shift, floor, True, True, None)
+            function = MatrixFunction(
+                f, shift, floor, lower=(None, True, False)[FUNCTIONS.index(f) % 3], eps=float(eps)
+            )
             statuses |= set(assert_function_as_twin(cuda, w, v, function).tolist())
     assert statuses == {0, -1, OUTSIDE_DOMAIN}
 
@@ -150,6 +177,6 @@ def test_every_function_in_and_out_of_its_domain(cuda, dtype):
 def test_subnormal_numbers_are_kept(cuda):
     w, v = pairs_with([[1e-44, 3e-42, 1e-39]], "float32")
     for f in scalars.Sqrt(), scalars.Clip(-inf, inf):
-        function = MatrixFunction(f, 0.0, -inf, True, True, None)
+        function = MatrixFunction(f)
         assert not assert_function_as_twin(cuda, w, v, function).any()
     assert_gradient_as_twin(cuda, w, v, -w, None)

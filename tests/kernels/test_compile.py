@@ -10,19 +10,21 @@ from itertools import product
 import numpy as np
 import pytest
 
+from experiments.harness.launches import run_definite_solvers
 from experiments.validation import sanitize
 from stedc import pipeline
 from stedc.calculus.matrix_function import MatrixFunction
 from stedc.calculus.scalars import Log
+from stedc.gpu.operations import Launch
 from stedc.kernels.calculus import eigenpairs, matrix_function
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Launch
 from stedc.kernels.launch.source import ROOT
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.scaling import scale
 from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tuning import families
 from stedc.kernels.tuning.h100 import H100
+from stedc.pipeline import Wanted
 from tests.support.cards import CARDS, SM_90, fits, held_batch
 from tests.support.checks import DTYPES
 from tests.support.offline import spilled_bytes
@@ -42,36 +44,28 @@ def launches(card):
             if n > 2049 and batch > 1:
                 continue
             a = TracedArray.new((held_batch(batch, n, dtype), n, n), dtype)
-            pipeline.solve_dense(a, True, True, stock)
-            pipeline.solve_dense(a, True, False, stock)
-            pipeline.solve_dense(a, True, True, replace(stock, leaf_size=32))
+            pipeline.solve_dense(a, Wanted(), stock)
+            pipeline.solve_dense(a, Wanted(vectors=False), stock)
+            pipeline.solve_dense(a, Wanted(), replace(stock, leaf_size=32))
         for dtype in DTYPES:
-            pipeline.solve_dense(TracedArray.new((1, 6000, 6000), dtype), True, True, stock)
+            pipeline.solve_dense(TracedArray.new((1, 6000, 6000), dtype), Wanted(), stock)
             pipeline.solve_dense(
-                TracedArray.new((1, 100, 100), dtype), False, True, stock, None, True
+                TracedArray.new((1, 100, 100), dtype), Wanted(lower=False, overwrite=(True,)), stock
             )
             huge = TracedArray.new((1, 500_000), np.dtype(dtype).char.lower())
-            pipeline.solve_tridiagonal(huge, huge[:, 1:], False, stock)
+            pipeline.solve_tridiagonal(huge, huge[:, 1:], Wanted(vectors=False), stock)
             for n in 100, 10_000:
-                pipeline.solve_band(TracedArray.new((1, n, 3), dtype), True, stock)
+                pipeline.solve_band(TracedArray.new((1, n, 3), dtype), Wanted(), stock)
             scale.times_power_of_two(TracedArray.new((1, 100, 3), dtype), 1)
             for n in 8, 20, 70:
                 a = TracedArray.new((2, n, n), dtype)
-                pipeline.solve_pencil(a, a, True, True, 1, stock, tolerance=(0.0, 0.0))
-                x, _, rank, exponent, info = pipeline.factor_definite(a, True, 0.0, stock)
-                pipeline.solve_truncated(a, x, rank, exponent, info, True, True, 0.0, stock)
-                pipeline.solve_shifted(a, a, True, True, 0.0, stock)
-                stock.check_hermitian(a, 0.0)
-                pipeline.solve_linear(a, a, True, 0, stock)
+                run_definite_solvers(a, a, stock)
             for n in 2, 32:
-                a, log = (
-                    TracedArray.new((2, n, n), dtype),
-                    MatrixFunction(Log(), 0, 0, True, True, None),
-                )
-                w, v, info = pipeline.solve_dense(a, True, True, stock)
+                a, log = TracedArray.new((2, n, n), dtype), MatrixFunction(Log())
+                w, v, info = pipeline.solve_dense(a, Wanted(), stock)
                 eigenpairs.gradient(w, v, w, v)
-                matrix_function.compose(w, v, info, log)
-                matrix_function.gradient(w, v, a, log)
+                matrix_function.compose(a, w, v, info, log)
+                matrix_function.gradient(w, v, None, a, log)
 
     return [what for _, _, what in queue.trace(solve_all)[1] if isinstance(what, Launch)]
 

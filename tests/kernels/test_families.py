@@ -6,14 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from experiments.harness.launches import run_definite_solvers
 from stedc import pipeline
-from stedc.backends import stock_stages
-from stedc.kernels.launch import queue, runtime
-from stedc.kernels.launch.operations import Gemm, Launch
+from stedc.gpu import runtime
+from stedc.gpu.operations import Gemm, Launch
+from stedc.kernels.launch import queue
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.tuning import chains, families
 from stedc.kernels.tuning.forcing import SM_75, SM_80, SM_86
 from stedc.kernels.tuning.h100 import H100
+from stedc.pipeline import Wanted
+from stedc.stock import stock_stages
 from tests.support.cards import CARDS, SM_90
 from tests.support.offline import ptx
 
@@ -25,13 +28,13 @@ QUADRATIC |= {"equilibrate_and_mirror", "solve_definite_in_warp"}
 
 def planned(monkeypatch, card, solve):
     """What `solve(stages)` queues with the stock stages, if that is the current card."""
-    monkeypatch.setattr(runtime, "device", lambda: card)
+    monkeypatch.setattr(runtime(), "device", lambda: card)
     return [what for _, _, what in queue.trace(solve, stock_stages("cuda"))[1] if what]
 
 
 def dense(batch, n, dtype, vectors=True, subset=None):
     a = TracedArray.new((batch, n, n), dtype)
-    return lambda stages: pipeline.solve_dense(a, True, vectors, stages, subset)
+    return lambda stages: pipeline.solve_dense(a, Wanted(True, vectors, subset), stages)
 
 
 def test_only_a_whole_h100_claims_timings():
@@ -64,11 +67,7 @@ def in_one_stage(dtype):
         dense(1, 1000, dtype, subset=(0, 9))(stages)
         for n in 8, 300:
             a = TracedArray.new((2, n, n), dtype)
-            for kind in 1, 3:
-                pipeline.solve_pencil(a, a, True, True, kind, stages, tolerance=(0.0, 0.0))
-            x, _, rank, exponent, info = pipeline.factor_definite(a, True, 0.0, stages)
-            pipeline.solve_truncated(a, x, rank, exponent, info, True, True, 1, stages)
-            pipeline.solve_linear(a, a, True, 0, stages)
+            run_definite_solvers(a, a, stages)
 
     return solve
 
@@ -78,7 +77,7 @@ def in_two_stages(dtype):
 
     def solve(stages):
         dense(1, 8192, dtype)(stages)
-        pipeline.solve_band(TracedArray.new((1, 1000, 9), dtype), True, stages)
+        pipeline.solve_band(TracedArray.new((1, 1000, 9), dtype), Wanted(), stages)
 
     return solve
 

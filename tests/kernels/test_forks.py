@@ -8,7 +8,8 @@ import pytest
 
 from stedc import syevd
 from stedc.arrays import move
-from stedc.kernels.launch import loader, queue, runtime
+from stedc.gpu import runtime
+from stedc.kernels.launch import queue
 from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
@@ -38,7 +39,7 @@ def late(cuda, monkeypatch):
 
     def delay():
         monkeypatch.setattr(queue, "_bind_forked", bind_forked)
-        monkeypatch.setattr(runtime, "fork", lambda _: SimpleNamespace(start=list, join=join))
+        monkeypatch.setattr(runtime(), "fork", lambda _: SimpleNamespace(start=list, join=join))
         return counts
 
     return delay
@@ -60,7 +61,7 @@ def test_early_and_late(late, name, joins):
 @pytest.mark.parametrize("columns", [3, 200])
 def test_factors_that_were_started_for_other_columns(tiles, launched, columns):
     """Those for n columns are of the other route: the tiles' for a few, and the GEMMs' for many."""
-    n, card = 70, runtime.device()
+    n, card = 70, runtime().device()
     fewest = {8: {Tile(2, 2): (2 if columns < n else 3) / card.multiprocessors}}
     tuning = replace(FORKED, reflector_tiles=fewest, tiles_up_to=H100.tiles_up_to)
     a = matrix("gaussian", n, batch=1, dtype="complex128") / 8
@@ -73,14 +74,16 @@ def test_factors_that_were_started_for_other_columns(tiles, launched, columns):
 
 
 def test_an_interrupted_solve_joins(late, monkeypatch):
-    def interrupt_in_the_tree(launch, words, bind=loader.bind_launch):
+    bind = runtime().bind_launch
+
+    def interrupt_in_the_tree(launch, words):
         def interrupt(_):
             raise KeyboardInterrupt
 
         return interrupt if launch.kernel.name == "solve_leaves" else bind(launch, words)
 
     counts = late()
-    monkeypatch.setattr(loader, "bind_launch", interrupt_in_the_tree)
+    monkeypatch.setattr(runtime(), "bind_launch", interrupt_in_the_tree)
     with pytest.raises(KeyboardInterrupt):
         syevd(move(matrix("gaussian", 70), "cuda"), stages=cuda_stages(replace(FORKED)))
     assert counts == [2]

@@ -10,16 +10,17 @@ import pytest
 from experiments.harness.launches import kernels_of
 from stedc import pipeline, syevd
 from stedc.arrays import move
-from stedc.backends import stock_stages
-from stedc.kernels.launch import runtime
+from stedc.gpu import runtime
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.tridiag.one_stage import direct, reduction, work
 from stedc.kernels.tuning import chains, forcing
 from stedc.kernels.tuning.forcing import SM_75, SM_80, SM_86
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.layouts import Group, Slab, Team, TriangleTeam
+from stedc.pipeline import Wanted
 from stedc.records import Reduction
-from stedc.research.contracts import Applied
+from stedc.stages.contracts import Applied
+from stedc.stock import stock_stages
 from tests.support.cards import SM_90
 from tests.support.checks import (
     DTYPES,
@@ -69,12 +70,12 @@ def test_each_named_route(route, dtype):
     "name", [name for name, x in ROUTES.items() if x.kernels and x.is_dense and not x.team]
 )
 def test_a_named_route_is_reached_at_the_orders_that_only_a_gpu_runs(monkeypatch, name):
-    monkeypatch.setattr(runtime, "device", lambda: SM_90)
+    monkeypatch.setattr(runtime(), "device", lambda: SM_90)
     route = ROUTES[name]
     stages = tuned(*route.changes)
     for n in {route.n, *(x for x in (130, 512, 513, 2048) if x in route.holds)}:
         a, subset = TracedArray.new((1, n, n), "float32"), (1, n // 2) if route.subset else None
-        launched = kernels_of(pipeline.solve_dense, a, True, route.vectors, stages, subset)
+        launched = kernels_of(pipeline.solve_dense, a, Wanted(True, route.vectors, subset), stages)
         assert set(route.kernels.split()) <= {kernel.name for kernel in launched}, n
 
 

@@ -5,9 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
-from stedc import constants as shared
+from stedc.gpu.operations import Kernel
 from stedc.kernels.launch import source
-from stedc.kernels.launch.operations import Kernel
 from tests.support import offline
 
 TEAR = Kernel("tree/tear.cu", "tear", (np.dtype("d"),))
@@ -19,17 +18,19 @@ def copy(tmp_path, monkeypatch):
     root = shutil.copytree(source.ROOT, tmp_path / "my kérnels")
     monkeypatch.setattr(source, "ROOT", root)
     monkeypatch.setattr(source, "OPTIONS", (f"-I{root}", *source.OPTIONS[::2]))
-    for cached in "translation_unit", "_texts", "constants":
+    for cached in "translation_unit", "_texts":
         monkeypatch.setattr(source, cached, getattr(source, cached).__wrapped__)
     return root
 
 
-def test_the_header_of_constants_is_current():
-    assert (source.ROOT / source.HEADER).read_text(encoding="utf-8") == source.header()
+def test_the_headers_of_numbers_are_current():
+    for file, text in source.headers().items():
+        assert (source.ROOT / file).read_text(encoding="utf-8") == text
 
 
-def test_a_constant_changed_in_python_alone_is_refused(copy, monkeypatch):
-    monkeypatch.setattr(shared, "PATIENCE", 3)
+@pytest.mark.parametrize("number", ["stedc.constants.PATIENCE", "stedc.kernels.shapes.Gram.OWN"])
+def test_a_number_changed_in_python_alone_is_refused(copy, monkeypatch, number):
+    monkeypatch.setattr(number, 3)
     with pytest.raises(RuntimeError, match=r"run python -m stedc\.kernels\.launch\.source"):
         source.translation_unit(TEAR.file)
 
@@ -51,15 +52,11 @@ def test_an_error_names_its_true_file_and_line(copy):
         offline.compile_kernel(TEAR, 90)
 
 
-def test_python_reads_numbers_and_functions_as_the_compiler_does(copy):
-    (copy / "new.cu").write_text(
-        '#include "common/scalars.cuh"\n'
-        "constexpr int A = 7 / 2,\n    B = ceil_div(MAX_BANDWIDTH, A);  // a, comment\n"
-        "INLINE constexpr int f(int x, bool y) {\n  return x / A + y * B;\n}\n"
-        "struct S {\n  static constexpr int A = 9;\n};\n"
-    )
-    found = source.constants("new.cu")
-    assert (found.A, found.B, found.f(10, True)) == (3, 22, 25)
+def test_a_kernel_refuses_too_little_shared_memory():
+    with pytest.raises(AssertionError, match="static assertion failed"):
+        offline.compile_kernel(
+            Kernel("tridiag/factors.cu", "factor_blocks", (np.dtype("d"), 8)), 90
+        )
 
 
 def test_every_header_is_guarded():

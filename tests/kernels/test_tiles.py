@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from stedc.api.drivers import stevd
 from stedc.arrays import move, real_dtype
-from stedc.backends import stock_stages
+from stedc.drivers import stevd
 from stedc.kernels.tridiag.slabs import factor_blocks, reflect_slabs
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
@@ -13,6 +12,7 @@ from stedc.kernels.tuning.layouts import Tile
 from stedc.reference.checks.intermediates import run_stage, tree_intermediates
 from stedc.reference.checks.judges import merges
 from stedc.reference.ratios import widen
+from stedc.stock import stock_stages
 from tests.support.checks import (
     DTYPES,
     REAL,

@@ -8,15 +8,17 @@ from scipy.linalg import eigh_tridiagonal
 
 from stedc import pipeline, syevd
 from stedc.arrays import move, namespace
-from stedc.backends import stock_stages
 from stedc.constants import MAX_BANDWIDTH
-from stedc.kernels.launch import batching, cublas, loader, runtime
+from stedc.gpu import runtime
+from stedc.kernels.launch import batching
 from stedc.kernels.launch.tracing import TracedArray
-from stedc.kernels.tridiag.two_stage.band import algebra, factor_rows, reduce_to_band
+from stedc.kernels.tridiag.two_stage.band import blas, factor_rows, reduce_to_band
 from stedc.kernels.tridiag.two_stage.trailing import Trailing
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
+from stedc.pipeline import Wanted
 from stedc.reference import check_stages, matrix, ratios
+from stedc.stock import stock_stages
 from stedc.tridiag.two_stage import band, updates
 from stedc.tridiag.two_stage.band import band_of
 from tests.support.cards import SM_90
@@ -52,7 +54,7 @@ def test_whole_and_ragged_panels(either_order, launched, n, dtype):
 @pytest.mark.sampled(every=4)
 def test_more_than_the_blocks_can_hold(either_order, launched, dtype, multiprocessors):
     """Five panels also outlast one group of held updates, and U comes in strips."""
-    limits = runtime.device()._replace(multiprocessors=multiprocessors)
+    limits = runtime().device()._replace(multiprocessors=multiprocessors)
     numbers = {"whole_update_up_to": 64, "update_strip": 100}
     numbers["band_panel_runs"] = forcing.everywhere((64,))
     solve_and_check(330, dtype, ["gaussian"], on(limits), **numbers)
@@ -65,8 +67,8 @@ def test_a_panel_whose_parts_take_one_look_or_two(either_order, cuda, monkeypatc
     b, card = MAX_BANDWIDTH, SM_90._replace(multiprocessors=blocks)
     rows = np.random.default_rng(0).uniform(-1, 1, (1, b, b + 64 * blocks - 5))
     tuning = replace(H100, band_panel_runs=forcing.everywhere((64,)), card=card)
-    monkeypatch.setattr(runtime, "LIMITS", card, raising=False)
-    if runtime.device().multiprocessors < blocks:
+    monkeypatch.setattr(runtime(), "limits", card, raising=False)
+    if runtime().device().multiprocessors < blocks:
         pytest.skip("the blocks must be resident together")
     found = factor_rows(move(rows.copy(), cuda), tuning)
     for ours, expected in zip(found, band.factor_rows(rows), strict=True):
@@ -151,7 +153,7 @@ def test_a_panels_update_after_held_ones(either_order, cuda, dtype, held):
     vw, wv = ([pairs[i ^ swap][:, :, :70] for i in range(2 * held)] for swap in (0, 1))
     y = ratios.widen(v) @ (a - sum(p.mT.conj() @ q for p, q in zip(vw, wv, strict=True)))
     expected = t.mT.conj() @ (y - y @ v.mT.conj() @ t @ v / 2)
-    for own, device in (updates.NUMPY, "cpu"), (algebra(H100), cuda):
+    for own, device in (updates.NUMPY, "cpu"), (blas(H100), cuda):
         rows, w = move(np.concatenate([*wv, v @ a, v], 1), device), move(np.nan * v, device)
         updates.complete_update(own, rows, move(t, device), b, w)
         assert abs(host(w) - expected).max() <= 20 * np.finfo(dtype).eps * abs(expected).max()
@@ -171,13 +173,13 @@ def test_the_chases_q_on_columns_of_any_size(cuda, dtype):
     assert (abs(error) <= n * np.finfo(dtype).eps * sizes).all()
 
 
-@pytest.mark.parametrize("leg", [1, 2, 4])
+@pytest.mark.parametrize("interval", [1, 2, 4])
 @pytest.mark.sampled(every=5)
-def test_passes_that_overlap(either_order, cuda, monkeypatch, leg):
+def test_passes_that_overlap(either_order, cuda, monkeypatch, interval):
     """All blocks run at once, so a pass reads whatever the one before it has reported."""
-    one = on(runtime.device()._replace(multiprocessors=1))
-    chase = tuned(one, sweep_blocks_per_sm=8 // leg).chase  # for seven positions
-    monkeypatch.setattr(loader, "OVERLAPPING", {"reflect_sweeps"}, raising=False)
+    one = on(runtime().device()._replace(multiprocessors=1))
+    chase = tuned(one, sweep_blocks_per_sm=8 // interval).chase  # for seven positions
+    monkeypatch.setattr(runtime(), "overlapping", {"reflect_sweeps"}, raising=False)
     n = 6 * MAX_BANDWIDTH + 9
     a = np.triu(np.tril(matrix("uniform", n, batch=1), MAX_BANDWIDTH), -MAX_BANDWIDTH)
     d, e, q = chase(move(band_of(a, MAX_BANDWIDTH), cuda), True)
@@ -211,7 +213,7 @@ def test_at_full_size(gpu, launched, name, dtype):
 
 def workspace_entries(n, vectors, subset=None, dtype="float64"):
     a = TracedArray.new((1, n, n), dtype)
-    options = (True, vectors, tuned(card=SM_90), subset, True)
+    options = Wanted(True, vectors, subset, overwrite=(True,)), tuned(card=SM_90)
     found = batching.schedule(
         pipeline.solve_dense, ((a.shape, a.dtype, a.strides),), options, SM_90
     )
@@ -227,14 +229,15 @@ def test_in_place_memory_with_vectors(n, dtype):
 
 def test_eigenvalues_alone_take_linear_workspace():
     for n in 8192, 8193, 16384:
-        fixed = cublas.BLAS_WORKSPACE + H100.side_by_side_bytes
+        fixed = runtime().blas_workspace + H100.side_by_side_bytes
         assert workspace_entries(n, False) <= 1200 * n + fixed / 8
 
 
 def test_a_subset_takes_little_beyond_the_reflectors():
     n, k = 16384, 100
     assert (
-        workspace_entries(n, True, (0, k - 1)) <= 0.67 * n**2 + 1200 * n + cublas.BLAS_WORKSPACE / 8
+        workspace_entries(n, True, (0, k - 1))
+        <= 0.67 * n**2 + 1200 * n + runtime().blas_workspace / 8
     )
 
 
@@ -242,6 +245,6 @@ def test_a_problem_that_cannot_fit_is_refused_before_any_work(launched):
     one = move(np.eye(100), "cuda")
     a = namespace(one).broadcast_to(one, (10**7, 100, 100))
     with pytest.raises(MemoryError, match=r"need [\d,]{15,} bytes .* and [\d,]+ are free"):
-        batching.solve_replayed(pipeline.solve_dense, [a], True, True, stock_stages("cuda"))
+        batching.solve_replayed(pipeline.solve_dense, [a], Wanted(), stock_stages("cuda"))
     assert not launched
     assert_same_bits(one, np.eye(100))

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 from stedc import eigh_tridiagonal, pipeline, syevd
-from stedc.backends import stock_stages
-from stedc.kernels.launch import batching, cublas, runtime
+from stedc.gpu import runtime
+from stedc.kernels.launch import batching
 from stedc.kernels.launch.tracing import TracedArray
+from stedc.pipeline import Wanted
 from stedc.reference import matrix, ratios
+from stedc.stock import stock_stages
 from tests.support.cards import SM_90, held_batch
 from tests.support.checks import DTYPES, assert_contract, assert_ratios, assert_same_bits
 from tests.support.routes import tuned
@@ -17,15 +19,17 @@ from tests.support.routes import tuned
 
 @pytest.mark.parametrize(("batch", "n"), [(40, 3), (40, 32), (2, 32)])
 def test_small_matrices_take_one_launch_and_allocate_only_results(launched, monkeypatch, batch, n):
-    shapes, empty = [], runtime.empty
-    monkeypatch.setattr(runtime, "empty", lambda shape, t: shapes.append(shape) or empty(shape, t))
+    shapes, empty = [], runtime().empty
+    monkeypatch.setattr(
+        runtime(), "empty", lambda shape, t: shapes.append(shape) or empty(shape, t)
+    )
     syevd(matrix("gaussian", n, batch=batch), device="cuda")
     assert len(launched) == 1
     assert shapes == [(batch, n), (batch, n, n), (batch,)]
 
 
 def test_chunks_keep_each_matrix_and_its_status_in_place(launched, monkeypatch):
-    monkeypatch.setattr(batching, "WORKSPACE_ALLOWANCE", cublas.BLAS_WORKSPACE)
+    monkeypatch.setattr(batching, "WORKSPACE_ALLOWANCE", runtime().blas_workspace)
     monkeypatch.setattr(batching, "WORKSPACE_FACTOR", 2.2)
     a = matrix("gaussian", 66, batch=5)
     a[3, 5, 2] = np.inf
@@ -50,7 +54,7 @@ def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda,
         direct = syevd(a, stages=stock.fusing(stock.fused))
         for found, expected in zip(syevd(a, device=cuda), direct, strict=True):
             assert_same_bits(found, expected)
-    assert batching.schedule.cache_info().hits == 1
+    assert batching.schedule.cache_info().misses == 1
 
 
 @pytest.mark.parametrize("vectors", [True, False])
@@ -58,7 +62,10 @@ def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda,
 def test_the_workspace_is_within_its_bound(dtype, vectors):
     for n, batch in product((32, 33, 65, 129, 200, 513, 1025, 2049), (1, 3, 100, 100_000)):
         a = TracedArray.new((held_batch(batch, n, dtype), n, n), dtype)
-        layouts, options = ((a.shape, a.dtype, a.strides),), (True, vectors, tuned(card=SM_90))
+        layouts, options = (
+            ((a.shape, a.dtype, a.strides),),
+            (Wanted(True, vectors), tuned(card=SM_90)),
+        )
         needed = batching.schedule(pipeline.solve_dense, layouts, options, SM_90).workspace_bytes
         assert needed <= (n > 32) * (3 * a.nbytes + 64_000_000), (batch, n)
 

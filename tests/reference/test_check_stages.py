@@ -6,12 +6,12 @@ import pytest
 
 from stedc import on_host, syevd
 from stedc.arrays import move
-from stedc.backends import stock_stages
 from stedc.reference import StageCheck, check_stages, matrix, ratios
 from stedc.reference.checks.intermediates import dense_intermediates
 from stedc.reference.checks.judges.truth import choose_truth
 from stedc.reference.lapack import dense
 from stedc.reference.ratios import LIMIT
+from stedc.stock import stock_stages
 from stedc.tridiag.two_stage import reduction as two_stage
 from tests.support.checks import DTYPES, assert_same_bits, gallery, with_leaves
 
@@ -46,7 +46,7 @@ def test_every_stage_has_rows_and_lapack_stands_beside_those_it_has():
     names = {field.name for field in fields(STOCK) if callable(getattr(STOCK, field.name))}
     assert {r.stage for r in records} == names | SUMMARIES | {"back_transform"}
     beside = {"tridiagonalize", "leaves", "deflate", "secular", "back_transform", "chase"}
-    beside |= SUMMARIES | {"cholesky", "standardize", "solve_definite"}
+    beside |= SUMMARIES | {"cholesky", "standardize", "solve_definite", "solve_factored"}
     assert {r.stage for r in records if r.lapack is not None} == beside
     assert len({r[:3] for r in records}) == len(records)
 
@@ -108,6 +108,7 @@ FAULTS = [
     ("finish_pencil", scaling("w")),
     ("finish_pencil", scaling("v")),
     ("solve_definite", scaling("x")),
+    ("solve_factored", scaling("x")),
     ("check_symmetry", lambda info: info * 0),
     ("reject", scaling("info", 0)),
 ]

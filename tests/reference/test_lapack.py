@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from stedc import syevd
-from stedc.api.drivers import sbevd
-from stedc.backends import stock_stages
+from stedc.drivers import sbevd
 from stedc.records import RankOne, Secular
 from stedc.reference import NAMES, matrix
 from stedc.reference.checks.judges import bands, merges
 from stedc.reference.lapack import bands as lapack_bands
 from stedc.reference.lapack import dense, fortran
 from stedc.reference.lapack.fortran import call
+from stedc.stock import stock_stages
 from tests.support.checks import DTYPES, REAL, assert_contract, assert_sound, gallery
 
 SWAPS = {

@@ -26,7 +26,7 @@ def test_a_tree_gets_finite_scaled_matrices_and_decides_the_status(stages):
         return solve_tree(d, e, vectors)._replace(converged=np.array([1, 1, 0]))
 
     d = np.stack([D, D * np.nan, D]) * 1e300
-    w, _, info = stedc.api.drivers.stevd(d, E * 1e300, stages=replace(stages, tree=on_host(tree)))
+    w, _, info = stedc.drivers.stevd(d, E * 1e300, stages=replace(stages, tree=on_host(tree)))
     assert info.tolist() == [0, NOT_FINITE, NO_CONVERGENCE]
     np.testing.assert_allclose(w[0] / 1e300, stedc.eigvalsh_tridiagonal(D, E), atol=1e-13)
 

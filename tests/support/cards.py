@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stedc.kernels.launch.device import Device
+from stedc.gpu.device import Device
 from stedc.kernels.tuning.forcing import SM_75, SM_80
 
 SM_90 = Device("H100", 90, multiprocessors=132, shared_bytes=227 << 10, largest_cluster=16)

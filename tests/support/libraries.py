@@ -39,17 +39,12 @@ def place(request):
 
 
 @pytest.fixture
-def kernel_place(torch, cuda, monkeypatch):
+def kernel_place(torch, cuda, fresh_programs, monkeypatch):
     """Where kernels can be given a tensor's address. For the stand-in, that is the CPU."""
-    from stedc.interop.torch import direct, fused, tensors
+    from stedc.interop.torch import tensors
 
     on_stand_in = is_stand_in(cuda)
     if on_stand_in:
         monkeypatch.setattr(tensors, "on_gpu", lambda x: True)
         monkeypatch.setattr(tensors, "current_stream", lambda ordinal: 0)
-    caches = direct._schedule, fused._program  # a program keeps the calls that it has bound
-    for cache in caches:
-        cache.cache_clear()
-    yield "cpu" if on_stand_in else cuda
-    for cache in caches:
-        cache.cache_clear()
+    return "cpu" if on_stand_in else cuda

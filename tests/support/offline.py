@@ -4,7 +4,9 @@ import ctypes
 import hashlib
 import re
 import sys
+from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from importlib.metadata import distributions
 from importlib.util import module_from_spec, spec_from_file_location
 from typing import NamedTuple
@@ -12,6 +14,7 @@ from unittest import mock
 
 import pytest
 
+from stedc.gpu import install, runtime
 from stedc.kernels.launch.source import OPTIONS, ROOT, compiler_options, translation_unit
 
 COMPILERS = {12: "nvidia-cuda-nvrtc-cu12", 13: "nvidia-cuda-nvrtc"}
@@ -102,15 +105,28 @@ def mock_cupy(capability=90, multiprocessors=132, nvrtc=(13, 0), version="14.2.0
         "multiProcessorCount": multiprocessors,
         "sharedMemPerBlockOptin": 227 << 10,
     }
+    cupy.ndarray = type("ndarray", (), {})
     cupy.RawModule.return_value.get_function.return_value = mock.Mock(
         shared_size_bytes=0, kernel=mock.Mock(ptr=1)
     )
     return cupy
 
 
-def real_module(name, **modules):
-    """A fresh copy of a module that the stand-in replaces, which imports these."""
-    spec = spec_from_file_location(name, ROOT / "launch" / f"{name}.py")
-    with mock.patch.dict(sys.modules, modules):
+def runtime_module(cupy):
+    """A fresh copy of the module of CuPy's runtime, which imports that as CuPy."""
+    spec = spec_from_file_location("cupy_runtime", ROOT / "launch" / "cupy_runtime.py")
+    pytest.importorskip("cuda.bindings.driver")
+    import_module("stedc.kernels.launch.driver")  # or leaving the patch would unload it
+    with mock.patch.dict(sys.modules, cupy=cupy):
         spec.loader.exec_module(module := module_from_spec(spec))
     return module
+
+
+@contextmanager
+def installed(other):
+    own = runtime()
+    install(lambda: other)
+    try:
+        yield
+    finally:
+        install(lambda: own)

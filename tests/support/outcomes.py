@@ -3,7 +3,7 @@
 import numpy as np
 
 from stedc.arrays import move
-from stedc.constants import OVERFLOW, SOLVED
+from stedc.constants import OVERFLOWED, SOLVED
 from stedc.reference import ratios
 from stedc.scaling.powers import largest_part, times_power_of_two
 from tests.support.checks import assert_ratios, assert_same_bits, host
@@ -70,11 +70,11 @@ def assert_right_at_any_scale(route, a):
     # In halves, since these could overflow in double precision too.
     half_w, half_max = spectrum(a, -1), float(limits.max) / 2
     largest, slack = abs(half_w[:, route.columns(n)]).max(axis=1), 10 * n * float(limits.eps)
-    overflowed = info == OVERFLOW
+    overflowed = info == OVERFLOWED
     assert (overflowed | (info == SOLVED)).all(), f"info is {info}"
     assert overflowed[largest > half_max * (1 + slack)].all(), "an overflow went unreported"
     assert not overflowed[largest < half_max * (1 - slack)].any(), "nothing overflows"
-    assert_failed(part(solution, overflowed), OVERFLOW)
+    assert_failed(part(solution, overflowed), OVERFLOWED)
 
     w, v, _ = part(solution, ~overflowed)
     assert np.isfinite(w).all() and (w[:, :-1] <= w[:, 1:]).all()

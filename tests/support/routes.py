@@ -7,21 +7,23 @@ from functools import partial
 import numpy as np
 import pytest
 
-from stedc.api.drivers import sbevd, stevd, syevd
 from stedc.arrays import move, namespace
-from stedc.backends import stock_stages
-from stedc.kernels.launch import batching, loader, runtime
+from stedc.drivers import sbevd, stevd, syevd
+from stedc.gpu import runtime
+from stedc.interop.prepared import prepare
+from stedc.kernels.launch import batching
 from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tuning import chains, forcing
 from stedc.kernels.tuning.forcing import SM_75, SM_80, SM_86
 from stedc.kernels.tuning.h100 import H100
-from stedc.kernels.tuning.layouts import Group, Pace, Team, TriangleTeam
+from stedc.kernels.tuning.layouts import ColumnTimes, Group, Team, TriangleTeam
 from stedc.kernels.tuning.routes import TILES_FROM_CAPABILITY, reflector_tile
 from stedc.stages import Stages
+from stedc.stock import stock_stages
 from stedc.tridiag.two_stage import reduction as two_stage
 from tests.support.cards import fits
 
-STAND_IN = hasattr(runtime, "LIMITS")
+STAND_IN = hasattr(runtime(), "limits")
 QUICK_ON_NUMPY = 130
 ANY = 1 << 16
 
@@ -40,12 +42,15 @@ def on(card):
 
 @pytest.fixture
 def tiles(cuda):
-    if runtime.device().capability < TILES_FROM_CAPABILITY:
+    if runtime().device().capability < TILES_FROM_CAPABILITY:
         pytest.skip("this GPU lacks the tiles' instructions")
 
 
 def skip_unless_one_block_holds(n, dtype):
-    if Group(32 if n <= 32 else 64, 2).block_bytes(np.dtype(dtype)) > runtime.device().shared_bytes:
+    if (
+        Group(32 if n <= 32 else 64, 2).block_bytes(np.dtype(dtype))
+        > runtime().device().shared_bytes
+    ):
         pytest.skip("this GPU has too little shared memory")
 
 
@@ -59,25 +64,30 @@ def ways_of(team, itemsize):
     return {way for x, way in chains.fitting_teams(itemsize, H100) if x == team}
 
 
+def forget_programs():
+    batching.schedule.cache_clear()
+    prepare.cache_clear()
+
+
 @pytest.fixture
 def fresh_programs():
     """A traced program keeps the calls that it has bound."""
-    batching.schedule.cache_clear()
+    forget_programs()
     yield
-    batching.schedule.cache_clear()
+    forget_programs()
 
 
 @pytest.fixture
 def launched(cuda, fresh_programs, monkeypatch):
     """The names of the kernels that have run. Each must fit the device."""
-    names, bind = [], loader.bind_launch
+    names, bind = [], runtime().bind_launch
 
     def bind_noting(launch, words):
-        assert fits(launch, runtime.device()), launch
+        assert fits(launch, runtime().device()), launch
         call = bind(launch, words)
         return lambda stream: names.append(launch.kernel.name) or call(stream)
 
-    monkeypatch.setattr(loader, "bind_launch", bind_noting)
+    monkeypatch.setattr(runtime(), "bind_launch", bind_noting)
     return names
 
 
@@ -169,7 +179,7 @@ def _team_of(kind, triangle, itemsize):
 
 
 def _one_team(kind, triangle, tuning):
-    teams = {size: {_team_of(kind, triangle, size): Pace(1, 1, 1)} for size in tuning.teams}
+    teams = {size: {_team_of(kind, triangle, size): ColumnTimes(1, 1, 1)} for size in tuning.teams}
     return replace(tuning, teams=teams, grid_delay=ANY)
 
 
@@ -260,7 +270,7 @@ def route(request):
     dtype = np.promote_types(given, "float32")
     if chosen.team:
         team = _team_of(chosen.team, chosen.triangle, dtype.itemsize)
-        most = runtime.device().largest_cluster if chosen.team == "cluster" else ANY
+        most = runtime().device().largest_cluster if chosen.team == "cluster" else ANY
         if not team or team.blocks > most:
             pytest.skip("this GPU has no room for such a team")
     if "reflect_slabs" in chosen.kernels:

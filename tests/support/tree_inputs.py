@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from stedc.backends import stock_stages
 from stedc.reference.checks.intermediates import tree_intermediates
 from stedc.reference.lapack import dense
 from stedc.scaling.scale import scale
+from stedc.stock import stock_stages
 from tests.support.checks import REAL, gallery, with_leaves
 
 # Between them: no deflation, each kind of it, all of it, grading, and splits.

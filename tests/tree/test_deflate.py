@@ -3,14 +3,14 @@ import pytest
 import scipy.linalg
 
 import stedc
-from stedc.api.drivers import stevd
 from stedc.arrays import move
-from stedc.backends import stock_stages
+from stedc.drivers import stevd
 from stedc.records import RankOne
 from stedc.reference import matrix
 from stedc.reference.checks.intermediates import run_stage, tree_intermediates
 from stedc.reference.checks.judges import merges
 from stedc.reference.lapack import dense
+from stedc.stock import stock_stages
 from stedc.tree.deflate import Limits
 from tests.support.checks import assert_sound
 from tests.support.tree_inputs import leaf_sizes, real_dtypes, tree
@@ -129,7 +129,7 @@ def test_a_chain_steps_over_a_negligible_z_in_the_next_warp(cuda, either_order, 
 
 @real_dtypes
 def test_two_rotated_values_sink_below_one_that_stays(cuda, either_order, dtype):
-    # The deflated values start in the order 6, 3, 5 (in ulps above ½), which takes two passes to sort.
+    # The deflated values start in the order 6, 3, 5 (in ulps above ½): two passes to sort.
     eps = np.finfo(dtype).eps
     poles, z = [*(0.5 + np.array([0, 6, 6, 6]) * eps / 2), 1], [1, 0, 1, 1, 1]
     assert deflate(stock_stages(cuda), dtype, poles, z).position[0, 2:].tolist() == [2, 3, 1]

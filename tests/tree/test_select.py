@@ -1,8 +1,8 @@
 import pytest
 
-from stedc.backends import stock_stages
 from stedc.reference.checks.intermediates import run_stage, tree_intermediates
 from stedc.reference.checks.judges import merges
+from stedc.stock import stock_stages
 from stedc.tree import select
 from tests.support.checks import assert_sound
 from tests.support.tree_inputs import N, leaf_sizes, real_dtypes, tree, tridiagonals

@@ -1,9 +1,9 @@
 import numpy as np
 
-from stedc.backends import stock_stages
 from stedc.reference.checks.intermediates import run_stage
 from stedc.reference.checks.judges import blocks, merges
 from stedc.reference.lapack import dense
+from stedc.stock import stock_stages
 from stedc.tree import vectors
 from tests.support.checks import assert_sound
 from tests.support.tree_inputs import leaf_sizes, real_dtypes, tree

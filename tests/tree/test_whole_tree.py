@@ -1,4 +1,4 @@
-from stedc.api.drivers import stevd
+from stedc.drivers import stevd
 from stedc.reference.checks.judges import dense
 from stedc.reference.checks.judges.errors import dense_tridiagonal
 from stedc.reference.lapack import dense as lapack

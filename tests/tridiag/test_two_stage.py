@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from stedc import syevd
-from stedc.backends import stock_stages
 from stedc.reference import NAMES, matrix
 from stedc.reference.checks.stages import check_to_band
 from stedc.reference.ratios import LIMIT
+from stedc.stock import stock_stages
 from stedc.tridiag.two_stage import reduction as two_stage
 from stedc.tridiag.two_stage.band import reduce_to_band
 from tests.support.checks import (

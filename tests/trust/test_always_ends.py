@@ -11,10 +11,10 @@ import pytest
 
 from stedc import syevd, watch
 from stedc.arrays import map_arrays, move
-from stedc.backends import stock_stages
 from stedc.constants import NOT_FINITE
 from stedc.records import Columns, Deflation, RankOne, Roots
 from stedc.reference import matrix
+from stedc.stock import stock_stages
 from tests.interop.test_gpu_streams import each_route as each_full_size_route
 from tests.interop.test_gpu_streams import inputs
 from tests.support.checks import assert_contract, host
@@ -103,9 +103,9 @@ def test_while_another_stream_holds_part_of_the_card(cupy, batch, n, dtype, subs
     """A kernel that needs more than is left must wait its turn, and not start by halves."""
     import cupyx
 
-    from stedc.kernels.launch import runtime
+    from stedc.gpu import runtime
 
-    a, device = move(inputs(batch, n, dtype)[0], "cuda"), runtime.device()
+    a, device = move(inputs(batch, n, dtype)[0], "cuda"), runtime().device()
     holder, solver = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))
     expected = syevd(a, subset_by_index=subset).check()
     hog, flags = cupy.RawKernel(HOG, "hog"), cupyx.zeros_pinned(2, np.int32)

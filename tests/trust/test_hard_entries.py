@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stedc.constants import NOT_FINITE, OVERFLOW, SOLVED
+from stedc.constants import NOT_FINITE, OVERFLOWED, SOLVED
 from stedc.reference import matrix
 from tests.support.outcomes import (
     assert_failed,
@@ -41,7 +41,7 @@ def test_one_matrix_over_the_whole_exponent_range(route, dtype):
         every = range(limits.minexp - limits.nmant, limits.maxexp + 1)
         exponents = np.append([edge, edge - 3], spread(every, affordable(route, n) - 2))
         info = assert_right_at_any_scale(route, scaled(a, exponents))
-        assert info[0] == SOLVED and (route.subset or info[-1] == OVERFLOW)
+        assert info[0] == SOLVED and (route.subset or info[-1] == OVERFLOWED)
 
 
 @each_route("float32", "float64", "complex64")

@@ -12,7 +12,7 @@ import pytest
 
 import stedc
 from stedc.arrays import move
-from stedc.kernels.launch import runtime
+from stedc.gpu import runtime
 from stedc.reference import matrix
 from tests.support.checks import assert_same_bits, gallery, host
 from tests.support.outcomes import assert_same_solution, assert_solved, assert_solves, part
@@ -53,7 +53,7 @@ def test_a_gpu_pool_of_nan_gives_the_bits_of_a_fresh_process(cupy, batch, n):
 
 @each_route("float32", "complex64", where=kernels)
 def test_what_new_memory_held_changes_no_bit(route, dtype, monkeypatch):
-    empty = runtime.empty
+    empty = runtime().empty
 
     def solve(a, byte):
         def filled(shape, dtype):
@@ -61,7 +61,7 @@ def test_what_new_memory_held_changes_no_bit(route, dtype, monkeypatch):
             x.reshape(-1).view(np.uint8).fill(byte)
             return x
 
-        monkeypatch.setattr(runtime, "empty", filled)
+        monkeypatch.setattr(runtime(), "empty", filled)
         return route.solve(a)
 
     for n in route.orders(dtype, 150):

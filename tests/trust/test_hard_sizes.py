@@ -8,7 +8,7 @@ import pytest
 from experiments.harness.launches import thresholds
 from stedc import syevd
 from stedc.arrays import move, namespace
-from stedc.kernels.launch import runtime
+from stedc.gpu import runtime
 from stedc.kernels.tuning.forcing import SM_80
 from stedc.kernels.tuning.h100 import H100
 from stedc.reference import matrix
@@ -100,7 +100,7 @@ def test_gpu_orders_on_both_sides_of_every_threshold(gpu, launched, changes, dty
     one_stage = H100.one_stage_up_to[np.dtype(dtype).itemsize][1]
     assert one_stage in solve_both_sides(lambda n: (1, n, n), dtype, one_stage + 1, *changes)
     assert {"reduce_panel", "chase"} <= set(launched)
-    assert "reduce_in_grid" in launched or runtime.device().multiprocessors <= 16
+    assert "reduce_in_grid" in launched or runtime().device().multiprocessors <= 16
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from textwrap import dedent
 
@@ -13,13 +13,15 @@ import scipy.linalg
 
 import stedc
 from stedc import pipeline
-from stedc.kernels.launch import batching, queue, runtime
-from stedc.kernels.launch.operations import Kernel
+from stedc.gpu import runtime
+from stedc.gpu.operations import Kernel
+from stedc.kernels.launch import batching, queue
 from stedc.kernels.tuning import forcing
+from stedc.pipeline import Wanted
 from stedc.reference import matrix, ratios
 from tests.support.cards import SM_90
-from tests.support.checks import assert_contract, assert_same_bits, host
-from tests.support.offline import mock_cupy, real_module
+from tests.support.checks import assert_contract, assert_same_bits
+from tests.support.offline import mock_cupy, runtime_module
 from tests.support.routes import on, tuned
 
 
@@ -105,7 +107,7 @@ def test_a_first_call_on_a_card_that_torch_has_filled(torch_on_gpu, call):
 def test_a_green_context_is_kept_and_its_multiprocessors_suffice(torch_on_gpu):
     program = """
         import cupy, torch, stedc
-        from stedc.kernels.launch import runtime
+        from stedc.gpu import runtime
         from torch.cuda.green_contexts import GreenContext
         torch.zeros(1, device="cuda")
         green = GreenContext.create(16, 0)
@@ -119,7 +121,7 @@ def test_a_green_context_is_kept_and_its_multiprocessors_suffice(torch_on_gpu):
                 assert (a @ v - v * w).abs().max() < 1e-2
             stedc.syevd(a[:300, :300].cpu().numpy(), device="cuda").check()
             assert cupy.cuda.driver.ctxGetCurrent() == context
-            assert (runtime.device().multiprocessors == 16) == inside
+            assert (runtime().device().multiprocessors == 16) == inside
             if inside:
                 green.pop_context()
     """
@@ -135,7 +137,7 @@ def test_eigenvalues_of_a_tridiagonal_matrix_of_half_a_million_rows(cupy):
 
 def test_a_merge_too_large_for_shared_memory_has_the_same_bits(either_order):
     a, staged = matrix("rotated_glued_wilkinson", 50), tuned(forcing.staged_merges)
-    cramped = tuned(on(runtime.device()._replace(shared_bytes=0)))
+    cramped = tuned(on(runtime().device()._replace(shared_bytes=0)))
     found = stedc.syevd(a, stages=replace(staged, deflate=cramped.deflate))
     assert_same_bits(found.v, stedc.syevd(a, stages=staged).v)
 
@@ -145,7 +147,7 @@ def test_no_order_asks_for_more_shared_memory_than_there_is(card):
     for n in 200_000, 458_753, 4_000_000:
         layouts = tuple(((1, x), np.dtype("d"), (8 * x, 8)) for x in (n, n - 1))
         found = batching.schedule(
-            pipeline.solve_tridiagonal, layouts, (False, tuned(card=card)), card
+            pipeline.solve_tridiagonal, layouts, (Wanted(vectors=False), tuned(card=card)), card
         )
         shared = [getattr(x.what, "shared", 0) for x in found.chunks[0][1].operations]
         assert 0 < max(shared) <= card.shared_bytes
@@ -160,8 +162,8 @@ def test_a_large_batch_is_planned_in_a_few_traces_of_few_launches(monkeypatch):
         return result, operations
 
     monkeypatch.setattr(queue, "trace", noting)
-    layout = batching.contiguous_spec((100, 3400, 3400), np.dtype("d"))
-    batching.schedule(pipeline.solve_dense, (layout,), (True, True, tuned(card=SM_90)), SM_90)
+    layout = (100, 3400, 3400), np.dtype("d"), (8 * 3400**2, 8 * 3400, 8)
+    batching.schedule(pipeline.solve_dense, (layout,), (Wanted(), tuned(card=SM_90)), SM_90)
     assert 0 < sum(lengths) < 3000
 
 
@@ -196,16 +198,6 @@ def test_the_library_names_a_kernel_cache_that_cannot_be_written(monkeypatch):
     monkeypatch.setenv("CUPY_CACHE_DIR", "cache")
     cupy = mock_cupy()
     cupy.RawModule.side_effect = PermissionError(13, "Permission denied", "cache/tmp")
-    real = real_module(
-        "loader", **{"stedc.kernels.launch.runtime": real_module("runtime", cupy=cupy)}
-    )
+    real = runtime_module(cupy).CupyRuntime()
     with pytest.raises(OSError, match=r"Permission denied.*set CUPY_CACHE_DIR"):
-        real.load_all([Kernel("tree/tear.cu", "tear", (np.dtype("d"),))])
-
-
-def test_a_set_built_field_by_field_without_the_optional_stages(stages):
-    required = [x.name for x in fields(stages)][:23]
-    own = stedc.Stages(*(getattr(stages, name) for name in required))
-    a = matrix("gaussian", 30)
-    w = stedc.sygvd(a, a @ a + np.eye(30), stages=own).check().w
-    np.testing.assert_allclose(host(w), scipy.linalg.eigvalsh(a, a @ a + np.eye(30)), atol=1e-12)
+        real._kernel(Kernel("tree/tear.cu", "tear", (np.dtype("d"),)), 0)

@@ -12,11 +12,13 @@ import pytest
 
 import stedc
 from stedc.arrays import move
-from stedc.backends import stock_stages
-from stedc.kernels.launch import batching, queue, runtime
+from stedc.gpu import runtime
+from stedc.kernels.launch import queue
 from stedc.reference import matrix
+from stedc.stock import stock_stages
 from tests.support.checks import assert_same_bits
 from tests.support.outcomes import assert_same_solution
+from tests.support.routes import forget_programs
 
 POINTS = 25
 CALLS = {
@@ -61,12 +63,12 @@ def in_the_solver(frame):
 
 def check_interruptions(call, arrays, points, only):
     kept, expected = [x.copy() for x in arrays], call()
-    batching.schedule.cache_clear()
+    forget_programs()
     with interrupted(None, only) as moments:
         call()
     assert moments
     for at in np.unique(np.linspace(1, len(moments), points, dtype=int)):
-        batching.schedule.cache_clear()
+        forget_programs()
         # The traceback is kept, as a notebook keeps it, and with it every frame.
         with pytest.raises(KeyboardInterrupt) as _kept, interrupted(at, only):
             call()
@@ -113,7 +115,7 @@ def test_ctrl_c_as_a_program_has_taken_new_addresses(cuda, monkeypatch):
 @pytest.mark.parametrize("replayed", [True, False])
 @each_call
 def test_each_allocation_failing(cuda, monkeypatch, solve, replayed):
-    arrays, empty = operands(cuda), runtime.empty
+    arrays, empty = operands(cuda), runtime().empty
     options = {"device": cuda} if replayed else {"stages": replace(stock_stages(cuda))}
     kept, expected = [x.copy() for x in arrays], solve(*arrays, **options)
     for failing in count(step=1 if replayed else 5):
@@ -124,7 +126,7 @@ def test_each_allocation_failing(cuda, monkeypatch, solve, replayed):
                 raise MemoryError
             return empty(shape, dtype)
 
-        monkeypatch.setattr(runtime, "empty", allocate)
+        monkeypatch.setattr(runtime(), "empty", allocate)
         try:
             found = solve(*arrays, **options)
             break

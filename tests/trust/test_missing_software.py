@@ -5,11 +5,10 @@ import pytest
 from typer.testing import CliRunner
 
 import stedc
-import stedc.kernels.launch
 from stedc.cli import app
-from stedc.kernels.launch import driver
+from stedc.kernels.launch import advice
 from stedc.reference import matrix
-from tests.support.offline import mock_cupy, real_module
+from tests.support.offline import installed, mock_cupy, runtime_module
 
 A = np.eye(3)
 CALLS = {
@@ -40,9 +39,9 @@ CALLS = {
     ],
 )
 def test_without_a_usable_cupy(monkeypatch, cupy, cause, version, remedy):
-    monkeypatch.setattr(driver, "version", lambda: version)
+    monkeypatch.setattr(advice, "driver_version", lambda: version)
     with pytest.raises(ImportError, match=f"{cause}.*{remedy}"):
-        real_module("runtime", cupy=cupy)
+        runtime_module(cupy)
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
@@ -61,12 +60,9 @@ def test_without_a_usable_driver(monkeypatch, call, version, build, message):
     cupy = mock_cupy()
     cupy.cuda.runtime.CUDARuntimeError = OSError
     cupy.cuda.runtime.getDeviceCount.side_effect = OSError
-    monkeypatch.setattr(driver, "version", lambda: version)
+    monkeypatch.setattr(advice, "driver_version", lambda: version)
     cupy.cuda.driver.get_build_version.return_value = build
-    runtime = real_module("runtime", cupy=cupy)
-    stedc.stock_stages("cuda")  # so that the launchers keep their own runtime
-    monkeypatch.setattr(stedc.kernels.launch, "runtime", runtime)
-    with pytest.raises(RuntimeError, match=message):
+    with installed(runtime_module(cupy).CupyRuntime()), pytest.raises(RuntimeError, match=message):
         call()
 
 
@@ -91,14 +87,14 @@ def test_the_command_takes_the_cpu_beside_a_card_that_cannot_be_served(
     cupy = mock_cupy(capability)
     cupy.cuda.nvrtc.getVersion.side_effect = [nvrtc] * 2
     cupy.cuda.driver.get_build_version.return_value = 12090
-    monkeypatch.setattr(stedc.kernels.launch, "runtime", real_module("runtime", cupy=cupy))
     solve = ["solve", "--matrix", "clement", "-n", "3"]
-    assert "cpu (NumPy)" in CliRunner().invoke(app, solve).stdout
-    refused = CliRunner().invoke(app, [*solve, "--device", "cuda"])
+    with installed(runtime_module(cupy).CupyRuntime()):
+        assert "cpu (NumPy)" in CliRunner().invoke(app, solve).stdout
+        refused = CliRunner().invoke(app, [*solve, "--device", "cuda"])
     assert refused.exit_code == 1 and message in refused.stderr
 
 
 @pytest.mark.parametrize(("capability", "nvrtc"), [(70, (12, 4)), (90, (12, 4)), (120, (12, 8))])
 def test_the_oldest_compiler_for_a_card_is_accepted(capability, nvrtc):
-    runtime = real_module("runtime", cupy=mock_cupy(capability, nvrtc=nvrtc))
+    runtime = runtime_module(mock_cupy(capability, nvrtc=nvrtc)).CupyRuntime()
     assert runtime.describe(0).capability == capability

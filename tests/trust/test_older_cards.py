@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from stedc import syevd
-from stedc.kernels.launch import loader, runtime
-from stedc.kernels.launch.operations import Kernel
+from stedc.gpu import runtime
+from stedc.gpu.operations import Kernel
 from stedc.kernels.launch.source import translation_unit
 from stedc.kernels.tuning import forcing
 from stedc.reference import matrix
 from tests.support.checks import DTYPES, assert_contract
 from tests.support.offline import compile_kernel
 from tests.support.outcomes import assert_solves
-from tests.support.routes import each_route, on, tuned
+from tests.support.routes import STAND_IN, each_route, on, tuned
 
 SWEEPS = Kernel("tridiag/two_stage/sweeps.cu", "reflect_sweeps", (np.dtype("d"), 2, True))
 ROOTS = Kernel("tree/products.cu", "multiply_roots", (np.dtype("f"), 2, 3))
@@ -39,9 +39,10 @@ def test_that_other_instructions_are_compiled(kernel, card):
 
 @pytest.fixture
 def build_for(monkeypatch):
-    loader._load.cache_clear()
-    yield lambda card: monkeypatch.setattr(loader, "translation_unit", as_for(card))
-    loader._load.cache_clear()
+    runtime()._kernel.cache_clear()
+    module = "tests.support.standin.compiler" if STAND_IN else "stedc.kernels.launch.cupy_runtime"
+    yield lambda card: monkeypatch.setattr(f"{module}.translation_unit", as_for(card))
+    runtime()._kernel.cache_clear()
 
 
 @pytest.mark.exhaustive
@@ -55,7 +56,7 @@ def test_two_stages_without_tensor_cores(either_order, build_for, route, dtype):
 @pytest.mark.parametrize("card", [forcing.SM_75, forcing.SM_86], ids=lambda card: card.name)
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_each_route_within_the_card(gpu, build_for, launched, card, dtype):
-    if runtime.device().capability < card.capability:
+    if runtime().device().capability < card.capability:
         pytest.skip("this GPU is older")
     build_for(card)
     for change in forcing.as_full_batch, forcing.blocked_reflectors, forcing.two_stages:

@@ -14,8 +14,7 @@ import pytest
 import scipy.linalg
 
 import stedc
-from stedc import backends
-from stedc.backends import stock_stages
+from stedc.stock import stock_stages
 
 CLASSES = ["TestEigh*", "TestEigvalsh*", "TestEigTridiagonal", "TestEigBanded"]
 
@@ -101,4 +100,4 @@ def _swap_stages(patch, leaf_size):
         return stock.tear(d, e, size)
 
     stages = replace(stock, leaf_size=leaf_size or stock.leaf_size, tear=tear)
-    patch.setattr(backends, "stock_stages", lambda device: stages)
+    patch.setattr("stedc.stock.stock_stages", lambda device: stages)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from stedc.backends import stock_stages
+from stedc.stock import stock_stages
 from tests.upstream.plugin import SWAPS
 
 ROOT = Path(__file__).parents[2]

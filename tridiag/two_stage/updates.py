@@ -16,7 +16,7 @@ from stedc.tridiag.runs import multiply_in_runs, product_runs
 from stedc.tridiag.two_stage.weights import update_weights
 
 
-class Algebra(NamedTuple):
+class Blas(NamedTuple):
     """Each takes the arguments of its namesake among the kernels' launchers."""
 
     empty: Callable[..., Array]
@@ -27,17 +27,17 @@ class Algebra(NamedTuple):
     balance: Callable[[Array, Array, Array, Array], None]
 
 
-def subtract(algebra: Algebra, vw: Array, wv: Array, a: Array) -> None:
+def subtract(blas: Blas, vw: Array, wv: Array, a: Array) -> None:
     """a -= vwᴴ wv."""
-    algebra.gemm(vw, wv, a, "CN", -1, 1)
+    blas.gemm(vw, wv, a, "CN", -1, 1)
 
 
-def complete_update(algebra: Algebra, rows: Array, t: Array, b: int, w: Array) -> None:
+def complete_update(blas: Blas, rows: Array, t: Array, b: int, w: Array) -> None:
     """Fill w with a panel's Wᴴ, from rows = [wv; Vᴴ A; Vᴴ] for an A without the held updates."""
     (batch, count, _), v = t.shape, rows[:, -t.shape[1] :]
-    products = algebra.empty((batch, count, rows.shape[1]), t.dtype)
-    algebra.gemm_in_runs(v, rows, products, rows.shape[2], "NC")
-    algebra.plain_gemm(algebra.update_weights(products, t, b), rows, w)
+    products = blas.empty((batch, count, rows.shape[1]), t.dtype)
+    blas.gemm_in_runs(v, rows, products, rows.shape[2], "NC")
+    blas.plain_gemm(blas.update_weights(products, t, b), rows, w)
 
 
 def balance(v: Array, w: Array, v_again: Array, w_again: Array) -> None:
@@ -64,4 +64,4 @@ def _gemm_in_runs(a: Array, b: Array, out: Array, n: int, form: str = "NN") -> N
     out[...] = multiply_in_runs(a, b if form == "NN" else b.mT.conj(), product_runs(a.shape[2], n))
 
 
-NUMPY = Algebra(np.empty, _gemm, _gemm, _gemm_in_runs, update_weights, balance)
+NUMPY = Blas(np.empty, _gemm, _gemm, _gemm_in_runs, update_weights, balance)

@@ -1,12 +1,11 @@
-"""The cards that this one can stand in for, and the changes to the solver's modules for each."""
+"""The cards that this one can stand in for, and the changes to the runtime for each."""
 
 import os
-from functools import cache
 from types import ModuleType
 
-from experiments.validation.as_card import green
-from stedc.kernels.launch.device import Device
+from stedc.gpu.device import Device
 from stedc.kernels.launch.source import ROOT
+from stedc.kernels.tuning.forcing import SM_75, SM_86
 
 VARIABLE = "STEDC_AS_CARD"
 CAPABILITIES, GREEN = {"compute_75": 75, "compute_86": 86}, "green_16"
@@ -14,19 +13,23 @@ CARDS = *CAPABILITIES, GREEN
 
 
 def adapt(module: ModuleType) -> None:
-    """`module` is `runtime`, `loader` or `cublas` of `stedc.kernels.launch`, just executed."""
-    card, name = os.environ.get(VARIABLE), module.__name__.rpartition(".")[2]
+    """`module` is `stedc.kernels.launch.cupy_runtime`, just executed."""
+    card, usual = os.environ.get(VARIABLE), module.CupyRuntime
     if card == GREEN:
-        green.adapt(name, module)
-    elif card and name == "runtime":
-        describe = module.describe
-        module.describe = cache(lambda index: limited(describe(index), card))
+        from experiments.validation.as_card import green
+
+        module.CupyRuntime = green.diverted(usual)
+    elif card:
+
+        class Limited(usual):
+            def _ask_card(self, ordinal: int) -> Device:
+                return limited(super()._ask_card(ordinal), card)
+
+        module.CupyRuntime = Limited
         build_ptx(module.cupy.cuda.compiler, CAPABILITIES[card])
 
 
 def limited(own: Device, card: str) -> Device:
-    from stedc.kernels.tuning.forcing import SM_75, SM_86  # which imports the adapted modules
-
     limits = {75: SM_75, 86: SM_86}[CAPABILITIES[card]]
     return own.within(limits)._replace(name=f"{own.name} as {card}")
 

@@ -1,9 +1,9 @@
 """The back-transformation in registers, a block to each slab of columns."""
 
 from stedc.arrays import real_dtype
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.kernels.tuning.layouts import Slab
 from stedc.records import Array
 

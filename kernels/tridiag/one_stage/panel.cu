@@ -7,8 +7,8 @@
 #include "common/tiles.cuh"
 #include "tridiag/householder.cuh"
 
-constexpr int THREADS = 512, WARPS = THREADS / 32, PANEL = 32;
-constexpr int COUNTER_STRIDE = 32;  // which gives each team's counter a cache line
+using namespace shapes::Panel;
+constexpr int WARPS = THREADS / 32;
 
 // Per team. `size` is the order of the trailing matrix.
 template <class T>

@@ -1,38 +1,28 @@
 // The kernels around resident.cuh, one for each way of exchanging.
 #include "tridiag/one_stage/resident.cuh"
 
-// Enough for a TeamShared.
-INLINE constexpr int shared_bytes(int entry_bytes, int across, int height, int blocks,
-                                  bool clustered) {
-  return entry_bytes * ((3 + 4 * clustered) * blocks * height + 6 * across +
-                        (ceil_div(across, 32) + 1) * height) +
-         512;
-}
-
-template <class T, class Layout, class Exchange>
+template <int SHARED_BYTES, class T, class Layout, class Exchange>
 INLINE void reduce_matrix(TeamShared<T, Layout, Exchange>& shared, Exchange& exchange,
                           ReductionWork<T> batch, int matrix, int start, int steps) {
-  static_assert(sizeof shared <= shared_bytes(sizeof(T), Layout::ACROSS, Layout::HEIGHT,
-                                              Layout::BLOCKS,
-                                              sizeof(typename Exchange::Shared) > 1));
+  static_assert(sizeof shared <= SHARED_BYTES);
   ResidentMatrix<T, Layout, Exchange>{shared, exchange, batch.trailing(matrix, start),
                                       int(batch.n) - start}
       .reduce(start, steps);
 }
 
 // Each kernel reduces `steps` columns from column `start` on. SHARING blocks fit a multiprocessor.
-template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
+template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING, int SHARED_BYTES>
 __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
     reduce_in_block(ReductionWork<T> batch, int start, int steps) {
   using Layout = Team<DOWN, ACROSS, ROWS, COLUMNS>;
   static_assert(Layout::BLOCKS == 1);
   NoExchange<T, Layout> exchange;
   auto& shared = *dynamic_shared<TeamShared<T, Layout, decltype(exchange)>>();
-  reduce_matrix(shared, exchange, batch, blockIdx.x, start, steps);
+  reduce_matrix<SHARED_BYTES>(shared, exchange, batch, blockIdx.x, start, steps);
 }
 
 // All blocks must be resident, so each team takes one matrix after another.
-template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
+template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING, int SHARED_BYTES>
 __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
     reduce_in_grid(ReductionWork<T> batch, int start, int steps, int matrices,
                    ProductsMailbox<T>* mailboxes) {
@@ -41,20 +31,20 @@ __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
   GridExchange<T, Layout> exchange{mailboxes + team * 2 * Layout::ALL_ROWS};
   auto& shared = *dynamic_shared<TeamShared<T, Layout, decltype(exchange)>>();
   for (int matrix = team; matrix < matrices; matrix += gridDim.x / Layout::BLOCKS) {
-    reduce_matrix(shared, exchange, batch, matrix, start, steps);
+    reduce_matrix<SHARED_BYTES>(shared, exchange, batch, matrix, start, steps);
     __syncthreads();
   }
 }
 
 #if __CUDA_ARCH__ >= 900
-template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING>
+template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING, int SHARED_BYTES>
 __global__ void __cluster_dims__((Team<DOWN, ACROSS, ROWS, COLUMNS>::BLOCKS), 1, 1)
     __launch_bounds__(DOWN* ACROSS, SHARING)
         reduce_in_cluster(ReductionWork<T> batch, int start, int steps) {
   using Layout = Team<DOWN, ACROSS, ROWS, COLUMNS>;
   auto& shared = *dynamic_shared<TeamShared<T, Layout, ClusterExchange<T, Layout>>>();
   ClusterExchange<T, Layout> exchange(shared.exchange);
-  reduce_matrix(shared, exchange, batch, blockIdx.x / Layout::BLOCKS, start, steps);
+  reduce_matrix<SHARED_BYTES>(shared, exchange, batch, blockIdx.x / Layout::BLOCKS, start, steps);
   exchange.close();
 }
 #endif

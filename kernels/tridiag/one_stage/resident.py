@@ -3,8 +3,8 @@
 Teams that are not clusters must all be resident, so as many run as fit, and share out the batch.
 """
 
+from stedc.gpu.operations import Kernel
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel
 from stedc.kernels.tridiag.one_stage.work import ReductionWork
 from stedc.kernels.tuning.layouts import Team
 from stedc.kernels.tuning.tuning import Tuning
@@ -15,8 +15,8 @@ def reduce_columns(
 ) -> None:
     """Reduce `steps` columns from `start` on, where at most team.width are left."""
     batch, dtype, blocks = len(work.a), work.a.dtype, team.blocks
-    parameters, threads = (dtype, *team), team.down * team.across
     shared = team.shared_bytes(dtype.itemsize, clustered)
+    parameters, threads = (dtype, *team, shared), team.down * team.across
     if blocks == 1 or clustered:
         name = "reduce_in_block" if blocks == 1 else "reduce_in_cluster"
         kernel = Kernel("tridiag/one_stage/resident.cu", name, parameters, cluster=blocks)

@@ -50,17 +50,17 @@ struct ResidentTriangle {
     return left + Team::block_across() * ACROSS + Team::across() + c * Team::PATCH;
   }
 
-  // What this thread's rows and columns were told in the last round, or in the one before.
-  struct Told {
+  // What was published for this thread's rows and columns in the last round, or in the one before.
+  struct Received {
     const Published<T>*rows, *columns;
 
     INLINE Published<T> row(int r) const { return rows[r * DOWN]; }
     INLINE Published<T> column(int c) const { return columns[c * ACROSS]; }
   };
-  INLINE Told told(bool before) const {
-    const Published<T>* slots = shared.exchange.bulletins[(exchange.round + !before) % 2].slots;
+  INLINE Received received(bool before) const {
+    const Published<T>* slots = shared.exchange.broadcasts[(exchange.round + !before) % 2].slots;
     return {slots + Team::row_slot(left) + Team::down(),
-            slots + Bulletin<T, Team>::FIRST_COLUMN + Team::column_slot(left) + Team::across()};
+            slots + Broadcast<T, Team>::FIRST_COLUMN + Team::column_slot(left) + Team::across()};
   }
 
   static INLINE int own(int m) { return m * THREADS + threadIdx.x; }
@@ -105,7 +105,7 @@ struct ResidentTriangle {
       owned[m] = owns(m) && index(m) < size ? matrix(index(m), 0) : T(0);
       if (owns(m)) publish(0, m, 0);
     }
-    for (auto& bulletin : shared.exchange.bulletins) bulletin.clear_padding();
+    for (auto& broadcast : shared.exchange.broadcasts) broadcast.clear_padding();
     __syncthreads();
     exchange.receive_published();
   }
@@ -131,7 +131,7 @@ struct ResidentTriangle {
   }
 
   template <int R = 0>
-  INLINE void update_rows(Told now, Told before, Update<T> (&columns)[COLUMNS]) {
+  INLINE void update_rows(Received now, Received before, Update<T> (&columns)[COLUMNS]) {
     constexpr int LAST = R / PATCH_ROWS;
     if (ends_at(R)) return;
     if (R % PATCH_ROWS == 0) columns[LAST] = {before.column(LAST).x, now.column(LAST).w};
@@ -144,7 +144,7 @@ struct ResidentTriangle {
   // A pass of its own, since the registers cannot hold its operands and those of `multiply`.
   INLINE void update() {
     Update<T> columns[COLUMNS];
-    update_rows(told(false), told(true), columns);
+    update_rows(received(false), received(true), columns);
   }
 
   // What a thread carries from row to row as it multiplies.
@@ -154,7 +154,7 @@ struct ResidentTriangle {
   };
 
   template <int R = 0>
-  INLINE void multiply_rows(Told now, int head, Running& running) {
+  INLINE void multiply_rows(Received now, int head, Running& running) {
     constexpr int LAST = R / PATCH_ROWS;
     if (ends_at(R)) return;
     if (R % PATCH_ROWS == 0) running.x[LAST] = now.column(LAST).x;
@@ -179,7 +179,7 @@ struct ResidentTriangle {
   // Leaves each thread's parts of y and each warp's parts of the dots in shared memory.
   INLINE void multiply(int head) {
     Running running;
-    multiply_rows(told(false), head, running);
+    multiply_rows(received(false), head, running);
     auto& [x, mirrored, head_y, xy] = running;
     Real xx = 0;
 #pragma unroll

@@ -14,19 +14,19 @@
 template <class T, class Team>
 struct TriangleInBlock {
   struct Shared {
-    Bulletin<T, Team> bulletins[2];
+    Broadcast<T, Team> broadcasts[2];
   };
 
   Shared& shared;
   unsigned round = 0;
 
   INLINE void publish(unsigned index, Published<T> own) {
-    shared.bulletins[round % 2].slots[index] = own;
+    shared.broadcasts[round % 2].slots[index] = own;
   }
   INLINE void receive_published() { ++round, __syncthreads(); }
 };
 
-constexpr int BLOCKS_PER_COPY = 16;
+using shapes::Triangle::BLOCKS_PER_COPY;
 
 template <class T, class Team>
 struct TriangleMailboxes {
@@ -48,7 +48,7 @@ struct TriangleInGrid {
   using Mailboxes = TriangleMailboxes<T, Team>;
   using Piece = typename Mailboxes::Piece;
   struct Shared {
-    Bulletin<T, Team> bulletins[2];
+    Broadcast<T, Team> broadcasts[2];
     OwnersInbox<T, Team> inbox;
   };
 
@@ -107,8 +107,8 @@ struct TriangleInGrid {
     Mailboxes::OfPublished::template await_all<EACH>(at, round / 2, received);
 #pragma unroll
     for (int m = 0; m < EACH; ++m) {
-      const unsigned i = item(m), slot = i < ROWS ? i : i - ROWS + Bulletin<T, Team>::FIRST_COLUMN;
-      if (i < SLOTS) shared.bulletins[round % 2].slots[slot] = received[m];
+      const unsigned i = item(m), slot = i < ROWS ? i : i - ROWS + Broadcast<T, Team>::FIRST_COLUMN;
+      if (i < SLOTS) shared.broadcasts[round % 2].slots[slot] = received[m];
     }
     ++round;
     __syncthreads();
@@ -121,7 +121,7 @@ template <class T, class Team>
 struct TriangleInCluster {
   static constexpr int OF_PUBLISHED = 2;
   struct Shared {
-    Bulletin<T, Team> bulletins[2];
+    Broadcast<T, Team> broadcasts[2];
     OwnersInbox<T, Team> inboxes[2];
     Mbarrier mbarriers[3];  // of the inboxes, and of what is published
   };
@@ -169,8 +169,8 @@ struct TriangleInCluster {
 
   INLINE void publish(unsigned index, Published<T> own) {
     constexpr int ACROSS = Team::BLOCKS_ACROSS;
-    Published<T>* slots = shared.bulletins[round % 2].slots;
-    Published<T>& as_column = slots[Bulletin<T, Team>::FIRST_COLUMN + Team::column_slot(index)];
+    Published<T>* slots = shared.broadcasts[round % 2].slots;
+    Published<T>& as_column = slots[Broadcast<T, Team>::FIRST_COLUMN + Team::column_slot(index)];
 #pragma unroll
     for (int b = 0; b < ACROSS; ++b)
       store(Team::blocks_down_to(index) * ACROSS + b, slots[Team::row_slot(index)], own,

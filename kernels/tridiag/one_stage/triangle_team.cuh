@@ -80,7 +80,7 @@ struct alignas(sizeof(T) == 4 ? 8 : 16) Published {
 
 // One round of that, by slot. Tiles that have moved find zeros a little past the last one.
 template <class T, class Team>
-struct Bulletin {
+struct Broadcast {
   static constexpr int PATCHES = Team::COLUMNS + 2;
   static constexpr int ROW_SLOTS = PATCHES * Team::PATCH_ROWS * Team::DOWN;
   static constexpr int COLUMN_SLOTS = PATCHES * Team::ACROSS;

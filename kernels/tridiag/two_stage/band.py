@@ -14,14 +14,14 @@ from stedc.kernels.tridiag.two_stage.trailing import Trailing
 from stedc.kernels.tridiag.two_stage.weights import balance, update_weights
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
-from stedc.tridiag.two_stage.updates import Algebra, complete_update, subtract
+from stedc.tridiag.two_stage.updates import Blas, complete_update, subtract
 
 B = MAX_BANDWIDTH
 
 
-def algebra(tuning: Tuning) -> Algebra:
+def blas(tuning: Tuning) -> Blas:
     gemm, in_runs = (partial(x, tuning=tuning) for x in (products.gemm, products.gemm_in_runs))
-    return Algebra(queue.empty, gemm, queue.gemm, in_runs, update_weights, balance)
+    return Blas(queue.empty, gemm, queue.gemm, in_runs, update_weights, balance)
 
 
 def reduce_to_band(a: Array, tuning: Tuning) -> Array:
@@ -30,7 +30,7 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
     tau = queue.zeros((batch, n), a.dtype)
     vw, wv = (queue.empty((batch, 2 * B * tuning.held_panels, n), a.dtype) for _ in range(2))
     spare, mailboxes = queue.empty((batch, B, n), a.dtype), new_mailboxes(batch, a.dtype)
-    own, trailing, held = algebra(tuning), Trailing(a, tuning), 0
+    own, trailing, held = blas(tuning), Trailing(a, tuning), 0
     for start in range(0, n - B, B):
         rows, rest = slice(start, start + B), slice(start + B, n)
         if held:

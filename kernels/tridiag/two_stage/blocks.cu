@@ -2,7 +2,7 @@
 // as a FactoredBlock.
 #include "tridiag/two_stage/blocks.cuh"
 
-constexpr int THREADS = 128, WARPS = THREADS / 32;
+using shapes::Sweeps::THREADS, shapes::Sweeps::WARPS;
 
 template <class T>
 __global__ void __launch_bounds__(THREADS) factor_sweeps(SweepBlock<T>* blocks, Offset count) {

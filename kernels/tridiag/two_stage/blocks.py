@@ -4,28 +4,27 @@ import numpy as np
 
 from stedc.arrays import real_dtype
 from stedc.constants import MAX_BANDWIDTH
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Band, Sweeps
 from stedc.records import Array
 
 FILE = "tridiag/two_stage/blocks.cu"
-CUDA = constants(FILE)
 
 
 def new_sweep_blocks(batch: int, n: int, sweeps: int, dtype: np.dtype) -> Array:
     places = sum(
-        count_positions(n - done * CUDA.PASS_SWEEPS) for done in range(count_passes(sweeps))
+        count_positions(n - done * Band.PASS_SWEEPS) for done in range(count_passes(sweeps))
     )
     real_bytes = real_dtype(dtype).itemsize
-    shape = batch, places * CUDA.PASS_SWEEPS, CUDA.sweep_entries(real_bytes)
+    shape = batch, places * Band.PASS_SWEEPS, Band.block(real_bytes)[1]
     return queue.zeros(shape, dtype)
 
 
 def factor_sweeps(blocks: Array) -> Array:
-    count = len(blocks) * blocks.shape[1] // CUDA.block_sweeps(real_dtype(blocks.dtype).itemsize)
+    count = len(blocks) * blocks.shape[1] // Band.block(real_dtype(blocks.dtype).itemsize)[0]
     kernel = Kernel(FILE, "factor_sweeps", (blocks.dtype,))
-    queue.launch(kernel, ceil_div(count, CUDA.WARPS), CUDA.THREADS, blocks, count)
+    queue.launch(kernel, ceil_div(count, Sweeps.WARPS), Sweeps.THREADS, blocks, count)
     return blocks
 
 
@@ -35,4 +34,4 @@ def count_positions(n: int) -> int:
 
 
 def count_passes(sweeps: int) -> int:
-    return max(1, ceil_div(sweeps, CUDA.PASS_SWEEPS))
+    return max(1, ceil_div(sweeps, Band.PASS_SWEEPS))

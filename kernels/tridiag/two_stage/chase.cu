@@ -12,15 +12,14 @@
 // A task has four steps, with a barrier before each. Warps that a step leaves idle have other jobs:
 //
 //       B's warps              D's warps
-//   1   B x, for the x above   REMAKES the reflector from above
-//   2                          REFLECTS: sends the column, makes v    HEARS_BELOW: gets the row
+//   1   B x, for the x above   UPPER_REFLECTOR: makes that of the position above again
+//   2                          OWN_REFLECTOR: sends the column, makes v
+//                              ROW_RECEIVER: gets the row from below
 //   3   B H, v^H B             v^H D
 //   4   H^H B, sends the row   H^H D H
 #include "common/mailboxes.cuh"
 #include "tridiag/householder.cuh"
 #include "tridiag/two_stage/window.cuh"
-
-INLINE constexpr int inbox_bytes(int word_bytes) { return 4 * (BANDWIDTH + 1) * word_bytes; }
 
 // A lane's entries of a row or a column.
 template <class T>
@@ -43,7 +42,7 @@ struct alignas(16) Inbox {
     return {found[0].entry[0], found[1].entry[0]};
   }
 };
-static_assert(2 * sizeof(Inbox<float>) == inbox_bytes(sizeof(Word)));
+static_assert(2 * sizeof(Inbox<float>) == INBOX_BOXES * sizeof(Word));
 
 template <class T>
 struct SharedReflector {
@@ -91,7 +90,13 @@ template <class T>
 struct ChaseTask {
   using Real = RealOf<T>;
   using Box = typename Inbox<T>::Box;
-  enum Role { HEARS_ABOVE, RECORDS, REMAKES = SQUARE_WARPS, REFLECTS, HEARS_BELOW };  // of warps
+  enum Role {
+    COLUMN_RECEIVER,
+    RECORDER,
+    UPPER_REFLECTOR = SQUARE_WARPS,
+    OWN_REFLECTOR,
+    ROW_RECEIVER
+  };  // of warps
 
   ChaseShared<T>& shared;
   Window<T>& w;
@@ -294,13 +299,13 @@ struct ChaseTask {
   INLINE void run() {
     const int role = w.warp;
     w.move_to(sweep);
-    if (role == HEARS_ABOVE) receive_column();
+    if (role == COLUMN_RECEIVER) receive_column();
     __syncthreads();
     if (!w.holds_d()) multiply_from_right();
-    if (role == REMAKES) remake_reflector();
+    if (role == UPPER_REFLECTOR) remake_reflector();
     __syncthreads();
-    if (role == REFLECTS) make_reflector();
-    if (role == HEARS_BELOW) receive_row();
+    if (role == OWN_REFLECTOR) make_reflector();
+    if (role == ROW_RECEIVER) receive_row();
     __syncthreads();
     if (w.holds_d()) {
       if (threadIdx.x == THREADS - 1) pass_beta();
@@ -312,7 +317,7 @@ struct ChaseTask {
     }
     __syncthreads();
     w.holds_d() ? update_d() : update_b();
-    if (role == RECORDS && shared.out.reflectors) record_reflector();
+    if (role == RECORDER && shared.out.reflectors) record_reflector();
   }
 };
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from stedc.arrays import real_dtype
 from stedc.constants import MAX_BANDWIDTH
+from stedc.gpu.operations import Kernel
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Chase
 from stedc.kernels.tridiag.two_stage.blocks import count_positions, factor_sweeps, new_sweep_blocks
 from stedc.kernels.tridiag.two_stage.sweeps import Sweeps
 from stedc.kernels.tuning import routes
@@ -14,7 +14,6 @@ from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction
 
 FILE = "tridiag/two_stage/chase.cu"
-CUDA = constants(FILE)
 SHARING = {4: 3, 8: 2, 16: 1}  # windows that fit the registers of a multiprocessor, by itemsize
 
 
@@ -38,14 +37,14 @@ def chase_sweeps(
     kernel = Kernel(FILE, "chase", (dtype, sharing, turns), cooperative=blocks > 1, sharing=sharing)
     for some in routes.waves(batch, blocks, room):
         count = len(band[some])
-        shape = count, positions, CUDA.WINDOW_ENTRIES
+        shape = count, positions, Chase.WINDOW_ENTRIES
         stored = queue.empty(shape, dtype) if turns else None
         inboxes = queue.zeros(
-            (count, positions, CUDA.inbox_bytes(max(8, dtype.itemsize))), np.uint8
+            (count, positions, Chase.INBOX_BOXES * max(8, dtype.itemsize)), np.uint8
         )
         out = tuple(None if x is None else x[some] for x in (d, e, kept, rest))
         arguments = band[some], n, width, sweeps, blocks, stored, inboxes, out
-        queue.launch(kernel, count * blocks, CUDA.THREADS, *arguments)
+        queue.launch(kernel, count * blocks, Chase.THREADS, *arguments)
     return Reduction(
         d, e, None if kept is None else Sweeps(factor_sweeps(kept), sweeps, tuning)
     ), rest

@@ -15,8 +15,8 @@
 #include "tridiag/reflectors.cuh"
 #include "tridiag/two_stage/band.cuh"
 
-constexpr int SIDE = 16, THREADS = SIDE * SIDE, OWN = BANDWIDTH / SIDE, MOST_BLOCKS = 192;
-constexpr int MAILBOXES = 2 * BANDWIDTH * (MOST_BLOCKS + 1);  // each an entry, and at least a word
+using namespace shapes::BandPanel;
+constexpr int OWN = BANDWIDTH / SIDE;
 
 // By the parity of the round, since a block may post again before all have read its last parts.
 template <class T>

@@ -2,20 +2,19 @@
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import BandPanel
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 
 FILE = "tridiag/two_stage/factor.cu"
-CUDA = constants(FILE)
 
 
 def new_mailboxes(batch: int, dtype: np.dtype) -> Array:
     """They serve all panels of a matrix: each but the last takes an even number of rounds."""
-    return queue.zeros((batch, CUDA.MAILBOXES * max(8, dtype.itemsize)), np.uint8)
+    return queue.zeros((batch, BandPanel.MAILBOXES * max(8, dtype.itemsize)), np.uint8)
 
 
 def factor_panel(
@@ -24,8 +23,8 @@ def factor_panel(
     """The first three are (batch, MAX_BANDWIDTH, columns), with one row stride."""
     (batch, _, columns), itemsize, device = panel.shape, panel.itemsize, tuning.device
     run = routes.panel_run(batch, columns, itemsize, tuning)
-    blocks = min(ceil_div(columns, run), CUDA.MOST_BLOCKS, device.multiprocessors)
-    own = run // CUDA.SIDE
+    blocks = min(ceil_div(columns, run), BandPanel.MOST_BLOCKS, device.multiprocessors)
+    own = run // BandPanel.SIDE
     layout = panel.dtype, own, columns > min(blocks, 4 * own) * run
     kernel = Kernel(FILE, "factor_panel", layout, cooperative=blocks > 1)
     sizes = (
@@ -35,4 +34,6 @@ def factor_panel(
     )
     for some in routes.waves(batch, blocks, device.multiprocessors):
         panels = *(x[some] for x in (panel, v, v_again, t, tau)), *sizes
-        queue.launch(kernel, len(mail[some]) * blocks, CUDA.THREADS, panels, blocks, mail[some])
+        queue.launch(
+            kernel, len(mail[some]) * blocks, BandPanel.THREADS, panels, blocks, mail[some]
+        )

@@ -1,8 +1,8 @@
 """Take the band out of a reduced matrix, a warp to a row."""
 
 from stedc.constants import MAX_BANDWIDTH
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
 from stedc.records import Array
 
 THREADS, WARPS = 256, 8

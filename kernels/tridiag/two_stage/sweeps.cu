@@ -12,25 +12,15 @@
 #include "common/scales.cuh"
 #include "tridiag/two_stage/blocks.cuh"
 
-constexpr int THREADS = 128, WARPS = THREADS / 32;
-constexpr int REAL_COLUMNS_PER_WARP = 16;  // a complex column counts as two
-constexpr int STRIP = 32, HELD = 3, STEPS = PASS_SWEEPS / STRIP, GROUPS = STRIP / 8;
-constexpr int TASK_BYTES = 48;
+using namespace shapes::Sweeps;
+constexpr int STEPS = PASS_SWEEPS / STRIP, GROUPS = STRIP / 8;
 
-// A buffer takes two real blocks of reflectors, or a complex one.
-INLINE constexpr int shared_bytes(int real_bytes, int buffers) {
-  return TASK_BYTES +
-         real_bytes * (WARPS * HELD * STRIP * REAL_COLUMNS_PER_WARP +
-                       buffers * 2 * block_sweeps(real_bytes) * sweep_entries(real_bytes));
-}
-
-// What a block's ticket stands for. It stays in shared memory, since the registers are full.
 template <class T>
 struct Task {
   T* z;  // from the pass's first row and the slab's first column on
   const float* scales;
   const FactoredBlock<T>* blocks;
-  unsigned* legs;  // that it has reported
+  unsigned* progress;  // how many intervals it has finished
   int rows, columns, positions;
 };
 
@@ -168,12 +158,13 @@ struct BlockStream {
 // waits for is already running, however few of them the card holds at once.
 //
 // A pass follows the one before it down the same columns. Each report of progress costs a fence, so
-// a pass reports whole legs of 2^leg_bits positions, and then what is left. `legs` is by ticket.
-template <class T, int BUFFERS, bool PAIRED>
+// a pass reports whole intervals of 2^interval_bits positions, and then what is left. `progress` is
+// by ticket.
+template <class T, int BUFFERS, bool PAIRED, int SHARED_BYTES>
 __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
     reflect_sweeps(const FactoredBlock<T>* blocks, int passes, int n, int columns, T* z,
-                   const float* scales, int per_pass, int leg_bits, unsigned* tickets,
-                   unsigned* legs) {
+                   const float* scales, int per_pass, int interval_bits, unsigned* tickets,
+                   unsigned* progress) {
   using Layout = SweepBlock<T>;
   using Columns = LaneColumns<T, PAIRED>;
   using Stream = BlockStream<T, BUFFERS>;
@@ -182,7 +173,7 @@ __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
     typename Strips<RealOf<T>>::Queue queues[WARPS];
     Task<T> task;
   };
-  static_assert(sizeof(Shared) == shared_bytes(sizeof(RealOf<T>), BUFFERS));
+  static_assert(sizeof(Shared) == SHARED_BYTES);
   Shared& shared = *dynamic_shared<Shared>();
   Stream& stream = shared.stream;
   Task<T>& task = shared.task;
@@ -195,7 +186,7 @@ __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
     task = {z + (matrix * n + top) * columns + left,
             scales + matrix * columns + left,
             blocks + matrix * Layout::before_pass(n, passes) + Layout::before_pass(n, pass),
-            legs + ticket,
+            progress + ticket,
             n - top,
             columns - left,
             ceil_div(n - top, BANDWIDTH)};
@@ -216,18 +207,19 @@ __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
 #pragma unroll 1
   for (unsigned step = 0; step < task.positions * STEPS; ++step) {
     const int position = step / STEPS, top = position * BANDWIDTH;
-    const bool starts_leg = position >> leg_bits << leg_bits == position;
+    const bool starts_interval = position >> interval_bits << interval_bits == position;
     if (step % STEPS == 0) {
-      if (starts_leg && task.legs >= legs + per_pass) {
+      if (starts_interval && task.progress >= progress + per_pass) {
         const int needed = min(position + 1, task.positions - 2);
-        poll([&] { return int(load_acquire(task.legs - per_pass) << leg_bits) >= needed; });
+        poll(
+            [&] { return int(load_acquire(task.progress - per_pass) << interval_bits) >= needed; });
       }
       const Columns own(task, columns);
       own.load(top + 4 * STRIP, held + GROUPS), own.load(top + 5 * STRIP, held + 2 * GROUPS);
     }
     // By now all threads' stores lie before a barrier, and have had time to land.
-    if (step % STEPS == 1 && starts_leg && position > 0 && threadIdx.x == 0)
-      increment_release(task.legs);
+    if (step % STEPS == 1 && starts_interval && position > 0 && threadIdx.x == 0)
+      increment_release(task.progress);
     if (step % STEPS == 2) Columns(task, columns).prefetch(top + 6 * STRIP);
     const FactoredBlock<T>* batch;
 #pragma unroll
@@ -245,5 +237,5 @@ __global__ void __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)
     strips.move_up(shared.queues[warp_index()], step);
   }
   __syncthreads();
-  if (threadIdx.x == 0) increment_release(task.legs);
+  if (threadIdx.x == 0) increment_release(task.progress);
 }

@@ -6,18 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.arrays import real_dtype
+from stedc.gpu.operations import Kernel, ceil_div
+from stedc.kernels import shapes
 from stedc.kernels.common.split import find_scales
 from stedc.kernels.common.views import contiguous
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
 from stedc.kernels.tridiag.two_stage.blocks import count_passes, count_positions
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 
 FILE = "tridiag/two_stage/sweeps.cu"
-CUDA = constants(FILE)
 
 
 class Sweeps(NamedTuple):
@@ -31,21 +30,24 @@ class Sweeps(NamedTuple):
         (batch, n, columns), dtype = z.shape, self.blocks.dtype
         z = contiguous(z, dtype)
         slabs = ceil_div(
-            columns, CUDA.WARPS * CUDA.REAL_COLUMNS_PER_WARP // (1 + (dtype.kind == "c"))
+            columns,
+            shapes.Sweeps.WARPS * shapes.Sweeps.REAL_COLUMNS_PER_WARP // (1 + (dtype.kind == "c")),
         )
         passes = count_passes(self.sweeps)
         per_pass = batch * slabs
         blocks = passes * per_pass
-        leg_bits = routes.sweep_leg(count_positions(n), per_pass, self.tuning).bit_length() - 1
+        interval_bits = (
+            routes.report_interval(count_positions(n), per_pass, self.tuning).bit_length() - 1
+        )
         counters = queue.zeros(1 + blocks, np.uint32)
-        shared_bytes = partial(CUDA.shared_bytes, real_dtype(dtype).itemsize)
+        shared_bytes = partial(shapes.Sweeps.shared_bytes, real_dtype(dtype).itemsize)
         buffers = 1 + (shared_bytes(2) <= self.tuning.device.shared_bytes)
         paired = dtype.kind == "c" or (columns % 2 == 0 and queue.is_aligned(z))
-        kernel = Kernel(FILE, "reflect_sweeps", (dtype, buffers, paired))
+        shared = shared_bytes(buffers)
+        kernel = Kernel(FILE, "reflect_sweeps", (dtype, buffers, paired, shared))
         # The reflectors keep a column's norm, which is at most √(2 n) times its largest part.
         top = 14 - ceil_div((2 * n - 1).bit_length(), 2)
         scales = find_scales(z, False, top) if dtype.char in "fF" else None
-        arguments = self.blocks, passes, n, columns, z, scales, per_pass, leg_bits, counters
-        shared = shared_bytes(buffers)
-        queue.launch(kernel, blocks, CUDA.THREADS, *arguments, counters[1:], shared=shared)
+        arguments = self.blocks, passes, n, columns, z, scales, per_pass, interval_bits, counters
+        queue.launch(kernel, blocks, shapes.Sweeps.THREADS, *arguments, counters[1:], shared=shared)
         return z

@@ -4,7 +4,7 @@
 #include "common/tiles.cuh"
 #include "tridiag/two_stage/band.cuh"
 
-constexpr int SQUARE = 128, PATCH = 8;  // squares to a side, whose operands stay in L2 together
+using namespace shapes::Patches;
 
 // A product whose result goes to its mirror image.
 template <class T, int UNITS>

@@ -6,11 +6,11 @@ that as will be read.
 
 import numpy as np
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common import products, split
 from stedc.kernels.common.views import by_rows
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Patches, Products
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.layouts import Tile
 from stedc.kernels.tuning.tuning import Tuning
@@ -18,7 +18,6 @@ from stedc.records import Array
 from stedc.tridiag.runs import product_runs
 
 FILE = "tridiag/two_stage/trailing.cu"
-CUDA = constants(FILE)
 
 
 class Trailing:
@@ -58,9 +57,9 @@ class Trailing:
         if not routes.tiles_update(batch, m, dtype, self._tuning):
             products.gemm(vw, wv, a, "CN", -1, 1, tuning=self._tuning)
             return
-        scales, side = _scales(vw, of_rows=False), CUDA.PATCH * CUDA.SQUARE
+        scales, side = _scales(vw, of_rows=False), Patches.PATCH * Patches.SQUARE
         units, patches = 2 if scales is None else 4, sum(range(ceil_div(m, side) + 1))
-        blocks = batch * patches * side**2 // (Tile.rows(dtype) * units * CUDA.UNIT)
+        blocks = batch * patches * side**2 // (Tile.rows(dtype) * units * Products.UNIT)
         # The tiles that read one triangle start anywhere, so they reach into the next square.
         later = batch, max(0, m - vw.shape[1] // 2), dtype, self._tuning
         one_triangle = (
@@ -76,5 +75,5 @@ def _scales(x: Array, of_rows: bool) -> Array | None:
 
 def _launch(name: str, dtype: np.dtype, layout: int, blocks: int, *arguments: object) -> None:
     kernel = Kernel(FILE, name, (dtype, layout))
-    shared = CUDA.SHARED_BYTES if dtype.char in "fF" else CUDA.RING_BYTES
-    queue.launch(kernel, blocks, CUDA.PRODUCT_THREADS, *arguments, shared=shared)
+    shared = Products.SCALED_BYTES if dtype.char in "fF" else Products.RING_BYTES
+    queue.launch(kernel, blocks, Products.PRODUCT_THREADS, *arguments, shared=shared)

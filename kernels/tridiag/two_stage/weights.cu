@@ -6,7 +6,8 @@
 #include "scaling/powers.cuh"
 #include "tridiag/two_stage/band.cuh"
 
-constexpr int COLUMNS = 4, THREADS = COLUMNS * BANDWIDTH, WARPS = THREADS / 32;
+using namespace shapes::Weights;
+constexpr int WARPS = THREADS / 32;
 
 template <class T>
 using Columns = T[COLUMNS];

@@ -1,22 +1,21 @@
 """The weights that combine a panel's Wᴴ, a block to every few of their columns."""
 
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.products import copy
 from stedc.kernels.common.views import by_rows
 from stedc.kernels.launch import queue
-from stedc.kernels.launch.operations import Kernel, ceil_div
-from stedc.kernels.launch.source import constants
+from stedc.kernels.shapes import Band, Weights
 from stedc.records import Array
 
 FILE = "tridiag/two_stage/weights.cu"
-CUDA = constants(FILE)
 
 
 def update_weights(products: Array, t: Array, b: int) -> Array:
-    assert b == t.shape[1] == CUDA.BANDWIDTH
+    assert b == t.shape[1] == Band.BANDWIDTH
     (batch, _, width), weights = products.shape, queue.empty(products.shape, t.dtype)
-    kernel, blocks = Kernel(FILE, "update_weights", (t.dtype,)), batch * width // CUDA.COLUMNS
-    arguments, shared = (products, t, batch, width, weights), CUDA.COLUMNS * width * t.itemsize
-    queue.launch(kernel, blocks, CUDA.THREADS, *arguments, shared=shared)
+    kernel, blocks = Kernel(FILE, "update_weights", (t.dtype,)), batch * width // Weights.COLUMNS
+    arguments, shared = (products, t, batch, width, weights), Weights.COLUMNS * width * t.itemsize
+    queue.launch(kernel, blocks, Weights.THREADS, *arguments, shared=shared)
     return weights
 
 

@@ -15,9 +15,10 @@
 #include "common/collectives.cuh"
 #include "tridiag/two_stage/band.cuh"
 
-constexpr int DOWN = 8, ACROSS = 16, SQUARE_WARPS = DOWN * ACROSS / 32, THREADS = 2 * DOWN * ACROSS;
+using namespace shapes::Chase;
+constexpr int SQUARE_WARPS = DOWN * ACROSS / 32, WARP_ACROSS = 32 / DOWN;
 constexpr int ROWS = BANDWIDTH / DOWN, COLUMNS = BANDWIDTH / ACROSS, LAST = BANDWIDTH - 1;
-constexpr int WARP_ACROSS = 32 / DOWN, WINDOW_ENTRIES = (ROWS * COLUMNS + 1) * THREADS;
+static_assert(WINDOW_ENTRIES == (ROWS * COLUMNS + 1) * THREADS);
 
 template <class T>
 struct Window {

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from stedc.api.bands import lower_triangles
 from stedc.records import Array, Scaled
 from stedc.reference.checks.judges import dense
 from stedc.reference.checks.judges.errors import Errors, hermitian, holds
 from stedc.reference.checks.judges.truth import LAPACK, Truth
 from stedc.reference.ratios import widen
+from stedc.solvers.band import lower_triangles
 
 
 def expand(band: Array) -> Array:

@@ -6,11 +6,11 @@ import numpy as np
 
 from stedc import pipeline
 from stedc.arrays import move, namespace
-from stedc.backends import stock_stages
 from stedc.interop.dask.steps import steps_of
 from stedc.records import Array, Scaled, Unitary
 from stedc.scaling.finish import orient
-from stedc.status import check_chunk
+from stedc.status import raise_failure
+from stedc.stock import stock_stages
 
 
 class SolvedTree(NamedTuple):
@@ -41,7 +41,7 @@ def solve_tree(
     e, columns = xp.concatenate(es, axis=1), slice(wanted.start, wanted.stop)
     scaled = Scaled(None, xp.full(1, exponent, np.int32), xp.zeros(1, np.int32))
     (w, _, info), records = pipeline.solve_deferring_vectors(scaled, d, e, columns, stages)
-    check_chunk(info.reshape((1,) * len(index)), index)
+    raise_failure(info.reshape((1,) * len(index)), index)
     return SolvedTree(wanted.start, w[0], records if vectors else None)
 
 

@@ -35,7 +35,7 @@ def reduce_panel(products: list[Array], held: list[Panel], device: str) -> Panel
     if held:
         vw, wv = _complete_updates(rows, held, device)
         rows, earlier = rows[:, held[-1].v.shape[1] :], vw[-2:]
-        updates.subtract(steps.algebra, join([x[:, :, :b] for x in vw]), wv, rows)
+        updates.subtract(steps.blas, join([x[:, :, :b] for x in vw]), wv, rows)
     v, t, tau = steps.factor_rows(rows)
     return Panel(rows[:, :, : 2 * b].copy(), v, t, tau, earlier)
 
@@ -56,7 +56,7 @@ def reduce_rest(
     a = join([x[:, -size:, -width:] for x, width in zip(strips, widths, strict=True)], axis=2)
     if held:
         vw, wv = _complete_updates(join(products, axis=2), held, device)
-        updates.subtract(steps.algebra, join(vw), wv, a)
+        updates.subtract(steps.blas, join(vw), wv, a)
     band, q = steps.to_band(a, group is not None)
     if q is None or group is None:
         return (band,)
@@ -69,11 +69,11 @@ def reduce_rest(
 
 def multiply(strip: Array, panel: Panel, width: int, device: str) -> Array:
     """Vᴴ times the last `width` columns of the strip, and under that their next b rows."""
-    algebra, (_, count, size) = steps_of(device).algebra, panel.v.shape
+    blas, (_, count, size) = steps_of(device).blas, panel.v.shape
     rest = strip[:, -size:, -width:]
     rows = rest[:, : BANDWIDTHS[device]]
-    both = algebra.empty((1, count + rows.shape[1], width), strip.dtype)
-    algebra.gemm_in_runs(panel.v, rest, both[:, :count], size)
+    both = blas.empty((1, count + rows.shape[1], width), strip.dtype)
+    blas.gemm_in_runs(panel.v, rest, both[:, :count], size)
     both[:, count:] = rows
     return both
 
@@ -87,7 +87,7 @@ def update(strip: Array, held: list[Panel], beyond: int, width: int, device: str
     vw, wv = _held_updates(held, size)
     rest = strip[:, -size:, -width:].copy()
     own = slice(size - beyond - width, size - beyond)
-    updates.subtract(steps_of(device).algebra, join(vw), join([x[:, :, own] for x in wv]), rest)
+    updates.subtract(steps_of(device).blas, join(vw), join([x[:, :, own] for x in wv]), rest)
     return rest
 
 
@@ -121,13 +121,13 @@ def reflectors(panels: list[Panel], device: str) -> tuple[int, Unitary]:
 
 def _complete_updates(products: Array, held: list[Panel], device: str) -> tuple[list[Array], Array]:
     """[Vᴴ, Wᴴ, …] and the joined [Wᴴ; Vᴴ; …] of all held panels, given the last one's products."""
-    algebra, last = steps_of(device).algebra, held[-1]
+    blas, last = steps_of(device).blas, held[-1]
     _, count, size = last.v.shape
-    (vw, wv), w = _held_updates(held, size), algebra.empty(last.v.shape, last.v.dtype)
+    (vw, wv), w = _held_updates(held, size), blas.empty(last.v.shape, last.v.dtype)
     stacked = join([*wv, products[:, :count], last.v])
-    updates.complete_update(algebra, stacked, last.t, BANDWIDTHS[device], w)
+    updates.complete_update(blas, stacked, last.t, BANDWIDTHS[device], w)
     v = last.v.copy()
-    algebra.balance(v, w, stacked[:, -count:], stacked[:, -2 * count : -count])
+    blas.balance(v, w, stacked[:, -count:], stacked[:, -2 * count : -count])
     return [*vw, v, w], stacked
 
 

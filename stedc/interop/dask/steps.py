@@ -16,7 +16,7 @@ BANDWIDTHS = {"cpu": 32, "cuda": MAX_BANDWIDTH}
 
 
 class Steps(NamedTuple):
-    algebra: updates.Algebra
+    blas: updates.Blas
     scale: Callable[[Array, int], Array]  # (x, k): x * 2**k, subnormals included
     factor_rows: Callable[[Array], tuple[Array, Array, Array]]  # a panel's (Vᴴ, T, tau)
     to_band: Callable[[Array, bool], tuple[Array, tuple | None]]  # the band, and (Vᴴ, tau, …)
@@ -36,14 +36,14 @@ def steps_of(device: str) -> Steps:
         )
 
     from stedc.kernels.scaling import scale
-    from stedc.kernels.tridiag.two_stage.band import algebra, factor_rows
+    from stedc.kernels.tridiag.two_stage.band import blas, factor_rows
     from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
     from stedc.kernels.tridiag.two_stage.reduction import BandQ, dense_to_band
     from stedc.kernels.tuning import families
 
     tuning = families.current()
     return Steps(
-        algebra(tuning),
+        blas(tuning),
         scale.times_power_of_two,
         partial(factor_rows, tuning=tuning),
         partial(dense_to_band, tuning=tuning),

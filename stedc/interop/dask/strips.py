@@ -13,7 +13,7 @@ from stedc.constants import NOT_FINITE, precision
 from stedc.interop.dask.steps import steps_of
 from stedc.records import Array
 from stedc.scaling.sort import row_order
-from stedc.status import check_chunk, matrix_name
+from stedc.status import matrix_name, raise_failure
 
 
 def assemble(tiles: list[Array], j: int, lower: bool, dtype: np.dtype, device: str) -> Array:
@@ -41,7 +41,9 @@ def exponent(
     """That of `Scaled`. A bad matrix ends the solve here."""
     if not all(finite):
         raise ValueError(f"a must not contain infs or NaNs, but does in {matrix_name(index)}")
-    check_chunk(np.full((1,) * len(index), 0 if all(map(isfinite, largest)) else NOT_FINITE), index)
+    raise_failure(
+        np.full((1,) * len(index), 0 if all(map(isfinite, largest)) else NOT_FINITE), index
+    )
     return frexp(max(largest))[1] - precision(dtype).reduction_exponent
 
 

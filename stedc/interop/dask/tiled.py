@@ -11,22 +11,43 @@ records and a group of `tile` reflectors all do.
 from itertools import accumulate, pairwise
 from operator import getitem
 
+import numpy as np
+
 from stedc.arrays import device_of, real_dtype
+from stedc.constants import QL_UP_TO
 from stedc.interop.dask import columns, strips
 from stedc.interop.dask.graph import Graph, Ref, block, chunk_type, da
-from stedc.interop.dask.request import Request
 from stedc.interop.dask.steps import BANDWIDTHS
 from stedc.interop.dask.to_band import Tiling, reduce_to_band
+from stedc.operation import Call
+from stedc.solvers.dense import DENSE
+from stedc.status import Solution
 
 
-def solve_tiled(
-    a: da.Array, request: Request, index: tuple[int, ...]
+def takes(call: Call, a: da.Array) -> bool:
+    """A matrix that fails must be allowed to fail its task."""
+    return call.operation is DENSE and call.raises and a.size and a.shape[-1] > QL_UP_TO
+
+
+def solve_each(call: Call, a: da.Array, dtype: str, index: tuple[int, ...] = ()) -> Solution:
+    if call.stages is not None:
+        raise ValueError("a matrix in tiles takes no stages: use rechunk({-2: -1, -1: -1})")
+    if a.ndim == 2:
+        return Solution(
+            *_solve_tiled(call, a, np.dtype(dtype), index), da.zeros((), dtype=np.int32)
+        )
+    each = zip(*(solve_each(call, x, dtype, (*index, i)) for i, x in enumerate(a)), strict=True)
+    return Solution(*(None if x[0] is None else da.stack(x) for x in each))
+
+
+def _solve_tiled(
+    call: Call, a: da.Array, dtype: np.dtype, index: tuple[int, ...]
 ) -> tuple[da.Array, da.Array | None]:
     """w, and v in blocks of whole columns. `index` names the matrix in errors."""
     sizes = tuple(filter(None, min(a.chunks, key=max)))
     a = a.rechunk((sizes, sizes), method="tasks")
-    finite = [da.isfinite(a).all()] if request.check_finite else []
-    solve = _Solve(Graph([a, *finite], (request, index)), a, request)
+    finite = [da.isfinite(a).all()] if call.check_finite else []
+    solve = _Solve(Graph([a, *finite], (call, index)), a, call, dtype)
     scaled, exponent = solve.scale([block(x) for x in finite], index)
     ordered, rows = solve.sort(scaled)
     band, to_band = reduce_to_band(solve.call, solve.tiling, solve.spans, ordered)
@@ -35,25 +56,24 @@ def solve_tiled(
 
 
 class _Solve:
-    def __init__(self, graph: Graph, a: da.Array, request: Request) -> None:
-        self.graph, self.call, self.a, self.request = graph, graph.call, a, request
+    def __init__(self, graph: Graph, a: da.Array, call: Call, dtype: np.dtype) -> None:
+        self.graph, self.call, self.a, self.dtype = graph, graph.call, a, dtype
+        self.wanted, self.vectors = call.options, call.options.vectors
         self.home = device_of(chunk_type(a))
-        self.device = request.options["device"] or self.home
+        self.device = call.device or self.home
         self.n, self.tile = len(a), max(a.chunks[0])
         self.spans = _spans(a.chunks[1])
-        self.tiling = Tiling(
-            self.n, self.tile, BANDWIDTHS[self.device], self.device, request.vectors
-        )
+        self.tiling = Tiling(self.n, self.tile, BANDWIDTHS[self.device], self.device, self.vectors)
 
     def scale(self, finite: list[Ref], index: tuple[int, ...]) -> tuple[list[Ref], Ref]:
         """The strips of the scaled matrix, with both triangles, and its exponent."""
-        lower, count = bool(self.request.options["lower"]), len(self.spans)
+        lower, count = self.wanted.lower, len(self.spans)
         raw = []
         for j in range(count):
             tiles = [block(self.a, *sorted((i, j), reverse=lower)) for i in range(count)]
-            raw.append(self.call(strips.assemble, tiles, j, lower, self.request.dtype, self.device))
+            raw.append(self.call(strips.assemble, tiles, j, lower, self.dtype, self.device))
         largest = [self.call(strips.largest, x) for x in raw]
-        exponent = self.call(strips.exponent, largest, finite, self.request.dtype, index)
+        exponent = self.call(strips.exponent, largest, finite, self.dtype, index)
         return [self.call(strips.scale, x, exponent, self.device) for x in raw], exponent
 
     def sort(self, scaled: list[Ref]) -> tuple[list[Ref], Ref]:
@@ -70,7 +90,7 @@ class _Solve:
         """The chunks of (d, e), and the chase's Q as a product of groups of sweeps."""
         diagonals, groups, sweeps = [], [], self.tiling.group * self.tiling.b
         for _ in range(0, max(1, self.n - 1), sweeps):
-            chased = self.call(columns.chase, band, sweeps, self.request.vectors, self.device)
+            chased = self.call(columns.chase, band, sweeps, self.vectors, self.device)
             chunk, group, band = (self.call(getitem, chased, i) for i in range(3))
             diagonals.append(chunk)
             groups.append(group)
@@ -84,25 +104,25 @@ class _Solve:
         groups: list[Ref],
         index: tuple[int, ...],
     ) -> tuple[da.Array, da.Array | None]:
-        call, request, device = self.call, self.request, self.device
-        wanted = request.columns(self.n)
+        call, device = self.call, self.device
+        wanted = range(self.n)[self.wanted.columns(self.n)]
         spans = self.spans
         if len(wanted) < self.n:
             spans = [wanted[i : i + self.tile] for i in range(0, len(wanted), self.tile)]
-        tree = call(columns.solve_tree, diagonals, exponent, wanted, request.vectors, index, device)
+        tree = call(columns.solve_tree, diagonals, exponent, wanted, self.vectors, index, device)
         values = [call(columns.eigenvalues, tree, x, self.home) for x in spans]
         vectors = []
-        for span in spans if request.vectors else ():
+        for span in spans if self.vectors else ():
             z = call(columns.select, tree, span, device)
             for group in reversed(groups):
-                z = call(columns.reflect, z, group, request.dtype)
+                z = call(columns.reflect, z, group, self.dtype)
             vectors.append(call(columns.deliver, z, rows, device, self.home))
 
         widths = tuple(map(len, spans))
-        w = self.graph.array("w", values, (widths,), real_dtype(request.dtype))
-        if not request.vectors:
+        w = self.graph.array("w", values, (widths,), real_dtype(self.dtype))
+        if not self.vectors:
             return w, None
-        return w, self.graph.array("v", vectors, ((self.n,), widths), request.dtype)
+        return w, self.graph.array("v", vectors, ((self.n,), widths), self.dtype)
 
 
 def _spans(sizes: tuple[int, ...]) -> list[range]:

@@ -1,79 +1,113 @@
-"""The rules of forward mode, which JAX transposes for reverse mode."""
+"""An operation's two rules as one linear primitive: `tangents`, whose transpose is `gradients`.
 
-from functools import partial
-from typing import Any
+JAX would transpose the rule of forward mode by itself. But only a rule of reverse mode sees which
+results the loss uses, and that decides whether a derivative exists at a repeated eigenvalue.
+"""
+
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
 
-from stedc.calculus import matrix_function
 from stedc.calculus.algebra import Algebra
-from stedc.calculus.eigenpairs import Eigenpairs
-from stedc.interop.jax import callback
-from stedc.interop.problem import Problem
-from stedc.records import Array
-from stedc.status import Solution
-
-ALGEBRA = Algebra(
-    xp=jnp,
-    constant=jax.lax.stop_gradient,
-    widen=lambda x: x,  # double precision may be switched off, so products ask for full precision
-    cast=lambda x, dtype: x.astype(dtype),
-    inverse=jnp.linalg.inv,
-    diagonal_matrix=lambda x: jnp.where(jnp.eye(x.shape[-1], dtype=bool), x[..., None], 0),
-    slopes=lambda f, x: jax.jvp(f, (x,), (jnp.ones_like(x),))[1],
-)
-_full_precision = partial(jax.default_matmul_precision, "highest")
+from stedc.interop.jax.callback import varying_as
+from stedc.operation import Arrays, Call, Point
 
 
-@partial(jax.custom_jvp, nondiff_argnums=(1,))
-def solve(operands: tuple[Array, ...], problem: Problem) -> Solution:
-    return callback.solve(operands, problem)
+class _Rules(NamedTuple):
+    """The primitive's arguments are the leaves of (operands, results, the operands' tangents)."""
+
+    algebra: Algebra
+    call: Call
+    tree: Any
+
+    def unpacked(self, leaves: Any) -> tuple[Point, Arrays]:
+        operands, results, changes = jax.tree.unflatten(self.tree, leaves)
+        return Point(self.algebra, self.call, operands, results, again=True), changes
 
 
-@partial(solve.defjvp, symbolic_zeros=True)
-def _solve_with_tangents(
-    problem: Problem, primals: Any, tangents: Any
-) -> tuple[Solution, Solution]:
-    (operands,), (changes,) = primals, tangents
-    da, db, *_ = *map(_unless_zero, changes), None
-    w, v, info = solve(operands, problem.whole())
-    dw, dv = _pair_tangents(problem, w, v, operands[0], da, db)
-    wanted = slice(*problem.columns(w.shape[-1]))
+def tangents(at: Point, changes: Arrays) -> Any:
+    """The record of the results' tangents."""
+    leaves, tree = jax.tree.flatten((at.operands, at.results, changes))
+    leaves = [varying_as(at.results, x) for x in leaves]
+    found = iter(_LINEAR.bind(*leaves, rules=_Rules(at.algebra, at.call, tree)))
 
-    def cut(w: Array, v: Array, info: Array) -> Solution:
-        return Solution(w[..., wanted], v[..., wanted] if problem.vectors else None, info)
+    def own(x: Any) -> Any:
+        return next(found) if _is_inexact(x) else SymbolicZero(jax.typeof(x).to_tangent_aval())
 
-    return cut(w, v, info), cut(dw, dv, SymbolicZero(jax.typeof(info).to_tangent_aval()))
+    return jax.tree.map(own, at.results)
 
 
-@partial(jax.jit, static_argnums=0)
-def _pair_tangents(problem: Problem, w: Array, v: Array, a: Array, da: Any, db: Any) -> tuple:
-    with _full_precision():
-        solved = Eigenpairs.of(ALGEBRA, w, v, problem.type, again=True)
-        return solved.tangents(a, problem.lower, da, db)
+def _is_inexact(x: Any) -> bool:
+    return x is not None and jnp.issubdtype(x.dtype, jnp.inexact)
 
 
-@jax.custom_jvp
-def compose(a: Array, w: Array, v: Array, values: Array, differences: Array) -> Array:
-    """V diag(values) Vᴴ. Its derivative goes straight to `a`, past the eigenvectors."""
-    with _full_precision():
-        return matrix_function.compose(ALGEBRA, v, values)
+def _forward(*leaves: Any, rules: Any) -> list[Any]:
+    at, changes = rules.unpacked(leaves)
+    pairs = zip_longest(at.results, at.call.operation.derivatives.tangents(at, changes))
+    return [
+        jnp.zeros_like(x) if dx is None else jnp.broadcast_to(dx, x.shape).astype(x.dtype)
+        for x, dx in pairs
+        if _is_inexact(x)
+    ]
 
 
-@partial(compose.defjvp, symbolic_zeros=True)
-def _compose_with_tangent(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    (_, w, v, _, differences), (da, _, _, dvalues, _) = primals, map(_unless_zero, tangents)
-    return compose(*primals), _function_tangent(w, v, differences, da, dvalues)
+def _backward(cotangents: list[Any], *leaves: Any, rules: Any) -> list[Any]:
+    """JAX's cotangents are the conjugates of torch's gradients."""
+    (at, changes), given = rules.unpacked(leaves), iter(cotangents)
+    grads = [next(given) if _is_inexact(x) else None for x in at.results]
+    grads = [None if x is None or type(x) is ad.Zero else x.conj() for x in grads]
+    needed, found = list(map(ad.is_undefined_primal, changes)), []
+    if any(x is not None for x in grads):
+        found = at.call.operation.derivatives.gradients(at, grads, needed)
+    triples = zip_longest(at.operands, changes, found)
+    own = [
+        _summed(grad, x) if ad.is_undefined_primal(dx) else None
+        for x, dx, grad in triples
+        if dx is not None
+    ]
+    return [None] * (len(leaves) - len(own)) + own
 
 
-@jax.jit
-def _function_tangent(w: Array, v: Array, differences: Array, da: Any, dvalues: Any) -> Array:
-    with _full_precision():
-        linearized = matrix_function.Linearized.of(ALGEBRA, w, v, differences, again=True)
-        return linearized.tangent(da, dvalues)
+def _summed(grad: Any, x: Any) -> Any:
+    """Over the axes along which x was broadcast."""
+    if grad is None:
+        return None
+    axes = [axis for axis in range(-x.ndim, 0) if x.shape[axis] != grad.shape[axis]]
+    return grad.conj().sum(axes, keepdims=True).astype(x.dtype)
 
 
-def _unless_zero(tangent: Any) -> Array | None:
-    return None if isinstance(tangent, SymbolicZero) else tangent
+def _differentiated(leaves: Any, changes: Any, rules: Any) -> tuple[Any, Any]:
+    """A higher derivative is that of the formulas themselves."""
+    moving = [i for i, x in enumerate(changes) if type(x) is not ad.Zero]
+
+    def forward(*moved: Any) -> list[Any]:
+        replaced = dict(enumerate(leaves)) | dict(zip(moving, moved, strict=True))
+        return _forward(*replaced.values(), rules=rules)
+
+    _, found = jax.jvp(forward, [leaves[i] for i in moving], [changes[i] for i in moving])
+    return _LINEAR.bind(*leaves, rules=rules), found
+
+
+def _mapped(leaves: Any, axes: Any, rules: Any) -> tuple[Any, list[int]]:
+    size = next(x.shape[axis] for x, axis in zip(leaves, axes, strict=True) if axis is not None)
+    fronted = (batching.bdim_at_front(x, axis, size) for x, axis in zip(leaves, axes, strict=True))
+    found = _LINEAR.bind(*fronted, rules=rules)
+    return found, [0] * len(found)
+
+
+def _shapes(*leaves: Any, rules: Any) -> list[Any]:
+    return [x.to_tangent_aval() for x in rules.unpacked(leaves)[0].results if _is_inexact(x)]
+
+
+_LINEAR = Primitive("stedc_tangents")
+_LINEAR.multiple_results = True
+_LINEAR.def_impl(jax.jit(_forward, static_argnames="rules"))
+_LINEAR.def_abstract_eval(_shapes)
+ad.primitive_jvps[_LINEAR], ad.primitive_transposes[_LINEAR] = _differentiated, _backward
+batching.primitive_batchers[_LINEAR] = _mapped
+mlir.register_lowering(_LINEAR, mlir.lower_fun(_forward, multiple_results=True))

@@ -1,81 +1,93 @@
-"""What the public functions do with JAX arrays.
+"""The adapter of JAX.
 
 Arrays with values on one device pass through DLPack, and all others through a callback. Where
 results have no values yet a failure cannot raise, and is NaN.
 """
 
-from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.custom_derivatives import SymbolicZero
 
-from stedc.api import drivers
-from stedc.api.matrix_function import evaluate
-from stedc.api.operands import common_batch
-from stedc.arrays import check_square, solving_dtype
-from stedc.calculus.matrix_function import MatrixFunction
-from stedc.interop.dlpack import DLPACK
-from stedc.interop.jax import derivatives
-from stedc.interop.problem import TRACEABLE, Call, traceable
-from stedc.interop.views import Solver, call_on_views
+from stedc.arrays import map_arrays
+from stedc.calculus.algebra import Algebra
+from stedc.interop import dlpack, native
+from stedc.interop.jax import callback
+from stedc.interop.jax.derivatives import tangents
+from stedc.interop.libraries import check_one_device, check_together
+from stedc.operation import Arrays, Call, Point, layout_of
 from stedc.records import Array
-from stedc.status import Solution, check_function
 
-_SYEVD = Solver.of(drivers.syevd, "a")
-
-
-def call_on_jax_arrays(solver: Solver, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    if solver.function is evaluate:
-        return _evaluate(*args)
-    if not any(_is_traced(x) or _is_sharded(x) for x in (*args, *kwargs.values())):
-        return call_on_views(solver, _JAX, args, kwargs)
-    if solver.function is drivers.solve_checked:
-        a, lower, vectors, device = args
-        call = Call([a], {"lower": lower, "vectors": vectors, "device": device}, True, False)
-        return _solve(call)[:2]
-    if (found := traceable(solver.function, args, kwargs)) is None:
-        name = solver.function.__name__
-        raise TypeError(f"JAX cannot trace this call of stedc.{name}: use one of {TRACEABLE}")
-    return found.result(_solve(found))
+xp = jnp
 
 
-def _solve(call: Call) -> Solution:
-    operands = [_square(jnp.asarray(x)) for x in call.operands]
-    rank = 2 + len(common_batch(operands[0].shape, operands[-1].shape))
-    dtype = jnp.result_type(*operands)
-    alike = tuple(x.astype(dtype)[(None,) * (rank - x.ndim)] for x in operands)
-    solution = derivatives.solve(alike, call.problem(alike[0].shape[-1]))
-    return solution.check() if call.raises and not _is_traced(solution.info) else solution
+def has_values(x: Array) -> bool:
+    return not isinstance(x, jax.core.Tracer)
 
 
-def _evaluate(a: Array, function: MatrixFunction) -> Array:
-    a, options = _square(a), {"lower": function.lower, "device": function.device}
-    w, v, info = call_on_jax_arrays(_SYEVD, [a], options)
-    mapped = function.of_spectrum(derivatives.ALGEBRA, w, differentiable=_is_traced(a))
-    if function.check and not _is_traced(status := mapped.status(derivatives.ALGEBRA, info)):
-        check_function(status, function.f.name)
-    return derivatives.compose(a, w, v, mapped.values, mapped.differences)
+def solve(call: Call, operands: Arrays) -> Any:
+    given = [x for x in operands if isinstance(x, jax.Array)]
+    check_together(given[0], operands)
+    operation, call, layout = call.operation, call._replace(overwrite=()), layout_of(call, operands)
+    pairs = zip(operands, layout.operands, strict=True)
+    own = [spec and jnp.asarray(x, jax.dtypes.canonicalize_dtype(spec.dtype)) for x, spec in pairs]
+    arrays = [x for x in own if x is not None]
+    if operation.formula and not operation.derivatives:
+        return operation.formula(ALGEBRA, call, *own)
+    if operation.pipeline and all(has_values(x) and len(x.devices()) == 1 for x in arrays):
+        check_one_device([x.device for x in given])
+        return _on_views(call, own, given[0])
+    if call.check_finite and all(map(has_values, arrays)):
+        native.require_finite(call, own, xp=jnp)
+    # Every operand gets all batch axes, so that vmap can put one more in front of them.
+    pairs = zip(own, operation.operands, strict=True)
+    own = [x if x is None else x[(None,) * (len(layout.batch) + y.rank - x.ndim)] for x, y in pairs]
+    results = _solve_traced(call._replace(raises=False, check_finite=False), own)
+    if call.raises and has_values(results.info):
+        call.check(results)
+    return results
 
 
-def _square(a: Array) -> Array:
-    check_square(a.shape)
-    return a.astype(jax.dtypes.canonicalize_dtype(solving_dtype(a.dtype)))
+def _on_views(call: Call, operands: Arrays, like: Array) -> Any:
+    def restore(x: Array) -> Array:  # DLPack cannot tell one of JAX's CPU devices from another
+        result = dlpack.restore(like, x)
+        moved = has_values(result) and result.device != like.device
+        return jax.device_put(result, like.device) if moved else result
+
+    with dlpack.ordered(like):
+        views = [x if x is None else dlpack.view(jax.device_put(x, like.device)) for x in operands]
+        return map_arrays(restore, native.solve(call, views))
 
 
-def _is_traced(x: object) -> bool:
-    return isinstance(x, jax.core.Tracer)
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _solve_traced(call: Call, operands: Arrays) -> Any:
+    if call.operation.formula:
+        return call.operation.formula(ALGEBRA, call, *operands)
+    return callback.solve(call, operands)
 
 
-def _is_sharded(x: Any) -> bool:
-    return isinstance(x, jax.Array) and len(x.devices()) > 1
+@partial(_solve_traced.defjvp, symbolic_zeros=True)
+def _with_tangents(call: Call, primals: tuple, changes: tuple) -> tuple[Any, Any]:
+    if (rules := call.operation.derivatives) is None:
+        raise TypeError(f"{call.operation.name} has no derivatives: use jax.lax.stop_gradient")
+    whole = call._replace(options=rules.complete(call.options))
+    results = _solve_traced(whole, *primals)
+    moved = [None if isinstance(x, SymbolicZero) else x for x in changes[0]]
+    found = tangents(Point(ALGEBRA, whole, primals[0], results, again=True), moved)
+    return rules.cut(results, call.options), rules.cut(found, call.options)
 
 
-def _restore(like: Array, x: Array) -> Array:
-    """DLPack cannot tell one of JAX's CPU devices from another."""
-    result = DLPACK.restore(like, x)
-    moved = not _is_traced(result) and result.device != like.device
-    return jax.device_put(result, like.device) if moved else result
-
-
-_JAX = DLPACK._replace(restore=_restore)
+ALGEBRA = Algebra(
+    xp=jnp,
+    solve=solve,
+    widen=lambda x: x,  # double precision may be switched off, so products ask for full precision
+    multiply=partial(jnp.matmul, precision="highest"),
+    has_values=has_values,
+    is_differentiated=lambda *arrays: not all(map(has_values, arrays)),
+    constant=jax.lax.stop_gradient,
+    inverse=jnp.linalg.inv,
+    diagonal_matrix=lambda x: jnp.where(jnp.eye(x.shape[-1], dtype=bool), x[..., None], 0),
+    linearized=lambda f, x, direction: jax.jvp(f, (x,), (direction,))[1],
+)

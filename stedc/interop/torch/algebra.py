@@ -1,12 +1,49 @@
-"""torch, as the formulas of `stedc.calculus` see it."""
+"""torch, as formulas and derivative rules see it."""
 
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from stedc.calculus.algebra import Algebra
-from stedc.interop.torch import products
+from stedc.gpu import runtime
+from stedc.interop.torch import modes, tensors
+from stedc.solvers.product import PRODUCT
+
+_DOUBLE = torch.float64, torch.complex128
+
+
+def cast(x: Tensor, dtype: torch.dtype) -> Tensor:
+    return x if x.dtype == dtype else x.to(dtype)
+
+
+def _stays_single(x: Tensor) -> bool:
+    """Products are formed in double precision, unless the card is slow at that.
+
+    Neither autocast nor TF32 touches them then. One in single precision escapes them as `PRODUCT`.
+    """
+    return x.dtype not in _DOUBLE and tensors.on_gpu(x) and _is_slow(x.device.index or 0)
+
+
+def _is_slow(ordinal: int) -> bool:
+    return _ask_card(ordinal)
+
+
+# What `torch.compiler.assume_constant_result` sets, less its seconds of importing the compiler.
+_is_slow._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+@cache
+def _ask_card(ordinal: int) -> bool:
+    return runtime().describe(ordinal).has_slow_float64
+
+
+def _fuses(v: Tensor, *others: Tensor | None) -> bool:
+    if not modes.is_eager(v) or not tensors.on_gpu(v) or modes.in_forward_mode():
+        return False
+    return modes.have_entries(v, *others) and not _stays_single(v)
 
 
 def _constant(x: Tensor) -> Tensor:
@@ -24,20 +61,26 @@ def _has_saved_tensor_hooks() -> bool:
         return True
 
 
-def _slopes(f: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+def _linearized(f: Callable[[Tensor], Tensor], x: Tensor, direction: Tensor) -> Tensor:
     if not torch.compiler.is_compiling() and _has_saved_tensor_hooks():
-        return torch.func.jvp(f, (x,), (torch.ones_like(x),))[1]  # `vjp` fails in a checkpoint
-    values, pull_back = torch.func.vjp(f, x)
-    return pull_back(torch.ones_like(values))[0]
+        return torch.func.jvp(f, (x,), (direction,))[1]  # `vjp` fails in a checkpoint
+    return torch.func.vjp(f, x)[1](direction)[0]
 
 
-ALGEBRA = Algebra(
-    xp=torch,
-    constant=_constant,
-    widen=products.widen,
-    cast=lambda x, dtype: x.to(dtype),
-    multiply=products.multiply,
-    inverse=lambda x: torch.linalg.inv_ex(x).inverse,
-    diagonal_matrix=torch.diag_embed,
-    slopes=_slopes,
-)
+def algebra(solve: Callable[..., Any]) -> Algebra:
+    return Algebra(
+        xp=torch,
+        solve=solve,
+        widen=lambda x: (
+            x if _stays_single(x) else x.to(torch.promote_types(x.dtype, torch.float64))
+        ),
+        multiply=lambda a, b: a @ b if a.dtype in _DOUBLE else solve(PRODUCT, (a, b)).product,
+        fuses=_fuses,
+        has_values=modes.is_eager,
+        is_differentiated=lambda *x: not modes.is_eager(*x) or modes.wants_derivatives(*x),
+        constant=_constant,
+        cast=cast,
+        inverse=lambda x: torch.linalg.inv_ex(x).inverse,
+        diagonal_matrix=torch.diag_embed,
+        linearized=_linearized,
+    )

@@ -11,12 +11,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from stedc.api import drivers
-from stedc.interop.torch import modes, tensors
-from stedc.interop.torch.plain import call_plainly
-from stedc.interop.views import Solver
+from stedc.gpu import runtime
+from stedc.interop.torch import modes, plain
+from stedc.interop.torch.out import store
+from stedc.operation import Call
+from stedc.pipeline import Wanted
+from stedc.solvers.dense import DENSE
 
-_SYEVD = Solver.of(drivers.syevd, "a")
 _DTYPES = torch.float32, torch.float64, torch.complex64, torch.complex128
 _GIVES_KERNELS = hasattr(torch.library, "get_kernel")
 
@@ -24,7 +25,7 @@ _GIVES_KERNELS = hasattr(torch.library, "get_kernel")
 def override(key: str) -> Callable[[], None]:
     """Take over that dispatch key's kernels. Returns what gives them back."""
     if key == "CUDA" and torch.cuda.is_available():
-        import stedc.interop.torch.direct  # noqa: F401  (a missing CuPy shows now, not in a solve)
+        runtime()  # a missing CuPy shows now, not in a solve
     library, overloads = torch.library.Library("aten", "IMPL"), torch.ops.aten._linalg_eigh
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
@@ -51,13 +52,12 @@ def _kernel(
             "linalg.eigh: expected square matrices in single or double precision, UPLO 'L' or 'U', "
             f"and any out of their dtype and device; got {a.dtype} {list(a.shape)} and {uplo!r}"
         )
-    options = {"lower": uplo in "Ll", "vectors": vectors}
-    w, v, _ = solution = call_plainly(_SYEVD, [a.contiguous()], options)
+    w, v, _ = solution = plain.solve(Call(DENSE, Wanted(uplo in "Ll", vectors)), [a.contiguous()])
     v = v.mT.contiguous().mT if vectors else a.new_empty(0)  # torch's are column-major
     solution.check()
     if not out:
         return w, v
-    return tensors.store(w, out["eigenvalues"]), tensors.store(v, out["eigenvectors"])
+    return store(w, out["eigenvalues"]), store(v, out["eigenvectors"])
 
 
 def _is_valid(a: Tensor, uplo: str, out: dict[str, Tensor]) -> bool:

@@ -11,12 +11,12 @@ from functools import cache, partial
 import numpy as np
 import torch
 
-from stedc.interop.streams import on_stream
-from stedc.interop.torch.memory import out_of_memory  # names the extra if CuPy is missing
+from stedc.gpu import runtime
 from stedc.records import Array
 
-# isort: split
-import cupy
+runtime()  # names the extra if CuPy is missing
+
+import cupy  # noqa: E402
 
 
 class _Memory(cupy.cuda.UnownedMemory):
@@ -30,11 +30,8 @@ class _Memory(cupy.cuda.UnownedMemory):
 @contextmanager
 def as_torch(ordinal: int, stream: int) -> Iterator[None]:
     allocator = cupy.cuda.using_allocator(partial(_allocate, ordinal))
-    with on_stream(ordinal, stream), allocator:
-        try:
-            yield
-        except MemoryError as error:
-            raise out_of_memory(error) from None
+    with runtime().on_stream(ordinal, stream), allocator:
+        yield
 
 
 def view(x: torch.Tensor, dtype: np.dtype) -> Array:

@@ -8,8 +8,6 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from stedc.interop.problem import TRACEABLE
-
 
 def unpacked(x: Tensor) -> Any:
     return forward_ad.unpack_dual(x, level=0)
@@ -55,12 +53,9 @@ def wants_derivatives(*tensors: Tensor | None) -> bool:
     return any(x is not None and unpacked(x).tangent is not None for x in tensors)
 
 
-def refuse_gradients(*tensors: Tensor) -> None:
+def refuse_gradients(name: str, *tensors: Tensor | None) -> None:
     if wants_derivatives(*tensors):
-        raise RuntimeError(
-            "this call has no gradients, but a tensor requires them: "
-            f"detach it, or use one of {TRACEABLE}"
-        )
+        raise RuntimeError(f"{name} has no gradients, but a tensor requires them: detach it")
 
 
 def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,91 +1,126 @@
-"""Operators whose derivatives nest as those of torch's own do.
+"""Any operation as one of two torch operators: stedc::solve, and stedc::solve_and_wait.
 
 `torch.library.custom_op` has no forward mode. The `jvp` of an `autograd.Function` is invisible to
 an outer forward mode and to the compiler, which both then take it for zero. So each operator here
-has a kernel of its own for the dispatch key Autograd, which every level of `torch.func` passes
-through. That kernel applies a `Node`, whose formulas are ordinary operations to outer levels.
+has a kernel of its own for the dispatch key Autograd, which every level of `torch.func` passes.
+
+An operator takes only tensors, text and numbers. So a call is written as a Python literal, with its
+numbers apart, where the compiler can keep integers symbolic.
 """
 
-from collections.abc import Callable, Sequence
+from ast import literal_eval
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch._functorch.utils import enable_single_level_autograd_function
-from torch.autograd import forward_ad
-from torch.autograd.function import _SingleLevelFunction
 
-from stedc.interop.torch.modes import uncompiled, unpacked
+from stedc.calculus.algebra import Algebra
+from stedc.interop.torch import modes, plain
+from stedc.interop.torch.derivatives import differentiate
+from stedc.operation import OPERATIONS, Arrays, Call, layout_of
 
-_LIBRARY = torch.library.Library("stedc", "DEF")
+_SCHEMA = "(Tensor[] operands, str call, SymInt[] integers, float[] reals) -> Tensor[]"
 _WAITING = [torch.Tag.cudagraph_unsafe] if hasattr(torch.Tag, "cudagraph_unsafe") else []  # 2.8
 
 
-class Node(_SingleLevelFunction):
-    """An operator's derivatives, for the innermost level of differentiation alone.
+class Operators:
+    def __init__(self, algebra: Algebra) -> None:
+        self._algebra, self._library = algebra, torch.library.Library("stedc", "DEF")
+        for name, tags in ("solve", []), ("solve_and_wait", _WAITING):
+            library = self._library
+            operator = getattr(torch.ops.stedc, library.define(name + _SCHEMA, tags=tags)).default
+            library.impl(name, _kernel(self._run), "CompositeExplicitAutograd")
+            library.impl(name, _kernel(self._autograd), "Autograd")
+            torch.library.register_fake(operator, _kernel(_shapes), lib=library)
+            torch.library.register_vmap(operator, modes.uncompiled(_mapped), lib=library)
 
-    A subclass has `forward`, `backward`, and `tangents(ctx, saved tensors, *input tangents)`.
-    """
+    def solve(self, call: Call, operands: Arrays, like: Any, eager: bool) -> Any:
+        """For operands in their solving dtypes. `like` has None where the results have."""
+        if eager:  # where an operator would only cost time
+            return differentiate(self._algebra, self._run, call, operands, type(like))
+        if call.stages is not None:
+            return self._solve_untraced(call, operands, like)
+        return _through_operator(call, operands, like)
 
-    @classmethod
-    def jvp(cls, ctx: Any, *tangents: Tensor | None) -> Any:
-        with forward_ad._set_fwd_grad_enabled(True):  # for outer levels
-            saved = [x if x is None else unpacked(x).primal for x in ctx.saved_tensors]
-            return cls.tangents(ctx, saved, *tangents)
+    @modes.uncompiled
+    def _solve_untraced(self, call: Call, operands: Arrays, like: Any) -> Any:
+        if not modes.is_eager(*operands):
+            raise TypeError("a call with stages cannot be mapped or traced by torch")
+        return self.solve(call, operands, like, True)
 
+    def _run(self, call: Call, operands: Arrays) -> Any:
+        if call.operation.pipeline:
+            results = plain.solve(call, operands)
+        else:
+            results = call.operation.formula(self._algebra, call, *operands)
+            if call.raises:
+                call.check(results)
+        return results._make([x if x is None else x.contiguous() for x in results])
 
-def define(
-    schema: str,
-    run: Callable[..., Any],
-    shapes: Callable[..., Any],
-    batched: Callable[..., Any],
-    differentiate: Callable[..., Any] | None = None,
-    waits: bool = False,
-) -> Any:
-    """The operator stedc::name.
+    def _autograd(self, call: Call, operands: Arrays) -> Any:
+        def below(call: Call, operands: Arrays) -> Any:
+            with torch._C._AutoDispatchBelowAutograd():
+                return _through_operator(call, operands, layout_of(call, operands, False).results)
 
-    Args:
-        run, shapes: give its results for real tensors, and for fake ones.
-        batched: (operator, batch size, axes, *arguments) gives results with a leading batch axis.
-        differentiate: (plain, *arguments), where `plain` is the operator without derivatives.
-        waits: whether it waits for the GPU, which a captured graph cannot do.
-    """
-    name = _LIBRARY.define(schema, tags=_WAITING if waits else [])
-    operator = getattr(torch.ops.stedc, name).default
-
-    def plain(*arguments: object) -> Any:
-        with torch._C._AutoDispatchBelowAutograd():
-            return operator(*arguments)
-
-    def autograd(*arguments: object) -> Any:
-        return differentiate(plain, *arguments) if differentiate else plain(*arguments)
-
-    def vmap(info: Any, axes: tuple, *arguments: object) -> tuple[Any, int]:
-        return batched(operator, info.batch_size, axes, *arguments), 0
-
-    _LIBRARY.impl(name, uncompiled(run), "CompositeExplicitAutograd")
-    _LIBRARY.impl(name, uncompiled(autograd), "Autograd")
-    torch.library.register_fake(operator, shapes, lib=_LIBRARY)
-    torch.library.register_vmap(operator, uncompiled(vmap), lib=_LIBRARY)
-    return operator
+        record = type(layout_of(call, operands, False).results)
+        return differentiate(self._algebra, below, call, operands, record)
 
 
-def record(node: type[Node], plain: Callable[..., Any], *arguments: object) -> Any:
-    """`node.apply(plain, *arguments)`."""
-    if not torch._C._are_functorch_transforms_active():
-        return node.apply(plain, *arguments)
+def _through_operator(call: Call, operands: Arrays, like: Any) -> Any:
+    integers: list[int] = []
+    reals: list[float] = []
+    flags = call.device, call.raises, call.check_finite, call.as_scipy
+    present = tuple([x is not None for x in operands])
+    text = _written((call.operation.name, present, flags, call.options), integers, reals)
+    waits = call.raises or call.check_finite or call.operation.waits
+    operator = torch.ops.stedc.solve_and_wait if waits else torch.ops.stedc.solve
+    found = list(operator([x for x in operands if x is not None], text, integers, reals))
+    return type(like)(*[None if x is None else found.pop(0) for x in like])
 
-    def for_outer_levels(*arguments: object) -> Any:  # `apply` has switched both modes off
-        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-            return plain(*arguments)
 
-    with enable_single_level_autograd_function():
-        return node.apply(for_outer_levels, *arguments)
+def _written(x: Any, integers: list[int], reals: list[float]) -> str:
+    if isinstance(x, tuple):
+        return "(" + "".join([_written(part, integers, reals) + "," for part in x]) + ")"
+    if x is None or isinstance(x, (bool, str)):
+        return repr(x)
+    (reals if isinstance(x, float) else integers).append(x)
+    return "0.0" if isinstance(x, float) else "0"
 
 
-def batch_first(size: int, axes: Sequence[int | None], tensors: Sequence[Any]) -> list[Any]:
-    """For a rule of vmap: each tensor with the mapped axis in front, whether it had one or not."""
-    return [
-        x if x is None else x.expand(size, *x.shape) if axis is None else x.movedim(axis, 0)
-        for x, axis in zip(tensors, axes, strict=False)
+def _filled(x: Any, integers: Iterator[int], reals: Iterator[float]) -> Any:
+    if isinstance(x, tuple):
+        return tuple(_filled(part, integers, reals) for part in x)
+    return next(integers) if type(x) is int else next(reals) if type(x) is float else x
+
+
+def _read(given: list[Any], text: str, integers: list, reals: list) -> tuple[Call, list[Any]]:
+    name, present, flags, options = _filled(literal_eval(text), iter(integers), iter(reals))
+    (device, raises, *rest), operation, each = flags, OPERATIONS[name], iter(given)
+    call = Call(operation, operation.options(*options), None, device, raises, (), *rest)
+    return call, [next(each) if is_there else None for is_there in present]
+
+
+def _kernel(solve: Callable[[Call, Arrays], Any]) -> Callable[..., list[Tensor]]:
+    return modes.uncompiled(lambda *given: [x for x in solve(*_read(*given)) if x is not None])
+
+
+def _shapes(call: Call, operands: Arrays) -> Any:
+    def empty(shape: tuple[int, ...], dtype: str) -> Tensor:
+        return operands[0].new_empty(shape, dtype=getattr(torch, dtype))
+
+    return layout_of(call, operands, False).each_result(empty)
+
+
+def _mapped(info: Any, axes: tuple, given: list[Tensor], *written: Any) -> tuple[list, list[int]]:
+    """The mapped axis becomes the first batch axis, and broadcasts where an operand lacks it."""
+    pairs = zip(given, axes[0], strict=True)
+    call, operands = _read([x[None] if i is None else x.movedim(i, 0) for x, i in pairs], *written)
+    own = [(x, y.rank) for x, y in zip(operands, call.operation.operands, strict=True)]
+    batch = max(x.ndim - rank for x, rank in own if x is not None)
+    operands = [
+        x if x is None else x[(slice(None), *[None] * (batch - x.ndim + rank))] for x, rank in own
     ]
+    results = _through_operator(call, operands, layout_of(call, operands, False).results)
+    found = [x for x in results if x is not None]
+    return found, [0] * len(found)

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 
 from stedc.arrays import find_all
-from stedc.interop.kinds import is_tensor
-from stedc.interop.stacks import Stack
+from stedc.interop.libraries import is_tensor
 from stedc.interop.torch import modes
 
 STREAMS = 4
@@ -24,30 +23,30 @@ class SideStreams:
     def __init__(self) -> None:
         self._forks: list[tuple[torch.cuda.Stream, torch.cuda.Stream]] = []
 
-    def __enter__(self) -> Callable[[Callable[..., Any], Stack], Any]:
+    def __enter__(self) -> Callable[[Callable[..., Any], Any], Any]:
         return self._run
 
     def __exit__(self, *_: object) -> None:
         for current, side in self._forks:
             current.wait_stream(side)
 
-    def _run(self, call: Callable[..., Any], stack: Stack) -> Any:
+    def _run(self, solve: Callable[..., Any], stack: Any) -> Any:
         if not _may_go_aside(stack):
-            return call(*stack.joined())
-        current = torch.cuda.current_stream(stack.like.device)
-        side = _streams(stack.like.device)[len(self._forks) % STREAMS]
+            return solve(stack)
+        current = torch.cuda.current_stream(stack.like[0].device)
+        side = _streams(stack.like[0].device)[len(self._forks) % STREAMS]
         side.wait_stream(current)
         self._forks.append((current, side))
         with torch.cuda.stream(side):
-            result = call(*stack.joined())
-        for x in find_all(getattr(result, "parts", result), is_tensor):  # a factor has parts
+            result = solve(stack)
+        for x in find_all(result, is_tensor):
             x.record_stream(current)
         return result
 
 
-def _may_go_aside(stack: Stack) -> bool:
+def _may_go_aside(stack: Any) -> bool:
     """A backward pass would follow onto the side stream, so gradients stay on the current one."""
-    operands = [x for member in stack.members for x in member]
+    operands = [x for own in stack.members.values() for x in own.operands if x is not None]
     return (
         all(is_tensor(x) and x.is_cuda for x in operands)
         and modes.is_eager(*operands)

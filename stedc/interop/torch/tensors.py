@@ -1,6 +1,5 @@
 """torch tensors as NumPy or CuPy views, and back."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
@@ -43,25 +42,6 @@ def current_stream(ordinal: int) -> int:
 def widen(x: torch.Tensor) -> torch.Tensor:
     """x, in single precision if it was in half."""
     return x.to(_WIDER[x.dtype]) if x.dtype in _WIDER else x
-
-
-def beside(like: torch.Tensor, x: object) -> torch.Tensor:
-    """x as a tensor. A NumPy array or a list goes to the device of `like`."""
-    if isinstance(x, torch.Tensor):
-        return x
-    if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
-        raise TypeError(f"the arrays must come from one library, got a tensor and {type(x)}")
-    return torch.tensor(np.array(x), device=like.device)
-
-
-def store(result: torch.Tensor, out: torch.Tensor) -> torch.Tensor:
-    """As torch fills `out=`: another shape is replaced, with a warning unless it was empty."""
-    if out.shape != result.shape:
-        if out.numel():
-            shapes = f"from {list(out.shape)} to {list(result.shape)}"
-            warnings.warn(f"An output with one or more elements was resized {shapes}", stacklevel=2)
-        out.resize_(result.shape).as_strided_(result.shape, result.stride())
-    return out.copy_(result)
 
 
 def mark_changed(tensors: Sequence[torch.Tensor]) -> None:

@@ -1,6 +1,7 @@
 """Batches in chunks of whole matrices."""
 
 from collections import Counter
+from unittest import mock
 
 import dask
 import dask.array as da
@@ -35,11 +36,11 @@ def solved(monkeypatch):
     """How often a chunk of each shape has been solved."""
     shapes = Counter()
 
-    def counting(a, **options):
-        shapes[a.shape] += 1
-        return stedc.syevd(a, **options)
+    def counting(call, chunks, solve=batches.native.solve):
+        shapes[chunks[0].shape] += 1
+        return solve(call, chunks)
 
-    monkeypatch.setattr(batches, "syevd", counting)
+    monkeypatch.setattr(batches, "native", mock.Mock(wraps=batches.native, solve=counting))
     return shapes
 
 

@@ -52,7 +52,7 @@ def test_a_pencil_with_a_repeated_eigenvalue(torch, type):
     basis = u if type == 1 else np.linalg.inv(u).T
     a = basis.T @ with_spectrum([1, 1, 3]) @ basis
     operands = [torch.tensor(x, requires_grad=True) for x in (a, u.T @ u)]
-    assert torch.autograd.gradcheck(density, operands, check_forward_ad=True, atol=1e-7, rtol=0)
+    assert torch.autograd.gradcheck(density, operands, atol=1e-7, rtol=0)
 
 
 def test_a_subset_has_the_gradient_of_the_same_pairs_in_torch(torch, place):

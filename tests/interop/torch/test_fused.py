@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stedc import linalg, spectral, sygvd
-from stedc.kernels.launch import runtime
+from stedc.gpu import runtime
 from stedc.reference import matrix
 from tests.support.derivatives import FUNCTIONS, SPECTRUM, frechet, relative_error, with_spectrum
 
@@ -28,7 +28,7 @@ each_route = pytest.mark.parametrize(("log", "kernels"), ROUTES.values(), ids=RO
 @pytest.fixture
 def fused(launched, kernel_place):
     """Gives those kernels that have run since it was last called."""
-    if runtime.device().has_slow_float64:
+    if runtime().device().has_slow_float64:
         pytest.skip("on this GPU, single precision does not take them")
 
     def since():
@@ -123,7 +123,8 @@ def test_the_stock_functions_at_repeated_eigenvalues(torch, fused, kernel_place)
     for name, (ours, reference) in FUNCTIONS.items():
         y = ours(torch, leaf)
         (found,) = torch.autograd.grad(y, leaf, torch.tensor(c, device=kernel_place))
-        assert fused() == ([] if "apply" in name else ["compose", "function_gradient"])
+        own = {"apply": ["eigenpairs_gradient"], "apply with derivative": []}
+        assert fused() == own.get(name, ["compose", "function_gradient"])
         expected = frechet(reference, a.astype(complex), c)
         assert relative_error(found.cpu(), expected) <= 10 * len(a) * np.finfo(a.dtype).eps
 

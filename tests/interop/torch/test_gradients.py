@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stedc import stock_stages, watch
+from stedc import stock_stages, syevd, watch
 from stedc.linalg import eigh, eigvalsh
 from stedc.reference import matrix
 
@@ -74,8 +74,8 @@ def test_zero_and_empty_matrices_have_gradients(torch):
     for n in 0, 3:
         a = torch.zeros(n, n, requires_grad=True)
         w, v = eigh(a)
-        (w.sum() + v.sum()).backward()
-        assert torch.equal(a.grad, torch.eye(n))
+        assert torch.equal(torch.autograd.grad(w.sum(), a, retain_graph=True)[0], torch.eye(n))
+        assert torch.autograd.grad(v[:1, 1:].sum(), a)[0].isnan().all()  # which has none, at a tie
 
 
 def test_gradients_ignore_autocast_and_tf32(torch, place):
@@ -103,7 +103,7 @@ def test_vmap_is_one_batched_call(torch, monkeypatch):
     watched = watch(
         stock_stages(), lambda name, x, _: name == "scale" and batches.append(len(x[0]))
     )
-    monkeypatch.setattr("stedc.backends.stock_stages", lambda _: watched)
+    monkeypatch.setattr("stedc.stock.stock_stages", lambda _: watched)
     a = sample(torch, "complex128", batch=6).reshape(2, 3, 3, 3)
     found = torch.vmap(torch.vmap(eigh), in_dims=3)(a.movedim(0, 3))
     assert batches == [6]
@@ -126,11 +126,13 @@ def test_transforms_compose(torch):
 
 @pytest.mark.parametrize("vectors", [True, False])
 def test_the_operator_keeps_to_its_registration(torch, vectors):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
     a = sample(torch, "complex128").mT.requires_grad_()
-    eigh(a)  # which registers it
+    graph = make_fx(lambda x: syevd(x, vectors=vectors, subset_by_index=(0, 1)).w)(a).graph
+    node = next(x for x in graph.nodes if x.target == torch.ops.stedc.solve.default)
     checks = "test_schema", "test_autograd_registration", "test_faketensor"
-    arguments = a, None, 1, True, vectors, (0, 1), None, None, None
-    found = torch.library.opcheck(torch.ops.stedc.eigh, arguments, test_utils=checks)
+    found = torch.library.opcheck(node.target, ([a], *node.args[1:]), test_utils=checks)
     assert set(found.values()) == {"SUCCESS"}
 
 
@@ -164,6 +166,6 @@ def test_only_a_plain_call_passes_the_operator_by(torch):
     a = torch.eye(3)
     with torch.profiler.profile() as profile:
         eigh(a)
-    assert "stedc::eigh" not in {event.name for event in profile.events()}
+    assert not any(event.name.startswith("stedc::") for event in profile.events())
     graph = make_fx(lambda x: eigvalsh(x))(a)
-    assert "stedc.eigh" in graph.code and graph(2 * a).tolist() == [2, 2, 2]
+    assert "stedc.solve_and_wait" in graph.code and graph(2 * a).tolist() == [2, 2, 2]

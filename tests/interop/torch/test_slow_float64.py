@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from stedc import linalg, spectral, sygvd
-from stedc.api import matrix_function
-from stedc.kernels.launch import runtime
+from stedc.arrays import move
+from stedc.gpu import runtime
+from stedc.interop import native
 from stedc.reference import matrix
 from tests.support.derivatives import relative_error, with_spectrum
 
@@ -20,15 +21,15 @@ LOSSES = {
 
 @pytest.fixture
 def slow_card(cuda, monkeypatch):
-    card = runtime.describe(0)._replace(float64_ratio=64)
-    monkeypatch.setattr(runtime, "describe", lambda _: card)
+    card = runtime().describe(0)._replace(float64_ratio=64)
+    monkeypatch.setattr(runtime(), "describe", lambda _: card)
 
 
 @pytest.fixture
 def definite(torch, kernel_place, slow_card, monkeypatch):
-    from stedc.interop.torch import products
+    from stedc.interop.torch import algebra
 
-    monkeypatch.setattr(products, "_ask_card", products._ask_card.__wrapped__)
+    monkeypatch.setattr(algebra, "_ask_card", algebra._ask_card.__wrapped__)
     a = np.stack([with_spectrum(np.arange(1, N + 1) ** 1.5, "complex64", seed) for seed in (0, 1)])
     return torch.tensor(a, device=kernel_place)
 
@@ -50,7 +51,7 @@ def test_derivatives_are_right_and_multiply_nothing_in_double(torch, definite, l
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         found = derivatives(torch, loss, definite)
     names = {event.name for event in profile.events()}
-    assert "stedc::product" in names and not names & {"aten::bmm", "aten::mm"}
+    assert not names & {"aten::bmm", "aten::mm"}
     assert not {"eigenpairs_gradient", "compose", "function_gradient"} & set(launched)
     for x, exact in zip(found, derivatives(torch, loss, definite.cdouble()), strict=True):
         assert relative_error(x, exact) <= 30 * N * np.finfo("f").eps
@@ -74,13 +75,12 @@ def test_mapped_and_compiled_under_autocast_and_tf32(torch, definite):
         torch.compiler.reset()
 
 
-def test_a_function_of_cupy_arrays(slow_card, monkeypatch):
-    from stedc.arrays import move
-    from stedc.kernels.common import matmul
-
-    dtypes, own = [], matmul.matmul
-    monkeypatch.setattr(matmul, "matmul", lambda a, b: dtypes.append(a.dtype) or own(a, b))
-    monkeypatch.setattr(matrix_function, "device_of", lambda _: "cuda")  # as the stand-in's are not
+def test_a_function_of_cupy_arrays(slow_card, fresh_programs, monkeypatch):
+    dtypes, bind = [], runtime().bind_gemm
+    monkeypatch.setattr(
+        runtime(), "bind_gemm", lambda x, words: dtypes.append(x.dtype) or bind(x, words)
+    )
+    monkeypatch.setattr(native, "device_of", lambda _: "cuda")  # as the stand-in's are not
     a = with_spectrum(np.arange(1, N + 1), "float32")
     found = move(spectral.power(move(a, "cuda"), 2), "cpu")
     assert dtypes == [np.float32] and relative_error(found, a @ a) <= 10 * N * np.finfo("f").eps

@@ -1,20 +1,22 @@
-"""A test double of `stedc.kernels.launch.runtime`, whose device is the CPU.
+"""A `Runtime` whose device is the CPU.
 
 Device arrays are NumPy arrays. Fresh memory, shared memory too, is full of NaN bytes, and a write
-just outside an array fails the launch. Tests may set LIMITS.
+just outside an array fails the launch. Tests may set `limits`, `reversed` and `overlapping`.
 """
 
 import ctypes
 import weakref
 from contextlib import nullcontext
+from functools import cache
 from math import prod
 from types import SimpleNamespace
 
 import numpy as np
 
-from stedc.kernels.launch.device import Device
+from stedc.gpu import Runtime
+from stedc.gpu.device import Device
+from tests.support.standin import compiler
 
-LIMITS = Device("CPU stand-in", 90, 8, 227 << 10, largest_cluster=16, cluster_share=0.91)
 GUARD = 256
 MEMORY_BYTES = 1 << 30
 
@@ -23,75 +25,93 @@ class _Guarded(bytearray):
     pass
 
 
-cache_releasers = []
-_allocations = weakref.WeakValueDictionary()
+class StandIn(Runtime):
+    blas_workspace = 256
+    limits = Device("CPU stand-in", 90, 8, 227 << 10, largest_cluster=16, cluster_share=0.91)
+    reversed = False  # run blocks, warps and lanes from the last to the first
+    overlapping = ()  # kernels whose blocks all run at once, though their launch does not ask it
+    # The kernels get the caller's own memory and strides, as they do from a CuPy array.
+    to_device, to_host = staticmethod(np.asarray), staticmethod(np.array)
 
+    def __init__(self):
+        self._allocations, self._kernel = weakref.WeakValueDictionary(), cache(compiler.load)
 
-def require_device():
-    pass
+    def device(self):
+        return self.limits
 
+    def describe(self, ordinal):
+        return self.limits
 
-def synchronize():
-    pass
+    def versions(self):
+        return "No driver"
 
+    def ordinal(self, x):
+        return self.limits.ordinal if isinstance(x, np.ndarray) else -1
 
-def device():
-    return LIMITS
+    def on_device(self, ordinal):
+        return nullcontext()
 
+    def current_stream(self):
+        return 0
 
-def describe(index):
-    return LIMITS
+    def fork(self, stream):
+        """Launches are done when they return, so the forked ones run as early as they could."""
+        return SimpleNamespace(stream=1, start=lambda: None, join=lambda: None)
 
+    def free_bytes(self):
+        return MEMORY_BYTES
 
-def versions():
-    return "No driver"
+    def make_room(self):
+        return True
 
+    def address(self, x):
+        return x.ctypes.data
 
-def ordinal(x):
-    return LIMITS.ordinal if isinstance(x, np.ndarray) else -1
+    def empty(self, shape, dtype):
+        size = prod(np.atleast_1d(shape).astype(int).tolist()) * np.dtype(dtype).itemsize
+        if size > MEMORY_BYTES:
+            raise MemoryError
+        memory = _Guarded(b"\xff" * (size + 2 * GUARD))
+        self._allocations[id(memory)] = memory
+        return np.ndarray(shape, dtype, memory, GUARD)
 
+    def bind_clear(self, words):
+        return lambda _: ctypes.memset(int(words[0]), 0, int(words[1]))
 
-def on_device(index):
-    return nullcontext()
+    def bind_gemm(self, gemm, words):
+        def view(i):
+            first = np.frombuffer((ctypes.c_char * 16).from_address(int(words[i])), gemm.dtype)
+            strides = [gemm.dtype.itemsize * stride for stride in (*gemm.strides[i], 1)]
+            return np.lib.stride_tricks.as_strided(first, gemm.shapes[i], strides)
 
+        def call(_):
+            a, b = (view(i) if x == "N" else view(i).mT.conj() for i, x in enumerate(gemm.form))
+            view(2)[...] = gemm.alpha * (a @ b) + (gemm.beta * view(2) if gemm.beta else 0)
 
-def current_stream():
-    return 0
+        return call
 
+    def bind_launch(self, launch, words):
+        (kernel, blocks, threads, shared, bounds), limits = launch, self.limits
+        assert 0 < blocks < 2**31 and 0 < threads <= 1024 and threads % 32 == 0
+        assert shared <= limits.shared_bytes
+        assert kernel.cluster <= limits.largest_cluster and blocks % kernel.cluster == 0
+        assert not kernel.cooperative or blocks <= limits.multiprocessors * kernel.sharing
+        flush = any(isinstance(p, np.dtype) and p.char in "fF" for p in kernel.parameters)
+        overlaps = kernel.cooperative or kernel.name in self.overlapping
 
-def fork(stream):
-    """Launches are done when they return, so the forked ones run as early as they could."""
-    return SimpleNamespace(stream=1, start=lambda: None, join=lambda: None)
+        def call(_):
+            together = blocks if overlaps else kernel.cluster
+            shape = (blocks, threads, together, shared, self.reversed, flush)
+            arguments = [part.tobytes() for part in np.split(words, bounds[1:-1])]
+            status = self._kernel(kernel).launch(
+                (ctypes.c_int * len(shape))(*shape),
+                (ctypes.c_char_p * len(arguments))(*arguments),
+                (ctypes.c_int * (len(arguments) + 1))(*map(len, arguments), 0),
+            )
+            assert status == 0, f"{kernel.expression}: {compiler.FAILURES[status]}"
+            assert self._guards_are_intact(), f"{kernel.expression} wrote outside an array"
 
+        return call
 
-def free_bytes():
-    return MEMORY_BYTES
-
-
-def address(x):
-    return x.ctypes.data
-
-
-def empty(shape, dtype):
-    size = prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
-    if size > MEMORY_BYTES:
-        raise MemoryError
-    memory = _Guarded(b"\xff" * (size + 2 * GUARD))
-    _allocations[id(memory)] = memory
-    return np.ndarray(shape, dtype, memory, GUARD)
-
-
-# The kernels get the caller's own memory and strides, as they do from a CuPy array.
-to_device, to_host = np.asarray, np.array
-
-
-def make_room():
-    return True
-
-
-def bind_clear(words):
-    return lambda _: ctypes.memset(int(words[0]), 0, int(words[1]))
-
-
-def guards_are_intact():
-    return all(x[:GUARD] == x[-GUARD:] == b"\xff" * GUARD for x in _allocations.values())
+    def _guards_are_intact(self):
+        return all(x[:GUARD] == x[-GUARD:] == b"\xff" * GUARD for x in self._allocations.values())

@@ -1,4 +1,4 @@
-"""Python runs this as it starts. It imports nothing until the solver's own modules are imported."""
+"""Python runs this as it starts. It imports nothing until the solver's runtime is imported."""
 
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
@@ -7,14 +7,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-ADAPTED = {f"stedc.kernels.launch.{name}" for name in ("runtime", "loader", "cublas")}
+ADAPTED = "stedc.kernels.launch.cupy_runtime"
 
 
 class Adapter:
-    """Finds those modules as usual, and has them changed before anything imports from them."""
+    """Finds that module as usual, and has it changed before anything imports from it."""
 
     def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
-        if name not in ADAPTED or not (spec := PathFinder.find_spec(name, path)):
+        if name != ADAPTED or not (spec := PathFinder.find_spec(name, path)):
             return None
         execute = spec.loader.exec_module
 

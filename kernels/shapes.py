@@ -1,0 +1,140 @@
+"""The numbers of the kernels' shapes that their launchers need too.
+
+Each class becomes a namespace of `common/shapes.cuh`: run `python -m stedc.kernels.launch.source`
+after a change. The memory that a layout needs is reckoned here as well. It reaches a kernel as a
+template argument, and the kernel asserts that its structs fit.
+"""
+
+from stedc.constants import MAX_BANDWIDTH
+
+
+class Passes:
+    """Of the kernels that only pass over a matrix, by rows or by square tiles."""
+
+    THREADS, TILE = 256, 32
+    WARPS = THREADS // 32
+
+
+class Status:
+    MOST_RULES = 6
+
+
+class Calculus:
+    LARGEST_ORDER = 32
+    SQRT, LOG, EXP, POWER, CLIP, INDICATOR = range(6)
+
+
+class Definite:
+    BLOCK = 32  # rows that one warp factors
+
+
+class Small:
+    LEAF = 8  # of the solver in one block
+
+
+class Products:
+    """On the tensor cores. A warp's buffer receives its copy of one step of an operand."""
+
+    PRODUCT_WARPS, UNIT, STEP_VECTORS, STAGES = 4, 32, 8, 3
+    PRODUCT_THREADS = 32 * PRODUCT_WARPS
+    WARP_BUFFER_BYTES = 16 * (32 * STEP_VECTORS + 16)
+    BUFFER_BYTES = PRODUCT_WARPS * WARP_BUFFER_BYTES
+    STAGING_BYTES = 2 * PRODUCT_WARPS * UNIT * STEP_VECTORS * 16
+    SCRATCH_BYTES = 2 * BUFFER_BYTES + STAGING_BYTES  # for both operands
+    SCALED_BYTES = SCRATCH_BYTES + 2 * 4 * PRODUCT_THREADS
+    RING_BYTES = STAGES * 16 * (1024 + 64 + 512 + 64)
+
+    @classmethod
+    def factor_bytes(cls, entry_bytes: int, block: int) -> int:
+        """Of a BlockFactor, whose Gram matrix takes the place of the scratch."""
+        width = cls.UNIT * (4 if entry_bytes == 4 else 2)
+        gram = (2 * block - width) * (width * entry_bytes + 16)
+        return block * entry_bytes + max(gram, cls.SCRATCH_BYTES)
+
+    @classmethod
+    def slab_bytes(cls, real_bytes: int, units: int) -> int:
+        wide = cls.STAGING_BYTES - cls.BUFFER_BYTES if real_bytes * units > 12 else 0
+        return cls.SCRATCH_BYTES + 12 * cls.PRODUCT_THREADS + wide
+
+
+class Split:
+    SCALE_WARPS, UNITS = 8, 4
+
+
+class Merges:
+    BASIS_ENTRIES, COUNTS, RECORD_ENTRIES = 4, 4, 4  # of BasisVector and of the lists of survivors
+    SET_WORDS = 4  # for each 32 positions: three sets, and a count for one of them
+    TERM_STEP, COLUMN_STEP = 32, 4 * Products.UNIT  # whole steps and tiles, of either precision
+    LIST_THREADS, PLACE_WARPS, PLACE_ROWS, BAND = 512, 4, 4, 64
+    ROOTS_BYTES = Products.BUFFER_BYTES + Products.STAGING_BYTES + 4096
+
+    @staticmethod
+    def level_bytes(real_bytes: int, capacity: int) -> int:
+        return capacity * (17 * real_bytes + 25) + 320
+
+
+class Gram:
+    SIDE, OWN = 64, 4
+    THREADS = (SIDE // OWN) ** 2
+
+
+class Panel:
+    THREADS, PANEL = 512, 32
+    COUNTER_STRIDE = 32  # which gives each team's counter a cache line
+
+
+class Triangle:
+    DOTS_BYTES, BLOCKS_PER_COPY = 64, 16
+
+
+class Band:
+    """A block of the chase's reflectors has as many sweeps as the tensor cores have terms."""
+
+    BANDWIDTH = MAX_BANDWIDTH
+    PASS_SWEEPS = 2 * BANDWIDTH
+    SINGLE_SWEEPS, DOUBLE_SWEEPS = 16, 8
+    # Of one sweep, with its share of T: the 8 × 8 squares on and above the diagonal.
+    SINGLE_ENTRIES = BANDWIDTH + SINGLE_SWEEPS // 2 + 4
+    DOUBLE_ENTRIES = BANDWIDTH + DOUBLE_SWEEPS // 2 + 4
+
+    @classmethod
+    def block(cls, real_bytes: int) -> tuple[int, int]:
+        """Its sweeps, and the entries of each."""
+        if real_bytes == 4:
+            return cls.SINGLE_SWEEPS, cls.SINGLE_ENTRIES
+        return cls.DOUBLE_SWEEPS, cls.DOUBLE_ENTRIES
+
+
+class BandPanel:
+    SIDE, MOST_BLOCKS = 16, 192
+    THREADS = SIDE * SIDE
+    MAILBOXES = 2 * MAX_BANDWIDTH * (MOST_BLOCKS + 1)  # each an entry, and at least a word
+
+
+class Weights:
+    COLUMNS = 4
+    THREADS = COLUMNS * MAX_BANDWIDTH
+
+
+class Patches:
+    SQUARE, PATCH = 128, 8  # a patch is that many squares wide, whose operands stay in L2 together
+
+
+class Chase:
+    DOWN, ACROSS = 8, 16  # threads of each of a window's two squares
+    THREADS = 2 * DOWN * ACROSS
+    WINDOW_ENTRIES = 2 * MAX_BANDWIDTH**2 + THREADS
+    INBOX_BOXES = 4 * (MAX_BANDWIDTH + 1)  # of one position; each an entry, and at least a word
+
+
+class Sweeps:
+    THREADS, STRIP, HELD, TASK_BYTES = 128, 32, 3, 48
+    WARPS = THREADS // 32
+    REAL_COLUMNS_PER_WARP = 16  # a complex column counts as two
+
+    @classmethod
+    def shared_bytes(cls, real_bytes: int, buffers: int) -> int:
+        """A buffer takes two real blocks of reflectors, or a complex one."""
+        sweeps, entries = Band.block(real_bytes)
+        queues = cls.WARPS * cls.HELD * cls.STRIP * cls.REAL_COLUMNS_PER_WARP
+        return cls.TASK_BYTES + real_bytes * (queues + buffers * 2 * sweeps * entries)

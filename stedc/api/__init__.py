@@ -1,1 +1,0 @@
-"""The solvers on NumPy and CuPy arrays: their arguments, and their results."""

@@ -1,0 +1,77 @@
+"""The one place where a call goes to the adapter of its arrays' library.
+
+An adapter is a module with `solve(call, operands)`, `has_values(x)` and its array namespace `xp`.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
+from typing import Any, ParamSpec, Protocol, TypeVar, get_args
+
+from stedc.arrays import namespace
+from stedc.interop import dlpack, native
+from stedc.interop.libraries import library_of
+from stedc.operation import Arrays, Bound, Call
+from stedc.records import Array
+from stedc.stock import check_choice
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Spelling(Protocol[P, R]):
+    settle: Callable[P, Bound[R]]
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+def spelling(settle: Callable[P, Bound[R]]) -> Spelling[P, R]:
+    """The public function that makes the call which `settle` finds in its arguments."""
+
+    def public(*args: Any, **kwargs: Any) -> Any:
+        if dlpack.is_among(args) or (kwargs and dlpack.is_among(kwargs.values())):
+            return dlpack.call_on_views(public, args, kwargs)
+        call, operands, finish = settle(*args, **kwargs)
+        results = solve(call, operands)
+        return results if finish is None else finish(results)
+
+    wrapped: Any = wraps(settle)(public)
+    declared = signature(settle)
+    returned, *_ = *get_args(declared.return_annotation), declared.empty
+    wrapped.settle, wrapped.__signature__ = settle, declared.replace(return_annotation=returned)
+    return wrapped
+
+
+def solve(call: Call, operands: Arrays) -> Any:
+    """The operation's record of results. The first array of another library decides their kind."""
+    check_choice(call.stages, call.device)
+    for x in operands:
+        if (adapter := _adapter(x)) is not native:
+            return adapter.solve(call, operands)
+    return native.solve(call, operands)
+
+
+def has_values(x: Array) -> bool:
+    """Whether its entries can be read now: it is not lazy, mapped or traced."""
+    return _adapter(x).has_values(x)
+
+
+def namespace_of(x: Array) -> Any:
+    return namespace(x) if _adapter(x) is native else _adapter(x).xp
+
+
+def _adapter(x: Array) -> Any:
+    library = library_of(x)
+    if library == "torch":
+        import stedc.interop.torch.front as of_torch
+
+        return of_torch
+    if library == "jax":
+        import stedc.interop.jax.front as of_jax
+
+        return of_jax
+    if library == "dask":
+        import stedc.interop.dask.front as of_dask
+
+        return of_dask
+    return native

@@ -1,0 +1,1 @@
+"""Each solver, declared once as an `Operation`."""

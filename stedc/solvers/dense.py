@@ -1,0 +1,104 @@
+"""The eigenpairs of dense Hermitian matrices, and what the other eigensolvers share with them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from stedc import dtypes, pipeline
+from stedc.arrays import check_square
+from stedc.calculus.algebra import Algebra
+from stedc.calculus.eigenpairs import Eigenpairs
+from stedc.kernels.calculus import eigenpairs as kernel
+from stedc.kernels.calculus.algebra import Gradient
+from stedc.kernels.shapes import Calculus
+from stedc.operation import Arrays, Call, Derivatives, Operand, Operation, Point, Spec
+from stedc.pipeline import Wanted
+from stedc.records import Array, Tolerance
+from stedc.stages import Stages
+from stedc.status import Result, Solution
+
+INFO = Spec((), "int32")
+
+
+def eigenpairs(wanted: Wanted, n: int, dtype: str) -> Solution:
+    k = wanted.columns(n).stop - wanted.columns(n).start
+    v = Spec((n, k), dtype) if wanted.vectors else None
+    return Solution(Spec((k,), dtypes.real(dtype)), v, INFO)
+
+
+def results(wanted: Wanted, a: Spec) -> Solution:
+    return eigenpairs(wanted, check_square(a.shape), a.dtype)
+
+
+def checking_symmetry(
+    inputs: Sequence[Array], tolerance: Tolerance | None, stages: Stages
+) -> Callable[[Result], Result]:
+    """Checks at once, since a solve may overwrite the inputs. Returns what fails the results."""
+    found = [] if tolerance is None else [stages.check_symmetry(x, *tolerance) for x in inputs]
+
+    def reject(result: Result) -> Result:
+        for info in found:
+            result = stages.reject(result, info)
+        return result
+
+    return reject
+
+
+def distinct(x: Array) -> Array:
+    """A batch stride of 0 stands for one matrix, whose work is done once."""
+    return x if x.strides[0] else x[:1]
+
+
+def solve(a: Array, wanted: Wanted, stages: Stages) -> Solution:
+    reject = checking_symmetry([a], wanted.tolerance, stages)
+    if wanted.hermitian_eps is None:
+        return reject(pipeline.solve_dense(a, wanted, stages))
+    info = stages.check_hermitian(a, wanted.hermitian_eps)
+    return stages.reject(pipeline.solve_dense(a, wanted, stages), info)
+
+
+def is_small(algebra: Algebra, v: Array, *others: Array | None) -> bool:
+    """Whether one launch of `kernels.calculus` takes the place of dozens of the library's."""
+    return algebra.fuses(v, *others) and 0 not in v.shape and v.shape[-1] <= Calculus.LARGEST_ORDER
+
+
+def _tangents(at: Point, changes: Arrays) -> Arrays:
+    wanted, (da, db) = at.call.options, (*changes, None)[:2]
+    solved = Eigenpairs.of(at.algebra, at.results.w, at.results.v, wanted.type, at.again)
+    return solved.tangents(at.operands[0], wanted.lower, da, db)
+
+
+def _gradients(at: Point, grads: Arrays, needed: Sequence[bool]) -> Arrays:
+    (w, v, _), type, of_b = at.results, at.call.options.type, any(needed[1:])
+    if not at.again and type == 1 and not of_b and is_small(at.algebra, v, w, *grads[:2]):
+        return at.algebra.solve(_SMALL_GRADIENT, (w, v, *grads[:2]))
+    return Eigenpairs.of(at.algebra, w, v, type, at.again).gradients(grads[0], grads[1], of_b)
+
+
+def _cut(whole: Any, wanted: Wanted) -> Solution:
+    w, v, info = whole
+    if wanted.subset is not None:
+        w, v = (x[..., wanted.columns(w.shape[-1])] for x in (w, v))
+    return Solution(w, v if wanted.vectors else None, info)
+
+
+DERIVATIVES = Derivatives(
+    _tangents,
+    _gradients,
+    keeps=("w", "v"),
+    complete=lambda wanted: wanted._replace(vectors=True, subset=None),
+    cut=_cut,
+)
+DENSE = Operation("syevd", (Operand("a", 2),), Wanted, results, solve, derivatives=DERIVATIVES)
+
+PAIRS = Operand("w", 1, "real"), Operand("v", 2)
+_SMALL_GRADIENT = Call(
+    Operation(
+        "eigenpairs_gradient",
+        (*PAIRS, Operand("grad_w", 1, "real"), Operand("grad_v", 2)),
+        tuple,
+        lambda _, w, v, *grads: Gradient(Spec(v.shape[-2:], v.dtype)),
+        lambda w, v, grad_w, grad_v, *_: kernel.gradient(w, v, grad_w, grad_v),
+    ),
+    (),
+    device="cuda",
+)

@@ -1,0 +1,184 @@
+"""A function of Hermitian matrices: a solve, f on its eigenvalues, and then `COMPOSE`.
+
+That operation takes the derivative straight to A, past the eigenvectors. Its other operands have
+derivatives only so that the formula can be differentiated again. For small matrices on the GPU,
+one kernel takes the place of f and `COMPOSE`, and one that of their gradient.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stedc import dtypes
+from stedc.arrays import check_square
+from stedc.calculus.algebra import Algebra, diagonal
+from stedc.calculus.given import Given
+from stedc.calculus.matrix_function import Linearized, MatrixFunction, compose
+from stedc.constants import NOT_HERMITIAN, OUTSIDE_DOMAIN
+from stedc.kernels.calculus import matrix_function as kernel
+from stedc.kernels.calculus.algebra import Gradient
+from stedc.operation import Arrays, Call, Derivatives, Operand, Operation, Point, Spec
+from stedc.pipeline import Wanted
+from stedc.records import Array
+from stedc.solvers.dense import DENSE, INFO, PAIRS, is_small
+from stedc.status import raise_failure
+
+
+class Evaluated(NamedTuple):
+    result: Array
+    info: Array
+    eigenvalue: Array  # the first at which f has failed
+
+
+class Composing(NamedTuple):
+    name: str  # of f
+    couples: bool
+
+
+def evaluate(algebra: Algebra, call: Call, a: Array, shift: Array, floor: Array) -> Evaluated:
+    """`shift` and `floor` are arrays, or None where the options hold them as numbers."""
+    function, xp = call.options, algebra.xp
+    if shift is not None and algebra.is_differentiated(shift):  # it moves the matrix
+        change = algebra.cast(shift - algebra.constant(shift), diagonal(a).dtype)
+        a = a + algebra.diagonal_matrix(change[..., None] * xp.ones_like(diagonal(a)))
+    eps = max(function.eps, dtypes.eps("float32")) if function.lower is None else None
+    solve = Call(DENSE, Wanted(function.lower is not False, hermitian_eps=eps), None, call.device)
+    w, v, info = algebra.solve(solve, [a])
+    is_plain = shift is None and floor is None and function.rtol is None
+    if is_plain and type(function.f) in kernel.KINDS and is_small(algebra, v, a):
+        small = Call(_SMALL, function, None, "cuda", call.raises)
+        return Evaluated(*algebra.solve(small, [a, w, v, info])[:3])
+    wide = algebra.widen(w).dtype
+    if shift is not None:
+        function = function._replace(shift=algebra.cast(algebra.constant(shift), wide)[..., None])
+    if floor is not None:
+        function = function._replace(floor=algebra.cast(floor, wide)[..., None])
+    weighs = function.weighs_negatives
+    if weighs and call.raises and algebra.has_values(w):  # a call that waits anyway may look
+        weighs = bool(((w < 0) | (w + function.shift < 0)).any())
+    highest = function.highest(algebra, a, v) if weighs else None
+
+    def composed(function: MatrixFunction) -> Evaluated:
+        differentiable = algebra.is_differentiated(a)
+        values, differences, failed = function.of_spectrum(algebra, w, highest, differentiable)
+        status = xp.where((info == 0) & failed.any(-1), OUTSIDE_DOMAIN, info)
+        first = xp.where(failed & (xp.cumsum(failed, -1) == 1), algebra.constant(w), 0).sum(-1)
+        own = Call(COMPOSE, Composing(function.f.name, function.f.may_couple), raises=call.raises)
+        return algebra.solve(own, [a, w, v, values, differences, status, first])
+
+    real = composed(function)
+    if not isinstance(function.f, Given) or not function.f.is_complex(algebra.constant(w)):
+        return real
+    imaginary = composed(function._replace(f=Given(function.f.f, function.f.derivative, "imag")))
+    notes = [xp.where(real.info != 0, real[i], imaginary[i]) for i in (1, 2)]
+    return Evaluated(real.result + 1j * imaginary.result, *notes)
+
+
+def _results(_: Any, a: Spec, *others: Any) -> Evaluated:
+    n = check_square(a.shape)
+    return Evaluated(Spec((n, n), a.dtype), INFO, Spec((), dtypes.real(a.dtype)))
+
+
+def _rehearse(function: MatrixFunction, xp: Any, is_cut: bool, a: Spec, *_: Any) -> Evaluated:
+    """f on made-up spectra shows its dtype, and whether one matrix's values depend on another's."""
+    f: Any = function.f
+    found, shape = _results(function, a), (*(min(x, 2) for x in a.shape[:-2]), a.shape[-1])
+    x = xp.linspace(0.25, 0.75, np.prod(shape), dtype=dtypes.real(a.dtype)).reshape(shape)
+    with np.errstate(all="ignore"):
+        for axis in (axis for axis, size in enumerate(shape[:-1]) if is_cut and size > 1):
+            apart = xp.concatenate([f.f(half) for half in xp.split(x, 2, axis)], axis)
+            if not xp.allclose(apart, f.f(x), rtol=1e-5, atol=0, equal_nan=True):
+                raise ValueError(
+                    "f mixes the matrices of the batch, so its result would depend on the chunks: "
+                    "reduce along axis -1 alone, or use rechunk(-1)"
+                )
+        dtype = dtypes.common([a.dtype, "complex64"]) if f.is_complex(x) else a.dtype
+    return found._replace(result=found.result._replace(dtype=dtype))
+
+
+def _check(results: Any, options: Any, corner: tuple[int, ...]) -> None:
+    if not results.info.any():
+        return
+    name = options.name if isinstance(options, Composing) else options.f.name
+    eigenvalue = float(results.eigenvalue[results.info != 0].reshape(-1)[0])
+    causes = {
+        OUTSIDE_DOMAIN: f"has an eigenvalue outside the domain of {name}, or at which that "
+        f"overflows: {eigenvalue:.6g}; floor= raises small eigenvalues, and rtol= drops them",
+        NOT_HERMITIAN: "is not Hermitian: pass lower=True or lower=False to read one triangle, or "
+        "write exp(1j * h) as spectral.apply(lambda w: exp(1j * w), h); other matrices have no "
+        "function here",
+    }
+    raise_failure(results.info, corner, causes=causes)
+
+
+def _compose(algebra: Algebra, _: Call, *operands: Array) -> Evaluated:
+    """An operator of torch may not return its own operand."""
+    _, _, v, values, _, status, first = operands
+    return Evaluated(compose(algebra, v, values), status + 0, first + 0)
+
+
+def _linearized(at: Point) -> Linearized:
+    _, w, v, _, differences, *_ = at.operands
+    return Linearized.of(at.algebra, w, v, differences, at.call.options.couples, at.again)
+
+
+def _gradients(at: Point, grads: Arrays, needed: Sequence[bool]) -> Arrays:
+    grad_a, grad_values = _linearized(at).gradients(grads[0], needed[0], needed[3])
+    return grad_a, None, None, grad_values
+
+
+def _small_gradients(at: Point, grads: Arrays, _: Sequence[bool]) -> Arrays:
+    """The kernel keeps no divided differences, so a pass that it cannot serve forms them."""
+    (w, v), function, algebra = at.operands[1:3], at.call.options, at.algebra
+    highest = at.results.highest
+    if not at.again and is_small(algebra, v, w, grads[0]):
+        return algebra.solve(
+            Call(_SMALL_GRADIENT, function, None, "cuda"), [w, v, highest, grads[0]]
+        )
+    differences = function.of_spectrum(algebra, w, highest, differentiable=True).differences
+    linearized = Linearized.of(algebra, w, v, differences, False, at.again)
+    return linearized.gradients(grads[0], True, False)[:1]
+
+
+def _small_results(function: MatrixFunction, a: Spec, *_: Spec) -> kernel.Composed:
+    highest = Spec(a.shape[-1:], "float64") if function.weighs_negatives else None
+    return kernel.Composed(*_results(function, a), highest)
+
+
+_A, _STATUS = Operand("a", 2), Operand("status", 0, "own")
+_GIVEN = _A, Operand("shift", 0, "own"), Operand("floor", 0, "own")
+FUNCTION = Operation("spectral", _GIVEN, MatrixFunction, _results, formula=evaluate, check=_check)
+APPLY = replace(FUNCTION, name="spectral.apply", rehearse=_rehearse)
+
+_MAPPED = Operand("values", 1, "own"), Operand("differences", 2, "own")
+COMPOSE = Operation(
+    "compose",
+    (_A, *PAIRS, *_MAPPED, _STATUS, Operand("first", 0, "own")),
+    Composing,
+    _results,
+    formula=_compose,
+    derivatives=Derivatives(
+        lambda at, changes: [_linearized(at).tangent(changes[0], changes[3])],
+        _gradients,
+        keeps=("w", "v", "differences"),
+    ),
+    check=_check,
+)
+_SMALL = Operation(
+    "compose in one launch",
+    (_A, *PAIRS, _STATUS),
+    MatrixFunction,
+    _small_results,
+    lambda a, w, v, info, function, _: kernel.compose(a, w, v, info, function),
+    derivatives=Derivatives(None, _small_gradients, keeps=("w", "v", "highest")),
+    check=_check,
+)
+_SMALL_GRADIENT = Operation(
+    "function_gradient",
+    (*PAIRS, Operand("highest", 1, "own"), Operand("grad", 2)),
+    MatrixFunction,
+    lambda _, w, v, *others: Gradient(Spec(v.shape[-2:], v.dtype)),
+    lambda w, v, highest, grad, function, _: kernel.gradient(w, v, highest, grad, function),
+)

@@ -1,0 +1,269 @@
+"""What each stage must return for given inputs, and the check of a swapped stage against that.
+
+Kernels take bare addresses, so they would read a wrong shape, dtype or layout as garbage. Only
+those properties are checked: reading entries would wait for the GPU.
+
+A contract takes a stage's inputs, and returns its output with slots in place of the arrays.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from stedc.arrays import real_dtype
+from stedc.gpu import runtime
+from stedc.records import (
+    Array,
+    Basis,
+    Cholesky,
+    Columns,
+    Deflation,
+    Equilibrated,
+    Inverted,
+    Merge,
+    Projected,
+    RankOne,
+    Reduction,
+    Roots,
+    Scaled,
+    Secular,
+    Solved,
+    Sorted,
+    Spectrum,
+    Torn,
+)
+from stedc.status import LinearSolution, Solution
+from stedc.tree.tear import tree_shape
+
+Stage: TypeAlias = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class _Slot:
+    """Stands where an array must be."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    sliced: bool = False  # whether only its rows need be contiguous
+
+
+_UNITARY: Any = object()  # stands where a reduction's q must be
+
+
+def _like(x: Array | None) -> Any:
+    return None if x is None else _Slot(x.shape, x.dtype)
+
+
+def _reals(x: Array, *shape: int) -> _Slot:
+    return _Slot(shape, real_dtype(x.dtype))
+
+
+def _integers(*shape: int) -> _Slot:
+    return _Slot(shape, np.dtype(np.int32))
+
+
+def scaled(a: Array, *_: object) -> Scaled:
+    return Scaled(_like(a), _integers(len(a)), _integers(len(a)))
+
+
+def sorted_rows(a: Array) -> Sorted:
+    return Sorted(_like(a), _integers(*a.shape[:2]))
+
+
+def equilibrated(b: Array, *_: object) -> Equilibrated:
+    return Equilibrated(scaled(b), _integers(*b.shape[:2]))
+
+
+def basis(spectrum: Solution, rcond: float) -> Basis:
+    return Basis(_like(spectrum.v), _like(spectrum.info), _like(spectrum.info))
+
+
+def projected(a: Array, *_: object) -> Projected:
+    return Projected(_like(a), _integers(len(a)))
+
+
+def by_row(b: Array, *_: object) -> _Slot:
+    return _reals(b, *b.shape[:2])
+
+
+def inverted(spectrum: Solution, *others: Any) -> Inverted:
+    (w, v, _), k = spectrum, len(others[-1])
+    vectors = None if v is None else _Slot((*v.shape[:2], k), v.dtype)
+    each = _integers(len(w))
+    return Inverted(Solution(_reals(w, len(w), k), vectors, each), each, each)
+
+
+def reduction(a: Array, vectors: bool = True) -> Reduction:
+    batch, n, _ = a.shape
+    return Reduction(_reals(a, batch, n), _reals(a, batch, n - 1), _UNITARY if vectors else None)
+
+
+def torn(d: Array, e: Array, leaf_size: int) -> Torn:
+    count, leaf = tree_shape(d.shape[1], leaf_size)
+    entries = _reals(d, len(d) * count, leaf)
+    each = _integers(len(d))
+    return Torn(entries, entries, each, each, _reals(d, len(d) * count))
+
+
+def _spectrum(w: Array) -> Spectrum:
+    blocks, size = w.shape
+    return Spectrum(_like(w), _reals(w, blocks, 2, size), _integers(blocks))
+
+
+def leaves(torn: Torn, vectors: bool) -> tuple:
+    count, leaf = torn.d.shape
+    return _spectrum(torn.d), _reals(torn.d, count, leaf, leaf) if vectors else None
+
+
+def rank_one(halves: Spectrum, torn: Torn) -> RankOne:
+    merges, size = len(halves.w) // 2, 2 * halves.w.shape[1]
+    reals = partial(_reals, halves.w, merges)
+    return RankOne(reals(size), reals(size), reals(), reals(2, size), _integers(merges, size))
+
+
+def deflation(update: RankOne, *_: object) -> Deflation:
+    row, one, index = _like(update.z), _like(update.rho), _integers(*update.z.shape)
+    equation = Secular(row, row, one, _integers(len(update.z)))
+    return Deflation(equation, one, row, _like(update.ends), index, index, row)
+
+
+def roots(equation: Secular, *_: object) -> Roots:
+    index = _integers(*equation.z.shape)
+    return Roots(index, _like(equation.z), index)
+
+
+def combined(halves: Spectrum, deflation: Deflation, roots: Roots, weights: Array) -> tuple:
+    return _spectrum(weights), Columns(_integers(*weights.shape), _like(weights))
+
+
+def merged(merge: Merge, halves: Array) -> _Slot:
+    merges, size = merge.weights.shape
+    return _reals(halves, merges, size, size)
+
+
+def selected(merges: Sequence[Merge], leaves_v: Array, columns: slice) -> _Slot:
+    batch, size = (merges[-1].weights if merges else leaves_v).shape[:2]
+    return _Slot((batch, size, len(range(size)[columns])), leaves_v.dtype, sliced=True)
+
+
+def solved(d: Array, e: Array, vectors: bool) -> Solved:
+    batch, n = d.shape
+    return Solved(_like(d), _reals(d, batch, n, n) if vectors else None, _integers(batch))
+
+
+def solution(solved: Any, *_: object) -> Solution:
+    return Solution(_like(solved.w), _like(solved.v), _integers(len(solved.w)))
+
+
+def like_first(x: Array, *_: object) -> _Slot:
+    return _like(x)
+
+
+def weights(equation: Secular, roots: Roots) -> _Slot:
+    return _like(equation.z)
+
+
+def cholesky(b: Array) -> Cholesky:
+    return Cholesky(_like(b), _integers(len(b)))
+
+
+def info(a: Array, *_: object) -> _Slot:
+    return _integers(len(a))
+
+
+def same_result(result: Any, info: Array) -> Any:
+    return type(result)(*map(_like, result))
+
+
+def linear_solution(a: Array, b: Array, *_: object) -> LinearSolution:
+    return LinearSolution(_like(b), _integers(len(b)))
+
+
+def factored_solution(u: Array, rows: Array, b: Array) -> LinearSolution:
+    return linear_solution(u, b)
+
+
+class Applied(NamedTuple):
+    """A reduction's Q, known only by the function that applies it."""
+
+    apply: Callable[[Array], Array]
+
+
+def wrap_back_transform(output: Any, wrap: Callable[[Stage], Stage]) -> Any:
+    """`output`, with its back-transformation wrapped if it has one."""
+    if isinstance(output, Reduction) and output.q is not None:
+        return output._replace(q=Applied(wrap(output.q.apply)))
+    return output
+
+
+def unchecked(stage: Stage) -> Stage:
+    return stage.function if isinstance(stage, Checked) else stage
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    """A stage that raises TypeError or ValueError if `function` breaks its contract."""
+
+    name: str
+    device: str
+    function: Callable[..., Any]
+    contract: Callable[..., Any]
+
+    def __call__(self, *inputs: Any) -> Any:
+        try:
+            output = self.function(*inputs)
+        except TypeError as error:
+            if self.device == "cuda":
+                error.add_note(f"stage {self.name!r} gets CuPy arrays, unless it is in on_host()")
+            raise
+        self._compare(output, self.contract(*inputs), "its result")
+        if isinstance(output, Reduction) and output.q is not None:
+            dtype = inputs[0].dtype
+            apply = Checked(
+                "back_transform", self.device, output.q.apply, lambda z: _Slot(z.shape, dtype)
+            )
+            return output._replace(q=Applied(apply))
+        return output
+
+    def _compare(self, found: Any, expected: Any, place: str) -> None:
+        subject = f"stage {self.name!r}: {place}"
+        if isinstance(expected, _Slot):
+            _compare_array(found, expected, self.device, subject)
+        elif expected is None:
+            if found is not None:
+                raise TypeError(f"{subject} must be None, since no vectors were asked for")
+        elif expected is _UNITARY:
+            if not callable(getattr(found, "apply", None)):
+                raise TypeError(f"{subject} must have a method apply(z), got {_kind(found)}")
+        elif not isinstance(found, type(expected)) or len(found) != len(expected):
+            wanted = "a pair" if type(expected) is tuple else f"a {_kind(expected)}"
+            raise TypeError(f"{subject} must be {wanted}, got {_kind(found)}")
+        else:
+            fields = [f"{type(expected).__name__}.{x}" for x in getattr(expected, "_fields", ())]
+            places = fields or ["its first result", "its second result"]
+            for part in zip(found, expected, places, strict=True):
+                self._compare(*part)
+
+
+def _compare_array(x: Any, slot: _Slot, device: str, subject: str) -> None:
+    if device == "cuda":
+        if runtime().ordinal(x) != runtime().device().ordinal:
+            raise TypeError(
+                f"{subject} must be a CuPy array on the current GPU, got {_kind(x)}; "
+                "wrap a NumPy stage in stedc.on_host"
+            )
+    elif not isinstance(x, np.ndarray):
+        raise TypeError(f"{subject} must be a NumPy array, got {_kind(x)}")
+    if x.shape != slot.shape:
+        raise ValueError(f"{subject} must have shape {slot.shape}, got {x.shape}")
+    if x.dtype != slot.dtype:
+        raise TypeError(f"{subject} must have dtype {slot.dtype}, got {x.dtype}")
+    if not (x.flags.c_contiguous or (slot.sliced and x.strides[-1] == x.itemsize)):
+        raise ValueError(f"{subject} must be C-contiguous, got strides {x.strides}")
+
+
+def _kind(x: object) -> str:
+    return f"{type(x).__module__}.{type(x).__name__}".removeprefix("builtins.")

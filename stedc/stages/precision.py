@@ -1,0 +1,151 @@
+"""A stage in another precision than the solve around it.
+
+Casts alone are not enough. Poles that deflation left apart in float64 can be equal in float32, and
+roots belong to the very poles that they were found for. So where a stage that reads a secular
+equation has a lower precision, deflation works to that precision's eps, and rounds the poles.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from stedc.arrays import find_all, map_arrays, namespace, real_dtype
+from stedc.constants import precision
+from stedc.records import Array, Deflation, RankOne, Secular
+from stedc.stages.contracts import Stage, unchecked, wrap_back_transform
+from stedc.tree.tear import smallest_torn
+
+_READ_EQUATIONS = "secular", "weights", "combine", "vectors", "select"
+# These meet the caller's own numbers, which may lie outside a lower precision's range.
+_UNSCALED = {"scale", "scale_band", "sort_rows", "tear", "finish", "check_symmetry", "reject"}
+_UNSCALED |= {"equilibrate", "scale_sides", "scale_rows", "finish_pencil", "fill_dropped"}
+_UNSCALED |= {"shift_pencil", "weigh_rounding", "invert", "check_hermitian"}
+
+
+def in_precision(stage: Stage, dtype: DTypeLike) -> Stage:
+    """`stage`, run in float16, float32 or float64, whatever the precision of the solve.
+
+    Swap the result in with `dataclasses.replace`. Its inputs are rounded to `dtype`, and its
+    results return to the solve's precision; so do those of a reduction's `q.apply`. The solve then
+    meets the accuracy contract in the eps of the lower of the two. For the stages from `secular` to
+    `select`, the set's deflation adopts that eps too.
+
+    float16 stands for its 11 bits, with the range and the sums of float32: the stage gets float32
+    arrays. A stage that only scales or checks keeps the solve's range in the same way.
+    """
+    if not callable(stage):
+        raise TypeError(f"in_precision takes a stage, which is a function, got {stage!r}")
+    if dtype is None or np.dtype(dtype).char not in "efd":
+        raise TypeError(f"dtype must be float16, float32 or float64, got {dtype!r}")
+    return InPrecision(unchecked(stage), np.dtype(np.dtype(dtype).char))
+
+
+@dataclass(frozen=True, eq=False)
+class InPrecision:
+    """A set fills in the fields after `dtype`."""
+
+    function: Stage
+    dtype: np.dtype | None  # None for the solve's own
+    keeps_range: bool = False
+    near_top: bool = False  # whether it is linear in a first input that comes near 2**top_exponent
+    adopted: np.dtype | None = None  # for deflation: the lowest precision of the later stages
+    is_stock: bool = False  # for deflation: the stock rule can be told which precision to work to
+
+    def __call__(self, *inputs: Any) -> Any:
+        own = real_dtype(next(find_all(inputs)).dtype)
+        digits = own if self.dtype is None else self.dtype
+        if self.dtype is None and not self.is_stock:  # any rule knows the eps of its arrays
+            digits = _lowest(digits, self.adopted)
+        held_in = own if self.keeps_range else np.promote_types(digits, np.float32)
+        lowest = _lowest(own, digits, self.adopted)
+        for equation in find_all(inputs, lambda x: isinstance(x, Secular)):
+            _check_representable(equation, lowest)
+
+        if self.near_top:
+            shrink = 2.0 ** min(0, precision(held_in).top_exponent - precision(own).top_exponent)
+            return replace(self, near_top=False)(inputs[0] * shrink, *inputs[1:]) / shrink
+
+        inputs = map_arrays(partial(_rounded, digits=digits, held_in=held_in), inputs)
+        if deflates := isinstance(inputs[0], RankOne):
+            inputs = _without_underflow(inputs[0], lowest), *inputs[1:]
+        output = self.function(*inputs, digits=lowest) if self.is_stock else self.function(*inputs)
+        output = map_arrays(partial(_rounded, digits=digits, held_in=own), output)
+        if deflates and isinstance(output, Deflation):
+            return output._replace(equation=_with_rounded_poles(output.equation, lowest))
+        return wrap_back_transform(output, lambda apply: InPrecision(apply, self.dtype))
+
+
+def fitted(stages: Mapping[str, Stage], stock: Mapping[str, object]) -> dict[str, Stage]:
+    """The stages of a set, with what those in another precision need of their place in it."""
+    changed = {name: x for name, y in stages.items() if isinstance(x := unchecked(y), InPrecision)}
+    fits: dict[str, Stage] = {
+        name: replace(x, keeps_range=True) for name, x in changed.items() if name in _UNSCALED
+    }
+    if "standardize" in changed:
+        fits["standardize"] = replace(changed["standardize"], near_top=True)
+    later = [x.dtype for name, x in changed.items() if name in _READ_EQUATIONS]
+    deflate = changed.get("deflate", InPrecision(unchecked(stages["deflate"]), None))
+    is_stock = deflate.function is stock["deflate"]
+    if later or deflate.dtype is not None:
+        fits["deflate"] = replace(
+            deflate, adopted=_lowest(*later) if later else None, is_stock=is_stock
+        )
+    elif deflate.adopted is not None:
+        fits["deflate"] = deflate.function
+    return {**stages, **fits}
+
+
+def _lowest(*dtypes: np.dtype | None) -> np.dtype:
+    return min((x for x in dtypes if x is not None), key=lambda x: x.itemsize)
+
+
+@np.errstate(all="ignore")  # entries that mean nothing may be anything
+def _rounded(x: Array, digits: np.dtype, held_in: np.dtype) -> Array:
+    """Real or complex x with the significand of `digits`, in the precision of `held_in`."""
+    if x.dtype.kind not in "fc":
+        return x
+    xp, real = namespace(x), real_dtype(x.dtype)
+    if digits.itemsize < min(real.itemsize, held_in.itemsize):
+        parts, bits = xp.ascontiguousarray(x).view(real), np.finfo(digits).nmant + 1
+        fraction, exponent = xp.frexp(parts)
+        rounded = xp.ldexp(xp.rint(fraction * 2**bits), exponent - bits)
+        x = xp.where(xp.isfinite(rounded), rounded, parts).astype(real, copy=False).view(x.dtype)
+    dtype = held_in if x.dtype.kind == "f" else np.dtype(held_in.char.upper())
+    return x.astype(dtype, order="C", copy=False)
+
+
+def _representable(poles: Array, lowest: np.dtype) -> Array:
+    return _rounded(poles, lowest, np.promote_types(lowest, np.float32)).astype(poles.dtype)
+
+
+def _without_underflow(update: RankOne, lowest: np.dtype) -> RankOne:
+    """Without the couplings that `tear` would have dropped in that precision."""
+    floor = smallest_torn(np.promote_types(lowest, np.float32))
+    return update._replace(rho=update.rho * (update.rho > floor))
+
+
+def _with_rounded_poles(equation: Secular, lowest: np.dtype) -> Secular:
+    poles = _representable(equation.poles, lowest)
+    if ((poles[:, 1:] == poles[:, :-1]) & _live(equation)[:, 1:]).any():
+        raise ValueError(
+            f"deflation left poles that are equal in {lowest}: it must join two poles that lie "
+            "within one eps of that precision of each other"
+        )
+    return equation._replace(poles=poles)
+
+
+def _check_representable(equation: Secular, lowest: np.dtype) -> None:
+    moved = abs(_representable(equation.poles, lowest) - equation.poles) > 0
+    if (moved & _live(equation)).any():
+        raise ValueError(
+            f"{lowest} cannot hold the poles of this equation: put in_precision(...) itself into "
+            f"the set, outside any other wrapper, or also run `deflate` in {lowest}"
+        )
+
+
+def _live(equation: Secular) -> Array:
+    return namespace(equation.z).arange(equation.z.shape[1]) < equation.count[:, None]

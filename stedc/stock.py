@@ -1,0 +1,152 @@
+"""The two stock sets of stages, the choice of a set for a call, and how it is run."""
+
+from collections.abc import Callable, Hashable
+from functools import cache, partial
+from math import inf
+from numbers import Integral, Real
+from typing import TypeVar
+
+from stedc import gpu, pipeline, small
+from stedc.arrays import device_of
+from stedc.definite import canonical, cholesky, equilibrate, linear, pencil, shifted
+from stedc.records import Array
+from stedc.scaling import finish, scale, sort, symmetry
+from stedc.stages import Fused, Stages, StockTree
+from stedc.tree import combine, deflate, leaves, order, secular, select, tear, vectors, weights
+from stedc.tree.options import DEFAULT_OPTIONS, LARGEST_CUDA_LEAF, Options
+from stedc.tridiag.one_stage import reduction
+from stedc.tridiag.two_stage import chase
+
+_LARGEST_INT32 = 2**31 - 1
+
+
+def _cupy_runtime() -> gpu.Runtime:
+    from stedc.kernels.launch.cupy_runtime import CupyRuntime
+
+    return CupyRuntime()
+
+
+gpu.install(_cupy_runtime)
+
+
+def stock_stages(
+    device: str = "cpu",
+    *,
+    leaf_size: int | None = None,
+    deflation_tolerance: float | None = None,
+    max_iterations: int | None = None,
+) -> Stages:
+    """The NumPy stages for "cpu", or the CUDA stages for "cuda".
+
+    Args:
+        leaf_size: the most rows of a leaf: at least 2, and on the GPU at most 32. By default 8 on
+            the CPU and 16 on the GPU.
+        deflation_tolerance: what deflation may neglect, in eps of each pole's size; 4 by default.
+        max_iterations: for each secular root, before its matrix fails; 160 by default.
+
+    With the default options, this is the set that an ordinary call runs, which solves a matrix of
+    order 25 or less by QL alone. With any others, every matrix larger than a leaf is merged.
+    """
+    if device not in DEFAULT_OPTIONS:
+        raise ValueError(f'device must be "cpu" or "cuda", got {device!r}')
+    options = DEFAULT_OPTIONS[device]
+    if leaf_size is not None:
+        largest = LARGEST_CUDA_LEAF if device == "cuda" else _LARGEST_INT32
+        options = options._replace(leaf_size=_integer("leaf_size", leaf_size, 2, largest))
+    if deflation_tolerance is not None:
+        options = options._replace(deflation_tolerance=_tolerance(deflation_tolerance))
+    if max_iterations is not None:
+        cap = _integer("max_iterations", max_iterations, 1, _LARGEST_INT32)
+        options = options._replace(max_iterations=cap)
+    return _whole_set(device, options)
+
+
+def _integer(name: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"{name} must be an integer from {low} to {high}, got {value!r}")
+    return int(value)
+
+
+def _tolerance(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < inf:
+        raise ValueError(f"deflation_tolerance must be finite and not negative, got {value!r}")
+    return float(value)
+
+
+@cache
+def _whole_set(device: str, options: Options) -> Stages:
+    if device == "cuda":
+        from stedc.kernels.stages import cuda_stages
+
+        return cuda_stages(options=options)
+    stages = Stages(
+        device="cpu",
+        leaf_size=options.leaf_size,
+        scale=scale.scale,
+        tridiagonalize=reduction.tridiagonalize,
+        scale_band=scale.scale_band,
+        chase=chase.chase,
+        tear=tear.tear,
+        leaves=leaves.solve_leaves,
+        order=order.order_poles,
+        deflate=partial(deflate.deflate, **options.of_deflate),
+        secular=partial(secular.solve_secular, **options.of_secular),
+        weights=weights.recompute_weights,
+        combine=combine.combine,
+        vectors=vectors.merge_vectors,
+        select=select.select_vectors,
+        finish=finish.finish,
+        sort_rows=sort.sort_rows,
+        restore_rows=sort.restore_rows,
+        equilibrate=equilibrate.equilibrate,
+        scale_sides=equilibrate.scale_sides,
+        scale_rows=equilibrate.scale_rows,
+        cholesky=cholesky.cholesky,
+        standardize=pencil.standardize,
+        recover=pencil.recover,
+        finish_pencil=pencil.finish_pencil,
+        truncate=canonical.truncate,
+        project=canonical.project,
+        expand=canonical.expand,
+        fill_dropped=canonical.fill_dropped,
+        shift_pencil=shifted.shift_pencil,
+        weigh_rounding=shifted.weigh_rounding,
+        invert=shifted.invert,
+        check_hermitian=symmetry.check_hermitian,
+        check_symmetry=symmetry.check_symmetry,
+        reject=symmetry.reject,
+        solve_definite=linear.solve_definite,
+        solve_factored=linear.solve_factored,
+        tree=StockTree(pipeline.solve_tree),
+    )
+    if options != DEFAULT_OPTIONS[device]:
+        return stages
+    return stages.fusing(
+        Fused(whole=small.solve_whole, ql_up_to=small.QL_UP_TO, as_dense=small.as_dense)
+    )
+
+
+Result = TypeVar("Result")
+
+
+def check_choice(stages: Stages | None, device: str | None) -> None:
+    if device not in (None, "cpu", "cuda"):
+        raise ValueError(f'device must be "cpu", "cuda" or None, got {device!r}')
+    if stages is not None and not isinstance(stages, Stages):
+        raise TypeError(f"stages must be a stedc.Stages, got {stages!r}")
+    if stages is not None and device not in (None, stages.device):
+        raise ValueError(f"device is {device!r}, but these stages run on {stages.device!r}")
+
+
+def choose_stages(x: Array, stages: Stages | None, device: str | None) -> Stages:
+    check_choice(stages, device)
+    return stages or stock_stages(device or device_of(x))
+
+
+def run(
+    pipeline: Callable[..., Result], inputs: list[Array], options: Hashable, stages: Stages
+) -> Result:
+    """The stock CUDA stages are traced and replayed. Any others may need to see real arrays."""
+    if stages.replay:
+        return stages.replay(pipeline, inputs, options, stages)
+    return pipeline(*inputs, options, stages)
