@@ -166,7 +166,9 @@ class Bound(NamedTuple, Generic[R]):
 
 def layout_of(call: Call, operands: Arrays, remember: bool = True) -> Layout:
     given = tuple([None if x is None else (x.shape, x.dtype) for x in operands])
-    return _remembered(call, given) if remember and call.operation.pipeline else call.layout(given)
+    return (
+        _remembered(call, given) if remember and not call.operation.rehearse else call.layout(given)
+    )
 
 
 _remembered = lru_cache(maxsize=256)(Call.layout)

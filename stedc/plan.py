@@ -91,7 +91,7 @@ class Plan:
             None if call.raises else bound.finish,
             runtime().device().ordinal,
         )
-        self._kinds = list(map(_kind, examples))
+        self._kinds = " and ".join(map(_kind, examples))
         pairs = zip(arrays, layout.operands, strict=True)
         self._expected = [spec and (tuple(x.shape), np.dtype(spec.dtype)) for x, spec in pairs]
         self._memory: list[Any] = []
@@ -121,9 +121,9 @@ class Plan:
                 self._workspace, self._results, inputs, self._library.stream(self._ordinal)
             )
             self._library.wait(self._ordinal)
-        record = self._shapes._make(results)
+        record, self._owned = self._shapes._make(results), set(self._results) - {0}
         self._returned = self._finish(record) if self._finish else record
-        self._memory = [workspace, *results]
+        self._memory = [x for x in (workspace, *results) if x is not None]
         return self
 
     def __call__(self, a: Array | Factor, b: Array | Factor = None, *more: Array) -> Any:
@@ -131,7 +131,7 @@ class Plan:
         if not self._memory:
             raise RuntimeError("call allocate(a) on the plan before calling it")
         inputs = self._checked_addresses((a,) if b is None else (a, b, *more))
-        if any(x and x in inputs for x in self._results):
+        if not self._owned.isdisjoint(inputs):
             raise ValueError(
                 "the input is the plan's own result, which the call overwrites: copy it"
             )
@@ -139,15 +139,15 @@ class Plan:
             self._schedule.run(
                 self._workspace, self._results, inputs, self._library.stream(self._ordinal)
             )
-        self._library.mark_changed(self._memory[1:])
+        self._library.mark_changed(self._memory)
         return self._returned
 
     def _checked_addresses(self, given: Sequence[Any]) -> list[int]:
-        if (kinds := list(map(_kind, given))) != self._kinds:
-            raise TypeError(
-                f"the plan is for {' and '.join(self._kinds)}, got {' and '.join(kinds)}"
-            )
-        arrays = _arrays(given)
+        arrays = given
+        if len(given) > 1 or len(self._expected) > 1 or type(given[0]) is Factor:
+            arrays, kinds = _arrays(given), " and ".join(map(_kind, given))
+            if kinds != self._kinds:
+                raise TypeError(f"the plan is for {self._kinds}, got {kinds}")
         for x, expected in zip(arrays, self._expected, strict=True):
             if expected is None:
                 continue

@@ -1,4 +1,8 @@
-"""The `Runtime` of a real GPU: CuPy's memory, streams and compiler, and the driver's launches."""
+"""The `Runtime` of a real GPU: CuPy's memory, streams and compiler, and NVIDIA's driver.
+
+The driver is called through `cuda.bindings`, but for the launches and the question of the current
+context. Every solve makes those, and CuPy's own wrappers of them cost the host less.
+"""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -45,8 +49,8 @@ class CupyRuntime(Runtime):
     empty = staticmethod(cupy.ndarray)
 
     def __init__(self) -> None:
-        self._kernel, self._with_clusters = cache(self._compile), cache(self._count_clusters)
-        self._card = cache(self._ask_card)
+        self._kernel, self._card = cache(self._compile), cache(self._ask_card)
+        self._devices: dict[int, Device] = {}  # by context
         self._stream = cache(lambda _, handle: cupy.cuda.Stream.from_external(_Handle(handle)))
         self._fork = cache(lambda stream, *_: driver.Fork(stream))
 
@@ -59,14 +63,15 @@ class CupyRuntime(Runtime):
         self.describe(cupy.cuda.runtime.getDevice())
 
     def device(self) -> Device:
-        whole = self.describe(cupy.cuda.runtime.getDevice())
-        context, most = self.context(), LARGEST_CLUSTER
+        if known := self._devices.get(context := self.context()):
+            return known
+        whole, most = self.describe(cupy.cuda.runtime.getDevice()), LARGEST_CLUSTER
         share = context != driver.primary_context(whole.ordinal) and driver.share_of(context)
         if share and share[0] < whole.multiprocessors:
             whole = whole._replace(multiprocessors=share[0])
             most = min(share[0], share[1] or PORTABLE_CLUSTER)
         try:
-            return self._with_clusters(whole, context, most)
+            return self._devices.setdefault(context, self._with_clusters(whole, context, most))
         except MemoryError:  # no kernel can be loaded, which the solve goes on to report
             return whole._replace(largest_cluster=1)
 
@@ -90,11 +95,10 @@ class CupyRuntime(Runtime):
 
     def context(self) -> int:
         """The current one. Choosing a device would replace it, so only a new thread does that."""
-        status, context = cuda.cuCtxGetCurrent()
-        if status or not (handle := int(context)):
+        if not (context := cupy.cuda.driver.ctxGetCurrent()):
             cupy.cuda.runtime.setDevice(cupy.cuda.runtime.getDevice())
-            return int(driver.call(cuda.cuCtxGetCurrent))
-        return handle
+            context = cupy.cuda.driver.ctxGetCurrent()
+        return context
 
     def current_stream(self) -> int:
         self.context()
@@ -160,8 +164,18 @@ class CupyRuntime(Runtime):
             list(threads.map(load_one, kernels))
 
     def bind_launch(self, launch: Launch, words: np.ndarray) -> Enqueue:
-        function = self._kernel(launch.kernel, cupy.cuda.runtime.getDevice())
-        return driver.bind_launch(function.kernel.ptr, launch, words)
+        function = self._kernel(launch.kernel, cupy.cuda.runtime.getDevice()).kernel.ptr
+        grid = (function, launch.blocks, 1, 1, launch.threads, 1, 1, launch.shared)
+        arguments = words.ctypes.data + words.itemsize * np.array(launch.bounds)
+        pointer = arguments.ctypes.data
+
+        def enqueue(stream: int, _alive: object = (words, arguments)) -> None:
+            if launch.kernel.cooperative:
+                cupy.cuda.driver.launchCooperativeKernel(*grid, stream, pointer)
+            else:
+                cupy.cuda.driver.launchKernel(*grid, stream, pointer, 0)
+
+        return enqueue
 
     def bind_gemm(self, gemm: Gemm, words: np.ndarray) -> Enqueue:
         return cublas.bind_gemm(gemm, words, cupy.cuda.runtime.getDevice(), self.require_room)
@@ -200,7 +214,7 @@ class CupyRuntime(Runtime):
         largest = LARGEST_CLUSTER if clusters else 1
         return Device(name, capability, *sizes, largest, float64_ratio=ratio, ordinal=ordinal)
 
-    def _count_clusters(self, card: Device, context: int, most: int) -> Device:
+    def _with_clusters(self, card: Device, context: int, most: int) -> Device:
         """`context` is the current one. Each block of a cluster gets a multiprocessor."""
         if card.largest_cluster == 1:
             return card

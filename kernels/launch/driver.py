@@ -4,10 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import numpy as np
 from cuda.bindings import driver as cuda
-
-from stedc.gpu.operations import Enqueue, Launch
 
 _NON_BLOCKING = cuda.CUstream_flags.CU_STREAM_NON_BLOCKING
 _HIGHEST_PRIORITY = -100  # or the nearest that the card has
@@ -56,20 +53,6 @@ def clusters(function: int, shared: int, most: int) -> dict[int, int]:
     finally:
         call(cuda.cuStreamDestroy, stream)
     return found
-
-
-def bind_launch(function: int, launch: Launch, words: np.ndarray) -> Enqueue:
-    grid = cuda.CUfunction(function), launch.blocks, 1, 1, launch.threads, 1, 1, launch.shared
-    arguments = words.ctypes.data + words.itemsize * np.array(launch.bounds)
-    start, rest = cuda.cuLaunchKernel, [arguments.ctypes.data, 0]
-    if launch.kernel.cooperative:
-        start, rest = cuda.cuLaunchCooperativeKernel, rest[:1]
-
-    def enqueue(stream: int, _alive: object = (words, arguments)) -> None:
-        if status := start(*grid, stream, *rest)[0]:
-            raise RuntimeError(f"launching {launch.kernel.name} failed with {status.name}")
-
-    return enqueue
 
 
 class Fork:

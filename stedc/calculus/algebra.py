@@ -14,8 +14,8 @@ class Algebra(NamedTuple):
     widen: Callable[[Array], Array]  # to the precision in which products are formed
     multiply: Callable[[Array, Array], Array] = operator.matmul  # widened matrices
     cast: Callable[[Array, Any], Array] = lambda x, dtype: x.astype(dtype, copy=False)
-    # Whether kernels that work in double precision may take these arrays, unseen by the library.
-    fuses: Callable[..., bool] = lambda *_: False
+    # What runs a kernel on these arrays, in double precision and unseen by the library; or None.
+    fused: Callable[..., Callable[..., Any] | None] = lambda *_: None
     has_values: Callable[[Array], bool] = lambda _: True  # that can be read now
     # A library without derivatives leaves out the rest.
     is_differentiated: Callable[..., bool] = lambda *_: False  # whether these arrays may be

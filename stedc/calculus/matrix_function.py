@@ -42,6 +42,10 @@ class MatrixFunction(NamedTuple):
     eps: float = 0.0  # of the input's entries
 
     @property
+    def name(self) -> str:
+        return self.f.name
+
+    @property
     def weighs_negatives(self) -> bool:
         """Whether it matters that a negative eigenvalue may be only rounding."""
         if self.f.domain is Domain.ANY or not isinstance(self.shift, float):

@@ -44,7 +44,8 @@ def spelling(settle: Callable[P, Bound[R]]) -> Spelling[P, R]:
 
 def solve(call: Call, operands: Arrays) -> Any:
     """The operation's record of results. The first array of another library decides their kind."""
-    check_choice(call.stages, call.device)
+    if call.stages is not None or call.device is not None:
+        check_choice(call.stages, call.device)
     for x in operands:
         if (adapter := _adapter(x)) is not native:
             return adapter.solve(call, operands)

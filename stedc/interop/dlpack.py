@@ -30,9 +30,10 @@ def is_among(arguments: Iterable[Any]) -> bool:
 
 def call_on_views(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """The arrays may be immutable, so none is overwritten."""
-    arrays = [x for x in map(_array, (*args, *kwargs.values())) if hasattr(x, "__dlpack__")]
+    given = *args, *kwargs.values()
+    arrays = [x for x in map(_array, given) if hasattr(x, "__dlpack__")]
     like = next(x for x in arrays if library_of(x) == "dlpack")
-    check_together(like, arrays)
+    check_together(like, [x for x in given if hasattr(x, "__dlpack__")])
     check_one_device([x.__dlpack_device__() for x in arrays if not isinstance(x, np.ndarray)])
 
     def viewed(x: Any) -> Any:

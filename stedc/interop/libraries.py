@@ -13,8 +13,7 @@ Library = Literal["native", "torch", "jax", "dask", "dlpack"]  # native is NumPy
 
 
 def is_tensor(x: object) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(x, torch.Tensor)
+    return isinstance(x, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def library_of(x: object) -> Library:

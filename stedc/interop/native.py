@@ -142,5 +142,5 @@ def algebra_of(x: Array) -> Algebra:
         if single
         else lambda y: y.astype(np.promote_types(y.dtype, "d"), copy=False),
         multiply=(lambda a, b: solve(PRODUCT, (a, b)).product) if single else matmul,
-        fuses=lambda *_: on_gpu and not single,
+        fused=lambda *_: solve if on_gpu and not single else None,
     )

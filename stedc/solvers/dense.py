@@ -56,9 +56,10 @@ def solve(a: Array, wanted: Wanted, stages: Stages) -> Solution:
     return stages.reject(pipeline.solve_dense(a, wanted, stages), info)
 
 
-def is_small(algebra: Algebra, v: Array, *others: Array | None) -> bool:
-    """Whether one launch of `kernels.calculus` takes the place of dozens of the library's."""
-    return algebra.fuses(v, *others) and 0 not in v.shape and v.shape[-1] <= Calculus.LARGEST_ORDER
+def fused(algebra: Algebra, v: Array, *others: Array | None) -> Any:
+    """What runs one launch of `kernels.calculus` in place of dozens of the library's; or None."""
+    run = algebra.fused(v, *others)
+    return run if run and 0 not in v.shape and v.shape[-1] <= Calculus.LARGEST_ORDER else None
 
 
 def _tangents(at: Point, changes: Arrays) -> Arrays:
@@ -69,8 +70,9 @@ def _tangents(at: Point, changes: Arrays) -> Arrays:
 
 def _gradients(at: Point, grads: Arrays, needed: Sequence[bool]) -> Arrays:
     (w, v, _), type, of_b = at.results, at.call.options.type, any(needed[1:])
-    if not at.again and type == 1 and not of_b and is_small(at.algebra, v, w, *grads[:2]):
-        return at.algebra.solve(_SMALL_GRADIENT, (w, v, *grads[:2]))
+    arrays = w, v, grads[0], grads[1]
+    if not at.again and type == 1 and not of_b and (run := fused(at.algebra, v, w, *arrays[2:])):
+        return run(_SMALL_GRADIENT, arrays)
     return Eigenpairs.of(at.algebra, w, v, type, at.again).gradients(grads[0], grads[1], of_b)
 
 

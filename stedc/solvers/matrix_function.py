@@ -2,7 +2,7 @@
 
 That operation takes the derivative straight to A, past the eigenvectors. Its other operands have
 derivatives only so that the formula can be differentiated again. For small matrices on the GPU,
-one kernel takes the place of f and `COMPOSE`, and one that of their gradient.
+all of it is one pipeline, with one kernel for f and `COMPOSE`, and one for their gradient.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ import numpy as np
 from stedc import dtypes
 from stedc.arrays import check_square
 from stedc.calculus.algebra import Algebra, diagonal
+from stedc.calculus.eigenpairs import Eigenpairs
 from stedc.calculus.given import Given
 from stedc.calculus.matrix_function import Linearized, MatrixFunction, compose
 from stedc.constants import NOT_HERMITIAN, OUTSIDE_DOMAIN
@@ -22,7 +23,9 @@ from stedc.kernels.calculus.algebra import Gradient
 from stedc.operation import Arrays, Call, Derivatives, Operand, Operation, Point, Spec
 from stedc.pipeline import Wanted
 from stedc.records import Array
-from stedc.solvers.dense import DENSE, INFO, PAIRS, is_small
+from stedc.solvers import dense
+from stedc.solvers.dense import DENSE, INFO, PAIRS, fused
+from stedc.stages import Stages
 from stedc.status import raise_failure
 
 
@@ -37,19 +40,16 @@ class Composing(NamedTuple):
     couples: bool
 
 
-def evaluate(algebra: Algebra, call: Call, a: Array, shift: Array, floor: Array) -> Evaluated:
+def evaluate(algebra: Algebra, call: Call, a: Array, shift: Array, floor: Array) -> Any:
     """`shift` and `floor` are arrays, or None where the options hold them as numbers."""
     function, xp = call.options, algebra.xp
+    is_plain = shift is None and floor is None and function.rtol is None and call.device != "cpu"
+    if is_plain and type(function.f) in kernel.KINDS and fused(algebra, a):
+        return algebra.solve(Call(_SMALL, _Small(function), None, "cuda", call.raises), [a])
     if shift is not None and algebra.is_differentiated(shift):  # it moves the matrix
         change = algebra.cast(shift - algebra.constant(shift), diagonal(a).dtype)
         a = a + algebra.diagonal_matrix(change[..., None] * xp.ones_like(diagonal(a)))
-    eps = max(function.eps, dtypes.eps("float32")) if function.lower is None else None
-    solve = Call(DENSE, Wanted(function.lower is not False, hermitian_eps=eps), None, call.device)
-    w, v, info = algebra.solve(solve, [a])
-    is_plain = shift is None and floor is None and function.rtol is None
-    if is_plain and type(function.f) in kernel.KINDS and is_small(algebra, v, a):
-        small = Call(_SMALL, function, None, "cuda", call.raises)
-        return Evaluated(*algebra.solve(small, [a, w, v, info])[:3])
+    w, v, info = algebra.solve(Call(DENSE, _wanted(function), None, call.device), [a])
     wide = algebra.widen(w).dtype
     if shift is not None:
         function = function._replace(shift=algebra.cast(algebra.constant(shift), wide)[..., None])
@@ -65,7 +65,7 @@ def evaluate(algebra: Algebra, call: Call, a: Array, shift: Array, floor: Array)
         values, differences, failed = function.of_spectrum(algebra, w, highest, differentiable)
         status = xp.where((info == 0) & failed.any(-1), OUTSIDE_DOMAIN, info)
         first = xp.where(failed & (xp.cumsum(failed, -1) == 1), algebra.constant(w), 0).sum(-1)
-        own = Call(COMPOSE, Composing(function.f.name, function.f.may_couple), raises=call.raises)
+        own = Call(COMPOSE, Composing(function.name, function.f.may_couple), raises=call.raises)
         return algebra.solve(own, [a, w, v, values, differences, status, first])
 
     real = composed(function)
@@ -74,6 +74,12 @@ def evaluate(algebra: Algebra, call: Call, a: Array, shift: Array, floor: Array)
     imaginary = composed(function._replace(f=Given(function.f.f, function.f.derivative, "imag")))
     notes = [xp.where(real.info != 0, real[i], imaginary[i]) for i in (1, 2)]
     return Evaluated(real.result + 1j * imaginary.result, *notes)
+
+
+def _wanted(function: MatrixFunction) -> Wanted:
+    """Only gross mistakes are to be caught, so the entries count as no finer than float32's."""
+    eps = max(function.eps, dtypes.eps("float32")) if function.lower is None else None
+    return Wanted(function.lower is not False, hermitian_eps=eps)
 
 
 def _results(_: Any, a: Spec, *others: Any) -> Evaluated:
@@ -101,10 +107,9 @@ def _rehearse(function: MatrixFunction, xp: Any, is_cut: bool, a: Spec, *_: Any)
 def _check(results: Any, options: Any, corner: tuple[int, ...]) -> None:
     if not results.info.any():
         return
-    name = options.name if isinstance(options, Composing) else options.f.name
     eigenvalue = float(results.eigenvalue[results.info != 0].reshape(-1)[0])
     causes = {
-        OUTSIDE_DOMAIN: f"has an eigenvalue outside the domain of {name}, or at which that "
+        OUTSIDE_DOMAIN: f"has an eigenvalue outside the domain of {options.name}, or at which that "
         f"overflows: {eigenvalue:.6g}; floor= raises small eigenvalues, and rtol= drops them",
         NOT_HERMITIAN: "is not Hermitian: pass lower=True or lower=False to read one triangle, or "
         "write exp(1j * h) as spectral.apply(lambda w: exp(1j * w), h); other matrices have no "
@@ -129,25 +134,52 @@ def _gradients(at: Point, grads: Arrays, needed: Sequence[bool]) -> Arrays:
     return grad_a, None, None, grad_values
 
 
+class _Small(NamedTuple):
+    function: MatrixFunction
+    keeps: bool = False  # whether the results include what a derivative needs
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+
+class _Kept(NamedTuple):
+    result: Array
+    info: Array
+    eigenvalue: Array
+    highest: Array = None
+    w: Array = None
+    v: Array = None
+
+
+def _solve_small(a: Array, options: _Small, stages: Stages) -> _Kept:
+    w, v, info = dense.solve(a, _wanted(options.function), stages)
+    found = kernel.compose(a, w, v, info, options.function)
+    return _Kept(*found, w, v) if options.keeps else _Kept(*found[:3])
+
+
+def _small_results(options: _Small, a: Spec) -> _Kept:
+    highest = Spec(a.shape[-1:], "float64") if options.function.weighs_negatives else None
+    kept = (highest, *dense.results(Wanted(), a)[:2]) if options.keeps else ()
+    return _Kept(*_results(options, a), *kept)
+
+
 def _small_gradients(at: Point, grads: Arrays, _: Sequence[bool]) -> Arrays:
-    """The kernel keeps no divided differences, so a pass that it cannot serve forms them."""
-    (w, v), function, algebra = at.operands[1:3], at.call.options, at.algebra
-    highest = at.results.highest
-    if not at.again and is_small(algebra, v, w, grads[0]):
-        return algebra.solve(
-            Call(_SMALL_GRADIENT, function, None, "cuda"), [w, v, highest, grads[0]]
-        )
-    differences = function.of_spectrum(algebra, w, highest, differentiable=True).differences
-    linearized = Linearized.of(algebra, w, v, differences, False, at.again)
-    return linearized.gradients(grads[0], True, False)[:1]
+    """A pass that the kernel cannot serve forms D. Only a higher derivative uses w or v."""
+    (highest, w, v), function, algebra = at.results[3:], at.call.options.function, at.algebra
+    grad, found = grads[0], 0
+    if grads[4] is not None or grads[5] is not None:
+        found = Eigenpairs.of(algebra, w, v, 1, at.again).gradients(grads[4], grads[5], False)[0]
+    elif not at.again and (run := fused(algebra, v, w, grad)):
+        return run(Call(_SMALL_GRADIENT, function, None, "cuda"), [w, v, highest, grad])
+    if grad is not None:
+        differences = function.of_spectrum(algebra, w, highest, differentiable=True).differences
+        linearized = Linearized.of(algebra, w, v, differences, False, at.again)
+        found = found + linearized.gradients(grad, True, False)[0]
+    return [found]
 
 
-def _small_results(function: MatrixFunction, a: Spec, *_: Spec) -> kernel.Composed:
-    highest = Spec(a.shape[-1:], "float64") if function.weighs_negatives else None
-    return kernel.Composed(*_results(function, a), highest)
-
-
-_A, _STATUS = Operand("a", 2), Operand("status", 0, "own")
+_A = Operand("a", 2)
 _GIVEN = _A, Operand("shift", 0, "own"), Operand("floor", 0, "own")
 FUNCTION = Operation("spectral", _GIVEN, MatrixFunction, _results, formula=evaluate, check=_check)
 APPLY = replace(FUNCTION, name="spectral.apply", rehearse=_rehearse)
@@ -155,7 +187,7 @@ APPLY = replace(FUNCTION, name="spectral.apply", rehearse=_rehearse)
 _MAPPED = Operand("values", 1, "own"), Operand("differences", 2, "own")
 COMPOSE = Operation(
     "compose",
-    (_A, *PAIRS, *_MAPPED, _STATUS, Operand("first", 0, "own")),
+    (_A, *PAIRS, *_MAPPED, Operand("status", 0, "own"), Operand("first", 0, "own")),
     Composing,
     _results,
     formula=_compose,
@@ -167,12 +199,17 @@ COMPOSE = Operation(
     check=_check,
 )
 _SMALL = Operation(
-    "compose in one launch",
-    (_A, *PAIRS, _STATUS),
-    MatrixFunction,
+    "spectral for small matrices",
+    (_A,),
+    _Small,
     _small_results,
-    lambda a, w, v, info, function, _: kernel.compose(a, w, v, info, function),
-    derivatives=Derivatives(None, _small_gradients, keeps=("w", "v", "highest")),
+    _solve_small,
+    derivatives=Derivatives(
+        None,
+        _small_gradients,
+        ("highest", "w", "v"),
+        lambda options: _Small(options.function, True),
+    ),
     check=_check,
 )
 _SMALL_GRADIENT = Operation(

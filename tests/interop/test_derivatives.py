@@ -88,7 +88,7 @@ def test_close_gaps_of_an_ordinary_matrix_give_no_nan(library):
 
     def loss(x):
         w, v = linalg.eigh(x)
-        return ((v * library.xp.log(w)) @ v.mT)[0, 1]
+        return (v[0] * library.xp.log(w) * v[1]).sum()
 
     t = np.float32(np.ones((6, 6)))
     assert library.along(loss, a, t) == pytest.approx([999.5] * 2, rel=0.01)

@@ -28,7 +28,9 @@ def card_of(monkeypatch):
         double = Driver(groups)
         for name in FUNCTIONS:
             monkeypatch.setattr(cuda, name, getattr(double, name))
-        return runtime_module(mock_cupy(capability=90, multiprocessors=sum(groups))), double
+        cupy = mock_cupy(capability=90, multiprocessors=sum(groups))
+        cupy.cuda.driver.ctxGetCurrent = lambda: double.current
+        return runtime_module(cupy), double
 
     monkeypatch.setattr(driver, "primary_context", driver.primary_context.__wrapped__)
     for cached in green._green, green._beside:  # what the double made must not outlive the test

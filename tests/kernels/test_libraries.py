@@ -15,7 +15,11 @@ from stedc.kernels.launch.source import OPTIONS, ROOT, translation_unit
 
 cupy = pytest.importorskip("cupy", reason="needs the extra `cuda12` or `cuda13`")
 
+GRID = "grid_dim_x grid_dim_y grid_dim_z block_dim_x block_dim_y block_dim_z shared_mem_bytes"
 PARAMETERS = {
+    "cupy.cuda.driver.launchKernel": f"f {GRID} stream kernel_params extra",
+    "cupy.cuda.driver.launchCooperativeKernel": f"f {GRID} stream kernel_params",
+    "cupy.cuda.driver.ctxGetCurrent": "",
     "cupy.cuda.driver.get_build_version": "",
     "cupy.cuda.nvrtc.getVersion": "",
     "cupy.cuda.runtime.deviceGetAttribute": "attrib device",

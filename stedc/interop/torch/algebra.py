@@ -9,7 +9,7 @@ from torch import Tensor
 
 from stedc.calculus.algebra import Algebra
 from stedc.gpu import runtime
-from stedc.interop.torch import modes, tensors
+from stedc.interop.torch import modes, plain, tensors
 from stedc.solvers.product import PRODUCT
 
 _DOUBLE = torch.float64, torch.complex128
@@ -40,10 +40,10 @@ def _ask_card(ordinal: int) -> bool:
     return runtime().describe(ordinal).has_slow_float64
 
 
-def _fuses(v: Tensor, *others: Tensor | None) -> bool:
+def _fused(v: Tensor, *others: Tensor | None) -> Callable[..., Any] | None:
     if not modes.is_eager(v) or not tensors.on_gpu(v) or modes.in_forward_mode():
-        return False
-    return modes.have_entries(v, *others) and not _stays_single(v)
+        return None
+    return plain.solve if modes.have_entries(v, *others) and not _stays_single(v) else None
 
 
 def _constant(x: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ def algebra(solve: Callable[..., Any]) -> Algebra:
             x if _stays_single(x) else x.to(torch.promote_types(x.dtype, torch.float64))
         ),
         multiply=lambda a, b: a @ b if a.dtype in _DOUBLE else solve(PRODUCT, (a, b)).product,
-        fuses=_fuses,
+        fused=_fused,
         has_values=modes.is_eager,
         is_differentiated=lambda *x: not modes.is_eager(*x) or modes.wants_derivatives(*x),
         constant=_constant,

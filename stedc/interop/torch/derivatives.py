@@ -4,6 +4,7 @@ The rules are ordinary operations to all outer levels, which is what lets deriva
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
@@ -23,12 +24,12 @@ Plain = Callable[[Call, Arrays], Any]  # gives the results without their derivat
 def differentiate(
     algebra: Algebra, plain: Plain, call: Call, operands: Arrays, record: type
 ) -> Any:
+    """For operands of which some want a derivative."""
     rules = call.operation.derivatives
     if rules is None:
-        modes.refuse_gradients(call.operation.name, *operands)
-    if rules is None or not modes.wants_derivatives(*operands):
-        return plain(call, operands)
-    whole = call._replace(options=rules.complete(call.options))
+        raise modes.without_gradients(call.operation.name)
+    options = rules.complete(call.options)
+    whole = call if options == call.options else call._replace(options=options)
     if not torch._C._are_functorch_transforms_active():
         found = _Node.apply((algebra, plain, whole, record), *operands)
     else:
@@ -39,22 +40,21 @@ def differentiate(
 
         with enable_single_level_autograd_function():
             found = _Node.apply((algebra, for_outer_levels, whole, record), *operands)
-    if whole.options == call.options:
+    if whole is call or (cut := rules.cut(found, call.options)) is found:
         return record(*found)
-    return record(*(x if x is None else x.contiguous() for x in rules.cut(found, call.options)))
+    return record(*(x if x is None else x.contiguous() for x in cut))
 
 
 class _Node(_SingleLevelFunction):
     @staticmethod
     def forward(ctx: Any, what: tuple, *operands: Tensor | None) -> tuple:
         ctx.algebra, plain, ctx.call, ctx.record = what
-        results, operation = plain(ctx.call, operands), ctx.call.operation
-        names = *(x.name for x in operation.operands), *results._fields
-        named = zip(names, (*operands, *results), strict=True)
+        results = plain(ctx.call, operands)
+        arrays, kept = (*operands, *results), _kept(ctx.call.operation, ctx.record)
         ctx.save_for_backward(
-            *(x if name in operation.derivatives.keeps else None for name, x in named)
+            *[x if keeps else None for x, keeps in zip(arrays, kept, strict=True)]
         )
-        ctx.save_for_forward(*operands, *results)
+        ctx.save_for_forward(*arrays)
         ctx.set_materialize_grads(False)
         return tuple(results)
 
@@ -70,17 +70,21 @@ class _Node(_SingleLevelFunction):
     def backward(ctx: Any, *grads: Tensor | None) -> tuple:
         """Autograd rounds the gradients, and sums over the axes along which one was broadcast."""
         needed, found = ctx.needs_input_grad[1:], ()
-        if any(x is not None for x in grads):
+        if [x for x in grads if x is not None]:
             at = _point(ctx, ctx.saved_tensors, modes.may_differentiate_backward())
             found = ctx.call.operation.derivatives.gradients(at, grads, needed)
-        return None, *(x if wanted else None for x, wanted in zip_longest(found, needed))
+        return None, *[x if wanted else None for x, wanted in zip_longest(found, needed)]
+
+
+@lru_cache(maxsize=64)
+def _kept(operation: Any, record: Any) -> list[bool]:
+    names = *(x.name for x in operation.operands), *record._fields
+    return [name in operation.derivatives.keeps for name in names]
 
 
 def _point(ctx: Any, saved: list[Any], again: bool) -> Point:
-    count, call = (
-        len(ctx.call.operation.operands),
-        ctx.call._replace(raises=False, check_finite=False),
-    )
+    count, call = len(ctx.call.operation.operands), ctx.call
+    call = call._replace(raises=False, check_finite=False) if call.raises else call
     return Point(ctx.algebra, call, saved[:count], ctx.record(*saved[count:]), again)
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from stedc.interop.libraries import check_one_device, check_together
 from stedc.interop.torch import modes, operators, plain
 from stedc.interop.torch.algebra import algebra, cast
+from stedc.interop.torch.derivatives import differentiate
 from stedc.interop.torch.errors import LinAlgError
 from stedc.operation import Arrays, Call, Layout, layout_of
 
@@ -17,9 +18,10 @@ xp, has_values = torch, modes.is_eager
 
 
 def solve(call: Call, operands: Arrays) -> Any:
-    operands = operands if len(operands) == 1 else _together(operands)
+    operands = _together(operands) if len(operands) > 1 else operands
     eager, operation = modes.is_eager(*operands), call.operation
-    if eager and operation.pipeline and not modes.wants_derivatives(*operands):
+    tracked = eager and modes.wants_derivatives(*operands, eager=True)
+    if eager and not tracked and operation.pipeline:
         return plain.solve(call, operands)
     if not eager and (distributed := sys.modules.get("torch.distributed.tensor")):
         for x in operands:
@@ -34,8 +36,12 @@ def solve(call: Call, operands: Arrays) -> Any:
     operands = [spec and cast(x, getattr(torch, spec.dtype)) for x, spec in pairs]
     if operation.formula and not operation.derivatives:
         return operation.formula(ALGEBRA, call, *operands)
-    call = call._replace(overwrite=())
-    return OPERATORS.solve(call, operands, layout.results, eager)
+    call = call._replace(overwrite=()) if call.overwrite else call
+    if not eager:
+        return OPERATORS.solve(call, operands, layout.results)
+    if not tracked:  # an operator would only cost time
+        return OPERATORS.run(call, operands)
+    return differentiate(ALGEBRA, OPERATORS.run, call, operands, type(layout.results))
 
 
 def _layout(call: Call, operands: Arrays, eager: bool) -> Layout:
@@ -47,6 +53,11 @@ def _layout(call: Call, operands: Arrays, eager: bool) -> Layout:
 
 def _together(operands: Arrays) -> Arrays:
     """All as tensors. A NumPy array goes to their device, and so does a number on the CPU."""
+    if (
+        len({x.device if isinstance(x, Tensor) else type(x) for x in operands if x is not None})
+        == 1
+    ):
+        return operands
     given = [x for x in operands if isinstance(x, Tensor)]
     check_together(given[0], operands)
     places = [x.device for x in given if x.ndim or not x.is_cpu] or [given[0].device]

@@ -29,7 +29,7 @@ def is_eager(*tensors: Tensor | None) -> bool:
         return False
     if torch._C._len_torch_dispatch_stack() or torch.jit.is_tracing():
         return False
-    return all(x is None or (type(x) in _PLAIN and not x.is_meta) for x in tensors)
+    return not [x for x in tensors if x is not None and (type(x) not in _PLAIN or x.is_meta)]
 
 
 _PLAIN = Tensor, torch.nn.Parameter
@@ -44,18 +44,17 @@ def have_entries(*tensors: Tensor | None) -> bool:
     return True
 
 
-def wants_derivatives(*tensors: Tensor | None) -> bool:
-    """At this level, in either mode."""
-    if torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors):
+def wants_derivatives(*tensors: Tensor | None, eager: bool = False) -> bool:
+    """At this level, in either mode. `eager` says that the caller has asked `is_eager`."""
+    if torch.is_grad_enabled() and [x for x in tensors if x is not None and x.requires_grad]:
         return True
-    if not in_forward_mode() and is_eager():  # a compiled graph does not show its level
+    if not in_forward_mode() and (eager or is_eager()):  # a compiled graph does not show its level
         return False
     return any(x is not None and unpacked(x).tangent is not None for x in tensors)
 
 
-def refuse_gradients(name: str, *tensors: Tensor | None) -> None:
-    if wants_derivatives(*tensors):
-        raise RuntimeError(f"{name} has no gradients, but a tensor requires them: detach it")
+def without_gradients(name: str) -> RuntimeError:
+    return RuntimeError(f"{name} has no gradients, but a tensor requires them: detach it")
 
 
 def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -30,39 +30,39 @@ class Operators:
         for name, tags in ("solve", []), ("solve_and_wait", _WAITING):
             library = self._library
             operator = getattr(torch.ops.stedc, library.define(name + _SCHEMA, tags=tags)).default
-            library.impl(name, _kernel(self._run), "CompositeExplicitAutograd")
+            library.impl(name, _kernel(self.run), "CompositeExplicitAutograd")
             library.impl(name, _kernel(self._autograd), "Autograd")
             torch.library.register_fake(operator, _kernel(_shapes), lib=library)
             torch.library.register_vmap(operator, modes.uncompiled(_mapped), lib=library)
 
-    def solve(self, call: Call, operands: Arrays, like: Any, eager: bool) -> Any:
+    def solve(self, call: Call, operands: Arrays, like: Any) -> Any:
         """For operands in their solving dtypes. `like` has None where the results have."""
-        if eager:  # where an operator would only cost time
-            return differentiate(self._algebra, self._run, call, operands, type(like))
         if call.stages is not None:
-            return self._solve_untraced(call, operands, like)
+            return self._solve_untraced(call, operands)
         return _through_operator(call, operands, like)
 
     @modes.uncompiled
-    def _solve_untraced(self, call: Call, operands: Arrays, like: Any) -> Any:
+    def _solve_untraced(self, call: Call, operands: Arrays) -> Any:
         if not modes.is_eager(*operands):
             raise TypeError("a call with stages cannot be mapped or traced by torch")
-        return self.solve(call, operands, like, True)
+        return self._algebra.solve(call, operands)
 
-    def _run(self, call: Call, operands: Arrays) -> Any:
+    def run(self, call: Call, operands: Arrays) -> Any:
+        """On real tensors, without derivatives."""
         if call.operation.pipeline:
-            results = plain.solve(call, operands)
-        else:
-            results = call.operation.formula(self._algebra, call, *operands)
-            if call.raises:
-                call.check(results)
-        return results._make([x if x is None else x.contiguous() for x in results])
+            return plain.solve(call, operands)
+        results = call.operation.formula(self._algebra, call, *operands)
+        if call.raises:
+            call.check(results)
+        return results._make([x.contiguous() for x in results])
 
     def _autograd(self, call: Call, operands: Arrays) -> Any:
         def below(call: Call, operands: Arrays) -> Any:
             with torch._C._AutoDispatchBelowAutograd():
                 return _through_operator(call, operands, layout_of(call, operands, False).results)
 
+        if not modes.wants_derivatives(*operands):
+            return below(call, operands)
         record = type(layout_of(call, operands, False).results)
         return differentiate(self._algebra, below, call, operands, record)
 
@@ -102,7 +102,9 @@ def _read(given: list[Any], text: str, integers: list, reals: list) -> tuple[Cal
 
 
 def _kernel(solve: Callable[[Call, Arrays], Any]) -> Callable[..., list[Tensor]]:
-    return modes.uncompiled(lambda *given: [x for x in solve(*_read(*given)) if x is not None])
+    return modes.uncompiled(
+        lambda *given: [x.contiguous() for x in solve(*_read(*given)) if x is not None]
+    )
 
 
 def _shapes(call: Call, operands: Arrays) -> Any:

@@ -11,8 +11,8 @@ from stedc.interop.torch import modes, tensors
 def check(a: Tensor, out: Sequence[Tensor], count: int) -> None:
     if not isinstance(out, tuple | list) or [isinstance(x, Tensor) for x in out] != [True] * count:
         raise TypeError(f"out must be {'a tuple of two tensors' if count == 2 else 'a tensor'}")
-    if modes.is_eager(a):
-        modes.refuse_gradients("a call with out=", a, *out)
+    if modes.is_eager(a) and modes.wants_derivatives(a, *out):
+        raise modes.without_gradients("a call with out=")
     solved = tensors.widen(a.new_empty(0))
     for x, dtype in zip(out, (solved.real.dtype, solved.dtype), strict=False):
         if x.dtype != dtype or x.device != a.device:

@@ -42,20 +42,21 @@ def _by_addresses(call: Call, operands: Arrays) -> Any:
     like: Tensor = operands[0]
     if not tensors.on_gpu(like):
         return None
+    given = []
     for x in operands:
         if x is not None and (
             x.layout != torch.strided or x.is_nested or x.is_conj() or x.is_neg()
         ):
             return None
-    given = tuple([x if x is None else (x.shape, x.dtype, x.stride()) for x in operands])
+        given.append(x if x is None else (x.shape, x.dtype, x.stride()))
     gpu, ordinal = runtime(), like.get_device()
     with gpu.on_device(ordinal):  # which also gives autograd's thread a context
-        if not (prepared := prepare(call, given, gpu.device(), False)):
+        if not (prepared := prepare(call, tuple(given), gpu.device(), False)):
             return None
         schedule, shapes = prepared
         workspace, found = OfTorch.allocate(like, schedule, shapes)
-        scratch, *results = OfTorch.addresses([workspace, *found])
-        schedule.run(scratch, results, OfTorch.addresses(operands), tensors.current_stream(ordinal))
+        at, count = OfTorch.addresses([workspace, *found, *operands]), 1 + len(found)
+        schedule.run(at[0], at[1:count], at[count:], tensors.current_stream(ordinal))
     return shapes._make(found)
 
 
@@ -66,7 +67,8 @@ class OfTorch:
     def describe(x: Tensor) -> tuple[int, np.dtype | None, bool]:
         if not isinstance(x, Tensor):
             raise TypeError(f"the plan was allocated for torch tensors, got {type(x)}")
-        modes.refuse_gradients("a plan", x)
+        if modes.wants_derivatives(x):
+            raise modes.without_gradients("a plan")
         contiguous = x.is_contiguous() and not x.is_conj() and not x.is_neg()
         return x.get_device(), tensors.NUMPY_DTYPES.get(x.dtype), contiguous
 
@@ -82,6 +84,4 @@ class OfTorch:
     wait = staticmethod(
         lambda ordinal: ordinal < 0 or torch.cuda.current_stream(ordinal).synchronize()
     )
-    mark_changed = staticmethod(
-        lambda arrays: tensors.mark_changed([x for x in arrays if x is not None])
-    )
+    mark_changed = staticmethod(tensors.mark_changed)

@@ -26,7 +26,7 @@ def wrapped(cupy, monkeypatch):
 def test_the_same_bits_as_through_views(wrapped, torch, shape, vectors):
     a = matrix("gaussian", shape[-1], batch=6, dtype="complex64").reshape(-1)
     a = torch.from_numpy(a[: torch.Size(shape).numel()].reshape(shape)).cuda()
-    viewed = syevd(a, lower=False, vectors=vectors, overwrite_a=False)
+    viewed = syevd(a.clone(), lower=False, vectors=vectors, overwrite_a=True)
     assert wrapped, "this call was to go through views"
     wrapped.clear()
     direct = syevd(a, lower=False, vectors=vectors)
