@@ -127,7 +127,7 @@ class Chase:
     INBOX_BOXES = 4 * (MAX_BANDWIDTH + 1)  # of one position; each an entry, and at least a word
 
 
-class Sweeps:
+class SweepPass:
     THREADS, STRIP, HELD, TASK_BYTES = 128, 32, 3, 48
     WARPS = THREADS // 32
     REAL_COLUMNS_PER_WARP = 16  # a complex column counts as two

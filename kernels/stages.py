@@ -82,7 +82,6 @@ def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS
         expand=canonical.expand,
         fill_dropped=canonical.fill_dropped,
         shift_pencil=shifted.shift_pencil,
-        weigh_rounding=tuned(shifted.weigh_rounding),
         invert=shifted.invert,
         check_hermitian=tuned(symmetry.check_hermitian),
         check_symmetry=tuned(symmetry.check_symmetry),

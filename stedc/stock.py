@@ -110,7 +110,6 @@ def _whole_set(device: str, options: Options) -> Stages:
         expand=canonical.expand,
         fill_dropped=canonical.fill_dropped,
         shift_pencil=shifted.shift_pencil,
-        weigh_rounding=shifted.weigh_rounding,
         invert=shifted.invert,
         check_hermitian=symmetry.check_hermitian,
         check_symmetry=symmetry.check_symmetry,

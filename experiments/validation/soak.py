@@ -55,7 +55,7 @@ class Outcome(NamedTuple):
 
 def draw(seed: int) -> Call:
     rng = np.random.default_rng(seed)
-    case = cases.draw(rng, cases.Space(routes_of("cuda"), cases.SOLVERS, LARGEST_ORDER))
+    case = cases.draw(rng, cases.Space(routes_of("cuda"), cases.USUAL, LARGEST_ORDER))
     most = min(MOST_MATRICES, max(MOST_ENTRIES // case.n**2, 2))
     batch = int(most ** rng.random()) if rng.random() < 0.6 else int(rng.integers(most)) + 1
     can_overflow = case.solver == "dense" and case.n > 1 and case.subset is None

@@ -61,7 +61,8 @@ INLINE Wide with_phases(const Entry<T>& entry, Wide grad, double eps) {
   if constexpr (IS_COMPLEX<T>) {
     const Wide v = entry.vectors_entry;
     const double torque = entry.column_sum(imag(conj(v) * grad));
-    const double of_v = entry.column_sum(inner(v, v)), of_grad = entry.column_sum(inner(grad, grad));
+    const double of_v = entry.column_sum(inner(v, v)),
+                 of_grad = entry.column_sum(inner(grad, grad));
     if (entry.row == 0 && fabs(torque) > sqrt(eps * of_v) * sqrt(of_grad))
       grad.im -= v.re > sqrt(eps * of_v / entry.n) ? torque / v.re : not_a_number<double>();
   }

@@ -29,7 +29,8 @@ INLINE double highest_possible(const Entry<T>& entry, const Entries<T>& given) {
   const int i = entry.row, j = entry.column;
   const auto v = entry.vectors_entry;
   const bool is_read = i == j || (i > j ? given.reads_lower : given.reads_upper);
-  const auto av = entry.times_v(is_read ? entry.of(given.a) : conj(widen(given.a(entry.matrix, j, i))));
+  const auto av =
+      entry.times_v(is_read ? entry.of(given.a) : conj(widen(given.a(entry.matrix, j, i))));
   double row_sum = 0;
   for (int k = 0; k < entry.n; ++k) row_sum += modulus(entry.operand[entry.place(i, k)]);
   const double root = sqrt(fabs(real(entry.operand[entry.place(i, i)])));

@@ -17,4 +17,4 @@ namespace shapes::BandPanel { inline constexpr int SIDE = 16, MOST_BLOCKS = 192,
 namespace shapes::Weights { inline constexpr int COLUMNS = 4, THREADS = 256; }
 namespace shapes::Patches { inline constexpr int SQUARE = 128, PATCH = 8; }
 namespace shapes::Chase { inline constexpr int DOWN = 8, ACROSS = 16, THREADS = 256, WINDOW_ENTRIES = 8448, INBOX_BOXES = 260; }
-namespace shapes::Sweeps { inline constexpr int THREADS = 128, STRIP = 32, HELD = 3, TASK_BYTES = 48, WARPS = 4, REAL_COLUMNS_PER_WARP = 16; }
+namespace shapes::SweepPass { inline constexpr int THREADS = 128, STRIP = 32, HELD = 3, TASK_BYTES = 48, WARPS = 4, REAL_COLUMNS_PER_WARP = 16; }

@@ -1,5 +1,5 @@
 // The passes of a pencil with `sigma` that are not those of any other pencil. In each, a warp takes
-// one of `count` matrices or rows. See stedc/definite/shifted.py.
+// one of `count` matrices, rows or columns. See stedc/definite/shifted.py.
 #include "common/views.cuh"
 #include "common/warps.cuh"
 #include "scaling/powers.cuh"
@@ -24,29 +24,20 @@ __global__ void shift_pencil(Offset count, Strided<T> a, Strided<T> b, int lower
   }
 }
 
-// One row of R^(1/2), where R is the diagonal of U^H diag(C) U.
+// For one column v: v^H B v, and the sum of sqrt(B[i, i]) |v[i]|. `forces` is B V.
 template <class T>
-__global__ void root_of_terms(Offset count, const T* c, const T* u, int n, T* out) {
-  const Offset row = own_item(), first = row / n * n;
-  if (row >= count) return;
-  const int own = row - first;
-  RealOf<T> sum = 0;
-  for (int i = lane_index(); i <= own; i += 32) {
-    const T entry = u[(first + i) * n + own];
-    sum = fma(inner(entry, entry), fabs(real(c[(first + i) * n + i])), sum);
+__global__ void weigh_vectors(Offset count, const T* b, const T* v, const T* forces, int n,
+                              double* weights) {
+  const Offset column = own_item(), first = column / n * n;
+  if (column >= count) return;
+  double mass = 0, size = 0;
+  for (int i = lane_index(); i < n; i += 32) {
+    const Offset row = (first + i) * n, at = row + column - first;
+    mass += inner(v[at], forces[at]);
+    size += sqrt(fabs(real(b[row + i])) * inner(v[at], v[at]));
   }
-  const T root = sqrt(group_sum<32>(sum));
-  for (int j = lane_index(); j < n; j += 32) out[row * n + j] = j == own ? root : T(0);
-}
-
-template <class T>
-__global__ void square_rows(Offset count, const T* x, int n, RealOf<T>* sums) {
-  const Offset row = own_item();
-  if (row >= count) return;
-  RealOf<T> sum = 0;
-  for (int j = lane_index(); j < n; j += 32) sum = add_square(x[row * n + j], sum);
-  sum = group_sum<32>(sum);
-  if (lane_index() == 0) sums[row] = sum;
+  mass = group_sum<32>(mass), size = group_sum<32>(size);
+  if (lane_index() == 0) weights[2 * column] = mass, weights[2 * column + 1] = size;
 }
 
 // As in the twin.
@@ -56,30 +47,32 @@ struct Roundings {
 
 // One matrix's k eigenvalues from `first` on, its count of finite ones, and its status.
 template <class Real>
-__global__ void invert_values(Offset count, const Real* mu, const Real* weights, int n, int first,
+__global__ void invert_values(Offset count, const Real* mu, const double* weights, int n, int first,
                               int k, double sigma, Roundings roundings, const int* exponent,
                               const int* minor, Real* w, int* rank, int* info) {
   const Offset matrix = own_item();
   if (matrix >= count) return;
   mu += matrix * n;
-  double weight = 0;
-  for (int i = lane_index(); i < n; i += 32) weight += weights[matrix * n + i];
   const double largest = max(fabs(mu[0]), fabs(mu[n - 1]));
-  const double rounding = Traits<Real>::EPS * (roundings.of_solver * largest +
-                                               roundings.of_entries * group_sum<32>(weight));
-  int finite = 0;
-  for (int i = lane_index(); i < n; i += 32) finite += mu[i] > rounding;
-  finite = group_sum<32>(finite);
+  int infinite = 0, indefinite = 0;
+  for (int i = lane_index(); i < n; i += 32) {
+    const double mass = weights[2 * (matrix * n + i)], size = weights[2 * (matrix * n + i) + 1];
+    const double rounding =
+        Traits<Real>::EPS * (roundings.of_solver * largest + roundings.of_entries * size * size);
+    if (!(mu[i] > rounding && mass > rounding && mass > mu[i] / 2)) infinite = i + 1;
+    indefinite += mass < -roundings.indefinite_from * rounding;
+  }
+  const int finite = n - group_max<32>(infinite);
+  indefinite = group_sum<32>(indefinite);
   const double shift = times_any_power_of_two(sigma, exponent[matrix]);
   for (int j = lane_index(); j < k; j += 32)
     w[matrix * k + j] = first + j < finite ? shift + 1.0 / mu[n - 1 - first - j] : 0;
   if (lane_index() > 0) return;
   rank[matrix] = finite;
-  const bool indefinite = mu[0] < -roundings.indefinite_from * rounding;
   info[matrix] = minor[matrix] ? SIGMA_TOO_HIGH : indefinite ? n : SOLVED;
 }
 
-// One row of those k vectors y / sqrt(mu).
+// One row of those k vectors, each over sqrt(mu).
 template <class T>
 __global__ void invert_vectors(Offset count, const RealOf<T>* mu, const T* y, const int* rank,
                                int n, int first, int k, T* v) {

@@ -1,14 +1,11 @@
-"""Pencils with `sigma`: passes in which a warp takes a row or a matrix, and one substitution."""
+"""Pencils with `sigma`: passes in which a warp takes a row, a column or a matrix."""
 
 import numpy as np
 
-from stedc.arrays import real_dtype
 from stedc.definite.shifted import Roundings
 from stedc.kernels.common.views import strided
 from stedc.kernels.common.warps import in_warps
-from stedc.kernels.definite.cholesky import solve_triangular
 from stedc.kernels.launch import queue
-from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Cholesky, Inverted, Scaled
 from stedc.status import Solution
 
@@ -22,26 +19,19 @@ def shift_pencil(a: Array, b: Array, lower: bool, sigma: float) -> Array:
     return out
 
 
-def weigh_rounding(c: Array, u: Array, *, tuning: Tuning) -> Array:
-    (batch, n, _), roots = c.shape, queue.empty(c.shape, c.dtype)
-    in_warps(FILE, "root_of_terms", c.dtype, batch * n, c, u, n, roots)
-    solve_triangular(u, roots, adjoint=True, tuning=tuning)
-    weights = queue.empty((batch, n), real_dtype(c.dtype))
-    in_warps(FILE, "square_rows", c.dtype, batch * n, roots, n, weights)
-    return weights
-
-
 def invert(
-    spectrum: Solution, weights: Array, b: Scaled, factor: Cholesky, sigma: float, columns: range
+    spectrum: Solution, b: Scaled, factor: Cholesky, sigma: float, columns: range
 ) -> Inverted:
     mu, y, solved = spectrum
+    assert y is not None
     (batch, n), k = mu.shape, len(columns)
-    w = queue.empty((batch, k), mu.dtype)
+    forces, weights = queue.empty(y.shape, y.dtype), queue.empty((batch, n, 2), np.float64)
+    queue.gemm(b.a, y, forces)
+    in_warps(FILE, "weigh_vectors", y.dtype, batch * n, b.a, y, forces, n, weights)
+    w, v = queue.empty((batch, k), mu.dtype), queue.empty((batch, n, k), y.dtype)
     rank, info = queue.empty(batch, np.int32), queue.empty(batch, np.int32)
-    sizes = n, columns.start, k
-    given = mu, weights, *sizes, sigma, Roundings.of(n), b.exponent, factor.info
+    counts = n, columns.start, k
+    given = mu, weights, *counts, sigma, Roundings.of(n), b.exponent, factor.info
     in_warps(FILE, "invert_values", mu.dtype, batch, *given, w, rank, info)
-    v = None if y is None else queue.empty((batch, n, k), y.dtype)
-    if y is not None:
-        in_warps(FILE, "invert_vectors", y.dtype, batch * n, mu, y, rank, *sizes, v)
+    in_warps(FILE, "invert_vectors", y.dtype, batch * n, mu, y, rank, *counts, v)
     return Inverted(Solution(w, v, solved), rank, info)

@@ -52,7 +52,7 @@ class CupyRuntime(Runtime):
         self._kernel, self._card = cache(self._compile), cache(self._ask_card)
         self._devices: dict[int, Device] = {}  # by context
         self._stream = cache(lambda _, handle: cupy.cuda.Stream.from_external(_Handle(handle)))
-        self._fork = cache(lambda stream, *_: driver.Fork(stream))
+        self._fork = cache(lambda stream, *_: driver.ForkedStream(stream))
 
     def require_device(self) -> None:
         try:
@@ -109,7 +109,7 @@ class CupyRuntime(Runtime):
         with self.on_device(ordinal), self._stream(ordinal, stream):
             yield
 
-    def fork(self, stream: int) -> driver.Fork:
+    def fork(self, stream: int) -> driver.ForkedStream:
         """One handle stands for the default streams of all threads."""
         return self._fork(stream, self.context(), get_ident())
 

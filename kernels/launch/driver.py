@@ -55,7 +55,7 @@ def clusters(function: int, shared: int, most: int) -> dict[int, int]:
     return found
 
 
-class Fork:
+class ForkedStream:
     """Events tie it to the caller's stream, so a capture of that stream takes in both.
 
     What waits for latency runs here, so its few blocks go ahead of those of a product.

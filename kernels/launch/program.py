@@ -94,7 +94,7 @@ class Program:
         ]
 
 
-def _lifetimes(operations: Sequence[queue.Operation]) -> dict[Allocation, range]:
+def _lifetimes(operations: Sequence[queue.Step]) -> dict[Allocation, range]:
     """The operations from each allocation's first use to its last."""
     lifetimes: dict[Allocation, range] = {}
     for step, operation in enumerate(operations):

@@ -21,7 +21,7 @@ T = TypeVar("T")
 Operand = Array | int | None  # an array stands for its address, and None for a null pointer
 
 
-class Operation(NamedTuple):
+class Step(NamedTuple):
     """`bind` takes an int64 array, and returns a call(stream) that reads `words` from there."""
 
     bind: Callable[[np.ndarray], Enqueue]
@@ -29,15 +29,15 @@ class Operation(NamedTuple):
     what: Launch | Gemm | None
 
 
-_tracing: ContextVar[list[Operation] | None] = ContextVar("tracing", default=None)
+_tracing: ContextVar[list[Step] | None] = ContextVar("tracing", default=None)
 
 
-def trace(function: Callable[..., Any], *arguments: object) -> tuple[Any, list[Operation]]:
+def trace(function: Callable[..., Any], *arguments: object) -> tuple[Any, list[Step]]:
     """Its result, and the operations that it would have queued. New arrays are traced meanwhile.
 
     It runs in a context of its own, so Ctrl-C cannot leave the caller's thread tracing.
     """
-    operations: list[Operation] = []
+    operations: list[Step] = []
     context = copy_context()
     context.run(_tracing.set, operations)
     return context.run(function, *arguments), operations
@@ -53,13 +53,13 @@ def beside(function: Callable[..., T], *arguments: object) -> Callable[[], T]:
         result = function(*arguments)
         return lambda: result
     result, operations = trace(function, *arguments)
-    _submit(Operation(bind_fork, [], None))
+    _submit(Step(bind_fork, [], None))
     for bind, words, what in operations:
-        _submit(Operation(partial(_bind_forked, bind), words, what))
+        _submit(Step(partial(_bind_forked, bind), words, what))
 
     def join() -> T:
         in_use = [x for _, words, _ in operations for x in words if isinstance(x, TracedArray)]
-        _submit(Operation(bind_join, list(in_use), None))
+        _submit(Step(bind_join, list(in_use), None))
         return result
 
     return join
@@ -86,7 +86,7 @@ def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     x = empty(shape, dtype)
-    _submit(Operation(runtime().bind_clear, [x, x.nbytes], None))
+    _submit(Step(runtime().bind_clear, [x, x.nbytes], None))
     return x
 
 
@@ -120,7 +120,7 @@ def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared
     bounds = tuple(accumulate(map(len, parameters), initial=0))
     what = Launch(kernel, blocks, threads, shared, bounds)
     words = [word for parameter in parameters for word in parameter]
-    _submit(Operation(partial(runtime().bind_launch, what), words, what))
+    _submit(Step(partial(runtime().bind_launch, what), words, what))
 
 
 def gemm(
@@ -134,10 +134,10 @@ def gemm(
     what = Gemm(out.dtype, form, alpha, beta, shapes, (_strides(a), _strides(b), _strides(out)))
     # With scratch of its own, cuBLAS shares nothing between streams and allocates nothing.
     scratch = empty(runtime().blas_workspace, np.uint8)
-    _submit(Operation(partial(runtime().bind_gemm, what), [a, b, out, scratch], what))
+    _submit(Step(partial(runtime().bind_gemm, what), [a, b, out, scratch], what))
 
 
-def _submit(operation: Operation) -> None:
+def _submit(operation: Step) -> None:
     if (operations := _tracing.get()) is not None:
         operations.append(operation)
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stedc.constants import NOT_HERMITIAN, precision
-from stedc.records import Array, Scaled
+from stedc.records import Array, Cholesky, Scaled
 from stedc.reference.checks.intermediates import Intermediates, Tree, explicit, run_stage
 from stedc.reference.checks.judged import Judged
 from stedc.reference.checks.judges import bands, merges, pencils
@@ -150,13 +150,10 @@ def _judge_shift(kept: Intermediates, stages: Stages) -> Iterator[Judged]:
     shifted = run_stage(stages.shift_pencil, device, a, b, True, -0.7)
     yield Judged("shift_pencil", None, pencils.shift_pencil(a, b, -0.7, shifted), {})
 
-    factor = lapack_pencils.cholesky(b + np.eye(n, dtype=b.dtype))
-    weights = run_stage(stages.weigh_rounding, device, b, factor.u)
-    yield Judged("weigh_rounding", None, pencils.weigh_rounding(b, factor.u, weights), {})
-
     mu = np.tile(np.maximum(np.arange(n) + 1 - n // 2, 0).astype(a.real.dtype), (batch, 1))
-    spectrum, unscaled = Solution(mu, y, factor.info), Scaled(b, factor.info, factor.info)
-    inverted = run_stage(stages.invert, device, spectrum, 0 * mu, unscaled, factor, 0.7, range(n))
+    none, mass = np.zeros(batch, np.int32), (y * mu[:, None]) @ y.mT.conj()
+    given = Solution(mu, y, none), Scaled(mass, none, none), Cholesky(b, none)
+    spectrum, inverted = given[0], run_stage(stages.invert, device, *given, 0.7, range(n))
     yield Judged("invert", None, pencils.invert(spectrum, n - n // 2, 0.7, inverted), {})
 
 

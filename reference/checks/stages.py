@@ -11,7 +11,7 @@ from stedc.reference.checks.intermediates import explicit, run_stage
 from stedc.reference.checks.judged import Judged
 from stedc.reference.checks.judges import bands
 from stedc.reference.checks.judges.truth import Truth, choose_truth
-from stedc.reference.checks.problems import Problem, problem_of
+from stedc.reference.checks.subjects import Subject, subject_of
 from stedc.reference.checks.timing import time_call, time_stages
 from stedc.reference.lapack import bands as lapack_bands
 from stedc.scaling.scale import scale
@@ -63,18 +63,18 @@ def check_stages(
         derived from `a`. The last, "syevd", "stevd" or "sygvd", are of a whole solve by the route
         that an ordinary call takes.
     """
-    stages, problem = choose_stages(a, stages, None), problem_of(a, e, b, type)
-    return rows_of(examine(problem, stages, choose_truth(judge, problem.inputs[0].shape[1])))
+    stages, subject = choose_stages(a, stages, None), subject_of(a, e, b, type)
+    return rows_of(examine(subject, stages, choose_truth(judge, subject.inputs[0].shape[1])))
 
 
 @np.errstate(all="ignore")  # a faulty stage may hand the next one, or its judge, anything
-def examine(problem: Problem, stages: Stages, truth: Truth) -> list[Judged]:
-    if problem.inputs[0].size == 0:
+def examine(subject: Subject, stages: Stages, truth: Truth) -> list[Judged]:
+    if subject.inputs[0].size == 0:
         return []
     # Timing comes first: BLAS threads keep spinning for a while after the judges' products.
-    solution, whole = time_call(problem.solve, problem.inputs, stages)
-    seconds = time_stages(problem.solve, problem.inputs, stages) | {(problem.name, None): whole}
-    judged = problem.judge(stages, solution, truth)
+    solution, whole = time_call(subject.solve, subject.inputs, stages)
+    seconds = time_stages(subject.solve, subject.inputs, stages) | {(subject.name, None): whole}
+    judged = subject.judge(stages, solution, truth)
     return [x._replace(seconds=seconds.get((x.stage, x.level))) for x in judged]
 
 
@@ -98,7 +98,7 @@ def check_to_band(
 
     `reduce(scaled a, bandwidth, vectors)` runs on `device`.
     """
-    a = problem_of(a).inputs[0]
+    a = subject_of(a).inputs[0]
     if a.size == 0:
         return []
     a, errors = scale(a, True).a, []

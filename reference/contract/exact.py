@@ -52,7 +52,7 @@ def equilibrated(a: Array) -> tuple[Array, Array]:
 def lowest_equilibrated(a: Array) -> float:
     """The least eigenvalue of that H, which LAPACK can miss by over 10 n eps where ‖H‖ is large."""
     h, _ = equilibrated(a)
-    if not np.isfinite(h).all():
+    if not np.isfinite(h).all() or h[h.diagonal() == 0].any():
         return -np.inf
     h, exponent = normalized(h)
     w = spectrum(h)

@@ -8,22 +8,38 @@ import scipy.linalg
 
 from stedc.records import Array
 from stedc.reference import ratios
-from stedc.reference.contract import exact
+from stedc.reference.contract import calculus, exact, semidefinite
 from stedc.reference.contract.measures import measures_of
-from stedc.reference.contract.problem import Answer, Problem, nudged, solve, solve_with_lapack
+from stedc.reference.contract.problem import (
+    PERTURBATIONS,
+    Answer,
+    Problem,
+    nudged,
+    solve,
+    solve_with_lapack,
+)
 from stedc.stages import Stages
 
 BESIDE_LAPACK = 4  # times its residual, its orthogonality and its eigenvalues' error
 LOOSE_UP_TO = 32  # the order up to which the first two need only meet `ratios.LIMIT`
-PERTURBATIONS = 16
 SUSPECT = 0.5  # the score on the input itself from which its perturbations are solved
 
 Scores = dict[str, float]
 
+_OWN_JUDGES = {
+    "sigma": semidefinite.judge_sigma,
+    "rcond": semidefinite.judge_rcond,
+    "spectral": calculus.judge_power,
+    "derivative": calculus.judge_derivatives,
+}
+
 
 @np.errstate(all="ignore")
 def judge(problem: Problem, stages: Stages) -> Scores:
-    ours, theirs = solve([problem] * problem.batch, stages)[-1], solve_with_lapack(problem)
+    ours = solve([problem] * problem.batch, stages)[-1]
+    if problem.solver in _OWN_JUDGES:
+        return _OWN_JUDGES[problem.solver](problem, ours, stages)
+    theirs = solve_with_lapack(problem)
     if not _is_right_status(problem, ours.info, theirs is not None):
         return {"status": inf}
     if ours.info:

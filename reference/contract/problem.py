@@ -5,14 +5,24 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.linalg
 
-from stedc import drivers
+from stedc import drivers, spectral
 from stedc.arrays import move
+from stedc.constants import OUTSIDE_DOMAIN
 from stedc.records import Array, Subset
 from stedc.stages import Stages
 
+PERTURBATIONS = 16  # of an input, where either side can be lucky
+DRIVERS: dict[str, Any] = {
+    "tridiagonal": drivers.stevd,
+    "band": drivers.sbevd,
+    "posv": drivers.posv,
+}
+DRIVERS |= dict.fromkeys(("dense", "derivative"), drivers.syevd)
+DRIVERS |= dict.fromkeys(("pencil", "sigma", "rcond"), drivers.sygvd) | {"spectral": spectral.power}
+
 
 class Problem(NamedTuple):
-    solver: str  # "dense", "tridiagonal", "band", "pencil" or "posv"
+    solver: str  # a key of DRIVERS. Saved failures hold it.
     a: Array  # (n, n) on the host and exactly Hermitian, whatever storage the solver takes
     b: Array | None = None  # a pencil's B (n, n), or right-hand sides (n, k)
     lower: bool = True
@@ -21,6 +31,10 @@ class Problem(NamedTuple):
     type: int = 1
     bandwidth: int | None = None
     batch: int = 1  # how many copies one call solves
+    sigma: float | None = None
+    rcond: float | None = None
+    power: float | None = None  # this and the shift are those of `spectral.power`
+    shift: float | None = None
 
     def __str__(self) -> str:
         given = self._asdict().items()
@@ -38,7 +52,7 @@ class Problem(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """Of one matrix, on the host. For `posv`, w is None and v is the solution."""
+    """Of one matrix, on the host. For `posv` and `spectral`, w is None and v is the result."""
 
     w: Array
     v: Array
@@ -52,7 +66,7 @@ def solve(problems: list[Problem], stages: Stages) -> list[Answer]:
     b = None if first.b is None else np.stack([np.asarray(x.b) for x in problems])
     results = call(first, stored(first, a, b), stages)
     arrays: list[Array] = [move(x, "cpu") for x in results]
-    if first.solver == "posv":
+    if len(arrays) == 2:
         arrays.insert(0, None)
     w, v, info = arrays
     return [
@@ -71,24 +85,30 @@ def stored(problem: Problem, a: Array, b: Array | None) -> list[Array]:
     read = read if problem.lower else read.T
     if b is None:
         return [np.where(read, a, np.nan)]
-    return [
-        np.where(read, a, np.nan),
-        np.where(read, b, np.nan) if problem.solver == "pencil" else b,
-    ]
+    return [np.where(read, a, np.nan), b if problem.solver == "posv" else np.where(read, b, np.nan)]
 
 
 def call(problem: Problem, arrays: list[Array], stages: Stages) -> tuple:
     """The driver's own result, for `stored` arrays in place of the problem's matrices."""
+    driver, lower, device = DRIVERS[problem.solver], problem.lower, stages.device
     if problem.solver == "posv":
-        return drivers.posv(*arrays, lower=problem.lower, device=stages.device)
+        return driver(*arrays, lower=lower, device=device)
+    if problem.solver == "spectral":
+        found = driver(
+            *arrays, problem.power, shift=problem.shift, check=False, lower=lower, device=device
+        )
+        return found, OUTSIDE_DOMAIN * np.isnan(move(found, "cpu")).any(axis=(1, 2))
     options: dict[str, Any] = {"vectors": problem.vectors, "subset_by_index": problem.subset}
-    options["stages"] = stages
-    if problem.solver == "tridiagonal":
-        return drivers.stevd(*arrays, **options)
-    if problem.solver == "pencil":
-        return drivers.sygvd(*arrays, lower=problem.lower, type=problem.type, **options)
-    driver = drivers.sbevd if problem.solver == "band" else drivers.syevd
-    return driver(*arrays, lower=problem.lower, **options)
+    if problem.solver != "tridiagonal":
+        options["lower"] = lower
+    if problem.b is not None:
+        options |= {"type": problem.type, "sigma": problem.sigma}
+    if problem.rcond is not None:
+        arrays = [
+            arrays[0],
+            drivers.factor(arrays[1], rcond=problem.rcond, lower=lower, device=device),
+        ]
+    return driver(*arrays, stages=stages, **options)
 
 
 def solve_with_lapack(problem: Problem) -> Answer | None:

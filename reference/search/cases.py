@@ -5,14 +5,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stedc.calculus.algebra import hermitian_part
 from stedc.records import Array
 from stedc.reference.contract.problem import Problem
+from stedc.reference.ratios import widen
 from stedc.reference.search import recipes, structures
 from stedc.reference.search.recipes import Recipe
 from stedc.reference.search.routes import STOCK, Route
 from stedc.scaling.powers import largest_part, times_power_of_two
 
-SOLVERS = ("dense", "dense", "dense", "pencil", "pencil", "pencil", "tridiagonal", "band", "posv")
+# Each as often as it is to be drawn. LAPACK has a counterpart of the first kinds.
+USUAL = ("dense", "dense", "dense", "pencil", "pencil", "pencil", "tridiagonal", "band", "posv")
+SOLVERS = (*USUAL, "tridiagonal", "sigma", "rcond", "spectral", "derivative")
+WITHOUT_STAGES = "posv", "spectral"
+_PENCILS = "pencil", "sigma", "rcond"
+_LARGEST_SIGMA = 160  # the order up to which the judge's long doubles are quick
 _ORDERS = {(1, 8): 0.12, (8, 26): 0.3, (26, 130): 0.36, (130, 520): 0.2, (520, 1400): 0.02}
 _SMALLER = {"float64": "float32", "complex64": "float32", "complex128": "float64"}
 
@@ -40,9 +47,12 @@ class Case(NamedTuple):
     bandwidth: int = 1
     a_scale: float = 0  # the size, from -1 for the smallest safe one to 1; 0 leaves it as built
     b_scale: float = 0
+    singular: str = "lumped"  # or "dependent" or "not": how B is, for `sigma` and `rcond`
+    smallness: float = 0.5  # of sigma, rcond or the shift: 0 for 1, and 1 for eps
+    power: float = -0.5
 
     def __str__(self) -> str:
-        return f"A = {self.a}" + f", B = {self.b}" * (self.solver in ("pencil", "posv"))
+        return f"A = {self.a}" + f", B = {self.b}" * (self.solver in (*_PENCILS, "posv"))
 
     @np.errstate(all="ignore")
     def problem(self) -> Problem:
@@ -50,11 +60,13 @@ class Case(NamedTuple):
         dtype = np.dtype(self.dtype)
         if solver == "tridiagonal":
             dtype = np.dtype(dtype.char.lower())
-        wide_b = self.b.build(n, dtype) if solver in ("pencil", "posv") else None
+        wide_b = self.b.build(n, dtype) if solver in (*_PENCILS, "posv") else None
         a = self.a.build(n, dtype, wide_b)
         bandwidth = {"tridiagonal": 1, "band": min(self.bandwidth, n - 1)}.get(solver)
         if bandwidth is not None:
             a = np.triu(np.tril(a, bandwidth), -bandwidth)
+        if solver not in USUAL:
+            return self._unusual(a, wide_b, dtype)
         b = None if wide_b is None else _rounded(wide_b, dtype, self.b_scale)
         if solver == "posv" and b is not None:
             return Problem(
@@ -66,14 +78,40 @@ class Case(NamedTuple):
         options = lower, self.vectors, subset, type, bandwidth, self.batch
         return Problem(solver, _rounded(a, dtype, self.a_scale), b, *options)
 
+    def _unusual(self, a: Array, b: Array | None, dtype: np.dtype) -> Problem:
+        small = float(np.finfo(dtype).eps) ** self.smallness
+        if self.solver == "derivative":  # of exp, so the norm is about 1
+            a = _rounded(a, widen(np.empty(0, dtype)).dtype, 1e-9)
+            return Problem(
+                self.solver, (a / (np.linalg.norm(a, 2) or 1)).astype(dtype), batch=self.batch
+            )
+        if b is None:
+            a = _rounded(a, dtype, self.a_scale)
+            shift = small**1.5 * float(abs(a).max())
+            return Problem(self.solver, a, None, self.lower, power=self.power, shift=shift)
+        rng = np.random.default_rng(self.n)
+        kept = (rng.random(self.n) < 0.6) | (np.arange(self.n) == 0) | (self.singular == "not")
+        if self.singular == "dependent":  # each other function is a mixture of those that are kept
+            x = np.where(kept, np.eye(self.n), kept[:, None] * rng.random((self.n, self.n)) ** 8)
+            a, b = (hermitian_part(x.T @ y @ x) for y in (a, b))
+        else:
+            b = b * kept * kept[:, None]
+        a, b = _rounded(a, dtype, self.a_scale / 2), _rounded(b, dtype, self.b_scale / 2)
+        problem = Problem(self.solver, a, b, self.lower, batch=self.batch)
+        if self.solver == "rcond":
+            return problem._replace(rcond=0.01 * small)
+        sigma = -small * float(abs(a).max()) / (float(abs(b).max()) or 1) * (self.smallness < 0.8)
+        return problem._replace(sigma=float(np.nan_to_num(sigma)), vectors=self.vectors)
+
 
 def draw(rng: np.random.Generator, space: Space) -> Case:
     solver = str(rng.choice(space.solvers))
     low, high = list(_ORDERS)[rng.choice(len(_ORDERS), p=list(_ORDERS.values()))]
     n = min(space.largest, int(np.exp(rng.uniform(np.log(low), np.log(high)))))
+    n = min(n, _LARGEST_SIGMA) if solver == "sigma" else n
     # Definite and graded matrices have promises of their own.
-    definite = solver == "posv" or rng.random() < (0.6 if n < 26 else 0.3)
-    a, b = recipes.draw(rng, definite), recipes.draw(rng, solver == "pencil")
+    definite = solver in ("posv", "sigma", "spectral") or rng.random() < (0.6 if n < 26 else 0.3)
+    a, b = recipes.draw(rng, definite), recipes.draw(rng, solver in _PENCILS)
     if definite and rng.random() < 0.6:
         a = recipes.node(rng, (structures.graded, structures.mixed_units)[rng.random() < 0.3], a)
     if solver == "pencil" and rng.random() < 0.25:
@@ -91,10 +129,12 @@ def mutate(rng: np.random.Generator, case: Case, space: Space) -> Case:
         options = _options(rng, space)
         name = str(rng.choice(list(options)))
         case = case._replace(**{name: options[name]})
-    elif luck < 0.7 and case.solver in ("pencil", "posv"):
-        case = case._replace(b=recipes.mutate(rng, case.b, case.solver == "pencil"))
+    elif luck < 0.7 and case.solver in (*_PENCILS, "posv"):
+        case = case._replace(b=recipes.mutate(rng, case.b, case.solver in _PENCILS))
     else:
-        case = case._replace(a=recipes.mutate(rng, case.a, case.solver == "posv"))
+        case = case._replace(
+            a=recipes.mutate(rng, case.a, case.solver in ("posv", "sigma", "spectral"))
+        )
     return _on_a_route(rng, case, space)
 
 
@@ -104,7 +144,7 @@ def simpler(case: Case, space: Space) -> Iterator[Case]:
         if n in space.routes[case.route].orders:
             yield case._replace(n=n)
     yield from (case._replace(a=x) for x in recipes.simpler(case.a))
-    if case.solver in ("pencil", "posv"):
+    if case.solver in (*_PENCILS, "posv"):
         yield from (case._replace(b=x) for x in recipes.simpler(case.b))
     plain: dict[str, Any] = Case._field_defaults | {"dtype": _SMALLER.get(case.dtype, case.dtype)}
     yield from (case._replace(**{x: y}) for x, y in plain.items() if getattr(case, x) != y)
@@ -125,13 +165,16 @@ def _options(rng: np.random.Generator, space: Space) -> dict[str, Any]:
         "bandwidth": int(np.exp(rng.uniform(0, np.log(80)))),
         "a_scale": a_scale,
         "b_scale": b_scale,
+        "singular": str(rng.choice(["lumped", "dependent", "not"])),
+        "smallness": float(rng.random()),
+        "power": float(rng.choice([-1, -0.5, -0.25, 0.5])),
     }
 
 
 def _on_a_route(rng: np.random.Generator, case: Case, space: Space) -> Case:
     """The case, on a route that holds its order."""
     names = [name for name, route in space.routes.items() if case.n in route.orders]
-    if case.solver == "posv":
+    if case.solver in WITHOUT_STAGES:
         names = [STOCK]
     return case if case.route in names else case._replace(route=str(rng.choice(names)))
 

@@ -71,8 +71,9 @@ def stress(
         raise ValueError(f"seconds and largest must be positive, got {seconds} and {largest}")
     if stages is None:
         space = Space(routes_of(device or "cpu"), cases.SOLVERS, largest)
-    elif device in (None, stages.device):  # `posv` takes no stages
-        space = Space({STOCK: Route(stages)}, [x for x in cases.SOLVERS if x != "posv"], largest)
+    elif device in (None, stages.device):
+        solvers = [x for x in cases.SOLVERS if x not in cases.WITHOUT_STAGES]
+        space = Space({STOCK: Route(stages)}, solvers, largest)
     else:
         raise ValueError(f"device is {device!r}, but these stages run on {stages.device!r}")
 

@@ -13,7 +13,7 @@ FAMILIES = ("gaussian", "rotated_glued_wilkinson")  # little deflates, and much 
 BANDWIDTH = 5
 
 
-class Case(NamedTuple):
+class Trial(NamedTuple):
     route: str
     n: int
     dtype: str
@@ -39,20 +39,20 @@ class Case(NamedTuple):
 
 
 CASES = [
-    *(Case(STOCK, 8, dtype) for dtype in ("float32", "float64", "complex64", "complex128")),
-    Case(STOCK, 40, "float32"),
-    Case(STOCK, 200, "float32"),
-    Case(STOCK, 100, "float32", "band"),
-    Case(STOCK, 100, "float32", "pencil"),
-    Case(STOCK, 100, "float32", "posv"),
-    Case("full batch", 400, "float32"),
-    Case("full, no clusters", 400, "float32"),
-    Case("staged merges", 200, "float32"),
-    Case("tiles", 100, "float64"),
-    Case("blocked reflectors", 200, "float32"),
-    Case("formed Q", 100, "complex64"),
-    Case("no clusters", 200, "float32"),
-    Case("panels", 100, "complex64"),
-    Case("two stages", 200, "float64"),
-    Case("split products", 200, "float32"),
+    *(Trial(STOCK, 8, dtype) for dtype in ("float32", "float64", "complex64", "complex128")),
+    Trial(STOCK, 40, "float32"),
+    Trial(STOCK, 200, "float32"),
+    Trial(STOCK, 100, "float32", "band"),
+    Trial(STOCK, 100, "float32", "pencil"),
+    Trial(STOCK, 100, "float32", "posv"),
+    Trial("full batch", 400, "float32"),
+    Trial("full, no clusters", 400, "float32"),
+    Trial("staged merges", 200, "float32"),
+    Trial("tiles", 100, "float64"),
+    Trial("blocked reflectors", 200, "float32"),
+    Trial("formed Q", 100, "complex64"),
+    Trial("no clusters", 200, "float32"),
+    Trial("panels", 100, "complex64"),
+    Trial("two stages", 200, "float64"),
+    Trial("split products", 200, "float32"),
 ]

@@ -11,7 +11,7 @@ from stedc.gpu import runtime
 from stedc.kernels.tuning import families
 from stedc.records import Array
 from stedc.reference import matrix, ratios
-from stedc.reference.search.selftest import CASES, Case
+from stedc.reference.search.selftest import CASES, Trial
 
 TIMED = [(1024, 8, "float32"), (32, 200, "float32"), (1, 1024, "float32"), (1, 1024, "float64")]
 _CHECK, _TIME = "{:<20}{:<8}{:<12}{:>4}  {}", "{:>11}  {:<9}{}"
@@ -50,7 +50,7 @@ def _line(format: Callable[[str], str], measure: Callable[[], str]) -> bool:
     return passed
 
 
-def _check(case: Case) -> str:
+def _check(case: Trial) -> str:
     if not (score := case.score()) <= 1:
         raise ArithmeticError(f"the error is {score:.3g} times its bound")
     return f"{score:.2f}"

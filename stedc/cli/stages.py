@@ -16,7 +16,7 @@ from stedc.stock import choose_stages
 
 if TYPE_CHECKING:
     from stedc.cli.stage_summary import Report
-    from stedc.reference.checks.problems import Problem
+    from stedc.reference.checks.subjects import Subject
 
 
 class Judge(StrEnum):
@@ -105,22 +105,22 @@ def _examine(
             truth = choose_truth(judge.value, n)
         except (ImportError, ValueError) as error:
             raise CommandError(str(error)) from error
-        problem = _problem(given, everything)
+        subject = _subject(given, everything)
         with options.running():
-            judged = examine(problem, chosen, truth)
+            judged = examine(subject, chosen, truth)
     by_ql = n <= chosen.fused.ql_up_to
     return Report(name, given.shape, given.dtype, device, judge.value, judged, by_ql)
 
 
-def _problem(given: Input, everything: bool) -> "Problem":
+def _subject(given: Input, everything: bool) -> "Subject":
     """For `everything`, also the stages that a solve of this input does not run."""
-    from stedc.reference.checks.problems import problem_of
+    from stedc.reference.checks.subjects import subject_of
 
     if isinstance(given, Pencil):
-        return problem_of(given.a, b=given.b)
+        return subject_of(given.a, b=given.b)
     if isinstance(given, Tridiagonal) and not everything:
-        return problem_of(given.d, given.e)
-    return problem_of(given.dense().a, derived=everything)
+        return subject_of(given.d, given.e)
+    return subject_of(given.dense().a, derived=everything)
 
 
 def _save_figure(option: str, path: Path, report: "Report") -> None:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.constants import SIGMA_TOO_HIGH, SOLVED
-from stedc.definite.cholesky import solve_adjoint
 from stedc.records import Array, Cholesky, Inverted, Scaled
 from stedc.scaling.scale import hermitian
 from stedc.status import Solution
@@ -22,8 +21,8 @@ class Roundings(NamedTuple):
     """How far rounding may move a μ of 0, in eps."""
 
     of_solver: float  # times the largest μ
-    of_entries: float = 4.0  # times the sum of `weigh_rounding`
-    indefinite_from: float = 4.0  # times both: a μ further below 0 shows that B is indefinite
+    of_entries: float = 2.0  # times (Σ √B[i, i] |v[i]|)², which bounds |v|ᵀ |B| |v|
+    indefinite_from: float = 8.0  # times both: a vᴴ B v further below 0 shows that B is indefinite
 
     @classmethod
     def of(cls, n: int) -> "Roundings":
@@ -38,34 +37,29 @@ def shift_pencil(a: Array, b: Array, lower: bool, sigma: float) -> Array:
 
 
 @np.errstate(all="ignore")
-def weigh_rounding(c: Array, u: Array) -> Array:
-    """Terms (batch, n) whose sum, times eps, bounds what rounding B's entries does to any μ.
-
-    Forming C rounds B = Uᴴ C U at the size of its terms, which the diagonal R of Uᴴ diag(C) U
-    shows. The terms are the squared rows of U⁻ᴴ R^½. Where B's entries cancel in a soft mode of A,
-    their sum is far above the largest μ.
-    """
-    sizes = (abs(u) ** 2 * abs(c.diagonal(0, 1, 2))[:, :, None]).sum(axis=1)
-    roots = np.eye(c.shape[1], dtype=c.dtype) * np.sqrt(sizes)[:, None]
-    return (abs(solve_adjoint(u, roots)) ** 2).sum(axis=2)
-
-
-@np.errstate(all="ignore")
 def invert(
-    spectrum: Solution, weights: Array, b: Scaled, factor: Cholesky, sigma: float, columns: range
+    spectrum: Solution, b: Scaled, factor: Cholesky, sigma: float, columns: range
 ) -> Inverted:
-    """From all eigenpairs (μ, y) of C. σ is added in the units of the scaled B."""
-    mu, y, info = spectrum
+    """From all pairs (μ, v), where v = U⁻¹ y. σ is added in the units of the scaled B.
+
+    Where B's entries cancel in a soft mode of A, forming C leaves a μ of 0 far above eps times the
+    largest. So each μ is found again as vᴴ B v, free of that rounding. It is real if the two agree
+    and stand clear of B's own rounding. Those below one that is not real cannot be trusted.
+    """
+    mu, v, info = spectrum
+    assert v is not None
     n, wide, eps = mu.shape[1], mu.astype(float), float(np.finfo(mu.dtype).eps)
+    masses = (v.conj() * (b.a @ v)).real.sum(axis=1, dtype=float)
+    sizes = (np.sqrt(abs(b.a.diagonal(0, 1, 2)))[:, :, None] * abs(v)).sum(axis=1, dtype=float)
     of_solver, of_entries, indefinite_from = Roundings.of(n)
-    largest, weight = abs(wide).max(axis=1), weights.sum(axis=1, dtype=float)
-    rounding = eps * (of_solver * largest + of_entries * weight)
-    finite = wide > rounding[:, None]
+    rounding = eps * (of_solver * abs(wide).max(axis=1, keepdims=True) + of_entries * sizes**2)
+    real = (np.minimum(wide, masses) > rounding) & (masses > wide / 2)
+    finite = np.logical_and.accumulate(real[:, ::-1], axis=1)[:, ::-1]
     wanted = n - 1 - np.array(columns)
     inverse = np.where(finite, 1 / wide, 0)[:, wanted]
     w = np.where(finite[:, wanted], np.ldexp(sigma, b.exponent)[:, None] + inverse, 0)
-    v = y if y is None else y.take(wanted, axis=2) * np.sqrt(inverse).astype(mu.dtype)[:, None]
-    failures = [factor.info > 0, wide[:, 0] < -indefinite_from * rounding]
+    v = v.take(wanted, axis=2) * np.sqrt(inverse).astype(mu.dtype)[:, None]
+    failures = [factor.info > 0, (masses < -indefinite_from * rounding).any(axis=1)]
     return Inverted(
         Solution(w.astype(mu.dtype, order="C"), v, info.copy()),
         finite.sum(axis=1, dtype=np.int32),

@@ -50,10 +50,13 @@ def solve_shifted(a: Array, b: Array, wanted: Wanted, stages: Stages) -> Solutio
     shifted, rows = stages.equilibrate(stages.shift_pencil(a, b, lower, sigma), lower, True)
     factor, scaled = stages.cholesky(shifted.a), stages.scale_sides(b, rows, lower, 1, False)
     c = stages.standardize(scaled.a, factor.u, 1)
-    weights, columns = stages.weigh_rounding(c, factor.u), range(n)[wanted.columns(n)]
-    spectrum = _solve_standard(c, wanted._replace(subset=None), stages, from_last=not lower)
-    solution, rank, info = stages.invert(spectrum, weights, scaled, factor, sigma, columns)
-    solution = _recovered(solution, factor, rows, 1, stages)
+    # Only its vector shows whether a small eigenvalue of C is rounding, so all of them are formed.
+    mu, y, info = _solve_standard(c, Wanted(), stages, from_last=not lower)
+    spectrum = Solution(mu, stages.recover(y, factor.u, 1), info)
+    scaled = stages.scale_sides(b, rows, lower, 1, False)  # again, since C has taken its place
+    columns = range(n)[wanted.columns(n)]
+    (w, v, solved), rank, info = stages.invert(spectrum, scaled, factor, sigma, columns)
+    solution = Solution(w, stages.scale_rows(v, rows, 1) if wanted.vectors else None, solved)
     solution = stages.finish_pencil(solution, shifted, scaled, factor._replace(info=info), 1)
     return reject(stages.fill_dropped(solution, rank, columns.start, inf))
 

@@ -174,13 +174,11 @@ class Stages:
     fill_dropped: Callable[[Solution, Array, int, float], Solution] = stage(
         contracts.solution, overwrites=True
     )
-    # A pencil with `sigma` takes the next three, and `fill_dropped`.
+    # A pencil with `sigma` takes the next two, and `fill_dropped`.
     # (a, b, lower, sigma)
     shift_pencil: Callable[[Array, Array, bool, float], Array] = stage(contracts.like_first)
-    # (c, u)
-    weigh_rounding: Callable[[Array, Array], Array] = stage(contracts.by_row)
-    # (the eigenpairs of C, those weights, the Scaled of B, the Cholesky, sigma, the columns)
-    invert: Callable[[Solution, Array, Scaled, Cholesky, float, range], Inverted] = stage(
+    # (C's eigenvalues with U⁻¹ Y, the Scaled of B, the Cholesky, sigma, the columns)
+    invert: Callable[[Solution, Scaled, Cholesky, float, range], Inverted] = stage(
         contracts.inverted
     )
     # (a, eps)

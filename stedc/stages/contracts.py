@@ -85,10 +85,6 @@ def projected(a: Array, *_: object) -> Projected:
     return Projected(_like(a), _integers(len(a)))
 
 
-def by_row(b: Array, *_: object) -> _Slot:
-    return _reals(b, *b.shape[:2])
-
-
 def inverted(spectrum: Solution, *others: Any) -> Inverted:
     (w, v, _), k = spectrum, len(others[-1])
     vectors = None if v is None else _Slot((*v.shape[:2], k), v.dtype)

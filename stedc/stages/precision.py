@@ -23,7 +23,7 @@ _READ_EQUATIONS = "secular", "weights", "combine", "vectors", "select"
 # These meet the caller's own numbers, which may lie outside a lower precision's range.
 _UNSCALED = {"scale", "scale_band", "sort_rows", "tear", "finish", "check_symmetry", "reject"}
 _UNSCALED |= {"equilibrate", "scale_sides", "scale_rows", "finish_pencil", "fill_dropped"}
-_UNSCALED |= {"shift_pencil", "weigh_rounding", "invert", "check_hermitian"}
+_UNSCALED |= {"shift_pencil", "invert", "check_hermitian"}
 
 
 def in_precision(stage: Stage, dtype: DTypeLike) -> Stage:

@@ -17,7 +17,7 @@ from stedc.kernels.launch.tracing import TracedArray
 from stedc.pipeline import Wanted
 from stedc.reference.search import selftest
 from stedc.reference.search.routes import STOCK, Route, routes_of
-from stedc.reference.search.selftest import CASES, Case
+from stedc.reference.search.selftest import CASES, Trial
 from tests.support.cards import SM_90
 from tests.support.routes import STAND_IN
 
@@ -28,7 +28,7 @@ def run(*arguments):
 
 @pytest.fixture
 def few_cases(cuda, monkeypatch):
-    cases = [Case(STOCK, 8, "float32", solver) for solver in ("dense", "pencil", "posv", "band")]
+    cases = [Trial(STOCK, 8, "float32", solver) for solver in ("dense", "pencil", "posv", "band")]
     monkeypatch.setattr(selftest_report, "CASES", cases)
     monkeypatch.setattr(selftest_report, "TIMED", [(2, 8, "float32")])
     if STAND_IN:

@@ -99,7 +99,7 @@ def test_as_card_runs_each_operation_in_its_turn_in_a_green_context(card_of):
 def test_a_fork_follows_its_start_and_precedes_its_join(card_of, starts, joins):
     _, double = card_of(H100_GROUPS)
     _, caller = double.cuStreamCreate(cuda.CUstream_flags.CU_STREAM_NON_BLOCKING)
-    fork = driver.Fork(caller)
+    fork = driver.ForkedStream(caller)
     double.operate(caller)
     if starts:
         fork.start()

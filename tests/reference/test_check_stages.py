@@ -95,7 +95,6 @@ FAULTS = [
     ("sort_rows", lambda found: found._replace(rows=found.rows[:, ::-1].copy())),
     ("restore_rows", lambda v: v * OFF),
     ("shift_pencil", lambda a: a * OFF),
-    ("weigh_rounding", lambda weights: weights * OFF),
     ("invert", lambda found: found._replace(solution=scaling("v")(found.solution))),
     ("check_hermitian", lambda info: 0 * info),
     ("expand", lambda v: v * OFF),
@@ -191,7 +190,7 @@ def test_bad_inputs():
         check_stages(np.eye(2), b=np.eye(3))
     with pytest.raises(ValueError, match="not both"):
         check_stages(np.ones(2), e=np.ones(1), b=np.eye(2))
-    with pytest.raises(ValueError, match="expected diagonals"):
+    with pytest.raises(ValueError, match="one more element"):
         check_stages(np.ones(3), e=np.ones(3))
 
 

@@ -2,7 +2,7 @@
 // as a FactoredBlock.
 #include "tridiag/two_stage/blocks.cuh"
 
-using shapes::Sweeps::THREADS, shapes::Sweeps::WARPS;
+using shapes::SweepPass::THREADS, shapes::SweepPass::WARPS;
 
 template <class T>
 __global__ void __launch_bounds__(THREADS) factor_sweeps(SweepBlock<T>* blocks, Offset count) {

@@ -12,7 +12,7 @@
 #include "common/scales.cuh"
 #include "tridiag/two_stage/blocks.cuh"
 
-using namespace shapes::Sweeps;
+using namespace shapes::SweepPass;
 constexpr int STEPS = PASS_SWEEPS / STRIP, GROUPS = STRIP / 8;
 
 template <class T>

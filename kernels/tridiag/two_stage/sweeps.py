@@ -7,10 +7,10 @@ import numpy as np
 
 from stedc.arrays import real_dtype
 from stedc.gpu.operations import Kernel, ceil_div
-from stedc.kernels import shapes
 from stedc.kernels.common.split import find_scales
 from stedc.kernels.common.views import contiguous
 from stedc.kernels.launch import queue
+from stedc.kernels.shapes import SweepPass
 from stedc.kernels.tridiag.two_stage.blocks import count_passes, count_positions
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
@@ -31,7 +31,7 @@ class Sweeps(NamedTuple):
         z = contiguous(z, dtype)
         slabs = ceil_div(
             columns,
-            shapes.Sweeps.WARPS * shapes.Sweeps.REAL_COLUMNS_PER_WARP // (1 + (dtype.kind == "c")),
+            SweepPass.WARPS * SweepPass.REAL_COLUMNS_PER_WARP // (1 + (dtype.kind == "c")),
         )
         passes = count_passes(self.sweeps)
         per_pass = batch * slabs
@@ -40,7 +40,7 @@ class Sweeps(NamedTuple):
             routes.report_interval(count_positions(n), per_pass, self.tuning).bit_length() - 1
         )
         counters = queue.zeros(1 + blocks, np.uint32)
-        shared_bytes = partial(shapes.Sweeps.shared_bytes, real_dtype(dtype).itemsize)
+        shared_bytes = partial(SweepPass.shared_bytes, real_dtype(dtype).itemsize)
         buffers = 1 + (shared_bytes(2) <= self.tuning.device.shared_bytes)
         paired = dtype.kind == "c" or (columns % 2 == 0 and queue.is_aligned(z))
         shared = shared_bytes(buffers)
@@ -49,5 +49,5 @@ class Sweeps(NamedTuple):
         top = 14 - ceil_div((2 * n - 1).bit_length(), 2)
         scales = find_scales(z, False, top) if dtype.char in "fF" else None
         arguments = self.blocks, passes, n, columns, z, scales, per_pass, interval_bits, counters
-        queue.launch(kernel, blocks, shapes.Sweeps.THREADS, *arguments, counters[1:], shared=shared)
+        queue.launch(kernel, blocks, SweepPass.THREADS, *arguments, counters[1:], shared=shared)
         return z

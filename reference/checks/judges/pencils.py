@@ -123,14 +123,6 @@ def shift_pencil(a: Array, b: Array, sigma: float, shifted: Array) -> Errors:
     return {"error": _entrywise(np.tril(shifted), np.tril(widen(a) - sigma * widen(b)))}
 
 
-def weigh_rounding(c: Array, u: Array, weights: Array) -> Errors:
-    """For a U that is well conditioned."""
-    wide = widen(u)
-    terms = wide.mT.conj() * abs(widen(c).diagonal(0, 1, 2))[:, None] @ wide
-    rows = np.linalg.inv(wide).mT.conj() * np.sqrt(terms.diagonal(0, 1, 2).real)[:, None]
-    return {"error": per_size(weights / np.vecdot(rows, rows).real - 1, c.shape[1], eps_of(c))}
-
-
 def invert(spectrum: Solution, rank: int, sigma: float, inverted: Inverted) -> Errors:
     """For an unscaled B and all columns, where `rank` eigenvalues of C stand clear of 0."""
     (w, v, _), mu = inverted.solution, widen(spectrum.w)[:, ::-1][:, :rank]
