@@ -51,6 +51,18 @@ def test_a_failure_is_saved_and_its_command_repeats_it(monkeypatch):
     assert mended.exit_code == 0 and "passes, at" in mended.stdout
 
 
+def test_a_failure_of_format_1_is_repeated(monkeypatch):
+    finding = (
+        '{"measure": "all pairs", "score": 7.0, "problem": {"solver": "pencil", "lower": true, '
+        '"vectors": true, "subset": [0, 0], "type": 1, "bandwidth": null, "batch": 1}, '
+        '"route": "stock", "recipe": "A = x"}'
+    )
+    np.savez("saved.npz", finding=finding, a=np.array([[2.0, 1], [1, 3]]), b=np.diag([1.0, 2]))
+    assert "passes, at" in run("--repeat", "saved.npz", "--device", "cpu").stdout
+    plant_a_fault(monkeypatch)
+    assert "fails, at" in run("--repeat", "saved.npz", "--device", "cpu").stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

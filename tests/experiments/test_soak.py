@@ -69,5 +69,5 @@ def test_a_fault_is_noticed(cuda, monkeypatch, fault):
         SPOILERS[fault](a, *solution)
         return solution
 
-    monkeypatch.setattr(drivers, "syevd", spoilt)
+    monkeypatch.setitem(soak.problems.DRIVERS, "dense", spoilt)
     assert fault in soak.run(CALL).faults

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from stedc import stock_stages
+from stedc.calculus.matrix_function import MatrixFunction
+from stedc.records import Projected
 from stedc.reference import stress
-from stedc.reference.search import cases, structures
-from stedc.reference.search.routes import routes_of
+from stedc.reference.search import cases, climb, structures
+from stedc.reference.search.routes import Route, routes_of
 
 STOCK = stock_stages("cpu")
 UNTIMED = {"seconds": 1e9}
@@ -45,10 +47,45 @@ def test_a_stage_that_fails_only_on_exact_ties_is_found_and_shrunk():
     assert finding.repeat(faulty) == finding.score > 1 > finding.repeat(STOCK)
 
 
+def first_failure(stages, solver, largest, most_cases):
+    space = cases.Space({"stock": Route(stages)}, [solver], largest)
+    search = climb._Search(space, np.random.default_rng(0))
+    for _ in range(most_cases):
+        search.step()
+        if failures := [x for x in search.worst.values() if x.score > 1]:
+            return failures[0]
+    pytest.fail("the search has not found the planted fault")
+
+
 def test_merges_in_place_of_ql_are_found_to_lose_gauss_weights():
     merging = STOCK.fusing(STOCK.fused._replace(whole=lambda *_: None))
-    report = stress(merging, largest=25, most_cases=300, **UNTIMED)
-    assert "first components" in {x.measure for x in report.failures}
+    assert first_failure(merging, "tridiagonal", 25, 300).measure == "first components"
+
+
+def test_deflation_against_a_norm_is_found_to_lose_small_eigenvalues():
+    def deflate(update):
+        norm = np.maximum(abs(update.poles).max(axis=1), update.rho)[:, None]
+        counts = update.rho[:, None] * abs(update.z) > np.finfo(norm.dtype).eps * norm
+        return STOCK.deflate(update._replace(z=update.z * counts))
+
+    finding = first_failure(replace(STOCK, deflate=deflate), "tridiagonal", 40, 200)
+    assert finding.measure == "small eigenvalues" and finding.repeat(STOCK) <= 1
+
+
+def test_an_rcond_that_clamps_massless_freedoms_is_found():
+    def project(*arguments):
+        c, massless = STOCK.project(*arguments)
+        return Projected(c, 0 * massless)
+
+    finding = first_failure(replace(STOCK, project=project), "rcond", 12, 100)
+    assert finding.measure == "dropped force" and finding.repeat(STOCK) <= 1
+
+
+def test_a_shift_that_does_not_bound_an_inverse_root_is_found(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(MatrixFunction, "weighs_negatives", False)
+        finding = first_failure(STOCK, "spectral", 12, 300)
+    assert finding.repeat(STOCK) <= 1
 
 
 def test_the_cases_cover_every_choice_and_are_exactly_hermitian():

@@ -1,5 +1,7 @@
 """Inputs on which a solver can keep loose bounds and still be wrong where LAPACK is right."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -9,7 +11,7 @@ from stedc.kernels.tuning import forcing
 from stedc.reference import matrix, ratios
 from stedc.reference.contract import exact, pencils
 from stedc.reference.contract.judge import judge
-from stedc.reference.contract.problem import Problem
+from stedc.reference.contract.problem import PERTURBATIONS, Problem, nudged
 from tests.support.checks import DTYPES, REAL, host
 from tests.support.outcomes import assert_solves
 from tests.support.routes import each_route, tuned
@@ -201,6 +203,20 @@ def test_one_nearly_dependent_direction_leaves_the_other_pairs_accurate(stages, 
     problem = Problem("pencil", a, b, lower=False)
     w, v, _ = stedc.sygvd(a, b, lower=False, stages=stages).check()
     assert pencils.backward_errors(problem, w, v).max() < ratios.LIMIT * problem.unit
+
+
+def test_the_weak_directions_of_b_keep_their_rounding_from_the_lowest_pairs(device):
+    """Two whole substitutions, in place of `sygst`'s method, give a thousand times more."""
+    n, rng = 39, np.random.default_rng(0)
+    x, a = np.arange(n) / 4, np.diag(np.where(np.arange(n) < n // 2, 1, 1e-6))
+    b = np.exp(-((x[:, None] - x) ** 2) / 2) + 1e-13 * np.eye(n)
+    problems = [nudged(Problem("pencil", a, b), rng) for _ in range(PERTURBATIONS)]
+
+    def errors(eigh):
+        return [pencils.backward_errors(x, *eigh(x.a, x.b))[: n // 10].max() for x in problems]
+
+    ours, theirs = errors(partial(stedc.eigh, device=device)), errors(scipy.linalg.eigh)
+    assert np.median(ours) <= 10 * max(theirs)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
