@@ -22,6 +22,7 @@ MAX_BANDWIDTH = 64  # the most subdiagonals that the chase takes
 QL_UP_TO = 25  # the order up to which LAPACK solves an unreduced block without a merge
 PADDING = 4  # above every eigenvalue of a matrix with entries below 1, so it always sorts last
 LARGE_BITS = 3  # a row is large if its scale is within 2**this of the greatest
+DWARFS_BITS = 24  # the margin by which a lifted penalty leaves all couplings below the usual top
 TILT_BITS = 4  # the tilt of a tear is a power of 2**this, and so is mostly 1
 SWEEPS_PER_EIGENVALUE = 30  # of QL, before its matrix fails
 STEADY = 512  # the factor by which the rows' sizes may both rise and fall, and QL still be used
@@ -39,6 +40,9 @@ class Precision(NamedTuple):
     # A matrix is reduced with entries below 2**this. Products of three entries still fit, and
     # `negligible` lies far enough below them for the small eigenvalues of a graded matrix.
     reduction_exponent: int
+    # A diagonal that dwarfs all other entries, as a penalty does, is scaled 2**this times higher.
+    # The norm is then no more than the largest entry, where otherwise it can be n times that.
+    penalty_exponent: int
     negligible: float  # a reflector leaves a shorter column, whose squares might underflow
     smallest_coupling: float  # the least e whose square is normal, with two bits to spare
     # Deflation's floors, in a merge of norm 1. A root is at least z² gap / 4 from its pole, which
@@ -52,6 +56,7 @@ SINGLE = Precision(
     top_exponent=55,
     boost_exponent=60,
     reduction_exponent=24,
+    penalty_exponent=16,
     negligible=2.0**-40,
     smallest_coupling=2.0**-61,
     smallest_z=2.0**-32,
@@ -62,6 +67,7 @@ DOUBLE = Precision(
     top_exponent=503,
     boost_exponent=508,
     reduction_exponent=0,
+    penalty_exponent=100,
     negligible=2.0**-200,
     smallest_coupling=2.0**-509,
     smallest_z=2.0**-200,

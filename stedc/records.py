@@ -21,6 +21,7 @@ class Scaled(NamedTuple):
     """The input as a * 2**exponent, with real and imaginary parts below 1, or 2**24 in single.
 
     Single precision needs that room below its largest entry for the small ones of a graded matrix.
+    A diagonal that dwarfs all other entries lies higher still, by `penalty_exponent` bits.
 
     Attributes:
         a: (batch, n, n) with both triangles, or a band; zero where the input is not finite

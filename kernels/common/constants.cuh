@@ -14,6 +14,7 @@ constexpr int MAX_BANDWIDTH = 64;
 constexpr int QL_UP_TO = 25;
 constexpr int PADDING = 4;
 constexpr int LARGE_BITS = 3;
+constexpr int DWARFS_BITS = 24;
 constexpr int TILT_BITS = 4;
 constexpr int SWEEPS_PER_EIGENVALUE = 30;
 constexpr int STEADY = 512;
@@ -31,6 +32,7 @@ struct Precision<float> {
   static constexpr int TOP_EXPONENT = 55;
   static constexpr int BOOST_EXPONENT = 60;
   static constexpr int REDUCTION_EXPONENT = 24;
+  static constexpr int PENALTY_EXPONENT = 16;
   static constexpr float NEGLIGIBLE = 9.094947017729282e-13;
   static constexpr float SMALLEST_COUPLING = 4.336808689942018e-19;
   static constexpr float SMALLEST_Z = 2.3283064365386963e-10;
@@ -43,6 +45,7 @@ struct Precision<double> {
   static constexpr int TOP_EXPONENT = 503;
   static constexpr int BOOST_EXPONENT = 508;
   static constexpr int REDUCTION_EXPONENT = 0;
+  static constexpr int PENALTY_EXPONENT = 100;
   static constexpr double NEGLIGIBLE = 6.223015277861142e-61;
   static constexpr double SMALLEST_COUPLING = 5.966672584960166e-154;
   static constexpr double SMALLEST_Z = 6.223015277861142e-61;

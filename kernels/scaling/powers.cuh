@@ -69,6 +69,16 @@ struct Scaling {
   INLINE int info() const { return finite ? SOLVED : NOT_FINITE; }
 };
 
+// That of a matrix before its reduction, from its largest entries on and off the diagonal. A
+// penalty is lifted, or the rest of the matrix would become negligible.
+template <class T>
+INLINE Scaling<T> reduction_scaling(Magnitude<T> diagonal, Magnitude<T> coupling) {
+  constexpr int LIFT = Traits<T>::PENALTY_EXPONENT;
+  const int gap = exponent_of<T>(diagonal) - exponent_of<T>(coupling);
+  const bool dwarfs = diagonal > coupling && coupling > 0 && gap >= LIFT + DWARFS_BITS;
+  return Scaling<T>(max(diagonal, coupling), Traits<T>::REDUCTION_EXPONENT + LIFT * dwarfs);
+}
+
 template <class T>
 struct Scaled {
   T* a;

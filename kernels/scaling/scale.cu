@@ -2,20 +2,30 @@
 #include "common/views.cuh"
 #include "scaling/mirror.cuh"
 
+// Each block leaves the largest that it has seen off the diagonal, and the largest on it.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
-    find_largest(Triangle<T> a, int n, int parts, Magnitude<T>* largest) {
-  search_triangle(a, n, parts, Magnitude<T>(0), largest,
-                  [&](int matrix, int i, int j) { return magnitude(a(matrix, i, j)); });
+    find_largest(Triangle<T> a, int n, int parts, Magnitude<T>* couplings,
+                 Magnitude<T>* diagonals) {
+  Magnitude<T> diagonal = 0;
+  search_triangle(a, n, parts, Magnitude<T>(0), couplings, [&](int matrix, int i, int j) {
+    const Magnitude<T> size = magnitude(a(matrix, i, j));
+    diagonal = max(diagonal, i == j ? size : 0);
+    return i == j ? 0 : size;
+  });
+  __syncthreads();
+  diagonal = WarpSet::whole_block().maximum(diagonal, static_shared<Magnitude<T>[WARPS]>());
+  if (threadIdx.x == 0) diagonals[blockIdx.x] = diagonal;
 }
 
 template <class T>
 __global__ void __launch_bounds__(THREADS)
-    scale_and_mirror(Triangle<T> a, int n, int parts, const Magnitude<T>* largest, Scaled<T> out) {
+    scale_and_mirror(Triangle<T> a, int n, int parts, const Magnitude<T>* couplings,
+                     const Magnitude<T>* diagonals, Scaled<T> out) {
   MirroredTile<T> tile(a, n);
   tile.load();
-  const Scaling<T> scaled(largest_of_parts(largest, tile.matrix, parts),
-                          Traits<T>::REDUCTION_EXPONENT);
+  const auto scaled = reduction_scaling<T>(largest_of_parts(diagonals, tile.matrix, parts),
+                                           largest_of_parts(couplings, tile.matrix, parts));
   if (tile.leads()) {
     out.exponent[tile.matrix] = scaled.exponent;
     out.info[tile.matrix] = scaled.info();
@@ -48,12 +58,16 @@ __global__ void scale_band(const T* band, int n, int width, Scaled<T> out) {
     const int k = index % width;
     return index / width + k >= n ? T(0) : k ? band[first + index] : T(real(band[first + index]));
   };
-  Magnitude<T> largest = 0;
-  for (int i = threadIdx.x; i < n * width; i += blockDim.x)
-    largest = max(largest, magnitude(entry(i)));
-  const Scaling<T> scaled(
-      WarpSet::whole_block().maximum(largest, static_shared<Magnitude<T>[32]>()),
-      Traits<T>::REDUCTION_EXPONENT);
+  Magnitude<T> diagonal = 0, coupling = 0;
+  for (int i = threadIdx.x; i < n * width; i += blockDim.x) {
+    const Magnitude<T> size = magnitude(entry(i));
+    diagonal = max(diagonal, i % width ? 0 : size);
+    coupling = max(coupling, i % width ? size : 0);
+  }
+  auto& scratch = static_shared<Magnitude<T>[2][32]>();
+  diagonal = WarpSet::whole_block().maximum(diagonal, scratch[0]);
+  coupling = WarpSet::whole_block().maximum(coupling, scratch[1]);
+  const auto scaled = reduction_scaling<T>(diagonal, coupling);
   if (threadIdx.x == 0)
     out.exponent[blockIdx.x] = scaled.exponent, out.info[blockIdx.x] = scaled.info();
   for (int i = threadIdx.x; i < n * width; i += blockDim.x) out.a[first + i] = scaled(entry(i));

@@ -33,15 +33,15 @@ def scale(a: Array, lower: bool, overwrite: bool = False, *, tuning: Tuning) -> 
         )
         a = a[:, ::-1, ::-1]
     source, parts = triangle(a, lower), parts_per_matrix(batch, n, tuning)
-    largest = queue.empty((batch, parts), real_dtype(a.dtype))
+    largest = [queue.empty((batch, parts), real_dtype(a.dtype)) for _ in range(2)]
     kernel = Kernel(FILE, "find_largest", (a.dtype,))
-    queue.launch(kernel, batch * parts, Passes.THREADS, source, n, parts, largest)
+    queue.launch(kernel, batch * parts, Passes.THREADS, source, n, parts, *largest)
 
     out, kernel = (
         new_scaled(source, overwrite),
         Kernel(FILE, "scale_and_mirror", (a.dtype,)),
     )
-    queue.launch(kernel, mirror_tiles(batch, n), Passes.THREADS, source, n, parts, largest, out)
+    queue.launch(kernel, mirror_tiles(batch, n), Passes.THREADS, source, n, parts, *largest, out)
     return out
 
 

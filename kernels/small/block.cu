@@ -26,8 +26,8 @@ struct MatrixInBlock {
   T tau[SIZE];
   Real d[SIZE], e[SIZE], torn_d[SIZE], torn_e[SIZE], tilts[LEAVES], w[SIZE], ends[2 * SIZE];
   Magnitude<T> warp_values[THREADS / 32];
-  Magnitude<T> keys[SIZE];    // of the sort
-  int rows[SIZE];             // likewise
+  Magnitude<T> keys[SIZE];    // of the sort, and before it scratch
+  int rows[SIZE];             // of the sort
   int converged[2 * LEAVES];  // a level of m blocks has the m entries from index m
   union {
     TeamShared<T, Layout, Exchange> team;
@@ -42,16 +42,18 @@ struct MatrixInBlock {
   INLINE Scaling<T> load(Triangle<T> input, Offset matrix, int n) {
     const int column = threadIdx.x % SIZE, top = threadIdx.x / SIZE;
     T entries[SIZE / LANES];
-    Magnitude<T> largest = 0;
+    Magnitude<T> diagonal = 0, coupling = 0;
 #pragma unroll
     for (int m = 0; m < SIZE / LANES; ++m) {
       const int row = top + m * LANES;
       entries[m] =
           row < n && column < n && input.holds(row, column) ? input(matrix, row, column) : T(0);
-      largest = max(largest, magnitude(entries[m]));
+      diagonal = max(diagonal, row == column ? magnitude(entries[m]) : 0);
+      coupling = max(coupling, row == column ? 0 : magnitude(entries[m]));
     }
-    const Scaling<T> scaled(WarpSet::whole_block().maximum(largest, warp_values),
-                            Traits<T>::REDUCTION_EXPONENT);
+    diagonal = WarpSet::whole_block().maximum(diagonal, keys);
+    coupling = WarpSet::whole_block().maximum(coupling, warp_values);
+    const auto scaled = reduction_scaling<T>(diagonal, coupling);
 #pragma unroll
     for (int m = 0; m < SIZE / LANES; ++m) {
       const int row = top + m * LANES;

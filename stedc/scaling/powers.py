@@ -6,7 +6,7 @@ from stedc.constants import NOT_FINITE, SOLVED
 from stedc.records import Array
 
 
-def normalize(x: Array, top: int = 0) -> tuple[Array, Array, Array]:
+def normalize(x: Array, top: int | Array = 0) -> tuple[Array, Array, Array]:
     """Real rows x (batch, m) as (y, exponent, info), with x = y * 2**exponent and max|y| in [½, 1).
 
     With `top`, that range is 2**top times higher.

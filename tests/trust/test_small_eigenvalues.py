@@ -90,6 +90,30 @@ def test_penalties_at_both_ends(device, n, penalty, dtype, lowest):
     assert [w[0] for w, _ in found] == pytest.approx([lowest] * 2, rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "penalty"), [("float32", 1e20), ("complex64", 1e20), ("d", 1e70)]
+)
+@pytest.mark.parametrize("side", [6, 9])
+def test_a_membrane_pinned_by_a_penalty(device, side, dtype, penalty):
+    k = 2 * np.eye(side) - np.eye(side, k=1) - np.eye(side, k=-1)
+    a = np.kron(k, np.eye(side)) + np.kron(np.eye(side), k)
+    a[0, 0], expected = penalty, np.linalg.eigvalsh(a[1:, 1:])
+    band = np.array([np.pad(a.diagonal(i), (0, i)) for i in range(side + 1)], dtype)
+    for w in (
+        stedc.eigh(a.astype(dtype), device=device)[0],
+        stedc.eigvals_banded(band, lower=True, device=device),
+    ):
+        np.testing.assert_allclose(w[:-1], expected, rtol=200 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("n", [30, 100])
+def test_penalties_that_the_reduction_mixes_do_not_overflow(device, n):
+    a = matrix("gaussian", n, dtype="complex64")
+    a[np.arange(1, n, 2), np.arange(1, n, 2)] = 3e25
+    a[0, -1] = a[-1, 0] = 0  # which keeps the rows unsorted
+    assert_contract(a, *stedc.eigh(a, device=device))
+
+
 @each_route("float32", "float64")
 def test_penalties_anywhere(route, dtype):
     """LAPACK's drivers all lose these, and find negative eigenvalues."""

@@ -30,7 +30,8 @@ def scale(a: Array, scaled: Scaled) -> Errors:
     """For finite a with both triangles filled."""
     parts, found = (widen(x).reshape(len(a), -1).view(np.float64) for x in (a, scaled.a))
     top = 2.0 ** precision(a.dtype).reduction_exponent
-    largest = np.abs(found).max(axis=1) / top
+    largest, lift = np.abs(found).max(axis=1), 2.0 ** precision(a.dtype).penalty_exponent
+    largest /= np.where(largest < top, top, top * lift)
     return {
         "entries": worst(found - np.ldexp(parts, -scaled.exponent[:, None])) / (top * eps_of(a)),
         "invariants": holds(largest < 1, (largest >= 0.5) | ~parts.any(axis=1), scaled.info == 0),
