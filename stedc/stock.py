@@ -1,21 +1,16 @@
 """The two stock sets of stages, the choice of a set for a call, and how it is run."""
 
 from collections.abc import Callable, Hashable
-from functools import cache, partial
+from functools import cache
 from math import inf
 from numbers import Integral, Real
 from typing import TypeVar
 
-from stedc import gpu, pipeline, small
+from stedc import gpu, small, stage_table
 from stedc.arrays import device_of
-from stedc.definite import canonical, cholesky, equilibrate, linear, pencil, shifted
 from stedc.records import Array
-from stedc.scaling import finish, scale, sort, symmetry
-from stedc.stages import Fused, Stages, StockTree
-from stedc.tree import combine, deflate, leaves, order, secular, select, tear, vectors, weights
+from stedc.stages import Fused, Stages
 from stedc.tree.options import DEFAULT_OPTIONS, LARGEST_CUDA_LEAF, Options
-from stedc.tridiag.one_stage import reduction
-from stedc.tridiag.two_stage import chase
 
 _LARGEST_INT32 = 2**31 - 1
 
@@ -79,45 +74,7 @@ def _whole_set(device: str, options: Options) -> Stages:
         from stedc.kernels.stages import cuda_stages
 
         return cuda_stages(options=options)
-    stages = Stages(
-        device="cpu",
-        leaf_size=options.leaf_size,
-        scale=scale.scale,
-        tridiagonalize=reduction.tridiagonalize,
-        scale_band=scale.scale_band,
-        chase=chase.chase,
-        tear=tear.tear,
-        leaves=leaves.solve_leaves,
-        order=order.order_poles,
-        deflate=partial(deflate.deflate, **options.of_deflate),
-        secular=partial(secular.solve_secular, **options.of_secular),
-        weights=weights.recompute_weights,
-        combine=combine.combine,
-        vectors=vectors.merge_vectors,
-        select=select.select_vectors,
-        finish=finish.finish,
-        sort_rows=sort.sort_rows,
-        restore_rows=sort.restore_rows,
-        equilibrate=equilibrate.equilibrate,
-        scale_sides=equilibrate.scale_sides,
-        scale_rows=equilibrate.scale_rows,
-        cholesky=cholesky.cholesky,
-        standardize=pencil.standardize,
-        recover=pencil.recover,
-        finish_pencil=pencil.finish_pencil,
-        truncate=canonical.truncate,
-        project=canonical.project,
-        expand=canonical.expand,
-        fill_dropped=canonical.fill_dropped,
-        shift_pencil=shifted.shift_pencil,
-        invert=shifted.invert,
-        check_hermitian=symmetry.check_hermitian,
-        check_symmetry=symmetry.check_symmetry,
-        reject=symmetry.reject,
-        solve_definite=linear.solve_definite,
-        solve_factored=linear.solve_factored,
-        tree=StockTree(pipeline.solve_tree),
-    )
+    stages = stage_table.assemble("cpu", stage_table.NUMPY, options)
     if options != DEFAULT_OPTIONS[device]:
         return stages
     return stages.fusing(

@@ -1,21 +1,19 @@
 """Set the status of each matrix from what several stages found, a block to a matrix."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from stedc.arrays import real_dtype
-from stedc.constants import NOT_FINITE
 from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
 from stedc.kernels.shapes import Status
 from stedc.records import Array
-from stedc.status import LinearSolution, Solution
+from stedc.status import Result
 
 FILE = "scaling/status.cu"
 THREADS, WARPS = 128, 4
 
-Result = TypeVar("Result", Solution, LinearSolution)
 Power = tuple[Array | None, int]  # 2 ** (exponents * halves / 2), as (exponents, halves)
 
 
@@ -50,12 +48,6 @@ def set_status(result: Result, *rules: StatusRule) -> Result:
     kernel = Kernel(FILE, "set_status", (real,))
     queue.launch(kernel, batch, THREADS, packed, *numbers[:2], result.info)
     return result
-
-
-def reject(result: Result, info: Array) -> Result:
-    return set_status(
-        result, StatusRule(result.info, only=NOT_FINITE), StatusRule(info), StatusRule(result.info)
-    )
 
 
 def per_matrix(values: Array | None) -> tuple:

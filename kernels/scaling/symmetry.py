@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from stedc.constants import NOT_FINITE
 from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
 from stedc.kernels.scaling.mirror import parts_in_steps, parts_per_matrix
+from stedc.kernels.scaling.status import StatusRule, set_status
 from stedc.kernels.shapes import Passes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
+from stedc.status import Result
 
 FILE = "scaling/symmetry.cu"
 
@@ -34,3 +37,9 @@ def check_hermitian(a: Array, eps: float, *, tuning: Tuning) -> Array:
         arguments = strided(a), n, parts, step, float(eps), roots, findings, info
         queue.launch(kernel, batch * parts, Passes.THREADS, *arguments)
     return info
+
+
+def reject(result: Result, info: Array) -> Result:
+    return set_status(
+        result, StatusRule(result.info, only=NOT_FINITE), StatusRule(info), StatusRule(result.info)
+    )
