@@ -16,6 +16,7 @@ from stedc.gpu import runtime
 from stedc.gpu.operations import Enqueue, Gemm, Kernel, Launch
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.records import Array
+from stedc.stages.contracts import Slot
 
 T = TypeVar("T")
 Operand = Array | int | None  # an array stands for its address, and None for a null pointer
@@ -97,6 +98,16 @@ def permutation(shape: tuple[int, ...]) -> Array:
     Only the stock stages are traced, and those pass on no NaN.
     """
     return (zeros if _tracing.get() is None else empty)(shape, np.int32)
+
+
+def allocate(contract: Any) -> Any:
+    """What a stage's contract returns, with fresh memory in place of each slot."""
+    if isinstance(contract, Slot):
+        shape = contract.shape
+        return permutation(shape) if contract.scattered else empty(shape, contract.dtype)
+    if contract is None:
+        return None
+    return getattr(contract, "_make", tuple)(map(allocate, contract))
 
 
 def is_whole(x: Array) -> bool:

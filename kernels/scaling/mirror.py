@@ -31,10 +31,6 @@ def mirror_tiles(batch: int, n: int) -> int:
 def new_scaled(source: tuple, overwrite: bool) -> Scaled:
     """Memory for the whole matrices of a `triangle`: its own if that is allowed and possible."""
     stored = source[0][0]
-    return Scaled(
-        stored
-        if overwrite and stored.flags.c_contiguous
-        else queue.empty(stored.shape, stored.dtype),
-        queue.empty(len(stored), np.int32),
-        queue.empty(len(stored), np.int32),
-    )
+    in_place = overwrite and stored.flags.c_contiguous
+    a = stored if in_place else queue.empty(stored.shape, stored.dtype)
+    return Scaled(a, queue.empty(len(a), np.int32), queue.empty(len(a), np.int32))

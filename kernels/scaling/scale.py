@@ -1,7 +1,5 @@
 """Check and scale the input in two passes: a search for its largest entry, then a copy."""
 
-import numpy as np
-
 from stedc.arrays import real_dtype
 from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import triangle
@@ -10,6 +8,7 @@ from stedc.kernels.scaling.mirror import mirror_tiles, new_scaled, parts_per_mat
 from stedc.kernels.shapes import Passes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Scaled
+from stedc.stages import contracts
 
 FILE = "scaling/scale.cu"
 
@@ -22,25 +21,17 @@ def scale(a: Array, lower: bool, overwrite: bool = False, *, tuning: Tuning) -> 
         and (stored := triangle(a[:, ::-1, ::-1], lower)[0][0]).flags.c_contiguous
     ):
         # A reversed view can only serve as workspace once its entries lie in its own order.
+        kernel = Kernel(FILE, "reverse_matrices", (a.dtype,))
         blocks = ceil_div(batch * (n * n // 2), Passes.THREADS)
-        queue.launch(
-            Kernel(FILE, "reverse_matrices", (a.dtype,)),
-            blocks,
-            Passes.THREADS,
-            stored,
-            batch,
-            n * n,
-        )
+        queue.launch(kernel, blocks, Passes.THREADS, stored, batch, n * n)
         a = a[:, ::-1, ::-1]
     source, parts = triangle(a, lower), parts_per_matrix(batch, n, tuning)
     largest = [queue.empty((batch, parts), real_dtype(a.dtype)) for _ in range(2)]
     kernel = Kernel(FILE, "find_largest", (a.dtype,))
     queue.launch(kernel, batch * parts, Passes.THREADS, source, n, parts, *largest)
 
-    out, kernel = (
-        new_scaled(source, overwrite),
-        Kernel(FILE, "scale_and_mirror", (a.dtype,)),
-    )
+    out = new_scaled(source, overwrite)
+    kernel = Kernel(FILE, "scale_and_mirror", (a.dtype,))
     queue.launch(kernel, mirror_tiles(batch, n), Passes.THREADS, source, n, parts, *largest, out)
     return out
 
@@ -56,11 +47,7 @@ def times_power_of_two(x: Array, exponent: int) -> Array:
 
 def scale_band(band: Array) -> Scaled:
     batch, n, width = band.shape
-    out = Scaled(
-        queue.empty(band.shape, band.dtype),
-        queue.empty(batch, np.int32),
-        queue.empty(batch, np.int32),
-    )
+    out = queue.allocate(contracts.scaled(band))
     kernel = Kernel(FILE, "scale_band", (band.dtype,))
     queue.launch(kernel, batch, Passes.THREADS, band, n, width, out)
     return out

@@ -5,9 +5,10 @@ import numpy as np
 from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
 from stedc.kernels.shapes import Merges
-from stedc.kernels.tree.records import INDEX, new_deflation
+from stedc.kernels.tree.records import INDEX
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Deflation, RankOne
+from stedc.stages import contracts
 from stedc.tree.deflate import TOLERANCE, Limits
 
 FILE = "tree/deflate.cu"
@@ -17,11 +18,9 @@ def deflate(
     update: RankOne, tolerance: float = TOLERANCE, digits: np.dtype | None = None, *, tuning: Tuning
 ) -> Deflation:
     (merges, size), dtype = update.z.shape, update.z.dtype
-    out = new_deflation(merges, size, dtype)
-    rotated, spare = (
-        queue.empty((merges, size, Merges.BASIS_ENTRIES), dtype),
-        queue.empty((merges, size), INDEX),
-    )
+    out = queue.allocate(contracts.deflation(update))
+    rotated = queue.empty((merges, size, Merges.BASIS_ENTRIES), dtype)
+    spare = queue.empty((merges, size), INDEX)
     words, head = Merges.SET_WORDS * ceil_div(size, 32), 32 * dtype.itemsize
     on_chip = head + 4 * words <= tuning.device.shared_bytes
     sets = None if on_chip else queue.empty((merges, words), INDEX)

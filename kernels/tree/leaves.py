@@ -2,17 +2,16 @@
 
 from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.kernels.tree.records import new_spectrum
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Spectrum, Torn
+from stedc.stages import contracts
 
 
 def solve_leaves(torn: Torn, vectors: bool, *, tuning: Tuning) -> tuple[Spectrum, Array | None]:
     (leaves, leaf), dtype = torn.d.shape, torn.d.dtype
     size, lanes = routes.leaf_group(leaves, leaf, tuning)
-    spectrum = new_spectrum(leaves, leaf, dtype)
-    v = queue.empty((leaves, leaf, leaf), dtype) if vectors else None
+    spectrum, v = queue.allocate(contracts.leaves(torn, vectors))
     kernel = Kernel("tree/leaves.cu", "solve_leaves", (dtype, size, lanes))
     queue.launch(kernel, ceil_div(leaves, 32 // lanes), 32, torn, leaves, leaf, spectrum, v)
     return spectrum, v

@@ -7,14 +7,14 @@ from stedc.kernels.tree.combine import combine
 from stedc.kernels.tree.deflate import deflate
 from stedc.kernels.tree.order import order_poles
 from stedc.kernels.tree.products import Survivors, list_survivors, multiply_survivors, new_survivors
-from stedc.kernels.tree.records import merge_options, new_spectrum
+from stedc.kernels.tree.records import merge_options
 from stedc.kernels.tree.secular import solve_secular
 from stedc.kernels.tree.weights import recompute_weights
 from stedc.kernels.tuning import routes
 from stedc.kernels.tuning.layouts import Tile
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Merge, Spectrum, Torn
-from stedc.stages import Merged
+from stedc.stages import Merged, contracts
 from stedc.tree.options import Options
 
 FILE = "tree/level.cu"
@@ -24,14 +24,12 @@ def merge_in_blocks(
     halves: Spectrum, torn: Torn, v: Array | None, n: int, *, tuning: Tuning, options: Options
 ) -> Merged | None:
     merges, size, dtype = len(halves.w) // 2, 2 * halves.w.shape[1], halves.w.dtype
-    group, is_root = (
-        routes.merge_group(merges, size, dtype.itemsize, tuning),
-        merges == len(torn.info),
-    )
+    group = routes.merge_group(merges, size, dtype.itemsize, tuning)
+    is_root = merges == len(torn.info)
     tile = None if v is None else routes.merge_tile(merges, size, dtype, tuning)
     if group is None:
         return _merge_root(halves, torn, v, n, tile, tuning, options) if is_root and tile else None
-    spectrum = new_spectrum(merges, size, dtype)
+    spectrum = queue.allocate(contracts.spectrum(halves.w, merges, size))
     u = None if v is None or tile else queue.empty((2 * merges, size // 2, size), dtype)
     lists = (
         new_survivors(merges, size, dtype) if tile else Survivors(*[None] * len(Survivors._fields))

@@ -1,14 +1,18 @@
-"""Fresh device memory for the tree's records."""
+"""What the tree's launchers share: the host's side of records.cuh."""
 
 import numpy as np
 
 from stedc.arrays import real_dtype
+from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
-from stedc.records import Columns, Deflation, RankOne, Roots, Secular, Spectrum
+from stedc.kernels.tuning import routes
+from stedc.kernels.tuning.tuning import Tuning
+from stedc.records import Array
 from stedc.tree.deflate import Limits
 from stedc.tree.options import Options
 
 INDEX = np.dtype(np.int32)
+THREADS = 128
 
 
 def merge_options(options: Options, dtype: np.dtype) -> tuple[Limits, int]:
@@ -16,48 +20,14 @@ def merge_options(options: Options, dtype: np.dtype) -> tuple[Limits, int]:
     return Limits.of(options.deflation_tolerance, real_dtype(dtype)), options.max_iterations
 
 
-def new_spectrum(blocks: int, size: int, dtype: np.dtype) -> Spectrum:
-    return Spectrum(
-        w=queue.empty((blocks, size), dtype),
-        ends=queue.empty((blocks, 2, size), dtype),
-        converged=queue.empty(blocks, INDEX),
-    )
+def launch_items(kernel: Kernel, merges: int, size: int, lanes: int, *arguments: object) -> None:
+    """Gives each entry of a level a group of lanes: the struct Item."""
+    blocks = ceil_div(merges * size * lanes, THREADS)
+    queue.launch(kernel, blocks, THREADS, merges, size, *arguments)
 
 
-def new_rank_one(merges: int, size: int, dtype: np.dtype) -> RankOne:
-    return RankOne(
-        poles=queue.empty((merges, size), dtype),
-        z=queue.empty((merges, size), dtype),
-        rho=queue.empty(merges, dtype),
-        ends=queue.empty((merges, 2, size), dtype),
-        source=queue.permutation((merges, size)),
-    )
-
-
-def new_deflation(merges: int, size: int, dtype: np.dtype) -> Deflation:
-    return Deflation(
-        equation=Secular(
-            poles=queue.empty((merges, size), dtype),
-            z=queue.empty((merges, size), dtype),
-            rho=queue.empty(merges, dtype),
-            count=queue.empty(merges, INDEX),
-        ),
-        scale=queue.empty(merges, dtype),
-        values=queue.empty((merges, size), dtype),
-        ends=queue.empty((merges, 2, size), dtype),
-        position=queue.empty((merges, size), INDEX),
-        survivor=queue.empty((merges, size), INDEX),
-        gathered=queue.empty((merges, size), dtype),
-    )
-
-
-def new_roots(merges: int, size: int, dtype: np.dtype) -> Roots:
-    return Roots(
-        origin=queue.empty((merges, size), INDEX),
-        offset=queue.empty((merges, size), dtype),
-        iterations=queue.empty((merges, size), INDEX),
-    )
-
-
-def new_columns(merges: int, size: int, dtype: np.dtype) -> Columns:
-    return Columns(queue.permutation((merges, size)), queue.empty((merges, size), dtype))
+def launch_roots(file: str, name: str, z: Array, tuning: Tuning, *arguments: object) -> None:
+    """The same for the entries of z (merges, size). Few roots get more lanes each."""
+    merges, size = z.shape
+    lanes = routes.lanes_per_root(merges, size, tuning)
+    launch_items(Kernel(file, name, (z.dtype, lanes)), merges, size, lanes, *arguments)

@@ -3,7 +3,8 @@
 Kernels take bare addresses, so they would read a wrong shape, dtype or layout as garbage. Only
 those properties are checked: reading entries would wait for the GPU.
 
-A contract takes a stage's inputs, and returns its output with slots in place of the arrays.
+A contract takes a stage's inputs, and returns its output with slots in place of the arrays. The
+kernels' launchers allocate their results by it.
 """
 
 from collections.abc import Callable, Sequence
@@ -42,27 +43,32 @@ Stage: TypeAlias = Callable[..., Any]
 
 
 @dataclass(frozen=True)
-class _Slot:
+class Slot:
     """Stands where an array must be."""
 
     shape: tuple[int, ...]
     dtype: np.dtype
     sliced: bool = False  # whether only its rows need be contiguous
+    scattered: bool = False  # whether it is a permutation, whose entries are written in any order
 
 
 _UNITARY: Any = object()  # stands where a reduction's q must be
 
 
 def _like(x: Array | None) -> Any:
-    return None if x is None else _Slot(x.shape, x.dtype)
+    return None if x is None else Slot(x.shape, x.dtype)
 
 
-def _reals(x: Array, *shape: int) -> _Slot:
-    return _Slot(shape, real_dtype(x.dtype))
+def _reals(x: Array, *shape: int) -> Slot:
+    return Slot(shape, real_dtype(x.dtype))
 
 
-def _integers(*shape: int) -> _Slot:
-    return _Slot(shape, np.dtype(np.int32))
+def _integers(*shape: int) -> Slot:
+    return Slot(shape, np.dtype(np.int32))
+
+
+def _permutations(*shape: int) -> Slot:
+    return Slot(shape, np.dtype(np.int32), scattered=True)
 
 
 def scaled(a: Array, *_: object) -> Scaled:
@@ -87,7 +93,7 @@ def projected(a: Array, *_: object) -> Projected:
 
 def inverted(spectrum: Solution, *others: Any) -> Inverted:
     (w, v, _), k = spectrum, len(others[-1])
-    vectors = None if v is None else _Slot((*v.shape[:2], k), v.dtype)
+    vectors = None if v is None else Slot((*v.shape[:2], k), v.dtype)
     each = _integers(len(w))
     return Inverted(Solution(_reals(w, len(w), k), vectors, each), each, each)
 
@@ -104,20 +110,19 @@ def torn(d: Array, e: Array, leaf_size: int) -> Torn:
     return Torn(entries, entries, each, each, _reals(d, len(d) * count))
 
 
-def _spectrum(w: Array) -> Spectrum:
-    blocks, size = w.shape
-    return Spectrum(_like(w), _reals(w, blocks, 2, size), _integers(blocks))
+def spectrum(like: Array, blocks: int, size: int) -> Spectrum:
+    return Spectrum(_reals(like, blocks, size), _reals(like, blocks, 2, size), _integers(blocks))
 
 
 def leaves(torn: Torn, vectors: bool) -> tuple:
     count, leaf = torn.d.shape
-    return _spectrum(torn.d), _reals(torn.d, count, leaf, leaf) if vectors else None
+    return spectrum(torn.d, count, leaf), _reals(torn.d, count, leaf, leaf) if vectors else None
 
 
 def rank_one(halves: Spectrum, torn: Torn) -> RankOne:
     merges, size = len(halves.w) // 2, 2 * halves.w.shape[1]
     reals = partial(_reals, halves.w, merges)
-    return RankOne(reals(size), reals(size), reals(), reals(2, size), _integers(merges, size))
+    return RankOne(reals(size), reals(size), reals(), reals(2, size), _permutations(merges, size))
 
 
 def deflation(update: RankOne, *_: object) -> Deflation:
@@ -132,17 +137,18 @@ def roots(equation: Secular, *_: object) -> Roots:
 
 
 def combined(halves: Spectrum, deflation: Deflation, roots: Roots, weights: Array) -> tuple:
-    return _spectrum(weights), Columns(_integers(*weights.shape), _like(weights))
+    shape = weights.shape
+    return spectrum(weights, *shape), Columns(_permutations(*shape), _like(weights))
 
 
-def merged(merge: Merge, halves: Array) -> _Slot:
+def merged(merge: Merge, halves: Array) -> Slot:
     merges, size = merge.weights.shape
     return _reals(halves, merges, size, size)
 
 
-def selected(merges: Sequence[Merge], leaves_v: Array, columns: slice) -> _Slot:
+def selected(merges: Sequence[Merge], leaves_v: Array, columns: slice) -> Slot:
     batch, size = (merges[-1].weights if merges else leaves_v).shape[:2]
-    return _Slot((batch, size, len(range(size)[columns])), leaves_v.dtype, sliced=True)
+    return Slot((batch, size, len(range(size)[columns])), leaves_v.dtype, sliced=True)
 
 
 def solved(d: Array, e: Array, vectors: bool) -> Solved:
@@ -154,11 +160,11 @@ def solution(solved: Any, *_: object) -> Solution:
     return Solution(_like(solved.w), _like(solved.v), _integers(len(solved.w)))
 
 
-def like_first(x: Array, *_: object) -> _Slot:
+def like_first(x: Array, *_: object) -> Slot:
     return _like(x)
 
 
-def weights(equation: Secular, roots: Roots) -> _Slot:
+def weights(equation: Secular, roots: Roots) -> Slot:
     return _like(equation.z)
 
 
@@ -166,7 +172,7 @@ def cholesky(b: Array) -> Cholesky:
     return Cholesky(_like(b), _integers(len(b)))
 
 
-def info(a: Array, *_: object) -> _Slot:
+def info(a: Array, *_: object) -> Slot:
     return _integers(len(a))
 
 
@@ -219,14 +225,14 @@ class Checked:
         if isinstance(output, Reduction) and output.q is not None:
             dtype = inputs[0].dtype
             apply = Checked(
-                "back_transform", self.device, output.q.apply, lambda z: _Slot(z.shape, dtype)
+                "back_transform", self.device, output.q.apply, lambda z: Slot(z.shape, dtype)
             )
             return output._replace(q=Applied(apply))
         return output
 
     def _compare(self, found: Any, expected: Any, place: str) -> None:
         subject = f"stage {self.name!r}: {place}"
-        if isinstance(expected, _Slot):
+        if isinstance(expected, Slot):
             _compare_array(found, expected, self.device, subject)
         elif expected is None:
             if found is not None:
@@ -244,7 +250,7 @@ class Checked:
                 self._compare(*part)
 
 
-def _compare_array(x: Any, slot: _Slot, device: str, subject: str) -> None:
+def _compare_array(x: Any, slot: Slot, device: str, subject: str) -> None:
     if device == "cuda":
         if runtime().ordinal(x) != runtime().device().ordinal:
             raise TypeError(
