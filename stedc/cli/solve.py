@@ -10,6 +10,7 @@ from typer import Option
 
 from stedc.cli import inputs
 from stedc.cli.errors import CommandError, one_line_errors, require
+from stedc.cli.problems import Pencil
 from stedc.cli.progress import Show, progress
 from stedc.cli.request import Request
 from stedc.cli.saving import check_destination, save
@@ -65,7 +66,14 @@ def solve(
         if plot:
             require("matplotlib", "plot", "--plot")
         with progress() as show:
-            outcome = _outcome(source, b, rcond, sigma, request, device, show)
+            show("reading")
+            name, problem, backend = source.load_with(b, device, request)
+            if isinstance(problem, Pencil):
+                problem = problem._replace(rcond=rcond, sigma=sigma)
+
+            from stedc.cli.measure import measure
+
+            outcome = measure(name, problem, request, backend, show)
             notes = [_save(*output, outcome, (file, b), show) for output in outputs.items()]
         _report(outcome, as_json, notes)
 
@@ -79,26 +87,6 @@ def _check_pencil(b: Path | None, rcond: float | None, sigma: float | None) -> N
         raise CommandError("--sigma must be finite")
     if rcond is not None and not 0 <= rcond < 1:
         raise CommandError("--rcond must be at least 0, and below 1")
-
-
-def _outcome(
-    source: inputs.Source,
-    b: Path | None,
-    rcond: float | None,
-    sigma: float | None,
-    request: Request,
-    kind: inputs.DeviceKind | None,
-    show: Show,
-) -> "Outcome":
-    show("reading")
-    name, problem, device = source.load_with(b, kind, request)
-
-    from stedc.cli.measure import measure
-    from stedc.cli.problems import Pencil
-
-    if isinstance(problem, Pencil):
-        problem = problem._replace(rcond=rcond, sigma=sigma)
-    return measure(name, problem, request, device, show)
 
 
 def _save(

@@ -17,7 +17,7 @@ from stedc.cli.readers.members import split_member
 from stedc.cli.readers.npy import read_npy
 from stedc.cli.readers.npz import read_npz
 from stedc.cli.readers.stcollection import has_order, read_stcollection
-from stedc.cli.readers.stored import Stored, StoredArray, StoredDiagonals
+from stedc.cli.readers.stored import Stored
 from stedc.cli.readers.table import read_table
 from stedc.cli.readers.text import TextFile
 from stedc.cli.readers.workbook import read_workbook
@@ -45,9 +45,15 @@ def read(
     """
     with about(argument):
         stored = _read_stored(*split_member(argument), labels, decimal, request)
-        if isinstance(stored, StoredDiagonals):
+        if isinstance(stored, Tridiagonal):
             return _tridiagonal(stored, triangle, dtype or stored.d.dtype, request)
-        return _dense(stored, argument, triangle, dtype or stored.a.dtype, request)
+        dtype = dtype or stored.a.dtype
+        check_shape(stored.a.shape, dtype, request)
+        a, asymmetry, faults = hermitian(stored.a, triangle, dtype, stored.advice)
+        if faults and (request is None or faults.info.all()):
+            raise CommandError(faults.cause)
+    faults = faults and faults._replace(cause=f"{argument}: {faults.cause}")
+    return Dense(a, Origin(stored.labels, asymmetry, faults))
 
 
 def _read_stored(
@@ -89,26 +95,11 @@ def _read_stored(
     return read_table(file, labels, decimal)
 
 
-def _dense(
-    stored: StoredArray,
-    argument: Path,
-    triangle: Triangle | None,
-    dtype: np.dtype,
-    request: Request | None,
-) -> Dense:
-    check_shape(stored.a.shape, dtype, request)
-    a, asymmetry, faults = hermitian(stored.a, triangle, dtype, stored.advice)
-    if faults and (request is None or faults.info.all()):
-        raise CommandError(faults.cause)
-    faults = faults and faults._replace(cause=f"{argument}: {faults.cause}")
-    return Dense(a, Origin(stored.labels, asymmetry, faults))
-
-
 def _tridiagonal(
-    stored: StoredDiagonals, triangle: Triangle | None, dtype: np.dtype, request: Request | None
+    stored: Tridiagonal, triangle: Triangle | None, dtype: np.dtype, request: Request | None
 ) -> Dense | Tridiagonal:
-    largest = abs(np.concatenate(stored)).max(keepdims=True)
-    d, e = (converted(x, dtype, largest) for x in stored)
+    largest = abs(np.concatenate([stored.d, stored.e])).max(keepdims=True)
+    d, e = (converted(x, dtype, largest) for x in (stored.d, stored.e))
     problem = Tridiagonal(d, e, Origin(asymmetry=None if triangle else 0.0))
     if dtype.kind != "c":
         return problem

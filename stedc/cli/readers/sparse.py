@@ -7,7 +7,8 @@ from numpy.typing import DTypeLike
 
 from stedc.cli.checks import check_shape, check_square, entry_type
 from stedc.cli.memory import check_tridiagonal
-from stedc.cli.readers.stored import Stored, StoredArray, StoredDiagonals
+from stedc.cli.problems import Tridiagonal
+from stedc.cli.readers.stored import Stored, StoredArray
 from stedc.cli.request import Request
 
 
@@ -29,6 +30,6 @@ def from_sparse(a: Any, request: Request | None) -> Stored:
     if a.ndim == 2 and a.dtype.kind == "f" and (abs(a.row - a.col) <= 1).all():
         d, e = a.diagonal(), a.diagonal(-1)
         if np.isfinite(d).all() and np.isfinite(e).all() and (e == a.diagonal(1)).all():
-            return StoredDiagonals(d, e)
+            return Tridiagonal(d, e)
     check_shape(a.shape, a.dtype, request)
     return StoredArray(a.toarray())

@@ -7,8 +7,8 @@ import numpy as np
 from stedc.cli.checks import check_square
 from stedc.cli.errors import CommandError
 from stedc.cli.memory import check_tridiagonal
+from stedc.cli.problems import Tridiagonal
 from stedc.cli.readers.lines import INDEX, NUMBER, check_rows, plain_numbers, read_sizes
-from stedc.cli.readers.stored import StoredDiagonals
 from stedc.cli.readers.text import TextFile
 from stedc.cli.request import Request
 
@@ -20,7 +20,7 @@ def has_order(file: TextFile) -> bool:
     return bool(re.match(rf"\s*{INDEX}[ \t]*(\n|$)", _without_title(file.head)))
 
 
-def read_stcollection(file: TextFile, request: Request | None) -> StoredDiagonals:
+def read_stcollection(file: TextFile, request: Request | None) -> Tridiagonal:
     (n,), start = read_sizes(_without_title(file.head), ["n"])
     check_square((n, n))
     check_tridiagonal(n, request)
@@ -39,7 +39,7 @@ def read_stcollection(file: TextFile, request: Request | None) -> StoredDiagonal
             raise CommandError(
                 f"the matrix is not finite: {name} in row {bad[0] + 1} is {values[bad[0]]}"
             )
-    return StoredDiagonals(d, e)
+    return Tridiagonal(d, e)
 
 
 def _without_title(text: str) -> str:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stedc.cli.problems import Tridiagonal
+
 
 class StoredArray(NamedTuple):
     a: np.ndarray  # (..., n, n), and writable
@@ -11,11 +13,4 @@ class StoredArray(NamedTuple):
     advice: str = ""  # to add if it is not Hermitian
 
 
-class StoredDiagonals(NamedTuple):
-    """A finite, real and symmetric tridiagonal matrix."""
-
-    d: np.ndarray  # (n,)
-    e: np.ndarray  # (n - 1,)
-
-
-Stored = StoredArray | StoredDiagonals
+Stored = StoredArray | Tridiagonal  # the second is finite and real
