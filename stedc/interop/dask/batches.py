@@ -8,7 +8,7 @@ import numpy as np
 
 from stedc.arrays import namespace
 from stedc.interop import native
-from stedc.interop.dask.graph import Graph, block, chunk_type, da
+from stedc.interop.dask.graph import Graph, block, da, meta_from_array
 from stedc.operation import Arrays, Call, Layout
 
 
@@ -21,10 +21,8 @@ def solve_chunks(call: Call, operands: Arrays, layout: Layout) -> Any:
         core = [(i, axis) for axis in range(ranks[i])]
         labelled += [x, (*range(axes + ranks[i] - x.ndim, axes), *core)]
     chunks_by_axis, unified = da.unify_chunks(*labelled, warn=False)
-    batch, given = (
-        [chunks_by_axis[axis] for axis in range(axes)],
-        dict(zip(given, unified, strict=True)),
-    )
+    batch = [chunks_by_axis[axis] for axis in range(axes)]
+    given = dict(zip(given, unified, strict=True))
 
     graph, solved, results = Graph(unified, call), [], layout.results
     corners = product(*(accumulate(sizes[:-1], initial=0) for sizes in batch))
@@ -32,7 +30,7 @@ def solve_chunks(call: Call, operands: Arrays, layout: Layout) -> Any:
         chunks = [_block(given.get(i), rank, index) for i, rank in enumerate(ranks)]
         solved.append(graph.call(_solve_chunk, chunks, call, corner))
     if rehearse := call.operation.rehearse:
-        xp, is_cut = namespace(chunk_type(unified[0])), len(solved) > 1
+        xp, is_cut = namespace(meta_from_array(unified[0])), len(solved) > 1
         results = rehearse(call.options, xp, is_cut, *layout.operands)
 
     def gathered(i: int, name: str) -> da.Array:

@@ -44,7 +44,7 @@ class Graph:
         graph = HighLevelGraph(
             {**solve.layers, name: aliases}, {**solve.dependencies, name: {layer}}
         )
-        meta = np.empty_like(chunk_type(self._inputs[0]), dtype, shape=(0,) * len(chunks))
+        meta = np.empty_like(meta_from_array(self._inputs[0]), dtype, shape=(0,) * len(chunks))
         return da.Array(graph, name, chunks, meta=meta)
 
 
@@ -61,8 +61,3 @@ def _aligned(x: Array) -> Array:
 
 def block(x: da.Array, *index: int) -> Ref:
     return TaskRef((x.name, *index))
-
-
-def chunk_type(x: da.Array) -> Array:
-    """An empty array of the kind that x's chunks are."""
-    return meta_from_array(x)

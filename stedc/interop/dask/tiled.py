@@ -16,7 +16,7 @@ import numpy as np
 from stedc.arrays import device_of, real_dtype
 from stedc.constants import QL_UP_TO
 from stedc.interop.dask import columns, strips
-from stedc.interop.dask.graph import Graph, Ref, block, chunk_type, da
+from stedc.interop.dask.graph import Graph, Ref, block, da, meta_from_array
 from stedc.interop.dask.steps import BANDWIDTHS
 from stedc.interop.dask.to_band import Tiling, reduce_to_band
 from stedc.operation import Call
@@ -33,39 +33,37 @@ def solve_each(call: Call, a: da.Array, dtype: str, index: tuple[int, ...] = ())
     if call.stages is not None:
         raise ValueError("a matrix in tiles takes no stages: use rechunk({-2: -1, -1: -1})")
     if a.ndim == 2:
-        return Solution(
-            *_solve_tiled(call, a, np.dtype(dtype), index), da.zeros((), dtype=np.int32)
-        )
+        return _Solve(call, a, np.dtype(dtype), index).solution()
     each = zip(*(solve_each(call, x, dtype, (*index, i)) for i, x in enumerate(a)), strict=True)
     return Solution(*(None if x[0] is None else da.stack(x) for x in each))
 
 
-def _solve_tiled(
-    call: Call, a: da.Array, dtype: np.dtype, index: tuple[int, ...]
-) -> tuple[da.Array, da.Array | None]:
-    """w, and v in blocks of whole columns. `index` names the matrix in errors."""
-    sizes = tuple(filter(None, min(a.chunks, key=max)))
-    a = a.rechunk((sizes, sizes), method="tasks")
-    finite = [da.isfinite(a).all()] if call.check_finite else []
-    solve = _Solve(Graph([a, *finite], (call, index)), a, call, dtype)
-    scaled, exponent = solve.scale([block(x) for x in finite], index)
-    ordered, rows = solve.sort(scaled)
-    band, to_band = reduce_to_band(solve.call, solve.tiling, solve.spans, ordered)
-    diagonals, to_tridiagonal = solve.chase(band)
-    return solve.eigenpairs(diagonals, exponent, rows, to_band + to_tridiagonal, index)
-
-
 class _Solve:
-    def __init__(self, graph: Graph, a: da.Array, call: Call, dtype: np.dtype) -> None:
-        self.graph, self.call, self.a, self.dtype = graph, graph.call, a, dtype
+    """`index` names the matrix in errors."""
+
+    def __init__(self, call: Call, a: da.Array, dtype: np.dtype, index: tuple[int, ...]) -> None:
+        sizes = tuple(filter(None, min(a.chunks, key=max)))
+        self.a = a = a.rechunk((sizes, sizes), method="tasks")
+        self.finite = [da.isfinite(a).all()] if call.check_finite else []
+        self.graph = Graph([a, *self.finite], (call, index))
+        self.call, self.dtype, self.index = self.graph.call, dtype, index
         self.wanted, self.vectors = call.options, call.options.vectors
-        self.home = device_of(chunk_type(a))
+        self.home = device_of(meta_from_array(a))
         self.device = call.device or self.home
         self.n, self.tile = len(a), max(a.chunks[0])
-        self.spans = _spans(a.chunks[1])
+        self.spans = [range(*bounds) for bounds in pairwise(accumulate(a.chunks[1], initial=0))]
         self.tiling = Tiling(self.n, self.tile, BANDWIDTHS[self.device], self.device, self.vectors)
 
-    def scale(self, finite: list[Ref], index: tuple[int, ...]) -> tuple[list[Ref], Ref]:
+    def solution(self) -> Solution:
+        """Its v comes in blocks of whole columns."""
+        scaled, exponent = self.scale()
+        ordered, rows = self.sort(scaled)
+        band, to_band = reduce_to_band(self.call, self.tiling, self.spans, ordered)
+        diagonals, to_tridiagonal = self.chase(band)
+        w, v = self.eigenpairs(diagonals, exponent, rows, to_band + to_tridiagonal)
+        return Solution(w, v, da.zeros((), dtype=np.int32))
+
+    def scale(self) -> tuple[list[Ref], Ref]:
         """The strips of the scaled matrix, with both triangles, and its exponent."""
         lower, count = self.wanted.lower, len(self.spans)
         raw = []
@@ -73,7 +71,8 @@ class _Solve:
             tiles = [block(self.a, *sorted((i, j), reverse=lower)) for i in range(count)]
             raw.append(self.call(strips.assemble, tiles, j, lower, self.dtype, self.device))
         largest = [self.call(strips.largest, x) for x in raw]
-        exponent = self.call(strips.exponent, largest, finite, self.dtype, index)
+        finite = [block(x) for x in self.finite]
+        exponent = self.call(strips.exponent, largest, finite, self.dtype, self.index)
         return [self.call(strips.scale, x, exponent, self.device) for x in raw], exponent
 
     def sort(self, scaled: list[Ref]) -> tuple[list[Ref], Ref]:
@@ -97,14 +96,9 @@ class _Solve:
         return diagonals, groups
 
     def eigenpairs(
-        self,
-        diagonals: list[Ref],
-        exponent: Ref,
-        rows: Ref,
-        groups: list[Ref],
-        index: tuple[int, ...],
+        self, diagonals: list[Ref], exponent: Ref, rows: Ref, groups: list[Ref]
     ) -> tuple[da.Array, da.Array | None]:
-        call, device = self.call, self.device
+        call, device, index = self.call, self.device, self.index
         wanted = range(self.n)[self.wanted.columns(self.n)]
         spans = self.spans
         if len(wanted) < self.n:
@@ -123,7 +117,3 @@ class _Solve:
         if not self.vectors:
             return w, None
         return w, self.graph.array("v", vectors, ((self.n,), widths), self.dtype)
-
-
-def _spans(sizes: tuple[int, ...]) -> list[range]:
-    return [range(*bounds) for bounds in pairwise(accumulate(sizes, initial=0))]
