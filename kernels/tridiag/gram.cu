@@ -14,11 +14,8 @@ constexpr int DEPTH = 16, ACROSS = SIDE / OWN;
 // 16-byte load, and neighbouring threads have neighbouring chunks.
 template <class T>
 struct Slice {
-  static constexpr int RUN = 16 / sizeof(T), CHUNKS = OWN / RUN;
-  struct alignas(16) Chunk {
-    T entries[RUN];
-  };
-  Chunk chunks[DEPTH][SIDE / RUN + 1];
+  static constexpr int RUN = Vector<T>::LENGTH, CHUNKS = OWN / RUN;
+  Vector<T> chunks[DEPTH][SIDE / RUN + 1];
 
   static INLINE int reflector(int thread, int m) {
     return (m / RUN * ACROSS + thread) * RUN + m % RUN;
@@ -33,7 +30,7 @@ struct Slice {
   INLINE void load(int depth, int thread, T (&own)[OWN]) const {
 #pragma unroll
     for (int p = 0; p < CHUNKS; ++p) {
-      const Chunk chunk = chunks[depth][p * ACROSS + thread];
+      const Vector<T> chunk = chunks[depth][p * ACROSS + thread];
 #pragma unroll
       for (int r = 0; r < RUN; ++r) own[p * RUN + r] = chunk.entries[r];
     }

@@ -5,12 +5,8 @@
 template <class T, int LANES, int ROWS, int COLUMNS>
 struct HeldColumns {
   // A lane's rows come in runs of one 16-byte load. The runs of all lanes make a stripe.
-  static constexpr int RUN = 16 / sizeof(T), STRIPE = LANES * RUN, STRIPES = ROWS / RUN;
+  static constexpr int RUN = Vector<T>::LENGTH, STRIPE = LANES * RUN, STRIPES = ROWS / RUN;
   static_assert(ROWS % RUN == 0);
-
-  struct alignas(16) Run {
-    T entries[RUN];
-  };
 
   T z[ROWS][COLUMNS];
 
@@ -20,11 +16,11 @@ struct HeldColumns {
   template <int FIRST>
   INLINE void reflect(const T* stored, T tau) {
     constexpr int CHAINS = COLUMNS >= 4 ? 1 : 4 / COLUMNS;  // independent sums hide latency
-    Run h[STRIPES];
+    Vector<T> h[STRIPES];
     T dots[COLUMNS][CHAINS] = {};
 #pragma unroll
     for (int s = FIRST; s < STRIPES; ++s)
-      h[s] = *reinterpret_cast<const Run*>(stored + row(s * RUN));
+      h[s] = *reinterpret_cast<const Vector<T>*>(stored + row(s * RUN));
 #pragma unroll
     for (int r = FIRST * RUN; r < ROWS; ++r)
 #pragma unroll
