@@ -13,8 +13,6 @@ from stedc import dtypes
 from stedc.gpu import runtime
 from stedc.records import Array
 
-_SOLVING_DTYPES = frozenset(map(np.dtype, "fdFD"))
-
 
 def namespace(x: object) -> ModuleType:
     """CuPy for a CuPy array, and NumPy for anything else."""
@@ -61,15 +59,6 @@ def solving_dtype(dtype: DTypeLike) -> np.dtype:
 
 def real_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(dtype.char.lower())
-
-
-def as_floating(x: object) -> Array:
-    """x as an array of its solving dtype, where it lives; a copy only if the dtype changes."""
-    xp = namespace(x)
-    array: Array = x if type(x) is xp.ndarray else xp.asarray(x)
-    if array.dtype in _SOLVING_DTYPES:
-        return array
-    return array.astype(solving_dtype(array.dtype), copy=False)
 
 
 def widen(x: Array) -> Array:

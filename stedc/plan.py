@@ -1,6 +1,7 @@
 """A solve on the GPU whose memory is sized and allocated once."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import index
 from typing import Any, Self
 
@@ -43,7 +44,10 @@ class Plan:
         type: int = 1,
     ) -> None:
         name = dtypes.name_of(dtype if "torch" in str(dtype) else np.dtype(dtype))
-        a = TracedArray.new(tuple(map(index, shape)), _checked(name)).layout
+        shape = tuple(map(index, shape))
+        if name not in ("float32", "float64", "complex64", "complex128"):
+            raise TypeError(f"a plan takes float32, float64, complex64 or complex128, got {name}")
+        a = TracedArray.new(shape, name).layout
         options: dict[str, Any] = {
             "lower": lower,
             "vectors": vectors,
@@ -87,10 +91,8 @@ class Plan:
                 f"serves all of it, got shapes {shapes}"
             )
         self._schedule, self._shapes = prepared
-        self._finish, self._ordinal = (
-            None if call.raises else bound.finish,
-            runtime().device().ordinal,
-        )
+        self._finish = None if call.raises else bound.finish
+        self._ordinal = runtime().device().ordinal
         self._kinds = " and ".join(map(_kind, examples))
         pairs = zip(arrays, layout.operands, strict=True)
         self._expected = [spec and (tuple(x.shape), np.dtype(spec.dtype)) for x, spec in pairs]
@@ -116,12 +118,11 @@ class Plan:
         inputs = self._checked_addresses((a,) if b is None else (a, b, *more))
         with runtime().on_device(self._ordinal):
             workspace, results = self._library.allocate(like, self._schedule, self._shapes)
-            self._workspace, *self._results = self._library.addresses([workspace, *results])
-            self._schedule.run(
-                self._workspace, self._results, inputs, self._library.stream(self._ordinal)
-            )
+            at, *addresses = self._library.addresses([workspace, *results])
+            self._run = partial(self._schedule.run, at, addresses)
+            self._run(inputs, self._library.stream(self._ordinal))
             self._library.wait(self._ordinal)
-        record, self._owned = self._shapes._make(results), set(self._results) - {0}
+        record, self._owned = self._shapes._make(results), set(addresses) - {0}
         self._returned = self._finish(record) if self._finish else record
         self._memory = [x for x in (workspace, *results) if x is not None]
         return self
@@ -136,9 +137,7 @@ class Plan:
                 "the input is the plan's own result, which the call overwrites: copy it"
             )
         with runtime().on_device(self._ordinal):
-            self._schedule.run(
-                self._workspace, self._results, inputs, self._library.stream(self._ordinal)
-            )
+            self._run(inputs, self._library.stream(self._ordinal))
         self._library.mark_changed(self._memory)
         return self._returned
 
@@ -196,9 +195,3 @@ def _kind(x: object) -> str:
     if isinstance(x, Factor):
         return f"a factor {'without' if x.rcond is None else 'with'} rcond"
     return "an array"
-
-
-def _checked(dtype: str) -> str:
-    if dtype not in ("float32", "float64", "complex64", "complex128"):
-        raise TypeError(f"a plan takes float32, float64, complex64 or complex128, got {dtype}")
-    return dtype

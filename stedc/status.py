@@ -6,30 +6,23 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from stedc.constants import (
-    MASSLESS,
-    NO_CONVERGENCE,
-    NOT_FINITE,
-    NOT_HERMITIAN,
-    NOT_UNITARY,
-    OVERFLOWED,
-    SIGMA_TOO_HIGH,
-)
+from stedc import constants
 
 Array: TypeAlias = Any  # of whichever library the caller uses
 
 _CAUSES = {
-    NOT_FINITE: "contains NaN or infinity",
-    NOT_HERMITIAN: "is not Hermitian within the tolerance",
-    NO_CONVERGENCE: "did not converge",
-    SIGMA_TOO_HIGH: "has an A - sigma B that is not positive definite: "
+    constants.NOT_FINITE: "contains NaN or infinity",
+    constants.NOT_HERMITIAN: "is not Hermitian within the tolerance",
+    constants.NO_CONVERGENCE: "did not converge",
+    constants.SIGMA_TOO_HIGH: "has an A - sigma B that is not positive definite: "
     "sigma must lie below every eigenvalue, and A be positive definite wherever B is zero",
-    MASSLESS: "has a B that is singular where A is not, as a massless freedom makes it, "
+    constants.MASSLESS: "has a B that is singular where A is not, as a massless freedom makes it, "
     "so what rcond drops would change the eigenvalues: pass B itself, with sigma",
-    NOT_UNITARY: "has a wrong basis: basis must be unitary, but Q Qᴴ moves a vector by over √eps",
-    OVERFLOWED: "has an eigenvalue that overflows its dtype",
+    constants.NOT_UNITARY: "has a wrong basis: basis must be unitary, "
+    "but Q Qᴴ moves a vector by over √eps",
+    constants.OVERFLOWED: "has an eigenvalue that overflows its dtype",
 }
-OF_SYSTEMS = {OVERFLOWED: "has a solution that overflows its dtype"}
+OF_SYSTEMS = {constants.OVERFLOWED: "has a solution that overflows its dtype"}
 
 
 class Solution(NamedTuple):

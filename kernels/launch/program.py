@@ -7,7 +7,7 @@ is last used, so all of them are packed into one workspace whose size is known b
 
 import threading
 from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -82,16 +82,12 @@ class Program:
     def load(self) -> list[Callable[[int], None]]:
         """Compile the kernels, if that is still to do. Returns a call for each operation."""
         if not self._calls:
-            self._calls = self._bind()
+            steps = self.operations
+            runtime().load({step.what.kernel for step in steps if isinstance(step.what, Launch)})
+            ends = list(accumulate(len(step.words) for step in steps))
+            words = np.split(self._words, ends[:-1])
+            self._calls = [step.bind(own) for step, own in zip(steps, words, strict=True)]
         return self._calls
-
-    def _bind(self) -> list[Callable[[int], None]]:
-        runtime().load({op.what.kernel for op in self.operations if isinstance(op.what, Launch)})
-        bounds = pairwise(accumulate((len(op.words) for op in self.operations), initial=0))
-        return [
-            operation.bind(self._words[start:stop])
-            for operation, (start, stop) in zip(self.operations, bounds, strict=True)
-        ]
 
 
 def _lifetimes(operations: Sequence[queue.Step]) -> dict[Allocation, range]:

@@ -30,10 +30,8 @@ def rescale(x: Array, first: Power, second: Power = (None, 0)) -> Array:
     batch, rows, columns = x.shape
     flags = queue.zeros(batch, np.int32)
     powers = ((per_matrix(exponents), halves) for exponents, halves in (first, second))
-    kernel, blocks = (
-        Kernel(FILE, "rescale", (x.dtype,)),
-        ceil_div(batch * rows, WARPS),
-    )
+    kernel = Kernel(FILE, "rescale", (x.dtype,))
+    blocks = ceil_div(batch * rows, WARPS)
     queue.launch(kernel, blocks, THREADS, x, batch * rows, rows, columns, *powers, flags)
     return flags
 

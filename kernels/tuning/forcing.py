@@ -3,7 +3,6 @@
 The search, the soak, the sanitizer and the tests reach every kernel by these.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -11,7 +10,6 @@ from stedc.gpu.device import Device
 from stedc.kernels.tuning.tuning import ByItemsize, Tiles, Tuning
 
 T = TypeVar("T")
-Change = Callable[[Tuning], Tuning]
 
 ANY = 1 << 30
 SM_75 = Device("T4", 75, 40, shared_bytes=64 << 10, largest_cluster=1, float64_ratio=32)

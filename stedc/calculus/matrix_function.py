@@ -122,10 +122,8 @@ class MatrixFunction(NamedTuple):
             found = xp.where(inner == 0, 0, found) * inner
         if kept is True:
             return found
-        (left, right), values = (
-            pairs(kept),
-            xp.where(kept, self.f.values(algebra, raised, dtype), 0),
-        )
+        (left, right) = pairs(kept)
+        values = xp.where(kept, self.f.values(algebra, raised, dtype), 0)
         return xp.where(left & right, found, steps(values) / xp.where(left ^ right, steps(x), 1))
 
 

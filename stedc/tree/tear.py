@@ -32,10 +32,8 @@ def tear(d: Array, e: Array, leaf_size: int) -> Torn:
     batch, n = d.shape
     leaves, leaf = tree_shape(n, leaf_size)
     scaled, exponent, info = normalize(np.concatenate([d, e], axis=1))
-    d, e = (
-        np.full((batch, leaves * leaf), PADDING, d.dtype),
-        np.zeros((batch, leaves * leaf), d.dtype),
-    )
+    d = np.full((batch, leaves * leaf), PADDING, d.dtype)
+    e = np.zeros((batch, leaves * leaf), d.dtype)
     d[:, :n], e[:, : n - 1] = scaled[:, :n], scaled[:, n:]
     limits = precision(d.dtype)
     lifted_d, lifted_e = (np.ldexp(x, limits.top_exponent) for x in (d, e[:, :-1]))  # for squares

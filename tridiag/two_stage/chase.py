@@ -44,7 +44,8 @@ def chase_sweeps(band: Array, b: int, sweeps: int, vectors: bool) -> tuple[Reduc
     # Entry j is the reflector that position j - 1 made last. Entry 0 stays the identity.
     v = np.zeros((batch, positions + 1, b), band.dtype)
     tau = np.zeros((batch, positions + 1), band.dtype)
-    q = Sweeps.identity(batch, sweeps, positions, b, band.dtype) if vectors else None
+    shape = batch, sweeps, positions
+    q = Sweeps(np.zeros((*shape, b), band.dtype), np.zeros(shape, band.dtype)) if vectors else None
     for step in range(2 * (sweeps - 1) + positions):
         s, j = _tasks(step, sweeps, n, b)
         if len(s) == 0:

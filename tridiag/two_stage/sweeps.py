@@ -17,11 +17,6 @@ class Sweeps(NamedTuple):
     v: Array  # (batch, sweeps, positions, b): 0 in the rows from n on
     tau: Array  # (batch, sweeps, positions)
 
-    @classmethod
-    def identity(cls, batch: int, sweeps: int, positions: int, b: int, dtype: np.dtype) -> "Sweeps":
-        shape = batch, sweeps, positions
-        return cls(np.zeros((*shape, b), dtype), np.zeros(shape, dtype))
-
     def apply(self, z: Array) -> Array:
         """Q z, b sweeps at a time, from the last.
 

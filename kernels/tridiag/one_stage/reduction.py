@@ -25,10 +25,8 @@ class Reflectors(NamedTuple):
 
     def apply(self, z: Array) -> Array:
         batch, n, columns = z.shape
-        slab, t = (
-            routes.column_slab(batch, n, columns, self.rows.dtype, self.tuning),
-            self.factors(),
-        )
+        slab = routes.column_slab(batch, n, columns, self.rows.dtype, self.tuning)
+        t = self.factors()
         if slab is None:
             return reflectors.reflect_blocks(self.rows, self.tau, t, z, 1, self.tuning)
         return direct.reflect_columns(self.rows, self.tau, z, slab)

@@ -35,7 +35,7 @@ def reduce_to_band(a: Array, tuning: Tuning) -> Array:
         rows, rest = slice(start, start + B), slice(start + B, n)
         if held:
             subtract(own, vw[:, :held, rows], wv[:, :held, start:], a[:, rows, start:])
-        factor = partial(_factor, a[:, rows, rest], tau[:, rows], mailboxes, tuning)
+        factor = partial(factor_panel, a[:, rows, rest], tau[:, rows], mailboxes, tuning)
         is_full, held = held == vw.shape[1], held % vw.shape[1]
         first, second = slice(held, held + B), slice(held + B, held + 2 * B)
         v, v_again = vw[:, first, rest], wv[:, second, rest]
@@ -61,13 +61,4 @@ def factor_rows(rows: Array, tuning: Tuning) -> tuple[Array, Array, Array]:
     """(Vᴴ, T, tau) of one panel, given as contiguous rows (batch, B, m) from the diagonal on."""
     v, tau = queue.empty(rows.shape, rows.dtype)[:, :, B:], queue.zeros((len(rows), B), rows.dtype)
     mailboxes = new_mailboxes(len(rows), rows.dtype)
-    return v, _factor(rows[:, :, B:], tau, mailboxes, tuning, v, v), tau
-
-
-def _factor(
-    panel: Array, tau: Array, mailboxes: Array, tuning: Tuning, v: Array, v_again: Array
-) -> Array:
-    """Factor the panel in place, fill tau and both copies of Vᴴ, and return T."""
-    t = queue.empty((len(panel), B, B), panel.dtype)
-    factor_panel(panel, v, v_again, t, tau, mailboxes, tuning)
-    return t
+    return v, factor_panel(rows[:, :, B:], tau, mailboxes, tuning, v, v), tau

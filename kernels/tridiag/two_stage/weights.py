@@ -25,8 +25,6 @@ def balance(v: Array, w: Array, v_again: Array, w_again: Array) -> None:
         copy(w, w_again)
         return
     batch, rows, columns = w.shape
-    kernel, threads = (
-        Kernel(FILE, "balance_update", (w.dtype,)),
-        32 * min(32, ceil_div(columns, 128)),
-    )
+    kernel = Kernel(FILE, "balance_update", (w.dtype,))
+    threads = 32 * min(32, ceil_div(columns, 128))
     queue.launch(kernel, batch * rows, threads, *map(by_rows, (v, w, v_again, w_again)))
