@@ -15,11 +15,8 @@ FILE = "scaling/scale.cu"
 
 def scale(a: Array, lower: bool, overwrite: bool = False, *, tuning: Tuning) -> Scaled:
     batch, n, _ = a.shape
-    if (
-        overwrite
-        and n > 1
-        and (stored := triangle(a[:, ::-1, ::-1], lower)[0][0]).flags.c_contiguous
-    ):
+    stored = triangle(a[:, ::-1, ::-1], lower)[0][0] if overwrite and n > 1 else None
+    if stored is not None and stored.flags.c_contiguous:
         # A reversed view can only serve as workspace once its entries lie in its own order.
         kernel = Kernel(FILE, "reverse_matrices", (a.dtype,))
         blocks = ceil_div(batch * (n * n // 2), Passes.THREADS)

@@ -16,7 +16,6 @@ from stedc.records import Array, Subset
 from stedc.status import Solution
 from stedc.tree.options import DEFAULT_OPTIONS, Options
 
-BLOCK_LEAF = Small.LEAF
 FULL_UP_TO = 8  # the order up to which a matrix that fills its layout has a kernel of its own
 
 
@@ -42,10 +41,8 @@ def solve_whole(
     (batch, n, _), dtype, default = a.shape, a.dtype, DEFAULT_OPTIONS["cuda"]
     lowest, highest = subset or (0, n - 1)
     k = highest - lowest + 1
-    may_merge = n > ql_up_to(options, tuning) and options.leaf_size in (
-        default.leaf_size,
-        BLOCK_LEAF,
-    )
+    has_usual_leaves = options.leaf_size in (default.leaf_size, Small.LEAF)
+    may_merge = n > ql_up_to(options, tuning) and has_usual_leaves
     if may_merge and not subset and (group := routes.block_group(batch, n, dtype, tuning)):
         out, shared = _new_solution(a, k, vectors), group.block_bytes(dtype)
         kernel = Kernel("small/block.cu", "solve_in_block", (dtype, *group, shared))
@@ -55,15 +52,10 @@ def solve_whole(
     must_merge = options != default and n > options.leaf_size
     if not must_merge and (group := routes.warp_group(batch, n, dtype.itemsize, tuning)):
         out = _new_solution(a, k, vectors)
-        kernel = Kernel(
-            "small/warp.cu",
-            "solve_in_warp",
-            (dtype, *group, vectors, n == group.size <= FULL_UP_TO),
-        )
-        blocks = ceil_div(batch, 32 // group.lanes)
-        queue.launch(
-            kernel, blocks, 32, triangle(a, lower), batch, n, lowest, k, upside_down, sorts, out
-        )
+        is_full = n == group.size <= FULL_UP_TO
+        kernel = Kernel("small/warp.cu", "solve_in_warp", (dtype, *group, vectors, is_full))
+        given = triangle(a, lower), batch, n, lowest, k, upside_down, sorts, out
+        queue.launch(kernel, ceil_div(batch, 32 // group.lanes), 32, *given)
         return out
     return None
 

@@ -74,9 +74,8 @@ def _quickest(
         column = _column_time(batch, team, clustered, times, tuning)
         for end in ends:
             time, rest = _quickest(batch, end, dtype, tuning, device) if end > 1 else (0, ())
-            columns = (n - end) * _shrunk(
-                times, (n + end) / 2 / team.width
-            ) + tuning.handover_columns
+            filled = (n + end) / 2 / team.width
+            columns = (n - end) * _shrunk(times, filled) + tuning.handover_columns
             time += columns * column + tuning.launch_microseconds
             if time < best[0]:
                 best = time, (Link(team, clustered, n - end), *rest)

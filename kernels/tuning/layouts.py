@@ -72,9 +72,8 @@ class TriangleTeam(NamedTuple):
         down, across, rows, columns = self.down, self.across, self.rows, self.columns
         spilled = sum(row // (rows // columns) + 1 for row in range(self.held_rows, rows))
         entries = (rows + columns) * self.threads + rows * down + (4 * columns + 8) * across
-        size = self.threads * (16 * ceil_div(spilled * itemsize, 16) + 1) + 128 * (
-            down + across + 1
-        )
+        size = self.threads * (16 * ceil_div(spilled * itemsize, 16) + 1)
+        size += 128 * (down + across + 1)
         if self.blocks > 1:
             entries += (4 * columns + 8) * (rows // columns) * down
             entries += 2 * (2 * rows * down + columns * across)

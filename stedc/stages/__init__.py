@@ -43,9 +43,6 @@ class Fused(NamedTuple):
     as_dense: Any = None  # (d, e) gives lower triangles for `whole`, up to that order
 
 
-NOTHING_FUSED = Fused()
-
-
 class Reject(Protocol):
     def __call__(self, result: Result, info: Array, /) -> Result: ...
 
@@ -188,7 +185,7 @@ class Stages:
     tree: Callable[[Array, Array, bool], Solved]
 
     # `replace` copies neither of these, so no fused kernel or replay can pass by a swapped stage.
-    fused: Fused = field(default=NOTHING_FUSED, init=False)
+    fused: Fused = field(default=Fused(), init=False)
     replay: Replay | None = field(default=None, init=False)
     # The stages that need no check. `replace` copies this field; None stands for all given here.
     trusted: Mapping[str, object] | None = field(default=None, repr=False)

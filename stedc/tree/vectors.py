@@ -55,9 +55,8 @@ def _place_deflated(merge: Merge, v: Array, side: int, out: Array) -> None:
             own, p = v.take(source[chain], axis=1, mode="clip") * inside[chain], chain[1:]
             before, gathered = np.cumsum(own * z[chain], axis=1)[:, :-1], deflation.gathered[0, p]
             length = np.hypot(gathered, z[p])
-            out[:, column[p]] = before * (z[p] / length / gathered) - own[:, 1:] * (
-                gathered / length
-            )
+            c, s = z[p] / length, gathered / length
+            out[:, column[p]] = before * (c / gathered) - own[:, 1:] * s
 
 
 def update_vectors(merge: Merge, strip: slice | Array = slice(None)) -> Array:

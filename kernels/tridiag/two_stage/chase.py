@@ -45,6 +45,5 @@ def chase_sweeps(
         out = tuple(None if x is None else x[some] for x in (d, e, kept, rest))
         arguments = band[some], n, width, sweeps, blocks, stored, inboxes, out
         queue.launch(kernel, count * blocks, Chase.THREADS, *arguments)
-    return Reduction(
-        d, e, None if kept is None else Sweeps(factor_sweeps(kept), sweeps, tuning)
-    ), rest
+    q = None if kept is None else Sweeps(factor_sweeps(kept), sweeps, tuning)
+    return Reduction(d, e, q), rest

@@ -29,16 +29,13 @@ class Sweeps(NamedTuple):
     def apply(self, z: Array) -> Array:
         (batch, n, columns), dtype = z.shape, self.blocks.dtype
         z = contiguous(z, dtype)
-        slabs = ceil_div(
-            columns,
-            SweepPass.WARPS * SweepPass.REAL_COLUMNS_PER_WARP // (1 + (dtype.kind == "c")),
-        )
+        per_warp = SweepPass.REAL_COLUMNS_PER_WARP // (1 + (dtype.kind == "c"))
+        slabs = ceil_div(columns, SweepPass.WARPS * per_warp)
         passes = count_passes(self.sweeps)
         per_pass = batch * slabs
         blocks = passes * per_pass
-        interval_bits = (
-            routes.report_interval(count_positions(n), per_pass, self.tuning).bit_length() - 1
-        )
+        interval = routes.report_interval(count_positions(n), per_pass, self.tuning)
+        interval_bits = interval.bit_length() - 1
         counters = queue.zeros(1 + blocks, np.uint32)
         shared_bytes = partial(SweepPass.shared_bytes, real_dtype(dtype).itemsize)
         buffers = 1 + (shared_bytes(2) <= self.tuning.device.shared_bytes)

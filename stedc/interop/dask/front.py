@@ -26,11 +26,8 @@ def solve(call: Call, operands: Arrays) -> Any:
     if any(isnan(length) for x in arrays if x is not None for length in x.shape):
         raise ValueError("the sizes of the chunks are unknown: call compute_chunk_sizes() first")
     call, layout, first = call._replace(overwrite=()), layout_of(call, arrays), arrays[0]
-    if (
-        _is_cut(first, 2)
-        and not (layout.batch and _fits_a_chunk(first, 2))
-        and tiled.takes(call, first)
-    ):
+    stays_in_tiles = _is_cut(first, 2) and not (layout.batch and _fits_a_chunk(first, 2))
+    if stays_in_tiles and tiled.takes(call, first):
         return tiled.solve_each(call, first, layout.operands[0].dtype)
     pairs = zip(arrays, call.operation.operands, strict=True)
     return solve_chunks(call, [x if x is None else _whole(x, own.rank) for x, own in pairs], layout)
@@ -41,9 +38,8 @@ def _is_cut(x: da.Array, rank: int) -> bool:
 
 
 def _fits_a_chunk(x: da.Array, rank: int) -> bool:
-    return prod(x.shape[x.ndim - rank :]) * x.itemsize <= parse_bytes(
-        config.get("array.chunk-size")
-    )
+    size = prod(x.shape[x.ndim - rank :]) * x.itemsize
+    return size <= parse_bytes(config.get("array.chunk-size"))
 
 
 def _whole(x: da.Array, rank: int) -> da.Array:

@@ -53,10 +53,8 @@ def _layout(call: Call, operands: Arrays, eager: bool) -> Layout:
 
 def _together(operands: Arrays) -> Arrays:
     """All as tensors. A NumPy array goes to their device, and so does a number on the CPU."""
-    if (
-        len({x.device if isinstance(x, Tensor) else type(x) for x in operands if x is not None})
-        == 1
-    ):
+    homes = {x.device if isinstance(x, Tensor) else type(x) for x in operands if x is not None}
+    if len(homes) == 1:
         return operands
     given = [x for x in operands if isinstance(x, Tensor)]
     check_together(given[0], operands)
