@@ -7,7 +7,9 @@ from typing import Any
 
 from stedc import stage_table
 from stedc.kernels.launch.batching import solve_replayed
+from stedc.kernels.launch.pausing import begin_replayed
 from stedc.kernels.small import solve
+from stedc.kernels.sturm import bisect, twisted
 from stedc.kernels.tree import level
 from stedc.kernels.tridiag.one_stage import reduction
 from stedc.kernels.tridiag.two_stage import reduction as two_stage
@@ -15,7 +17,7 @@ from stedc.kernels.tuning import families, routes
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Reduction
-from stedc.stages import Fused, Stages
+from stedc.stages import Fused, Stages, Sturm
 from stedc.stages.contracts import Stage
 from stedc.tree.options import DEFAULT_OPTIONS, Options
 
@@ -47,12 +49,17 @@ def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS
     twins = {name: _twin(function) for name, function in stage_table.NUMPY.items()}
     twins["tridiagonalize"] = tridiagonalize
     twins |= {name: tuned(x) for name, x in twins.items() if "tuning" in signature(x).parameters}
+    sturm = Sturm(
+        bisect.count_up_to, tuned(bisect.bisect), twisted.twisted_vectors, twisted.mend_tails
+    )
     return stage_table.assemble("cuda", twins, options).fusing(
         Fused(
             whole=tuned(solve.solve_whole, options=options),
             level=tuned(level.merge_in_blocks, options=options),
             ql_up_to=solve.ql_up_to(options, tuning or H100),  # no family changes it
             as_dense=solve.as_dense,
+            sturm=sturm if options == DEFAULT_OPTIONS["cuda"] else None,
+            pausing=begin_replayed,
         ),
         replay=solve_replayed,
     )

@@ -31,6 +31,7 @@ PATIENCE = 16  # from this secular iteration on, every other step halves the bra
 # A direction u that is a share s of B's norm is dependent if uᴴ A u is within the first of these
 # times s ‖A‖, and ‖A u‖² within the second times s ‖A‖².
 DEPENDENT_ENERGY, DEPENDENT_FORCE = 100, 10
+PIVOT_FLOOR = 2.0**-400  # a smaller pivot of a scaled T - x I counts as minus this
 FAINT = 2.0**-40  # a small matrix's column with a smaller sum of squares is boosted
 
 

@@ -19,6 +19,8 @@ from stedc.status import raise_failure
 
 R = TypeVar("R")
 Arrays = Sequence[Array]  # None stands for an absent operand, or for a derivative of zero
+Pipeline = Callable[..., Any]
+Window = tuple[float, float]  # the values above the first, and up to the second
 
 
 class Spec(NamedTuple):
@@ -85,6 +87,8 @@ class Operation:
             the stages' device. Unless it `waits`, the GPU's stages trace and replay it.
         formula: (algebra, call, *operands) computes in the caller's own library. Without
             `derivatives` that library differentiates it, and it heeds `call.raises` itself.
+        shortcut: (call, *specs) gives a pipeline that is quicker by waiting for the GPU, or None.
+            Only a call that raises takes it, since that waits anyway.
         check: (results, options, the batch index of their first matrix) raises for a failure.
         rehearse: for an operation that shows the whole batch to a caller's function, so that it
             may not be joined to another. (options, xp, *specs) stands for `results` where a batch
@@ -99,6 +103,7 @@ class Operation:
     formula: Any = None
     waits: bool = False
     derivatives: Derivatives | None = None
+    shortcut: Callable[..., Pipeline | None] | None = None
     check: Callable[..., None] = lambda results, _, corner: raise_failure(results.info, corner)
     rehearse: Callable[..., Any] | None = None
 
@@ -132,6 +137,8 @@ class Call(NamedTuple):
     overwrite: tuple[bool, ...] = ()  # what the caller allows, for the options' field of this name
     check_finite: bool = False  # whether NaN or infinity anywhere raises ValueError
     as_scipy: bool = False  # whether dtypes are converted as SciPy does it
+    # The caller keeps only the eigenvalues in here, so a shortcut's results may lack others.
+    window: Window | None = None
 
     def layout(self, given: Sequence[Any]) -> Layout:
         """For operands with these (shape, dtype), or None. It raises if they do not fit."""
@@ -151,6 +158,10 @@ class Call(NamedTuple):
         specs = [x and Spec(x.shape, chosen.get(own.dtype, x.dtype)) for own, x in pairs]
         results = self.operation.results(self.options, *specs)
         return Layout(_common_batch(declared, specs), specs, results)
+
+    def shortcut(self, layout: Layout) -> Pipeline | None:
+        choose = self.operation.shortcut
+        return choose(self, *layout.operands) if choose and self.raises else None
 
     def check(self, results: Any, corner: tuple[int, ...] = ()) -> None:
         self.operation.check(results, self.options, corner)

@@ -31,6 +31,7 @@ class Wanted(NamedTuple):
     tolerance: Tolerance | None = None  # of a check of symmetry
     hermitian_eps: float | None = None  # the entries' eps, to check that they are Hermitian at all
     overwrite: tuple[bool, ...] = (False, False)  # for A and B
+    tails: bool = False  # whether the tiny entries at the eigenvectors' ends must keep their digits
     type: int = 1
     sigma: float | None = None
     rcond: float | None = None
@@ -38,41 +39,40 @@ class Wanted(NamedTuple):
     def columns(self, n: int) -> slice:
         return slice(0, n) if self.subset is None else slice(self.subset[0], self.subset[1] + 1)
 
+    def indices(self, n: int) -> range:
+        return range(n)[self.columns(n)]
+
+
+class Reduced(NamedTuple):
+    """Any input as tridiagonal matrices, with all that leads back from those."""
+
+    reduction: Reduction
+    scalings: tuple[Scaled, ...] = ()
+    rows: Array | None = None  # of `Sorted`
+    upside_down: bool = False
+
 
 def solve_dense(
     a: Array, wanted: Wanted, stages: Stages, from_last: bool | None = None, sorts: bool = True
 ) -> Solution:
-    """Eigenpairs of a (batch, n, n), read from one triangle (LAPACK: syevd, heevd).
-
-    The reduction starts at the first row or `from_last`. LAPACK starts at the last for an upper
-    triangle, and users grade their matrices to suit, so that is the default. The stages always
-    start at the first, and then get the rows and columns in reverse.
-    """
-    lower, vectors = wanted.lower, wanted.vectors
-    if from_last := not lower if from_last is None else from_last:
-        a, lower = a[:, ::-1, ::-1], not lower
-    if solution := stages.fused.whole(a, lower, vectors, wanted.subset, from_last, sorts):
-        return solution
-    scaled = stages.scale(a, lower, wanted.overwrite[0])
-    a, rows = stages.sort_rows(scaled.a) if sorts else (scaled.a, None)
-    torn, solved = _solve_reduced(stages.tridiagonalize(a, vectors), wanted, stages)
-    if solved.v is not None:
-        v = stages.restore_rows(solved.v, rows) if sorts else solved.v
-        solved = solved._replace(v=v[:, ::-1] if from_last else v)
-    return stages.finish(solved, (scaled, torn))
+    """Eigenpairs of a (batch, n, n), read from one triangle (LAPACK: syevd, heevd)."""
+    if not wanted.tails or a.shape[1] <= stages.fused.ql_up_to:
+        seen, lower, turned = _from_corner(a, wanted.lower, from_last)
+        if solution := stages.fused.whole(
+            seen, lower, wanted.vectors, wanted.subset, turned, sorts
+        ):
+            return solution
+    return solve_reduced(reduce_dense(a, wanted, stages, from_last, sorts), wanted, stages)
 
 
 def solve_band(band: Array, wanted: Wanted, stages: Stages) -> Solution:
     """Eigenpairs of the band matrices (batch, n, b + 1) (LAPACK: sbevd, hbevd)."""
-    scaled = stages.scale_band(band)
-    torn, solved = _solve_reduced(stages.chase(scaled.a, wanted.vectors), wanted, stages)
-    return stages.finish(solved, (scaled, torn))
+    return solve_reduced(reduce_band(band, wanted, stages), wanted, stages)
 
 
 def solve_tridiagonal(d: Array, e: Array, wanted: Wanted, stages: Stages) -> Solution:
     """Eigenpairs of the tridiagonal matrices d (batch, n), e (batch, n - 1) (LAPACK: stedc)."""
-    torn, solved = _solve_reduced(Reduction(d, e, None), wanted, stages)
-    return stages.finish(solved, (torn,))
+    return solve_reduced(Reduced(Reduction(d, e, None)), wanted, stages)
 
 
 def solve_tree(d: Array, e: Array, vectors: bool, stages: Stages) -> Solved:
@@ -81,17 +81,61 @@ def solve_tree(d: Array, e: Array, vectors: bool, stages: Stages) -> Solved:
     return Solved(w, v, (info == 0).astype(info.dtype))
 
 
-def _solve_reduced(reduction: Reduction, wanted: Wanted, stages: Stages) -> tuple[Torn, Solved]:
-    (d, e, q), n = reduction, reduction.d.shape[1]
+def reduce_dense(
+    a: Array, wanted: Wanted, stages: Stages, from_last: bool | None = None, sorts: bool = True
+) -> Reduced:
+    a, lower, upside_down = _from_corner(a, wanted.lower, from_last)
+    scaled = stages.scale(a, lower, wanted.overwrite[0])
+    a, rows = stages.sort_rows(scaled.a) if sorts else (scaled.a, None)
+    return Reduced(stages.tridiagonalize(a, wanted.vectors), (scaled,), rows, upside_down)
+
+
+def reduce_band(band: Array, wanted: Wanted, stages: Stages) -> Reduced:
+    scaled = stages.scale_band(band)
+    return Reduced(stages.chase(scaled.a, wanted.vectors), (scaled,))
+
+
+def _from_corner(a: Array, lower: bool, from_last: bool | None) -> tuple[Array, bool, bool]:
+    """The matrices as the stages see them, whether by their lower triangle, and whether reversed.
+
+    The reduction starts at the first row or `from_last`. LAPACK starts at the last for an upper
+    triangle, and users grade their matrices to suit, so that is the default. The stages always
+    start at the first, and then get the rows and columns in reverse.
+    """
+    from_last = not lower if from_last is None else from_last
+    return (a[:, ::-1, ::-1], not lower, True) if from_last else (a, lower, False)
+
+
+def solve_reduced(reduced: Reduced, wanted: Wanted, stages: Stages) -> Solution:
+    (d, e, _), n = reduced.reduction, reduced.reduction.d.shape[1]
     if stages.has_own_tree:
-        torn = stages.tear(d, e, max(n, 2))  # into one leaf: scaled, finite and without padding
+        torn = one_leaf(d, e, stages)
         w, v, converged = stages.tree(torn.d.copy(), torn.e[:, :-1].copy(), wanted.vectors)
         columns = wanted.columns(n)
         solved = Solved(w[:, columns], None if v is None else v[:, :, columns], converged)
     else:
         torn = stages.tear(d, e, stages.leaf_size)
         solved = climb_tree(torn, n, wanted, stages)
-    return torn, solved if q is None else solved._replace(v=q.apply(solved.v))
+    return transform_back(reduced, torn, solved, wanted, stages)
+
+
+def one_leaf(d: Array, e: Array, stages: Stages) -> Torn:
+    """The matrices scaled and finite, but with no tear and no padding."""
+    return stages.tear(d, e, max(d.shape[1], 2))
+
+
+def transform_back(
+    reduced: Reduced, torn: Torn, solved: Solved, wanted: Wanted, stages: Stages
+) -> Solution:
+    """The input's eigenpairs from those of the torn tridiagonal matrices."""
+    (d, e, q), v = reduced.reduction, solved.v
+    if v is not None:
+        if wanted.tails and stages.fused.sturm:
+            v = stages.fused.sturm.mend_tails(*one_leaf(d, e, stages)[:2], solved.w, v)
+        v = v if q is None else q.apply(v)
+        v = v if reduced.rows is None else stages.restore_rows(v, reduced.rows)
+        v = v[:, ::-1] if reduced.upside_down else v
+    return stages.finish(solved._replace(v=v), (*reduced.scalings, torn))
 
 
 def climb_tree(torn: Torn, n: int, wanted: Wanted, stages: Stages) -> Solved:
@@ -99,7 +143,7 @@ def climb_tree(torn: Torn, n: int, wanted: Wanted, stages: Stages) -> Solved:
     # The padding's eigenvalues are the largest, so its rows and columns both come last.
     columns = wanted.columns(n)
     if wanted.vectors and wanted.subset is not None:
-        solved, tree = _climb_keeping_records(torn, n, columns, stages)
+        solved, tree = climb_keeping_records(torn, n, columns, stages)
         return solved._replace(v=tree.vectors(columns, stages))
     spectrum, v = _climb(torn, n, wanted.vectors, stages)
     return Solved(spectrum.w[:, columns], None if v is None else v[:, :n, :n], spectrum.converged)
@@ -116,15 +160,6 @@ class TreeRecords(NamedTuple):
         return stages.select(self.merges, self.leaves_v, columns)[:, : self.n]
 
 
-def solve_deferring_vectors(
-    scaled: Scaled, d: Array, e: Array, columns: slice, stages: Stages
-) -> tuple[Solution, TreeRecords]:
-    """Those eigenvalues of reduced matrices, for a caller who forms the vectors a few at a time."""
-    torn = stages.tear(d, e, stages.leaf_size)
-    solved, tree = _climb_keeping_records(torn, d.shape[1], columns, stages)
-    return stages.finish(solved, (scaled, torn)), tree
-
-
 def _climb(torn: Torn, n: int, vectors: bool, stages: Stages) -> tuple[Spectrum, Array]:
     """All eigenvectors or none: each level's records are used at once, and dropped."""
     spectrum, v = stages.leaves(torn, vectors)
@@ -138,7 +173,7 @@ def _climb(torn: Torn, n: int, vectors: bool, stages: Stages) -> tuple[Spectrum,
     return spectrum, v
 
 
-def _climb_keeping_records(
+def climb_keeping_records(
     torn: Torn, n: int, columns: slice, stages: Stages
 ) -> tuple[Solved, TreeRecords]:
     """No level is fused here, since a fused one keeps its records on chip."""

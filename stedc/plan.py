@@ -84,7 +84,11 @@ class Plan:
             raise ValueError(f"a plan needs at least one entry, got shape {arrays[0].shape}")
         runtime().require_device()
         given = tuple(x and (*x, TracedArray.new(*x).strides) for x in layout.operands)
-        if not (prepared := prepare(call._replace(overwrite=()), given, runtime().device())):
+        if not (
+            prepared := prepare(
+                call._replace(overwrite=(), raises=False), given, runtime().device()
+            )
+        ):
             shapes = [x.shape for x in layout.operands if x]
             raise ValueError(
                 "a plan runs the GPU's stock stages, and each of its arrays has the whole batch or "

@@ -7,6 +7,7 @@ blocks of all matrices share the leading axis: block j of matrix i is row i * bl
 A band with b subdiagonals is stored as (batch, n, b + 1), with band[:, i, k] = A[i + k, i].
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from stedc.status import LinearSolution as LinearSolution
@@ -312,9 +313,21 @@ class Solved(NamedTuple):
     Attributes:
         w: (batch, k), ascending, where k is n unless a subset is wanted
         v: (batch, n, k), with orthonormal columns; None if no vectors were asked for
-        converged: (batch,), int32: 0 fails the matrix with `info` -4
+        converged: (batch,), int32: 0 fails the matrix with `info` -4. None if nothing iterated.
     """
 
     w: Array
     v: Array | None
     converged: Array
+
+
+class Paused(NamedTuple):
+    """A solve that has found its eigenvalues, and has yet to learn which vectors are wanted.
+
+    Attributes:
+        found: a `Solution` without vectors
+        resume: gives the `Solution` for a range of indices. It may be called once.
+    """
+
+    found: Solution
+    resume: Callable[[range], Solution]

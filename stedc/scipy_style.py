@@ -21,6 +21,8 @@ _STANDARD_DRIVERS = ("ev", "evd", "evr", "evx")
 _PENCIL_DRIVERS = ("gv", "gvd", "gvx")
 _TRIDIAGONAL_DRIVERS = ("auto", "stemr", "sterf", "stebz", "stev", "stevd")
 _WITHOUT_SUBSETS = ("ev", "evd", "gv", "gvd", "sterf", "stev", "stevd")
+# With QL or inverse iteration, the tiny entries at the ends of an eigenvector keep their digits.
+_KEEPING_TAILS = ("ev", "evx", "gv", "gvx", "stev", "stebz")
 
 
 @spelling
@@ -46,7 +48,9 @@ def eigh(
     With a positive definite `b`, `type` 1 is a v = w b v, 2 is a b v = w v, and 3 is b a v = w v.
     `subset_by_index` keeps lo <= index <= hi, and `subset_by_value` keeps lo < w <= hi. Only
     `check_finite` reads the other triangle. Every `driver` that SciPy allows for the call is served
-    by divide and conquer. `device` is "cpu" or "cuda"; by default, where `a` lives. `stages`
+    by divide and conquer; with "ev", "evx", "gv" and "gvx" the tiny entries at the ends of a Jacobi
+    matrix's eigenvectors keep their digits, as they do in SciPy.
+    `device` is "cpu" or "cuda"; by default, where `a` lives. `stages`
     run in place of the stock ones.
 
     `sigma` is that of `sygvd`, for a B that is only semidefinite.
@@ -67,9 +71,9 @@ def eigh(
     options: dict[str, Any] = {"lower": lower, "stages": stages, "device": device}
     options["overwrite_a"] = overwrite_a
     if b is None:
-        return _bound(syevd, [a], options, eigvals_only, selection, check_finite)
+        return _bound(syevd, [a], options, eigvals_only, selection, check_finite, driver)
     options.update(type=type, sigma=sigma, overwrite_b=overwrite_b)
-    return _bound(sygvd, [a, b], options, eigvals_only, selection, check_finite)
+    return _bound(sygvd, [a, b], options, eigvals_only, selection, check_finite, driver)
 
 
 @spelling
@@ -126,8 +130,9 @@ def eigh_tridiagonal(
 
     d is (..., n) and e is (..., n - 1). `select` is "a" for all pairs, "i" for the indices
     lo <= i <= hi of `select_range`, or "v" for the values lo < w <= hi. Every `lapack_driver` that
-    SciPy allows for the call is served by divide and conquer at full accuracy, so `tol` has no
-    effect. `device` is "cpu" or "cuda"; by default, where `d` lives. `stages` run in place of the
+    SciPy allows for the call is served at full accuracy, so `tol` has no effect. With "stev" and
+    "stebz", the tiny entries at the eigenvectors' ends keep their digits, which Gauss weights need.
+    `device` is "cpu" or "cuda"; by default, where `d` lives. `stages` run in place of the
     stock ones.
     """
     selection = checked_selection(select, select_range)
@@ -137,7 +142,7 @@ def eigh_tridiagonal(
     if lapack_driver == "sterf" and not eigvals_only:
         raise ValueError("lapack_driver 'sterf' cannot compute eigenvectors")
     options = {"stages": stages, "device": device}
-    return _bound(stevd, [d, e], options, eigvals_only, selection, check_finite)
+    return _bound(stevd, [d, e], options, eigvals_only, selection, check_finite, lapack_driver)
 
 
 @spelling
@@ -234,6 +239,7 @@ def _bound(
     eigvals_only: bool,
     selection: Selection,
     check_finite: bool,
+    method: str | None = None,
 ) -> Bound[Pairs]:
     """The driver's call, with SciPy's dtypes, errors and results."""
     first = as_operand(arrays[0])
@@ -246,4 +252,8 @@ def _bound(
         return pairs_of(between(solution, *selection.values) if selection.values else solution)
 
     call = call._replace(raises=True, check_finite=bool(check_finite), as_scipy=True)
+    if selection.values:
+        call = call._replace(window=selection.values)
+    if method in _KEEPING_TAILS and not eigvals_only:
+        call = call._replace(options=call.options._replace(tails=True))
     return Bound(call, operands, finish)

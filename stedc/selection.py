@@ -90,9 +90,12 @@ def between(solution: Solution, low: float, high: float) -> Solution:
             "a range of values gives results of unknown shape, so it cannot be lazy, mapped or "
             "traced: compute the eigenvalues, then give indices, as subset_by_index does"
         )
-    take = getattr(xp, "take_along_axis", None) or xp.take_along_dim
     with np.errstate(over="ignore"):  # a bound beyond the dtype's range becomes infinite
-        start, stop = (((w < inf) & (w <= bound)).sum(-1)[..., None] for bound in (low, high))
+        above, up_to = w > low, (w <= high) & (w < inf)
+    if 0 not in w.shape and (above & up_to).all():
+        return solution
+    take = getattr(xp, "take_along_axis", None) or xp.take_along_dim
+    start, stop = (x.sum(-1)[..., None] for x in (up_to & ~above, up_to))
     longest = int((stop - start).max()) if 0 not in start.shape else 0
     wanted = start + (w[..., :longest] == w[..., :longest]).cumsum(-1) - 1
     inside = wanted < stop

@@ -9,7 +9,8 @@ from typing import TypeVar
 from stedc import gpu, small, stage_table
 from stedc.arrays import device_of
 from stedc.records import Array
-from stedc.stages import Fused, Stages
+from stedc.stages import Fused, Stages, Sturm
+from stedc.sturm import bisect, twisted
 from stedc.tree.options import DEFAULT_OPTIONS, LARGEST_CUDA_LEAF, Options
 
 _LARGEST_INT32 = 2**31 - 1
@@ -78,7 +79,15 @@ def _whole_set(device: str, options: Options) -> Stages:
     if options != DEFAULT_OPTIONS[device]:
         return stages
     return stages.fusing(
-        Fused(whole=small.solve_whole, ql_up_to=small.QL_UP_TO, as_dense=small.as_dense)
+        Fused(
+            whole=small.solve_whole,
+            ql_up_to=small.QL_UP_TO,
+            as_dense=small.as_dense,
+            sturm=Sturm(
+                bisect.count_up_to, bisect.bisect, twisted.twisted_vectors, twisted.mend_tails
+            ),
+            pausing=lambda begin, inputs, *options: begin(*inputs, *options),
+        )
     )
 
 

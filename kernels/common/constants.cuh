@@ -22,6 +22,7 @@ constexpr int JACOBI_SWEEPS = 40;
 constexpr int PATIENCE = 16;
 constexpr int DEPENDENT_ENERGY = 100;
 constexpr int DEPENDENT_FORCE = 10;
+constexpr double PIVOT_FLOOR = 3.8725919148493183e-121;
 constexpr double FAINT = 9.094947017729282e-13;
 
 template <class Real>

@@ -48,13 +48,18 @@ class Schedule(NamedTuple):
 
     def solve(self, inputs: Sequence[Array | None], shapes: Sequence[Any]) -> Any:
         """The record of results. All memory is allocated before any work is queued."""
-        (workspace, results), address = self.allocate(shapes), runtime().address
+        workspace, results = self.allocate(shapes)
+        self.run_on(workspace, results, inputs)
+        return self.chunks[0][1].results._make(results)
+
+    def run_on(self, workspace: Array, results: Sequence[Array], inputs: Sequence[Array]) -> None:
+        """`run` for arrays, any of which may be None."""
+        address = runtime().address
         self.run(
             0 if workspace is None else address(workspace),
             [0 if x is None else address(x) for x in results],
             [0 if x is None else address(x) for x in inputs],
         )
-        return self.chunks[0][1].results._make(results)
 
     def run(
         self, workspace: int, results: list[int], inputs: list[int], stream: int | None = None

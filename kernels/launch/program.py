@@ -16,17 +16,24 @@ from stedc.gpu import runtime
 from stedc.gpu.operations import Launch
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.tracing import Allocation, TracedArray
-from stedc.kernels.launch.workspace import NOWHERE, RESULTS, Place, pack
+from stedc.kernels.launch.workspace import NOWHERE, RESULTS, WORKSPACE, Place, pack
 
 
 class Program:
     """`solve(*inputs)`, which returns a named tuple of Nones and whole arrays that it allocated.
 
-    `aligned` promises that the results will lie at the start of allocations of their own.
+    `aligned` promises that the results will lie at the start of allocations of their own. A program
+    that goes on from an `earlier` one takes that one's workspace, results and inputs as its inputs.
     """
 
+    _places: dict[Allocation, Place]
+
     def __init__(
-        self, solve: Callable[..., Any], inputs: Sequence[TracedArray], aligned: bool
+        self,
+        solve: Callable[..., Any],
+        inputs: Sequence[TracedArray],
+        aligned: bool,
+        earlier: "Program | None" = None,
     ) -> None:
         self.results, self.operations = queue.trace(solve, *inputs)
         assert all(queue.is_whole(x) for x in self.results if x)
@@ -37,12 +44,16 @@ class Program:
             if aligned
             else None
         )
-        places, self.workspace_bytes = pack(lifetimes, given, host)
+        inherited = earlier._handed_over(RESULTS + len(self.results)) if earlier else {}
+        own = {x: steps for x, steps in lifetimes.items() if x not in inherited}
+        assert not earlier or own.keys().isdisjoint(earlier._places), "it was not held"
+        places, self.workspace_bytes = pack(own, given, host)
+        self._places, self._lifetimes = places | inherited, lifetimes
 
         def locate(word: queue.Operand) -> Place:
             if not isinstance(word, TracedArray):
                 return NOWHERE, word or 0
-            base, offset = places[word.allocation]
+            base, offset = self._places[word.allocation]
             return base, offset + word.offset
 
         located = [locate(word) for operation in self.operations for word in operation.words]
@@ -51,6 +62,14 @@ class Program:
         self._filled_for: list[int] = []  # the bases of those words, which a pool often gives again
         self._calls: list[Callable[[int], None]] = []
         self._lock = threading.Lock()
+
+    def _handed_over(self, first_input: int) -> dict[Allocation, Place]:
+        """What is still alive at the end, as the next program finds it."""
+        return {
+            x: (base - WORKSPACE + first_input, offset)
+            for x, (base, offset) in self._places.items()
+            if base != WORKSPACE or self._lifetimes[x].stop == len(self.operations)
+        }
 
     def run(
         self,

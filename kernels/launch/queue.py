@@ -59,11 +59,20 @@ def beside(function: Callable[..., T], *arguments: object) -> Callable[[], T]:
         _submit(Step(partial(_bind_forked, bind), words, what))
 
     def join() -> T:
-        in_use = [x for _, words, _ in operations for x in words if isinstance(x, TracedArray)]
-        _submit(Step(bind_join, list(in_use), None))
+        _submit(Step(bind_join, _arrays(operations), None))
         return result
 
     return join
+
+
+def hold_for(later: list[Step]) -> None:
+    """End a trace with a join, and keep all that it has used and that the `later` steps use too."""
+    used = {x.allocation for x in _arrays(_tracing.get() or [])}
+    _submit(Step(bind_join, [x for x in _arrays(later) if x.allocation in used], None))
+
+
+def _arrays(steps: list[Step]) -> list[Any]:
+    return [x for step in steps for x in step.words if isinstance(x, TracedArray)]
 
 
 def bind_fork(_: np.ndarray) -> Enqueue:

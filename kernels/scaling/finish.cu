@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(STRIP_THREADS)
   const int exponent = first.exponent[matrix] + (second.info ? second.exponent[matrix] : 0);
   const bool finite = first.info[matrix] == SOLVED && !(second.info && second.info[matrix]);
   const bool failed = out.store_eigenvalues(matrix, k, w + matrix * w_stride, exponent, finite,
-                                            converged[matrix], left == 0);
+                                            !converged || converged[matrix], left == 0);
   if (out.v)
     orient_columns(out.v + matrix * n * k, n, k, left, upside_down, failed,
                    [&](T entry, int) { return failed ? not_a_number<T>() : entry; });

@@ -165,6 +165,7 @@ H100 = Tuning(
     whole_update_up_to=2048,
     update_strip=1024,
     select_strip=256,
+    shifts_per_sm=192,
     cholesky_panel=256,
     substitution_rows={4: 128, 8: 128, 16: 64},
     scan_blocks_per_sm=4,

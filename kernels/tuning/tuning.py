@@ -73,6 +73,8 @@ class Tuning:
     update_strip: int  # columns of such a strip
     select_strip: int  # the fewest columns of a strip for a subset
 
+    shifts_per_sm: int  # whose Sturm counts take hardly longer than one
+
     # Pencils and definite systems.
     cholesky_panel: int  # rows that share a GEMM with all rows above them: a multiple of 32
     substitution_rows: ByItemsize[int]  # that one launch solves for: 32, 64, 96 or 128

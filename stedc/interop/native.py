@@ -78,14 +78,15 @@ def _in_general(call: Call, operands: Arrays) -> Any:
             allowed and _is_spare(i, operands, flat[i]) for i, allowed in enumerate(call.overwrite)
         )
         options = options._replace(overwrite=tuple(spare))
-    if operation.waits:
+    if shortcut := call.shortcut(layout):
+        found = shortcut(*flat, options, stages)
+    elif operation.waits:
         found = operation.pipeline(*flat, options, stages)
     else:
         found = run(operation.pipeline, flat, options, stages)
-    shapes = layout.each_result(lambda shape, _: shape)
     return found._make(
-        x if x is None else move(x, device_of(like)).reshape(shape)
-        for x, shape in zip(found, shapes, strict=True)
+        x if x is None else move(x, device_of(like)).reshape((*layout.batch, *x.shape[1:]))
+        for x in found
     )
 
 

@@ -18,7 +18,7 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn]) -> Solution:
     info = np.select(
         [
             np.any([scaling.info for scaling in scalings], axis=0),
-            solved.converged == 0,
+            solved.converged is not None and solved.converged == 0,
             ~np.isfinite(w).all(axis=1),
         ],
         [NOT_FINITE, NO_CONVERGENCE, OVERFLOWED],

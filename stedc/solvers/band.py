@@ -8,20 +8,23 @@ SciPy stores them in two ways, and the solver in a third. With b = 1, where * is
                                             a22  *
 """
 
+from functools import partial
+
 from stedc import pipeline
 from stedc.arrays import namespace
 from stedc.constants import MAX_BANDWIDTH
-from stedc.operation import Operand, Operation, Spec
+from stedc.operation import Call, Operand, Operation, Pipeline, Spec, Window
 from stedc.pipeline import Wanted
 from stedc.records import Array
 from stedc.scaling.finish import orient
+from stedc.solvers import windows
 from stedc.solvers.dense import eigenpairs
 from stedc.stages import Stages
 from stedc.status import Solution
 from stedc.stock import run
 
 
-def solve(a_band: Array, wanted: Wanted, stages: Stages) -> Solution:
+def solve(a_band: Array, wanted: Wanted, stages: Stages, window: Window | None = None) -> Solution:
     """A band enters the reduction at its second stage. One that is too wide for that is solved as
     dense, and so is a small one, which needs no tree."""
     band, xp = by_columns(a_band, wanted.lower), namespace(a_band)
@@ -30,10 +33,14 @@ def solve(a_band: Array, wanted: Wanted, stages: Stages) -> Solution:
     if any_flips := bool(flips.any()):
         band = xp.ascontiguousarray(xp.where(flips, mirrored(band), band))
     own = wanted._replace(lower=True, overwrite=(True,))
-    if band.shape[2] - 1 <= MAX_BANDWIDTH and band.shape[1] > stages.fused.ql_up_to:
-        w, v, info = run(pipeline.solve_band, [band], own, stages)
+    whole: Pipeline = pipeline.solve_band
+    reduce: windows.Reduce = pipeline.reduce_band
+    if band.shape[2] - 1 > MAX_BANDWIDTH or band.shape[1] <= stages.fused.ql_up_to:
+        band, whole, reduce = lower_triangles(band), pipeline.solve_dense, pipeline.reduce_dense
+    if window and stages.fused.pausing:
+        w, v, info = windows.solve(reduce, [band], own, stages, window)
     else:
-        w, v, info = run(pipeline.solve_dense, [lower_triangles(band)], own, stages)
+        w, v, info = run(whole, [band], own, stages)
     if v is not None and any_flips:
         v = orient(xp.where(flips, v[:, ::-1].conj(), v))
     if v is not None and not wanted.lower and band.dtype.kind == "c":  # that was the conjugate
@@ -86,4 +93,10 @@ def _results(wanted: Wanted, a: Spec) -> Solution:
     return eigenpairs(wanted, a.shape[-1], a.dtype)
 
 
-BAND = Operation("eig_banded", (Operand("a_band", 2),), Wanted, _results, solve, waits=True)
+def _shortcut(call: Call, a: Spec) -> Pipeline | None:
+    return partial(solve, window=call.window) if windows.pays(call, a.shape[-1]) else None
+
+
+BAND = Operation(
+    "eig_banded", (Operand("a_band", 2),), Wanted, _results, solve, waits=True, shortcut=_shortcut
+)

@@ -1,6 +1,7 @@
 """The eigenpairs of dense Hermitian matrices, and what the other eigensolvers share with them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from stedc import dtypes, pipeline
@@ -10,11 +11,23 @@ from stedc.calculus.eigenpairs import Eigenpairs
 from stedc.kernels.calculus import eigenpairs as kernel
 from stedc.kernels.calculus.algebra import Gradient
 from stedc.kernels.shapes import Calculus
-from stedc.operation import Arrays, Call, Derivatives, Operand, Operation, Point, Spec
+from stedc.operation import (
+    Arrays,
+    Call,
+    Derivatives,
+    Operand,
+    Operation,
+    Pipeline,
+    Point,
+    Spec,
+    Window,
+)
 from stedc.pipeline import Wanted
 from stedc.records import Array, Tolerance
+from stedc.solvers import windows
 from stedc.stages import Stages
 from stedc.status import Result, Solution
+from stedc.stock import run
 
 INFO = Spec((), "int32")
 
@@ -56,6 +69,20 @@ def solve(a: Array, wanted: Wanted, stages: Stages) -> Solution:
     return stages.reject(pipeline.solve_dense(a, wanted, stages), info)
 
 
+def _shortcut(call: Call, a: Spec) -> Pipeline | None:
+    return (
+        partial(_solve_in_window, window=call.window) if windows.pays(call, a.shape[-1]) else None
+    )
+
+
+def _solve_in_window(a: Array, wanted: Wanted, stages: Stages, window: Window | None) -> Solution:
+    if window is None or stages.fused.pausing is None:
+        return run(solve, [a], wanted, stages)
+    # Memory may still run out after the pause, and a must then be intact.
+    own = wanted._replace(overwrite=(False,))
+    return windows.solve(pipeline.reduce_dense, [a], own, stages, window)
+
+
 def fused(algebra: Algebra, v: Array, *others: Array | None) -> Any:
     """What runs one launch of `kernels.calculus` in place of dozens of the library's; or None."""
     run = algebra.fused(v, *others)
@@ -90,7 +117,9 @@ DERIVATIVES = Derivatives(
     complete=lambda wanted: wanted._replace(vectors=True, subset=None),
     cut=_cut,
 )
-DENSE = Operation("syevd", (Operand("a", 2),), Wanted, results, solve, derivatives=DERIVATIVES)
+DENSE = Operation(
+    "syevd", (Operand("a", 2),), Wanted, results, solve, derivatives=DERIVATIVES, shortcut=_shortcut
+)
 
 PAIRS = Operand("w", 1, "real"), Operand("v", 2)
 _SMALL_GRADIENT = Call(

@@ -54,7 +54,7 @@ def solve_shifted(a: Array, b: Array, wanted: Wanted, stages: Stages) -> Solutio
     mu, y, info = _solve_standard(c, Wanted(), stages, from_last=not lower)
     spectrum = Solution(mu, stages.recover(y, factor.u, 1), info)
     scaled = stages.scale_sides(b, rows, lower, 1, False)  # again, since C has taken its place
-    columns = range(n)[wanted.columns(n)]
+    columns = wanted.indices(n)
     (w, v, solved), rank, info = stages.invert(spectrum, scaled, factor, sigma, columns)
     solution = Solution(w, stages.scale_rows(v, rows, 1) if wanted.vectors else None, solved)
     solution = stages.finish_pencil(solution, shifted, scaled, factor._replace(info=info), 1)

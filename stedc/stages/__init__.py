@@ -32,6 +32,15 @@ Replay = Callable[..., Any]  # (solve, inputs, *options), whose launches it trac
 Merged = tuple[Spectrum, Array | None]
 
 
+class Sturm(NamedTuple):
+    """The functions of `stedc.sturm` for one device."""
+
+    count_up_to: Callable[[Array, Array, Array], Array]
+    bisect: Callable[[Array, Array, range], tuple[Array, Array]]
+    twisted_vectors: Callable[[Array, Array, Array], Array]
+    mend_tails: Callable[[Array, Array, Array, Array], Array]
+
+
 class Fused(NamedTuple):
     """Stands for a run of stock stages. A function returns None for shapes it leaves to them."""
 
@@ -41,6 +50,9 @@ class Fused(NamedTuple):
     level: Callable[[Spectrum, Torn, Array | None, int], Merged | None] = lambda *_: None
     ql_up_to: int = 0  # the order up to which `whole` makes no merge
     as_dense: Any = None  # (d, e) gives lower triangles for `whole`, up to that order
+    sturm: Sturm | None = None  # for a few eigenpairs of a long matrix, and for tiny components
+    # (begin, inputs, *options) runs a pipeline that returns a `Paused`, for a window of values
+    pausing: Callable[..., Any] | None = None
 
 
 class Reject(Protocol):

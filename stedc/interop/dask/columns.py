@@ -40,7 +40,9 @@ def solve_tree(
     d = xp.concatenate([ds[0], *(x[:, 1:] for x in ds[1:])], axis=1)
     e, columns = xp.concatenate(es, axis=1), slice(wanted.start, wanted.stop)
     scaled = Scaled(None, xp.full(1, exponent, np.int32), xp.zeros(1, np.int32))
-    (w, _, info), records = pipeline.solve_deferring_vectors(scaled, d, e, columns, stages)
+    torn = stages.tear(d, e, stages.leaf_size)
+    solved, records = pipeline.climb_keeping_records(torn, d.shape[1], columns, stages)
+    w, _, info = stages.finish(solved, (scaled, torn))
     raise_failure(info.reshape((1,) * len(index)), index)
     return SolvedTree(wanted.start, w[0], records if vectors else None)
 

@@ -36,7 +36,7 @@ def solve(call: Call, operands: Arrays) -> Any:
     operands = [spec and cast(x, getattr(torch, spec.dtype)) for x, spec in pairs]
     if operation.formula and not operation.derivatives:
         return operation.formula(ALGEBRA, call, *operands)
-    call = call._replace(overwrite=()) if call.overwrite else call
+    call = call._replace(overwrite=(), window=None) if call.overwrite or call.window else call
     if not eager:
         return OPERATORS.solve(call, operands, layout.results)
     if not tracked:  # an operator would only cost time

@@ -75,6 +75,8 @@ void __stcg(T* x, T value) {
 
 inline unsigned atomicAdd(unsigned* sum, unsigned x) { return std::exchange(*sum, *sum + x); }
 
+inline void atomicMax(unsigned long long* x, unsigned long long y) { *x = *x < y ? y : *x; }
+
 inline int atomicExch(int* x, int value) { return std::exchange(*x, value); }
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }

@@ -1,0 +1,1 @@
+"""The recurrences of `stedc.sturm` on the GPU."""
