@@ -22,7 +22,7 @@ from stedc.records import Array
 try:
     import cupy
 
-    from stedc.kernels.launch import driver
+    from stedc.kernels.launch import driver, staging
     from stedc.kernels.launch.driver import cuda
 except OSError as error:  # CuPy makes the folder of its cache as it is imported
     raise advice.about_cache(error) from None
@@ -127,15 +127,32 @@ class CupyRuntime(Runtime):
 
     def to_device(self, x: np.ndarray) -> Array:
         self.require_device()
-        return cupy.asarray(x)
+        if x.nbytes < staging.STAGED_FROM:
+            return cupy.asarray(x)
+        axes = np.argsort([-stride for stride in x.strides], kind="stable")  # as it lies in memory
+        source = np.ascontiguousarray(x.transpose(axes), x.dtype.newbyteorder("="))
+        copy = cupy.ndarray(source.shape, source.dtype)
+        self.synchronize()
+        staging.upload(source, copy)
+        return copy.transpose(np.argsort(axes).tolist())
 
-    def to_host(self, x: Array) -> np.ndarray:
+    def to_host(self, x: Array, out: np.ndarray | None = None) -> np.ndarray:
+        if x.nbytes >= staging.STAGED_FROM:
+            with self.on_device(self.ordinal(x)):
+                x, out = (
+                    cupy.ascontiguousarray(x),
+                    np.empty(x.shape, x.dtype) if out is None else out,
+                )
+                staging.map_pages(out, x)
+                self.synchronize()
+            staging.download(x, out)
+            return out
         context = self.context()
         if context == driver.primary_context(cupy.cuda.runtime.getDevice()):
-            return x.get()
+            return x.get(out=out)
         self.synchronize()  # CuPy copies in the primary context, and leaves that the current one
         try:
-            return x.get()
+            return x.get(out=out)
         finally:
             driver.call(cuda.cuCtxSetCurrent, context)
 

@@ -1,5 +1,6 @@
 """A call on NumPy or CuPy arrays, in which every adapter ends."""
 
+from functools import partial
 from math import prod
 from operator import matmul
 from typing import Any
@@ -9,23 +10,30 @@ import numpy as np
 from stedc.arrays import device_of, is_overwritable, move, namespace, on_device_of, widen
 from stedc.calculus.algebra import Algebra
 from stedc.gpu import runtime
+from stedc.interop import overlap
 from stedc.interop.prepared import fits, prepare
 from stedc.kernels.launch.batching import specs_of
 from stedc.operation import Arrays, Call, Layout, Operand, layout_of
 from stedc.records import Array
 from stedc.solvers.product import PRODUCT
+from stedc.stages import Stages
 from stedc.status import matrix_name
 from stedc.stock import choose_stages, run
+
+LARGE_FROM = 1 << 20  # bytes, from which a host array is quicker checked on the GPU
 
 
 def solve(call: Call, operands: Arrays) -> Any:
     """The results live where the first operand does."""
     like = operands[0]
     with on_device_of(like):
-        if call.check_finite:
-            require_finite(call, operands)
-        on_gpu = call.device == "cuda" or namespace(like) is not np
-        results = (on_gpu and _by_addresses(call, operands)) or _in_general(call, operands)
+        if _travels(call, like):
+            results = _from_host(call, operands)
+        else:
+            if call.check_finite:
+                require_finite(call, operands)
+            on_gpu = call.device == "cuda" or namespace(like) is not np
+            results = (on_gpu and _by_addresses(call, operands)) or _in_general(call, operands)
     if call.raises and call.operation.pipeline:
         call.check(results)
     return results
@@ -78,15 +86,54 @@ def _in_general(call: Call, operands: Arrays) -> Any:
             allowed and _is_spare(i, operands, flat[i]) for i, allowed in enumerate(call.overwrite)
         )
         options = options._replace(overwrite=tuple(spare))
+    return _with_batch_axes(_solved(call, layout, flat, options, stages), layout, device_of(like))
+
+
+def _solved(call: Call, layout: Layout, flat: Arrays, options: Any, stages: Stages) -> Any:
     if shortcut := call.shortcut(layout):
-        found = shortcut(*flat, options, stages)
-    elif operation.waits:
-        found = operation.pipeline(*flat, options, stages)
-    else:
-        found = run(operation.pipeline, flat, options, stages)
-    return found._make(
-        x if x is None else move(x, device_of(like)).reshape((*layout.batch, *x.shape[1:]))
-        for x in found
+        return shortcut(*flat, options, stages)
+    if call.operation.waits:
+        return call.operation.pipeline(*flat, options, stages)
+    return run(call.operation.pipeline, list(flat), options, stages)
+
+
+def _with_batch_axes(found: Any, layout: Layout, device: str) -> Any:
+    placed = (move(x, device) for x in found)
+    return found._make(x if x is None else x.reshape((*layout.batch, *x.shape[1:])) for x in placed)
+
+
+def _travels(call: Call, like: Array) -> bool:
+    """Whether the call takes a large host array to the GPU."""
+    is_large = namespace(like) is np and like.nbytes >= LARGE_FROM and call.operation.pipeline
+    return is_large and choose_stages(like, call.stages, call.device).device == "cuda"
+
+
+def _from_host(call: Call, operands: Arrays) -> Any:
+    """The GPU checks for NaN, which the host would take longer to do than the whole solve."""
+    layout, stages = layout_of(call, operands), choose_stages(operands[0], call.stages, "cuda")
+    if layout.is_empty:
+        return _in_general(call, operands)
+    declared = list(zip(call.operation.operands, layout.operands, strict=True))
+    flat = [
+        spec and _flat(x, own, spec.dtype, layout.batch, device_of(x))
+        for x, (own, spec) in zip(operands, declared, strict=True)
+    ]
+
+    def send(part: slice) -> Arrays:
+        sent = [
+            spec and _flat(x[part], own, spec.dtype, (part.stop - part.start,), "cuda")
+            for x, (own, spec) in zip(flat, declared, strict=True)
+        ]
+        if call.check_finite and not all(x is None or namespace(x).isfinite(x).all() for x in sent):
+            require_finite(call, operands)
+        return sent
+
+    solve = partial(_solved, call, layout, options=call.options, stages=stages)
+    parts = overlap.parts_of(flat[0])
+    if len(parts) == 1 or call.window or not stages.replay:
+        return _with_batch_axes(solve(send(slice(0, len(flat[0])))), layout, "cpu")
+    return _with_batch_axes(
+        overlap.solve_in_parts(send, solve, parts, layout.results), layout, "cpu"
     )
 
 

@@ -64,7 +64,7 @@ def test_a_green_context_has_its_own_limits_and_is_kept(card_of):
     whole = runtime.device()
 
     def copy_and_describe():
-        runtime.to_host(mock.Mock(get=lambda: double.cuCtxSetCurrent(PRIMARY)))
+        runtime.to_host(mock.Mock(nbytes=8, get=lambda out: double.cuCtxSetCurrent(PRIMARY)))
         return runtime.device()
 
     part = green._inside(copy_and_describe)

@@ -31,7 +31,7 @@ class StandIn(Runtime):
     reversed = False  # run blocks, warps and lanes from the last to the first
     overlapping = ()  # kernels whose blocks all run at once, though their launch does not ask it
     # The kernels get the caller's own memory and strides, as they do from a CuPy array.
-    to_device, to_host = staticmethod(np.asarray), staticmethod(np.array)
+    to_device = staticmethod(np.asarray)
 
     def __init__(self):
         self._allocations, self._kernel = weakref.WeakValueDictionary(), cache(compiler.load)
@@ -50,6 +50,15 @@ class StandIn(Runtime):
 
     def on_device(self, ordinal):
         return nullcontext()
+
+    def on_stream(self, ordinal, stream):
+        return nullcontext()
+
+    def to_host(self, x, out=None):
+        if out is None:
+            return np.array(x)
+        out[...] = x
+        return out
 
     def current_stream(self):
         return 0
