@@ -26,6 +26,7 @@ class Calculus:
 
 class Definite:
     BLOCK = 32  # rows that one warp factors
+    COUNTER_STRIDE = 32  # which gives each counter a cache line
 
 
 class Small:

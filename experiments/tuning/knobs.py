@@ -69,7 +69,9 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
     yield among("sweep_blocks_per_sm", (32, 64, 128), [*large, Probe(1, 6144, subset=(0, 99))])
     yield among("update_strip", (512, 1024, 2048), large)
     yield among("select_strip", (128, 256, 512), [Probe(1, 2048, subset=(0, 99))])
-    yield among("cholesky_panel", (128, 256, 512), [Probe(1, x, pencil=True) for x in (2048, 4096)])
+    yield among(
+        "dataflow_tiles_per_sm", (16, 32, 64), [Probe(1, x, pencil=True) for x in (2048, 4096)]
+    )
     yield among("scan_blocks_per_sm", (2, 4, 8), [Probe(1, 512), Probe(16, 512)])
     yield among("one_block_scans_up_to", (128, 256, 512), [Probe(1, 192), Probe(1, 384)])
     yield among("side_by_side_bytes", (8 << 20, 16 << 20, 32 << 20), large)
@@ -100,9 +102,8 @@ def _of_one_dtype(tuning: Tuning, itemsize: int) -> Iterator[Knob]:
         n, columns = min(n, 8192), 4 * 64 * sms
         probes = [Probe(ceil(columns / x), x, dtype) for x in (n * 3 // 4, n * 3 // 2)]
         yield Knob(("tiles_up_to", itemsize), [n // 2, n * 2], probes)
-    rows = [x for x in (32, 64, 128) if x != tuning.substitution_rows[itemsize]]
-    pencils = [x._replace(pencil=True) for x in (Probe(1, 1024, dtype), full(128))]
-    yield Knob(("substitution_rows", itemsize), [x for x in rows if x * itemsize <= 1024], pencils)
+    rows = [x for x in (64, 128, 256, 512) if x != tuning.fewest_dataflow_rows[itemsize]]
+    yield Knob(("fewest_dataflow_rows", itemsize), rows, [full(512)._replace(pencil=True)])
     for batch, n in tuning.one_stage_up_to[itemsize].items():
         probes = [Probe(batch, x, dtype) for x in (n - 128, n + 128)]
         yield Knob(("one_stage_up_to", itemsize, batch), [n - 256, n + 256], probes)

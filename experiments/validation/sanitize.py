@@ -108,7 +108,7 @@ def cases(
         gemm_in_runs(a, a, queue.empty((1, 3, 3), dtype), 100, "NC", tuning=stock)
 
     def definite(n: int) -> Any:
-        stages = cuda_stages(stock)
+        stages = cuda_stages(forcing.short_dataflow(stock))
         b = place(np.eye(n, dtype=dtype)[None] * n + matrix("uniform", n, dtype=dtype) / 2)
         return run_definite_solvers(build(n), b, stages)
 
@@ -161,6 +161,7 @@ def cases(
     yield partial(back, forcing.formed_q(stock), 11)
     yield partial(long_product, 403)
     if dtype.kind == "f":
+        yield partial(_sturm, cuda_stages(stock), place(np.ones((2, 70), dtype)))
         yield from _tree_cases(stock, size, lambda n: place(np.ones((1, n), dtype)))
     yield partial(dense, stock, 37, subset=(3, 9))
     yield partial(dense, stock, 7, subset=(3, 5), lower=False)
@@ -179,10 +180,23 @@ def cases(
     # Blocks that share a multiprocessor, and more positions than blocks.
     for multiprocessors, n in (1, 100), (1, 270), (3, 200):
         yield partial(banded, limited(stock, multiprocessors=multiprocessors), n)
-    for n in 8, 20, 40, 131:
+    for n in 8, 20, 40, 99:
         yield partial(definite, n)
     for n in 7, 27, 32:  # a block that is partly filled, one with spare threads, and a full one
         yield partial(derivatives, n)
+
+
+def _sturm(stages: Any, ones: Array) -> None:
+    sturm, (d, e) = (
+        stages.fused.sturm,
+        pipeline.one_leaf(ones, ones.reshape(-1)[:138].reshape(2, 69), stages)[:2],
+    )
+    wide, _ = sturm.bisect(d, e, range(5, 69))
+    sturm.count_up_to(d, e, wide)
+    sturm.twisted_vectors(d, e, wide)
+    pipeline.solve_tridiagonal(
+        d, e.reshape(-1)[:138].reshape(2, 69), pipeline.Wanted(tails=True), stages
+    )
 
 
 def _tree_cases(stock: Tuning, itemsize: int, ones: Callable[[int], Array]) -> Iterator[partial]:

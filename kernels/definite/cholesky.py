@@ -1,4 +1,4 @@
-"""B = Uᴴ U and solves with U, in blocks: cholesky.cu on the diagonal, and GEMMs elsewhere."""
+"""B = Uᴴ U and solves with U: as many rows as pay in one launch of tiles, and GEMMs between."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
 from stedc.kernels.shapes import Definite
+from stedc.kernels.tuning.routes import dataflow_rows
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Cholesky
 
@@ -15,41 +16,33 @@ THREADS, WARPS = 128, 4
 
 
 def cholesky(b: Array, *, tuning: Tuning) -> Cholesky:
-    """In place, a block of rows at a time (LAPACK: potrf).
-
-    A panel of several blocks takes the update from all rows above it at once. That leaves each
-    block a short product, where a long one with so few rows would not fill the card.
-    """
+    """In place. Each panel first takes the update from all rows above it (LAPACK: potrf)."""
     batch, n, _ = b.shape
-    info = queue.empty(batch, np.int32)
-    for start in range(0, n, BLOCK):
-        rows, panel = slice(start, min(start + BLOCK, n)), start - start % tuning.cholesky_panel
-        if start > panel:
-            _subtract_rows(b, slice(panel, start), rows)
-        elif start:
-            _subtract_rows(b, slice(start), slice(start, start + tuning.cholesky_panel))
-        block, kernel = b[:, rows, rows], Kernel(FILE, "factor_block", (b.dtype,))
-        queue.launch(kernel, batch, 32, row_major(block), block.shape[1], start, info)
-        if rows.stop < n:
-            solve_triangular(block, b[:, rows, rows.stop :], True, tuning)
+    info, height = queue.empty(batch, np.int32), dataflow_rows(batch, n, b.itemsize, tuning)
+    for start in range(0, n, height):
+        rows, right = slice(start, start + height), slice(start, n)
+        panel = b[:, rows, right]
+        if start:
+            queue.gemm(b[:, :start, rows], b[:, :start, right], panel, "CN", -1, 1)
+        kernel = Kernel(FILE, "factor_tiles", (b.dtype,))
+        tiles, counters = tiles_of(panel, waits=n - start > BLOCK)
+        queue.launch(kernel, tiles, 32, row_major(panel), *panel.shape[1:], start, counters, info)
     kernel = Kernel(FILE, "complete_factor", (b.dtype,))
     queue.launch(kernel, ceil_div(batch * n, WARPS), THREADS, b, batch * n, n, info)
     return Cholesky(b, info)
 
 
-def _subtract_rows(b: Array, done: slice, rows: slice) -> None:
-    right = slice(rows.start, None)
-    queue.gemm(b[:, done, rows], b[:, done, right], b[:, rows, right], "CN", -1, 1)
-
-
 def solve_triangular(u: Array, x: Array, adjoint: bool, tuning: Tuning) -> Array:
     """x = U⁻¹ x or U⁻ᴴ x, in place, by halves. A single u serves a whole batch."""
-    n, most = x.shape[1], tuning.substitution_rows[x.itemsize]
-    if n <= most:
-        substitute(u, x, adjoint)
+    batch, n, columns = x.shape
+    if n <= (height := dataflow_rows(batch, columns, x.itemsize, tuning)):
+        kernel, (tiles, counters) = (
+            Kernel(FILE, "solve_tiles", (x.dtype, adjoint)),
+            tiles_of(x, n > BLOCK),
+        )
+        queue.launch(kernel, tiles, 32, row_major(u), n, row_major(x), columns, counters)
         return x
-    half = most * ceil_div(n, 2 * most)
-    top, bottom = slice(0, half), slice(half, n)
+    top, bottom = halves(n, height)
     first, second = (top, bottom) if adjoint else (bottom, top)
     solve_triangular(u[:, first, first], x[:, first], adjoint, tuning)
     queue.gemm(u[:, top, bottom], x[:, first], x[:, second], "CN" if adjoint else "NN", -1, 1)
@@ -57,13 +50,20 @@ def solve_triangular(u: Array, x: Array, adjoint: bool, tuning: Tuning) -> Array
     return x
 
 
-def substitute(u: Array, x: Array, adjoint: bool, skipped: slice = slice(0, 0)) -> None:
-    """As `solve_triangular`, in one launch, for all columns of x but the `skipped` ones."""
-    (batch, n, width), gap = x.shape, skipped.stop - skipped.start
-    kernel, warps = Kernel(FILE, "substitute", (x.dtype, adjoint)), ceil_div(n, BLOCK)
-    blocks, shared = batch * ceil_div(width - gap, 32), warps * BLOCK * (BLOCK + 1) * x.itemsize
-    arguments = row_major(u), n, row_major(x), width - gap, skipped.start, gap
-    queue.launch(kernel, blocks, 32 * warps, *arguments, shared=shared)
+def halves(n: int, unit: int) -> tuple[slice, slice]:
+    middle = unit * ceil_div(n, 2 * unit)
+    return slice(0, middle), slice(middle, n)
+
+
+def tiles_of(x: Array, waits: bool) -> tuple[int, tuple]:
+    """How many there are, and the struct Counters."""
+    batch, rows, columns = len(x), *(ceil_div(length, BLOCK) for length in x.shape[1:])
+    shape = 1 + batch * columns, Definite.COUNTER_STRIDE
+    return batch * rows * columns, (
+        queue.zeros(shape, np.uint32) if waits else None,
+        batch,
+        columns,
+    )
 
 
 def row_major(x: Array) -> tuple:

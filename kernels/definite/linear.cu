@@ -2,8 +2,7 @@
 //
 // It solves (S A S + shift S^2) Y = S B T and returns S Y T^-1: see its NumPy twin.
 #include "common/views.cuh"
-#include "definite/cholesky.cuh"
-#include "definite/equilibrate.cuh"
+#include "definite/small.cuh"
 #include "scaling/finish.cuh"
 
 // The exponent of one entry of T, from the largest scaled exponent of its column of S B.
@@ -46,14 +45,14 @@ __global__ void scale_solutions(T* x, RowExponents rows, const int* lifts, Offse
 
 // U^H U x = b, with entry i of each in lane i.
 template <class T>
-INLINE T solve_in_lanes(const DiagonalBlock<T>& u, int n, T x) {
+INLINE T solve_in_lanes(const Square<T>& u, int n, T x) {
   const int i = lane_index();
   for (int k = 0; k < n; ++k) {
-    const T known = divided(from_lane(x, k), real(u[k][k]));
+    const T known = divided(from_lane(x, k), real(u[k][k]), real(u[k][BLOCK]));
     if (k <= i && i < n) x = i == k ? known : fma_no_ftz(-conj(u[k][i]), known, x);
   }
   for (int k = n - 1; k >= 0; --k) {
-    const T known = divided(from_lane(x, k), real(u[k][k]));
+    const T known = divided(from_lane(x, k), real(u[k][k]), real(u[k][BLOCK]));
     if (i <= k) x = i == k ? known : fma_no_ftz(-u[i][k], known, x);
   }
   return x;
@@ -64,20 +63,13 @@ template <class T>
 __global__ void __launch_bounds__(32)
     solve_definite_in_warp(Triangle<T> a, double shift, Strided<T> b, int n, int columns, T* x,
                            int* info) {
-  auto& u = static_shared<DiagonalBlock<T>>();
+  auto& u = static_shared<Square<T>>();
   const Offset matrix = blockIdx.x;
   const int lane = threadIdx.x;
   const bool live = lane < n;
-  const int s = live ? row_exponent(a(matrix, lane, lane), shift) : 0;
+  const SmallFactor<T> factor(u, a, matrix, n, shift);
+  const int s = factor.exponent, minor = factor.minor;
   Magnitude<T> of_input = 0, of_x = 0;
-  for (int i = 0; i < n; ++i) {
-    const int k = __shfl_sync(ALL_LANES, s, i) + s;
-    if (!live || i > lane) continue;
-    const T entry = a.lower ? conj_no_ftz(a(matrix, lane, i)) : a(matrix, i, lane);
-    of_input = max(of_input, magnitude(entry));
-    u[i][lane] = equilibrated(entry, i == lane, shift, k);
-  }
-  const int minor = factor_in_warp<T>(u, n);
 
   x += (matrix * n + lane) * columns;
   for (int column = 0; column < columns; ++column) {
@@ -88,7 +80,7 @@ __global__ void __launch_bounds__(32)
     of_input = max(of_input, magnitude(given)), of_x = max(of_x, magnitude(found));
     if (live) x[column] = found;
   }
-  const bool finite = is_finite<T>(group_max<32>(of_input));
+  const bool finite = is_finite<T>(group_max<32>(of_input)) && factor.finite;
   const int solved = status_of<T>(finite, true, group_max<32>(of_x));
   const int status = finite && minor ? minor : solved;
   if (lane == 0) info[matrix] = status;

@@ -1,33 +1,34 @@
 // The parts of a pencil's reduction to a standard problem that are not GEMMs or substitutions.
-#include "common/collectives.cuh"
 #include "common/tiles.cuh"
-#include "common/views.cuh"
+#include "definite/dataflow.cuh"
 
 using namespace shapes::Passes;
 
 // visit(entry, t, i, j) for entry (i, j) of a tile (t = 0) and of its mirror image (t = 1).
 template <class T, class Visit>
-INLINE void for_each_in_pair(T* a, int n, TilePair pair, Visit visit) {
+INLINE void for_each_in_pair(RowMajor<T> a, int n, TilePair pair, Visit visit) {
 #pragma unroll
   for (int m = 0; m < 2 * TILE / WARPS; ++m) {
     const int t = m % 2, i = m / 2 * WARPS + warp_index(), j = lane_index();
     const int row = (t ? pair.high : pair.low) * TILE + i;
     const int column = (t ? pair.low : pair.high) * TILE + j;
-    if (row < n && column < n) visit(a[Offset(row) * n + column], t, i, j);
+    if (row < n && column < n) visit(a(0, row, column), t, i, j);
   }
 }
 
-// A block takes a tile and its mirror image, and leaves (A + A^H) / 2.
+// A block takes a tile and its mirror image, and leaves (A + A^H) / 2, or A `from_lower`.
 template <class T>
-__global__ void __launch_bounds__(THREADS) make_hermitian(T* a, int n) {
+__global__ void __launch_bounds__(THREADS) make_hermitian(RowMajor<T> a, int n, int from_lower) {
   auto& tiles = static_shared<T[2][TILE][TILE + 1]>();
   const int side = ceil_div(n, TILE), pairs = side * (side + 1) / 2;
   const TilePair pair = tile_pair(blockIdx.x % pairs);
-  a += Offset(blockIdx.x / pairs) * n * n;
+  a.data += blockIdx.x / pairs * a.matrix_stride;
   for_each_in_pair(a, n, pair, [&](T entry, int t, int i, int j) { tiles[t][i][j] = entry; });
   __syncthreads();
   for_each_in_pair(a, n, pair, [&](T& entry, int t, int i, int j) {
-    entry = RealOf<T>(0.5) * (tiles[t][i][j] + conj(tiles[1 - t][j][i]));
+    const T own = tiles[t][i][j], mirrored = conj(tiles[1 - t][j][i]);
+    const bool is_lower = pair.low == pair.high ? i >= j : t;
+    entry = !from_lower ? RealOf<T>(0.5) * (own + mirrored) : is_lower ? own : mirrored;
   });
 }
 
@@ -48,92 +49,54 @@ __global__ void __launch_bounds__(THREADS)
     if (left + i < columns && top + j < rows) out(matrix, left + i, top + j) = conj(tile[j][i]);
 }
 
-// U^-H A U^-1 for a diagonal block of at most SIDE * OWN rows (LAPACK: sygs2).
+// U^-H A U^-1 from the upper triangle of A to the lower one, a warp to a tile (LAPACK: sygst).
 //
-// A thread holds OWN x OWN entries of the upper triangle, SIDE apart. Step k finishes the diagonal
-// entry k, and updates the rows below it. The rows above it are still being divided by U from the
-// right, and take their step for column k at the same time.
-template <class T, int OWN>
-struct BlockDivision {
-  using Real = RealOf<T>;
-  static constexpr int SIDE = 16, SIZE = SIDE * OWN;
-
-  // Column k of A down to the diagonal, and row k from there on; and row k of U.
-  struct Cross {
-    T a[SIZE], u[SIZE];
-  };
-
-  const int n, down = threadIdx.x / SIDE, across = threadIdx.x % SIDE;
-  T a[OWN][OWN] = {}, u[OWN][OWN] = {};  // u holds the reciprocals of U's diagonal
-
-  INLINE int row(int m) const { return m * SIDE + down; }
-  INLINE int column(int c) const { return c * SIDE + across; }
-
-  template <class Visit>
-  INLINE void for_each_entry(Visit visit) {
-#pragma unroll
-    for (int m = 0; m < OWN; ++m)
-#pragma unroll
-      for (int c = m; c < OWN; ++c)
-        if (row(m) <= column(c) && column(c) < n) visit(a[m][c], u[m][c], row(m), column(c));
+// This is the recursion of stedc/definite/pencil.py, a row of tiles at a time. The tiles above the
+// diagonal are left halfway, as W. Those below it are the result C:
+//
+//     i <= j:  S = A(i, j) - sum over k < i of U(k, i)^H W(k, j) + W(k, i)^H U(k, j)
+//     i == j:  C(i, i) = U(i, i)^-H S U(i, i)^-1
+//     i <  j:  W(i, j) = U(i, i)^-H S - C(i, i) U(i, j) / 2
+//     i >  j:  C(i, j) = U(i, i)^-H (W(j, i)^H - U(j, i)^H C(j, j) / 2
+//                                    - sum over j < k < i of U(k, i)^H C(k, j))
+template <class T>
+__global__ void __launch_bounds__(32, TILE_SHARING<T>)
+    divide_tiles(RowMajor<T> matrices, RowMajor<T> factor, int n, Counters counters) {
+  const Ticket ticket(counters);
+  const int i = ticket.row, j = (i + ticket.place) % int(counters.columns);  // the diagonal first
+  const Patches<T> a = {matrices, ticket.matrix, n, n}, u = {factor, ticket.matrix, n, n};
+  const Patch<T> own = a(i, j);
+  Progress of_i = ticket.column(i), of_j = ticket.column(j);
+  TileWork<T> work;
+  load_triangle<true>(work.shared.triangle, own.rows, u(i, i));
+  if (i > j) {
+    of_i.await(j + 1);
+    work.sum.start([halfway = a(j, i)](int row, int column) { return conj(halfway(column, row)); });
+  } else {
+    work.sum.start(own);
   }
-
-  // Here and below `part` is k / SIDE, which the caller's unrolling makes a constant.
-  INLINE void share(int k, int part, Cross& cross) const {
-#pragma unroll
-    for (int c = 0; c < OWN; ++c)
-      if (c >= part && row(part) == k && column(c) >= k)
-        cross.a[column(c)] = a[part][c], cross.u[column(c)] = u[part][c];
-#pragma unroll
-    for (int m = 0; m < OWN; ++m)
-      if (m <= part && column(part) == k && row(m) < k) cross.a[row(m)] = a[m][part];
-    __syncthreads();
+  for (int k = i > j ? j : 0; k < i; ++k) {
+    u(k, i).prefetch(), u(k, j).prefetch();
+    of_j.await(k + 1);
+    work.sum.template subtract<true>(u(k, i), a(k, j), k == j ? 0.5f : 1);
+    if (i > j) continue;
+    of_i.await(k + 1);
+    work.sum.template subtract<true>(a(k, i), u(k, j));
   }
-
-  INLINE void update(int k, int part, const Cross& cross) {
-    const Real inverse = real(cross.u[k]), diagonal = real(cross.a[k]) * inverse * inverse;
-    // Entry j of row k, less half of what the diagonal entry takes from it.
-    const auto halfway = [&](int j) {
-      return fma(-diagonal / 2, cross.u[j], inverse * cross.a[j]);
-    };
-#pragma unroll
-    for (int m = 0; m < OWN; ++m) {
-      const int i = row(m);
-      const bool above = m < part || (m == part && i < k), at_k = m == part && i == k;
-      const T along_u = above ? inverse * cross.a[i] : at_k ? T(diagonal / 2) : conj(halfway(i));
-      const T along_halfway = at_k ? T(-1) : conj(cross.u[i]);
-#pragma unroll
-      for (int c = m; c < OWN; ++c) {
-        if (c < part) continue;
-        const int j = column(c);
-        T entry = fma(-along_u, cross.u[j], at_k ? T(0) : a[m][c]);
-        if (!above) entry = fma(-along_halfway, halfway(j), entry);
-        if (c > part || j > k) a[m][c] = entry;
-        if (c == part && j == k) a[m][c] = above ? along_u : T(diagonal);
-      }
-    }
+  if (i == j) {
+    Square<T>& square = work.as_square();
+    divide_in_warp<T>(square, work.shared.triangle, own.rows);
+#pragma unroll 8
+    for (int k = 0; k < BLOCK; ++k) own.set(k, lane_index(), square[k][lane_index()]);
+  } else {
+    work.template solve_into<true>(own);
   }
-};
-
-template <class T, int OWN>
-__global__ void __launch_bounds__(256) divide_block(RowMajor<T> a, RowMajor<T> u, int n) {
-  using Division = BlockDivision<T, OWN>;
-  auto& crosses = static_shared<typename Division::Cross[2]>();  // a step may overtake by one
-  const Offset matrix = blockIdx.x;
-  Division division = {n};
-  division.for_each_entry([&](T& of_a, T& of_u, int i, int j) {
-    of_a = a(matrix, i, j);
-    of_u = i == j ? T(divide(RealOf<T>(1), real(u(matrix, i, i)))) : u(matrix, i, j);
-  });
-#pragma unroll
-  for (int part = 0; part < OWN; ++part)
-#pragma unroll 1
-    for (int k = part * Division::SIDE; k < min(n, (part + 1) * Division::SIDE); ++k) {
-      division.share(k, part, crosses[k % 2]);
-      division.update(k, part, crosses[k % 2]);
-    }
-  division.for_each_entry([&](T entry, T, int i, int j) {
-    a(matrix, j, i) = conj(entry);
-    a(matrix, i, j) = entry;
-  });
+  if (i < j) {
+    __syncwarp();
+    work.sum.start(own);
+    of_i.await(i + 1);
+    work.sum.template subtract<true>(a(i, i), u(i, j), 0.5f);
+    work.sum.for_each([&](int row, int column, T x) { own.set(row, column, x); });
+  }
+  of_j.advance();
 }

@@ -2,24 +2,23 @@
 
 from stedc.constants import NO_CONVERGENCE, OVERFLOWED
 from stedc.gpu.operations import Kernel, ceil_div
-from stedc.kernels.definite.cholesky import row_major, solve_triangular, substitute
+from stedc.kernels.definite.cholesky import BLOCK, halves, row_major, solve_triangular, tiles_of
 from stedc.kernels.launch import queue
 from stedc.kernels.scaling.mirror import mirror_tiles
 from stedc.kernels.scaling.status import StatusRule, rescale, set_status
 from stedc.kernels.shapes import Passes
+from stedc.kernels.tuning.routes import dataflow_rows
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Cholesky, Scaled
 from stedc.status import Solution
 
 FILE = "definite/pencil.cu"
-SIDE = 16  # threads along each side of a diagonal block
-BLOCK = 4 * SIDE  # the most rows of one
 
 
-def standardize(a: Array, u: Array, type: int) -> Array:
+def standardize(a: Array, u: Array, type: int, *, tuning: Tuning) -> Array:
     """In place. The twin says why each type takes its own way."""
     if type == 1:
-        _divide_both_sides(a, u, slice(0, a.shape[1]))
+        _divide_both_sides(a, u, tuning)
         return a
     half = queue.empty(a.shape, a.dtype)
     queue.gemm(u, a, half)
@@ -27,33 +26,25 @@ def standardize(a: Array, u: Array, type: int) -> Array:
     return make_hermitian(a)
 
 
-def _divide_both_sides(a: Array, u: Array, own: slice) -> None:
-    """U⁻ᴴ A U⁻¹ in the diagonal block `own`, from its upper triangle to both, by halves.
-
-    The rest of those rows is divided from the left on the way. So the substitutions of all
-    levels, which the twin makes one after another, take one launch for each smallest block.
-    """
-    (batch, n, _), size = a.shape, own.stop - own.start
-    if size <= BLOCK:
-        kernel = Kernel(FILE, "divide_block", (a.dtype, 1 << ((size - 1) // SIDE).bit_length()))
-        blocks = row_major(a[:, own, own]), row_major(u[:, own, own])
-        queue.launch(kernel, batch, SIDE * SIDE, *blocks, size)
-        if size < n:
-            substitute(u[:, own, own], a[:, own], adjoint=True, skipped=own)
+def _divide_both_sides(a: Array, u: Array, tuning: Tuning) -> None:
+    """U⁻ᴴ A U⁻¹ in the lower triangle, by halves."""
+    batch, n, _ = a.shape
+    if n <= dataflow_rows(batch, n, a.itemsize, tuning):
+        kernel, (tiles, counters) = Kernel(FILE, "divide_tiles", (a.dtype,)), tiles_of(a, n > BLOCK)
+        queue.launch(kernel, tiles, 32, row_major(a), row_major(u), n, counters)
         return
-    middle = own.start + BLOCK * ceil_div(size, 2 * BLOCK)
-    top, rest = slice(own.start, middle), slice(middle, own.stop)
+    top, rest = halves(n, BLOCK)
     corner, rows, coupling = a[:, top, top], a[:, top, rest], u[:, top, rest]
-    _divide_both_sides(a, u, top)
+    _divide_both_sides(corner, u[:, top, top], tuning)
+    make_hermitian(corner, from_lower=True)
+    solve_triangular(u[:, top, top], rows, True, tuning)
     queue.gemm(corner, coupling, rows, "NN", -0.5, 1)
-    queue.gemm(coupling, a[:, top, middle:], a[:, rest, middle:], "CN", -1, 1)
-    if own.start:
-        queue.gemm(coupling, a[:, top, : own.start], a[:, rest, : own.start], "CN", -1, 1)
-    queue.gemm(rows, coupling, a[:, rest, rest], "CN", -1, 1)
+    queue.gemm(coupling, rows, a[:, rest, rest], "CN", -2, 1)  # whose Hermitian part is the update
+    make_hermitian(a[:, rest, rest])
     queue.gemm(corner, coupling, rows, "NN", -0.5, 1)
     _copy_adjoint(rows, a[:, rest, top])
-    _divide_both_sides(a, u, rest)
-    _copy_adjoint(a[:, rest, top], rows)
+    solve_triangular(u[:, rest, rest], a[:, rest, top], True, tuning)
+    _divide_both_sides(a[:, rest, rest], u[:, rest, rest], tuning)
 
 
 def _copy_adjoint(x: Array, out: Array) -> None:
@@ -63,12 +54,10 @@ def _copy_adjoint(x: Array, out: Array) -> None:
     queue.launch(Kernel(FILE, "copy_adjoint", (x.dtype,)), tiles, Passes.THREADS, *arguments)
 
 
-def make_hermitian(a: Array) -> Array:
-    """The Hermitian part of a, in place."""
-    batch, n, _ = a.shape
-    queue.launch(
-        Kernel(FILE, "make_hermitian", (a.dtype,)), mirror_tiles(batch, n), Passes.THREADS, a, n
-    )
+def make_hermitian(a: Array, from_lower: bool = False) -> Array:
+    """The Hermitian part of a, or the matrix that its lower triangle stands for, in place."""
+    (batch, n, _), kernel = a.shape, Kernel(FILE, "make_hermitian", (a.dtype,))
+    queue.launch(kernel, mirror_tiles(batch, n), Passes.THREADS, row_major(a), n, from_lower)
     return a
 
 

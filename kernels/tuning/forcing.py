@@ -105,3 +105,8 @@ def within(tuning: Tuning, card: Device) -> Tuning:
 
 def without_clusters(tuning: Tuning) -> Tuning:
     return within(tuning, SM_80)
+
+
+def short_dataflow(tuning: Tuning) -> Tuning:
+    """A pencil above order 64 takes GEMMs between its launches of tiles."""
+    return replace(tuning, dataflow_tiles_per_sm=0, fewest_dataflow_rows=everywhere(64))

@@ -11,7 +11,7 @@ import numpy as np
 from stedc.arrays import real_dtype
 from stedc.constants import MAX_BANDWIDTH
 from stedc.gpu.operations import ceil_div
-from stedc.kernels.shapes import Merges, Products
+from stedc.kernels.shapes import Definite, Merges, Products
 from stedc.kernels.tuning.layouts import Group, Slab, Tile
 from stedc.kernels.tuning.tuning import Tiles, Tuning
 from stedc.tree.options import LARGEST_CUDA_LEAF
@@ -165,6 +165,13 @@ def report_interval(positions: int, blocks_per_pass: int, tuning: Tuning) -> int
     """Positions between a pass's reports: few enough for overlapping passes to fill the card."""
     wanted = tuning.sweep_blocks_per_sm * tuning.device.multiprocessors
     return _power_of_two(ceil_div(positions * blocks_per_pass, wanted))
+
+
+def dataflow_rows(batch: int, columns: int, itemsize: int, tuning: Tuning) -> int:
+    """The most rows of a factorisation or a triangular solve that one launch of tiles takes."""
+    in_a_row = batch * ceil_div(columns, Definite.BLOCK)
+    rows = tuning.dataflow_tiles_per_sm * tuning.device.multiprocessors // in_a_row
+    return max(tuning.fewest_dataflow_rows[itemsize], Definite.BLOCK * _power_of_two(rows + 1) // 2)
 
 
 def leaf_group(leaves: int, leaf: int, tuning: Tuning) -> Group:

@@ -76,8 +76,8 @@ class Tuning:
     shifts_per_sm: int  # whose Sturm counts take hardly longer than one
 
     # Pencils and definite systems.
-    cholesky_panel: int  # rows that share a GEMM with all rows above them: a multiple of 32
-    substitution_rows: ByItemsize[int]  # that one launch solves for: 32, 64, 96 or 128
+    dataflow_tiles_per_sm: int  # of one launch, beyond which GEMMs between smaller ones are faster
+    fewest_dataflow_rows: ByItemsize[int]  # of one launch even so: a multiple of 32
 
     scan_blocks_per_sm: int  # of a pass over the input
     one_block_scans_up_to: int  # the order up to which one block sorts or checks a whole matrix

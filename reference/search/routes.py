@@ -39,6 +39,7 @@ def routes_of(device: str) -> Mapping[str, Route]:
             lambda x: forcing.as_full_batch(forcing.without_clusters(x)),
             range(200, 600),
         ),
+        "short dataflow": (forcing.short_dataflow, range(65, 600)),
         "panels": (forcing.panels, range(65, 600)),
         "two stages": (forcing.two_stages, range(65, 1 << 30)),
         "split products": (forcing.split_products, range(130, 1 << 30)),

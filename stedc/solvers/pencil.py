@@ -1,5 +1,6 @@
 """Pencils (A, B): with B itself, with `sigma`, or with a factor of B; and that factor."""
 
+from functools import partial
 from math import inf
 
 from stedc.arrays import check_square
@@ -14,6 +15,11 @@ from stedc.status import LinearSolution, Solution
 def solve(a: Array, b: Array, wanted: Wanted, stages: Stages) -> Solution:
     """For a positive definite B (LAPACK: sygvd, hegvd)."""
     reject = checking_symmetry([a, distinct(b)], wanted.tolerance, stages)
+    standard = partial(_solve_standard, wanted=wanted, stages=stages, from_last=not wanted.lower)
+    if wanted.type == 1 and (
+        found := stages.fused.pencil(a, b, wanted.lower, wanted.vectors, standard)
+    ):
+        return reject(found)
     scaled_b, rows = stages.equilibrate(distinct(b), wanted.lower, wanted.overwrite[1])
     return reject(_standardized(a, scaled_b, rows, stages.cholesky(scaled_b.a), wanted, stages))
 

@@ -1,11 +1,11 @@
 """Each stage of a pencil on its own, beside LAPACK where it has one."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
+from stedc.gpu import runtime
 from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
 from stedc.records import Cholesky, Scaled
 from stedc.reference.checks.intermediates import run_stage
@@ -30,10 +30,15 @@ def test_cholesky(stages, n, dtype):
     assert_sound(judges.cholesky(b, factor), judges.cholesky(b, pencils.cholesky(b)))
 
 
-def test_cuda_panels_and_substitution_in_either_order(cuda, either_order):
-    stages = cuda_stages(replace(H100, cholesky_panel=64))
-    b, y = definite(135, "float32", 1) / 2, gaussian((1, 135, 33), "float32")
-    factor, a = run_stage(stages.cholesky, cuda, b), indefinite(135, "float32", 1)
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("tuning", [H100, forcing.short_dataflow(H100)], ids=["whole", "short"])
+@pytest.mark.sampled(every=3)
+def test_tiles_that_wait_for_each_other(cuda, either_order, monkeypatch, tuning, dtype):
+    overlapping = ("factor_tiles", "solve_tiles", "divide_tiles")
+    monkeypatch.setattr(runtime(), "overlapping", overlapping, raising=False)
+    stages = cuda_stages(tuning)
+    b, y = definite(135, dtype, 2) / 2, gaussian((2, 135, 33), dtype)
+    factor, a = run_stage(stages.cholesky, cuda, b), indefinite(135, dtype, 2)
     assert_sound(judges.cholesky(b, factor))
     assert_sound(judges.recover(y, factor.u, 1, run_stage(stages.recover, cuda, y, factor.u, 1)))
     c = run_stage(stages.standardize, cuda, a, factor.u, 1)

@@ -31,7 +31,7 @@ def test_the_seeds_reach_millions_of_matrices_and_every_choice(cuda):
         ({"lower": False, "vectors": False}, OVERFLOWED, "solve_in_warp"),
         ({"route": "staged merges", "n": 35, "subset": (0.1, 0.3)}, 0, "solve_secular"),
         ({"solver": "band", "bandwidth": 3}, NOT_FINITE, "solve_in_warp"),
-        ({"solver": "pencil"}, NOT_FINITE, "factor_block"),
+        ({"solver": "pencil"}, NOT_FINITE, "standardize_in_warp"),
         ({"solver": "posv", "a": KERNEL}, NOT_FINITE, "solve_definite_in_warp"),
     ],
 )

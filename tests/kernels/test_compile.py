@@ -54,10 +54,14 @@ def launches(card):
             )
             huge = TracedArray.new((1, 500_000), np.dtype(dtype).char.lower())
             pipeline.solve_tridiagonal(huge, huge[:, 1:], Wanted(vectors=False), stock)
+            pipeline.solve_tridiagonal(huge[:, :99], huge[:, :98], Wanted(tails=True), stock)
+            wide = stock.fused.sturm.bisect(huge, huge, range(1))[0]
+            stock.fused.sturm.count_up_to(huge, huge, wide)
+            stock.fused.sturm.twisted_vectors(huge, huge, wide)
             for n in 100, 10_000:
                 pipeline.solve_band(TracedArray.new((1, n, 3), dtype), Wanted(), stock)
             scale.times_power_of_two(TracedArray.new((1, 100, 3), dtype), 1)
-            for n in 8, 20, 70:
+            for n in 8, 20, 70, 5000:
                 a = TracedArray.new((2, n, n), dtype)
                 run_definite_solvers(a, a, stock)
             for n in 2, 32:
