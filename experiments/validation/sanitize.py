@@ -26,7 +26,7 @@ from stedc.calculus.matrix_function import MatrixFunction
 from stedc.calculus.scalars import Power
 from stedc.gpu import runtime
 from stedc.gpu.operations import Kernel
-from stedc.kernels.calculus import eigenpairs, matrix_function
+from stedc.kernels.calculus import eigenpairs, large_function, small_function
 from stedc.kernels.common import split
 from stedc.kernels.common.products import gemm_in_runs
 from stedc.kernels.launch import queue
@@ -132,8 +132,14 @@ def cases(
         w, v, info = dense(stock, n)
         eigenpairs.gradient(w, v, w, grad)
         eigenpairs.gradient(w, v, w, None)
-        found = matrix_function.compose(grad, w, v, info, function)
-        matrix_function.gradient(w, v, found.highest, grad, function)
+        found = small_function.compose(grad, w, v, info, function)
+        small_function.gradient(w, v, found.highest, grad, function)
+
+    def large_derivatives(tuning: Tuning, n: int) -> None:
+        function, grad = MatrixFunction(Power(0.5), shift=100.0), build(n, 1)
+        w, v, info = pipeline.solve_dense(grad, pipeline.Wanted(), cuda_stages(stock))
+        found = large_function.compose(grad, w, v, info, function, tuning)
+        large_function.gradient(w, v, found.highest, grad.swapaxes(1, 2), function, tuning)
 
     def limited(tuning: Tuning, **limits: Any) -> Tuning:
         return forcing.within(tuning, device._replace(**limits))
@@ -184,6 +190,8 @@ def cases(
         yield partial(definite, n)
     for n in 7, 27, 32:  # a block that is partly filled, one with spare threads, and a full one
         yield partial(derivatives, n)
+    yield partial(large_derivatives, stock, 67)
+    yield partial(large_derivatives, limited(forcing.split_products(stock), multiprocessors=1), 131)
 
 
 def _sturm(stages: Any, ones: Array) -> None:

@@ -1,1 +1,1 @@
-"""First derivatives and matrix functions of small matrices, in one launch each."""
+"""Matrix functions after the solve, their gradients, and those of small eigenproblems."""

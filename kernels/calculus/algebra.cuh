@@ -28,8 +28,11 @@ INLINE Complex<double> widen(Complex<R> x) {
   return {widen(x.re), widen(x.im)};
 }
 
-INLINE double modulus(double x) { return fabs(x); }
-INLINE double modulus(Complex<double> x) { return hypot(x.re, x.im); }
+template <class T>
+INLINE RealOf<T> modulus(T x) {
+  if constexpr (IS_COMPLEX<T>) return hypot(x.re, x.im);
+  return fabs(real(x));
+}
 
 INLINE void store_rounded(double& to, double x) { to = x; }
 INLINE void store_rounded(float& to, double x) {

@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(32 * SCALE_WARPS)
 }
 
 // A block forms one tile of  out = alpha op(a) op(b), or ADDS it to out. The scales are those of
-// op(a)'s rows and op(b)'s columns.
+// op(a)'s rows and op(b)'s columns, or null for an operand whose entries are at most about 1.
 template <class T, bool A_ADJOINT, bool B_ADJOINT, bool ADDS>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
     multiply_split(RowsBatch<T> a, RowsBatch<T> b, const float* row_scales,
@@ -48,8 +48,14 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
   const int left = blockIdx.x % across * Product::COLUMNS;
   const Rows<T> tile = out[matrix].from(top, left);
   if (ADDS) Product::prefetch(tile);
-  Product::load_scales(shared.of_rows, row_scales + matrix * rows, top, rows);
-  Product::load_scales(shared.of_columns, column_scales + matrix * columns, left, columns);
+  const auto load_scales = [=](float* to, const float* scales, int first, int count) {
+    if (scales)
+      Product::load_scales(to, scales + matrix * count, first, count);
+    else
+      to[threadIdx.x] = 0x1p15f;
+  };
+  load_scales(shared.of_rows, row_scales, top, rows);
+  load_scales(shared.of_columns, column_scales, left, columns);
   __syncthreads();
 
   Product product;

@@ -24,7 +24,10 @@ def multiply(
 def multiply_scaled(
     a: Array, b: Array, scales: tuple[Array, Array], out: Array, form: str, alpha: float, adds: bool
 ) -> None:
-    """`multiply`, given powers of two that take op(a)'s rows and op(b)'s columns below 2¹⁶."""
+    """`multiply`, given powers of two that take op(a)'s rows and op(b)'s columns below 2¹⁶.
+
+    None stands for those of an operand whose entries are at most about 1, as eigenvectors' are.
+    """
     batch, rows, columns = out.shape
     kernel = Kernel(FILE, "multiply_split", (out.dtype, *(x == "C" for x in form), adds))
     tiles = ceil_div(rows, Tile.rows(out.dtype)) * ceil_div(columns, Split.UNITS * Products.UNIT)

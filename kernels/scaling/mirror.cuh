@@ -38,13 +38,16 @@ INLINE Value largest_of_parts(const Value* largest, Offset matrix, int parts) {
 // A block takes one tile of the triangle, and writes it and its mirror image, in place if need be.
 template <class T>
 struct MirroredTile {
-  T (&tile)[TILE][TILE + 1] = static_shared<T[TILE][TILE + 1]>();
+  using Tile = T[TILE][TILE + 1];
+
+  Tile& tile;
   const Triangle<T> a;
   const int n;
   Offset matrix;
   int top, left;
 
-  INLINE MirroredTile(Triangle<T> a, int n) : a(a), n(n) {
+  INLINE MirroredTile(Triangle<T> a, int n, Tile& tile = static_shared<Tile>())
+      : tile(tile), a(a), n(n) {
     const int side = ceil_div(n, TILE), tiles = side * (side + 1) / 2;
     const TilePair pair = tile_pair(blockIdx.x % tiles);
     matrix = blockIdx.x / tiles;
@@ -73,7 +76,8 @@ struct MirroredTile {
       if (is_read(top + i, left + j))
         out[(matrix * n + top + i) * n + left + j] = edit(tile[i][j], top + i, left + j);
       if (is_read(top + j, left + i) && top + j != left + i)
-        out[(matrix * n + left + i) * n + top + j] = conj(edit(tile[j][i], top + j, left + i));
+        out[(matrix * n + left + i) * n + top + j] =
+            conj_no_ftz(edit(tile[j][i], top + j, left + i));
     }
   }
 };

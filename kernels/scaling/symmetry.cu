@@ -57,11 +57,14 @@ __global__ void judge_symmetry(const Extremes* found, int batch, int parts, Real
   info[matrix] = !is_finite<Real>(all.entry) ? NOT_FINITE : within ? SOLVED : NOT_HERMITIAN;
 }
 
-// The check by each row's own size. `parts` blocks share a matrix's rows, a warp to a row. Each
-// step needs all that they wrote in the step before.
+// The check by each row's own size. `parts` blocks share a matrix's rows. Each step needs all that
+// they wrote in the step before.
+//
+// A few LANES take a row, so that a warp reads short runs both of A and of its transpose.
 template <class T>
 struct HermitianCheck {
   enum Finding { INFINITE = 1, SKEWED = 2, IN_LOWER = 4, IN_UPPER = 8 };
+  static constexpr int LANES = 8, ROWS = 32 / LANES, IN_FLIGHT = 4;
 
   const Strided<T> a;
   const int matrix, n, part, parts;
@@ -72,10 +75,19 @@ struct HermitianCheck {
   template <class Visit, class Finish>
   INLINE void for_each_row(Visit visit, Finish finish) const {
     const int warps = blockDim.x / 32;
-    for (int i = part * warps + warp_index(); i < n; i += parts * warps) {
+    // Past the end a lane repeats the last row or entry, so that no branch keeps its loads apart.
+    for (int top = (part * warps + warp_index()) * ROWS; top < n; top += parts * warps * ROWS) {
+      const int i = min(top + lane_index() / LANES, n - 1);
       Word found = 0;
-      for (int j = lane_index(); j < n; j += 32)
-        found = visit(found, i, j, a(matrix, i, j), a(matrix, j, i));
+      for (int first = lane_index() % LANES; first < n; first += LANES * IN_FLIGHT) {
+        const auto column = [=](int m) { return min(first + LANES * m, n - 1); };
+        T x[IN_FLIGHT], y[IN_FLIGHT];
+#pragma unroll
+        for (int m = 0; m < IN_FLIGHT; ++m)
+          x[m] = a(matrix, i, column(m)), y[m] = a(matrix, column(m), i);
+#pragma unroll
+        for (int m = 0; m < IN_FLIGHT; ++m) found = visit(found, i, column(m), x[m], y[m]);
+      }
       finish(i, found);
     }
   }
@@ -84,8 +96,9 @@ struct HermitianCheck {
     for_each_row([](Word found, int, int, T x,
                     T y) { return max(found, Word(max(magnitude(x), magnitude(y)))); },
                  [&](int i, Word found) {
-                   const Magnitude<T> largest = group_max<32>(Magnitude<T>(found));
-                   if (lane_index() == 0) roots[i] = sqrt(widened(bit_cast<RealOf<T>>(largest)));
+                   const Magnitude<T> largest = group_max<LANES>(Magnitude<T>(found));
+                   if (lane_index() % LANES == 0)
+                     roots[i] = sqrt(widened(bit_cast<RealOf<T>>(largest)));
                  });
   }
 
@@ -104,20 +117,21 @@ struct HermitianCheck {
           return found;
         },
         [&](int i, Word found) {
-          const int all = any_of_warp(found);
-          if (lane_index() == 0) findings[i] = all;
+          const int all = any_of<LANES>(found);
+          if (lane_index() % LANES == 0) findings[i] = all;
         });
   }
 
-  static INLINE int any_of_warp(int bits) {
-    return group_reduce<32>(bits, [](int x, int y) { return x | y; });
+  template <int COUNT>
+  static INLINE int any_of(int bits) {
+    return group_reduce<COUNT>(bits, [](int x, int y) { return x | y; });
   }
 
   INLINE void judge(int* info) const {
     if (part > 0 || warp_index() > 0) return;
     int found = 0;
     for (int i = lane_index(); i < n; i += 32) found |= findings[i];
-    found = any_of_warp(found);
+    found = any_of<32>(found);
     const bool skewed = (found & SKEWED) || !(found & IN_LOWER) != !(found & IN_UPPER);
     if (lane_index() == 0)
       info[matrix] = found & INFINITE ? NOT_FINITE : skewed ? NOT_HERMITIAN : SOLVED;

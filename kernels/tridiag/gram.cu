@@ -4,51 +4,9 @@
 //
 // A block forms one SIDE x SIDE tile on or above the diagonal, and each thread OWN x OWN of that.
 // The reflectors pass through shared memory DEPTH entries at a time.
+#include "common/register_product.cuh"
 #include "common/tiles.cuh"
 #include "common/views.cuh"
-
-using namespace shapes::Gram;
-constexpr int DEPTH = 16, ACROSS = SIDE / OWN;
-
-// DEPTH entries of SIDE reflectors, transposed. A thread's OWN reflectors come in chunks of one
-// 16-byte load, and neighbouring threads have neighbouring chunks.
-template <class T>
-struct Slice {
-  static constexpr int RUN = Vector<T>::LENGTH, CHUNKS = OWN / RUN;
-  Vector<T> chunks[DEPTH][SIDE / RUN + 1];
-
-  static INLINE int reflector(int thread, int m) {
-    return (m / RUN * ACROSS + thread) * RUN + m % RUN;
-  }
-  INLINE void store(const T (&fetched)[OWN]) {
-#pragma unroll
-    for (int m = 0; m < OWN; ++m) {
-      const int i = m * ACROSS + threadIdx.x / DEPTH;
-      chunks[threadIdx.x % DEPTH][i / RUN].entries[i % RUN] = fetched[m];
-    }
-  }
-  INLINE void load(int depth, int thread, T (&own)[OWN]) const {
-#pragma unroll
-    for (int p = 0; p < CHUNKS; ++p) {
-      const Vector<T> chunk = chunks[depth][p * ACROSS + thread];
-#pragma unroll
-      for (int r = 0; r < RUN; ++r) own[p * RUN + r] = chunk.entries[r];
-    }
-  }
-};
-
-template <class T>
-INLINE void add_products(T (&sums)[OWN][OWN], const Slice<T>& rows, const Slice<T>& columns) {
-#pragma unroll
-  for (int depth = 0; depth < DEPTH; ++depth) {
-    T left[OWN], right[OWN];
-    rows.load(depth, threadIdx.x / ACROSS, left), columns.load(depth, threadIdx.x % ACROSS, right);
-#pragma unroll
-    for (int r = 0; r < OWN; ++r)
-#pragma unroll
-      for (int c = 0; c < OWN; ++c) sums[r][c] = fma(left[r], conj(right[c]), sums[r][c]);
-  }
-}
 
 // Row k of `reflectors` is v^H, and zero before column k. gram is (matrices, blocks, block, block).
 template <class T>
@@ -93,6 +51,6 @@ __global__ void __launch_bounds__(THREADS)
   for (int r = 0; r < OWN; ++r)
 #pragma unroll
     for (int c = 0; c < OWN; ++c)
-      gram[Slice<T>::reflector(threadIdx.x / ACROSS, r) * block +
-           Slice<T>::reflector(threadIdx.x % ACROSS, c)] = total[r][c];
+      gram[Slice<T>::line(threadIdx.x / ACROSS, r) * block +
+           Slice<T>::line(threadIdx.x % ACROSS, c)] = total[r][c];
 }

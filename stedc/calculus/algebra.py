@@ -14,12 +14,15 @@ class Algebra(NamedTuple):
     widen: Callable[[Array], Array]  # to the precision in which products are formed
     multiply: Callable[[Array, Array], Array] = operator.matmul  # widened matrices
     cast: Callable[[Array, Any], Array] = lambda x, dtype: x.astype(dtype, copy=False)
-    # What runs a kernel on these arrays, in double precision and unseen by the library; or None.
+    # What runs a kernel on these arrays, unseen by the library; or None.
     fused: Callable[..., Callable[..., Any] | None] = lambda *_: None
+    stays_single: Callable[[Array], bool] = lambda _: False  # as its card is slow in double
     has_values: Callable[[Array], bool] = lambda _: True  # that can be read now
     # A library without derivatives leaves out the rest.
     is_differentiated: Callable[..., bool] = lambda *_: False  # whether these arrays may be
     constant: Callable[[Array], Array] = lambda x: x  # the same values, with no derivative
+    # (plain, general, x) is general(x) where derivatives may be taken, and otherwise plain(x).
+    unless_differentiated: Callable[..., Any] = lambda plain, _, x: plain(x)
     inverse: Any = None  # of matrices
     diagonal_matrix: Any = None  # from (..., n) to (..., n, n)
     linearized: Any = None  # (f, x, t) gives f's Jacobian at x, or its transpose, times t

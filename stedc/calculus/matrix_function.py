@@ -89,6 +89,9 @@ class MatrixFunction(NamedTuple):
         differences = self._differences(algebra, x, kept, dtype)
         if f.may_couple:
             differences = xp.tril(differences, -1) + xp.triu(differences, 1)
+        if f.by_index:  # a projector that cuts through a repeated eigenvalue has no derivative
+            tied, _ = clusters.tied_and_close(algebra, w, float(xp.finfo(dtype).eps))
+            differences = xp.where(tied & (differences != 0), xp.nan, differences)
         return Mapped(
             values, xp.where(failed.any(-1)[..., None, None], xp.nan, differences), failed
         )
@@ -104,11 +107,11 @@ class MatrixFunction(NamedTuple):
         return x
 
     @property
-    def _has_floor(self) -> bool:
-        return not isinstance(self.floor, float) or self.floor > -inf
+    def has_floor(self) -> bool:
+        return not self.f.by_index and (not isinstance(self.floor, float) or self.floor > -inf)
 
     def _raised(self, xp: Array, x: Array, kept: Array) -> Array:
-        x = xp.where(x <= self.floor, self.floor, x) if self._has_floor else x
+        x = xp.where(x <= self.floor, self.floor, x) if self.has_floor else x
         return x if kept is True else xp.where(kept, x, 0)
 
     def _differences(self, algebra: Algebra, x: Array, kept: Array, dtype: Array) -> Array:
@@ -117,7 +120,7 @@ class MatrixFunction(NamedTuple):
         found = self.f.differences(algebra, raised, dtype)
         if self.f.domain is Domain.NOT_NEGATIVE:
             found = xp.where(pairs(raised == 0)[0] & pairs(raised == 0)[1], 0, found)
-        if self._has_floor:
+        if self.has_floor:
             inner = of_flat_ends(algebra, x, raised, x > self.floor)
             found = xp.where(inner == 0, 0, found) * inner
         if kept is True:

@@ -27,6 +27,7 @@ class Scalar:
     name = "the function"
     domain = Domain.ANY
     may_couple = False  # whether one value may depend on other eigenvalues
+    by_index = False  # whether a value depends on its eigenvalue's index alone
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
         raise NotImplementedError
@@ -128,7 +129,7 @@ class Indicator(Scalar):
 
     start: int
     stop: int
-    name = "the projector"
+    name, by_index = "the projector", True
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
         counts = algebra.xp.cumsum(algebra.xp.ones_like(x), -1)

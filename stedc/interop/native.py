@@ -190,5 +190,6 @@ def algebra_of(x: Array) -> Algebra:
         if single
         else lambda y: y.astype(np.promote_types(y.dtype, "d"), copy=False),
         multiply=(lambda a, b: solve(PRODUCT, (a, b)).product) if single else matmul,
-        fused=lambda *_: solve if on_gpu and not single else None,
+        fused=lambda *_: solve if on_gpu else None,
+        stays_single=lambda _: single,
     )

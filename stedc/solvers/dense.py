@@ -83,10 +83,17 @@ def _solve_in_window(a: Array, wanted: Wanted, stages: Stages, window: Window | 
     return windows.solve(pipeline.reduce_dense, [a], own, stages, window)
 
 
+def is_small(v: Array) -> bool:
+    """Whether one launch of `kernels.calculus` takes these matrices, in double precision."""
+    return v.shape[-1] <= Calculus.LARGEST_ORDER
+
+
 def fused(algebra: Algebra, v: Array, *others: Array | None) -> Any:
-    """What runs one launch of `kernels.calculus` in place of dozens of the library's; or None."""
+    """What runs `kernels.calculus` in place of dozens of the library's operations; or None."""
     run = algebra.fused(v, *others)
-    return run if run and 0 not in v.shape and v.shape[-1] <= Calculus.LARGEST_ORDER else None
+    return (
+        run if run and 0 not in v.shape and not (is_small(v) and algebra.stays_single(v)) else None
+    )
 
 
 def _tangents(at: Point, changes: Arrays) -> Arrays:
@@ -98,7 +105,8 @@ def _tangents(at: Point, changes: Arrays) -> Arrays:
 def _gradients(at: Point, grads: Arrays, needed: Sequence[bool]) -> Arrays:
     (w, v, _), type, of_b = at.results, at.call.options.type, any(needed[1:])
     arrays = w, v, grads[0], grads[1]
-    if not at.again and type == 1 and not of_b and (run := fused(at.algebra, v, w, *arrays[2:])):
+    has_kernel = is_small(v) and not at.again and type == 1 and not of_b
+    if has_kernel and (run := fused(at.algebra, v, w, *arrays[2:])):
         return run(_SMALL_GRADIENT, arrays)
     return Eigenpairs.of(at.algebra, w, v, type, at.again).gradients(grads[0], grads[1], of_b)
 

@@ -1,12 +1,14 @@
 """A function of Hermitian matrices: a solve, f on its eigenvalues, and then `COMPOSE`.
 
 That operation takes the derivative straight to A, past the eigenvectors. Its other operands have
-derivatives only so that the formula can be differentiated again. For small matrices on the GPU,
-all of it is one pipeline, with one kernel for f and `COMPOSE`, and one for their gradient.
+derivatives only so that the formula can be differentiated again. For a stock function on the GPU,
+all of it is one pipeline, and its gradient is another.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,14 +19,16 @@ from stedc.calculus.algebra import Algebra, diagonal
 from stedc.calculus.eigenpairs import Eigenpairs
 from stedc.calculus.given import Given
 from stedc.calculus.matrix_function import Linearized, MatrixFunction, compose
+from stedc.calculus.scalars import Indicator
 from stedc.constants import NOT_HERMITIAN, OUTSIDE_DOMAIN
-from stedc.kernels.calculus import matrix_function as kernel
+from stedc.kernels.calculus import large_function, small_function
 from stedc.kernels.calculus.algebra import Gradient
+from stedc.kernels.calculus.function import KINDS
 from stedc.operation import Arrays, Call, Derivatives, Operand, Operation, Point, Spec
 from stedc.pipeline import Wanted
 from stedc.records import Array
 from stedc.solvers import dense
-from stedc.solvers.dense import DENSE, INFO, PAIRS, fused
+from stedc.solvers.dense import DENSE, INFO, PAIRS, fused, is_small
 from stedc.stages import Stages
 from stedc.status import raise_failure
 
@@ -42,14 +46,33 @@ class Composing(NamedTuple):
 
 def evaluate(algebra: Algebra, call: Call, a: Array, shift: Array, floor: Array) -> Any:
     """`shift` and `floor` are arrays, or None where the options hold them as numbers."""
-    function, xp = call.options, algebra.xp
-    is_plain = shift is None and floor is None and function.rtol is None and call.device != "cpu"
-    if is_plain and type(function.f) in kernel.KINDS and fused(algebra, a):
-        return algebra.solve(Call(_SMALL, _Small(function), None, "cuda", call.raises), [a])
+    function = call.options
+    is_plain = shift is None and floor is None and function.rtol is None
+    if is_plain and call.device != "cpu" and type(function.f) in KINDS and fused(algebra, a):
+        return algebra.solve(Call(_FUSED, _Fused(function), None, "cuda", call.raises), [a])
+    if not function.f.by_index or not is_plain:
+        return _by_formula(algebra, call, function, _wanted(function), a, shift, floor)
+    return algebra.unless_differentiated(
+        partial(_by_formula, algebra, call, *_on_own_vectors(function)),
+        partial(_by_formula, algebra, call, function, _wanted(function)),
+        a,
+    )
+
+
+def _by_formula(
+    algebra: Algebra,
+    call: Call,
+    function: MatrixFunction,
+    wanted: Wanted,
+    a: Array,
+    shift: Array = None,
+    floor: Array = None,
+) -> Evaluated:
+    xp = algebra.xp
     if shift is not None and algebra.is_differentiated(shift):  # it moves the matrix
         change = algebra.cast(shift - algebra.constant(shift), diagonal(a).dtype)
         a = a + algebra.diagonal_matrix(change[..., None] * xp.ones_like(diagonal(a)))
-    w, v, info = algebra.solve(Call(DENSE, _wanted(function), None, call.device), [a])
+    w, v, info = algebra.solve(Call(DENSE, wanted, None, call.device), [a])
     wide = algebra.widen(w).dtype
     if shift is not None:
         function = function._replace(shift=algebra.cast(algebra.constant(shift), wide)[..., None])
@@ -80,6 +103,13 @@ def _wanted(function: MatrixFunction) -> Wanted:
     """Only gross mistakes are to be caught, so the entries count as no finer than float32's."""
     eps = max(function.eps, dtypes.eps("float32")) if function.lower is None else None
     return Wanted(function.lower is not False, hermitian_eps=eps)
+
+
+def _on_own_vectors(projector: MatrixFunction) -> tuple[MatrixFunction, Wanted]:
+    """The same projector, as one onto all vectors of a subset. A derivative needs the others."""
+    f: Any = projector.f
+    wanted = _wanted(projector)._replace(subset=(f.start, f.stop - 1))
+    return projector._replace(f=Indicator(0, f.stop - f.start)), wanted
 
 
 def _results(_: Any, a: Spec, *others: Any) -> Evaluated:
@@ -134,7 +164,7 @@ def _gradients(at: Point, grads: Arrays, needed: Sequence[bool]) -> Arrays:
     return grad_a, None, None, grad_values
 
 
-class _Small(NamedTuple):
+class _Fused(NamedTuple):
     function: MatrixFunction
     keeps: bool = False  # whether the results include what a derivative needs
 
@@ -152,26 +182,33 @@ class _Kept(NamedTuple):
     v: Array = None
 
 
-def _solve_small(a: Array, options: _Small, stages: Stages) -> _Kept:
-    w, v, info = dense.solve(a, _wanted(options.function), stages)
-    found = kernel.compose(a, w, v, info, options.function)
-    return _Kept(*found, w, v) if options.keeps else _Kept(*found[:3])
+def _kernels(v: Array) -> ModuleType:
+    return small_function if is_small(v) else large_function
 
 
-def _small_results(options: _Small, a: Spec) -> _Kept:
+def _solve_fused(a: Array, options: _Fused, stages: Stages) -> _Kept:
+    function, wanted = options.function, _wanted(options.function)
+    if function.f.by_index and not options.keeps and not is_small(a):
+        function, wanted = _on_own_vectors(function)
+    w, v, info = dense.solve(a, wanted, stages)
+    found = _kernels(a).compose(a, w, v, info, function)
+    return _Kept._make((*found, w, v)) if options.keeps else _Kept(*found[:3])
+
+
+def _fused_results(options: _Fused, a: Spec) -> _Kept:
     highest = Spec(a.shape[-1:], "float64") if options.function.weighs_negatives else None
     kept = (highest, *dense.results(Wanted(), a)[:2]) if options.keeps else ()
     return _Kept(*_results(options, a), *kept)
 
 
-def _small_gradients(at: Point, grads: Arrays, _: Sequence[bool]) -> Arrays:
-    """A pass that the kernel cannot serve forms D. Only a higher derivative uses w or v."""
+def _fused_gradients(at: Point, grads: Arrays, _: Sequence[bool]) -> Arrays:
+    """A pass that the kernels cannot serve forms D. Only a higher derivative uses w or v."""
     (highest, w, v), function, algebra = at.results[3:], at.call.options.function, at.algebra
     grad, found = grads[0], 0
     if grads[4] is not None or grads[5] is not None:
         found = Eigenpairs.of(algebra, w, v, 1, at.again).gradients(grads[4], grads[5], False)[0]
     elif not at.again and (run := fused(algebra, v, w, grad)):
-        return run(Call(_SMALL_GRADIENT, function, None, "cuda"), [w, v, highest, grad])
+        return run(Call(_FUSED_GRADIENT, function, None, "cuda"), [w, v, highest, grad])
     if grad is not None:
         differences = function.of_spectrum(algebra, w, highest, differentiable=True).differences
         linearized = Linearized.of(algebra, w, v, differences, False, at.again)
@@ -198,24 +235,24 @@ COMPOSE = Operation(
     ),
     check=_check,
 )
-_SMALL = Operation(
-    "spectral for small matrices",
+_FUSED = Operation(
+    "spectral by kernels",
     (_A,),
-    _Small,
-    _small_results,
-    _solve_small,
+    _Fused,
+    _fused_results,
+    _solve_fused,
     derivatives=Derivatives(
         None,
-        _small_gradients,
+        _fused_gradients,
         ("highest", "w", "v"),
-        lambda options: _Small(options.function, True),
+        lambda options: _Fused(options.function, True),
     ),
     check=_check,
 )
-_SMALL_GRADIENT = Operation(
+_FUSED_GRADIENT = Operation(
     "function_gradient",
     (*PAIRS, Operand("highest", 1, "own"), Operand("grad", 2)),
     MatrixFunction,
     lambda _, w, v, *others: Gradient(Spec(v.shape[-2:], v.dtype)),
-    lambda w, v, highest, grad, function, _: kernel.gradient(w, v, highest, grad, function),
+    lambda w, v, highest, grad, function, _: _kernels(v).gradient(w, v, highest, grad, function),
 )

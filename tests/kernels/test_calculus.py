@@ -1,5 +1,6 @@
 """The kernels of first derivatives and matrix functions, beside their twins on the same pairs."""
 
+from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -11,7 +12,10 @@ from stedc.calculus.algebra import Algebra
 from stedc.calculus.eigenpairs import Eigenpairs
 from stedc.calculus.matrix_function import Linearized, MatrixFunction, compose
 from stedc.constants import OUTSIDE_DOMAIN
-from stedc.kernels.calculus import eigenpairs, matrix_function
+from stedc.gpu import runtime
+from stedc.kernels.calculus import eigenpairs, large_function, small_function
+from stedc.kernels.tuning import forcing
+from stedc.kernels.tuning.h100 import H100
 from stedc.reference import ratios
 from tests.support.checks import DTYPES, host
 
@@ -30,6 +34,9 @@ FUNCTIONS = [
     scalars.Clip(-inf, 0.0),
     scalars.Indicator(1, 3),
 ]
+each_size = pytest.mark.parametrize(
+    "kernels", [small_function, large_function], ids=["small", "large"]
+)
 
 
 def gaussian(shape, dtype, seed=0):
@@ -42,7 +49,7 @@ def pairs_with(w, dtype):
     return w, np.linalg.qr(gaussian((*w.shape, w.shape[-1]), dtype, seed=1))[0]
 
 
-def assert_as_twin(found, expected):
+def assert_as_twin(found, expected, kernels=small_function):
     """Each matrix is NaN where the twin is not finite, and otherwise the same to rounding."""
     found, n = host(found), expected.shape[-1]
     failed = ~np.isfinite(expected).all((-2, -1))
@@ -51,7 +58,10 @@ def assert_as_twin(found, expected):
     assert (found == found.conj().mT).all()
     errors, sizes = (abs(x).max((-2, -1)) for x in (found - expected, expected))
     rounding = 2 * limits.eps + 10 * n * np.finfo(float).eps
-    assert (errors <= rounding * sizes + 2 * limits.smallest_subnormal).all(), errors / sizes
+    steps = 2
+    if kernels is large_function:  # whose four products each round in the matrices' own precision
+        rounding, steps = rounding + 4 * n**0.5 * limits.eps, 2 * n
+    assert (errors <= rounding * sizes + steps * limits.smallest_subnormal).all(), errors / sizes
 
 
 def assert_gradient_as_twin(device, w, v, grad_w, grad_v):
@@ -61,7 +71,7 @@ def assert_gradient_as_twin(device, w, v, grad_w, grad_v):
     return expected
 
 
-def assert_function_as_twin(device, w, v, function):
+def assert_function_as_twin(device, w, v, function, kernels=small_function, **tuning):
     """Returns the status."""
     # A Hermitian part that is small by chance would leave the errors nothing to be relative to.
     grad = gaussian(v.shape, v.dtype) + 5 * np.eye(w.shape[1], dtype=v.dtype)
@@ -75,17 +85,17 @@ def assert_function_as_twin(device, w, v, function):
         rounded = expected[1].astype(v.dtype)
     first = np.where(mapped.failed.any(1), w[range(len(w)), mapped.failed.argmax(1)], 0)
     a, w, v, grad = (move(x, device) for x in (a, w, v, grad))
-    result, status, eigenvalue, most = matrix_function.compose(
-        a, w, v, move(info, device), function
+    result, status, eigenvalue, most = kernels.compose(
+        a, w, v, move(info, device), function, **tuning
     )
-    assert_as_twin(result, expected[0])
+    assert_as_twin(result, expected[0], kernels)
     assert (host(status) == np.where(info, info, OUTSIDE_DOMAIN * mapped.failed.any(1))).all()
     assert (host(eigenvalue) == first)[info == 0].all()
-    found = host(matrix_function.gradient(w, v, most, grad, function).a)
+    found = host(kernels.gradient(w, v, most, grad, function, **tuning).a)
     overflows = np.isfinite(expected[1]).all((1, 2)) & ~np.isfinite(rounded).all((1, 2))
     overflows |= np.isinf(mapped.differences).any((1, 2))
     assert not np.isfinite(found[overflows]).all((1, 2)).any()
-    assert_as_twin(found[~overflows], expected[1][~overflows])
+    assert_as_twin(found[~overflows], expected[1][~overflows], kernels)
     return host(status)
 
 
@@ -148,8 +158,9 @@ def test_which_losses_have_a_gradient_in_a_cluster(cuda, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.sampled(every=3)
-def test_every_function_in_and_out_of_its_domain(cuda, dtype):
+@each_size
+@pytest.mark.sampled(every=5)
+def test_every_function_in_and_out_of_its_domain(cuda, dtype, kernels):
     eps, limits = np.finfo(dtype).eps, np.finfo(dtype)
     spectra = [
         [0.5, 1, 1, 2],
@@ -170,13 +181,70 @@ def test_every_function_in_and_out_of_its_domain(cuda, dtype):
             function = MatrixFunction(
                 f, shift, floor, lower=(None, True, False)[FUNCTIONS.index(f) % 3], eps=float(eps)
             )
-            statuses |= set(assert_function_as_twin(cuda, w, v, function).tolist())
+            statuses |= set(assert_function_as_twin(cuda, w, v, function, kernels).tolist())
     assert statuses == {0, -1, OUTSIDE_DOMAIN}
 
 
-def test_subnormal_numbers_are_kept(cuda):
+@each_size
+def test_subnormal_numbers_are_kept(cuda, kernels):
     w, v = pairs_with([[1e-44, 3e-42, 1e-39]], "float32")
     for f in scalars.Sqrt(), scalars.Clip(-inf, inf):
         function = MatrixFunction(f)
-        assert not assert_function_as_twin(cuda, w, v, function).any()
+        assert not assert_function_as_twin(cuda, w, v, function, kernels).any()
     assert_gradient_as_twin(cuda, w, v, -w, None)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=7)
+def test_large_matrices_in_partly_filled_tiles(cuda, either_order, dtype):
+    """Most eigenvalues are negative by rounding, and the second matrix has one that is more so."""
+    eps = float(np.finfo(dtype).eps)
+    spectrum = np.r_[np.linspace(-eps, 0, 66) / 16, 1, 1, 2, 2 + 4 * eps, 3]
+    w, v = pairs_with([spectrum, np.r_[-1e-3, spectrum[1:]]], dtype)
+    for lower in None, False:
+        function = MatrixFunction(scalars.Power(-0.5), 1e-4, lower=lower, eps=eps)
+        status = assert_function_as_twin(cuda, w, v, function, large_function)
+        assert status.tolist() == [0, OUTSIDE_DOMAIN]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("splits", [False, True])
+@pytest.mark.sampled(every=8)
+def test_hermitian_products_in_strips(cuda, launched, dtype, splits):
+    card = runtime().device()._replace(multiprocessors=1)
+    tuning = forcing.within(replace(H100, split_work_per_sm=0 if splits else inf), card)
+    w, v = pairs_with(np.sort(gaussian((1, 131), float)), dtype)
+    function = MatrixFunction(scalars.Exp())
+    assert not assert_function_as_twin(cuda, w, v, function, large_function, tuning=tuning).any()
+    assert launched.count("weigh_columns") == 2
+    assert ("multiply_split" in launched) == (splits and w.itemsize == 4 and card.capability >= 80)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("lower", [None, True, False])
+@pytest.mark.sampled(every=5)
+def test_the_most_that_a_negative_eigenvalue_could_be(cuda, dtype, lower):
+    """Of a graded matrix, at both ends of the range. The triangle that is not read is NaN."""
+    limits, n = np.finfo(dtype), 67
+    scales, g = np.geomspace(1, 1e-3, n), gaussian((n, n), dtype)
+    sizes = np.array([limits.tiny * 1e15, limits.max / 1e3])[:, None, None]
+    a = (sizes * scales[:, None] * (g + g.conj().T) * scales).astype(dtype)
+    (w, v), function = np.linalg.eigh(a), MatrixFunction(scalars.Sqrt(), lower=lower, eps=2.0**-7)
+    expected, unit = function.highest(NUMPY, a, v), (abs(v) * (abs(a) @ abs(v))).sum(1)
+    if lower is not None:
+        (a.mT if lower else a)[:, np.tri(n, k=-1, dtype=bool)] = np.nan
+    given = (move(x, cuda) for x in (a, w, v, np.zeros(2, np.int32)))
+    found = host(large_function.compose(*given, function).highest)
+    assert (w < 0).sum() > n // 2 and (abs(found - expected) <= 4 * limits.eps * unit)[w < 0].all()
+
+
+@each_size
+@pytest.mark.parametrize("floor", [-inf, 3.0])
+def test_a_projector_that_cuts_a_tie_has_no_gradient(cuda, kernels, floor):
+    eps = np.finfo("f").eps
+    w, v = pairs_with([[1, 1, 1 + 16 * eps, 5], [1, 1, 1 + 17 * eps, 5], [0, 1e-20, 2e-20, 5]], "f")
+    function = MatrixFunction(scalars.Indicator(0, 2), floor=floor)
+    assert not assert_function_as_twin(cuda, w, v, function, kernels).any()
+    differences = function.of_spectrum(NUMPY, w, None, differentiable=True).differences
+    assert np.isnan(differences[0, 1, 2])
+    assert differences[1:, 1, 2] == pytest.approx([-1 / (17 * eps), -1e20])

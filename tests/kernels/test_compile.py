@@ -14,9 +14,9 @@ from experiments.harness.launches import run_definite_solvers
 from experiments.validation import sanitize
 from stedc import pipeline
 from stedc.calculus.matrix_function import MatrixFunction
-from stedc.calculus.scalars import Log
+from stedc.calculus.scalars import Log, Sqrt
 from stedc.gpu.operations import Launch
-from stedc.kernels.calculus import eigenpairs, matrix_function
+from stedc.kernels.calculus import eigenpairs, large_function, small_function
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.source import ROOT
 from stedc.kernels.launch.tracing import TracedArray
@@ -37,7 +37,7 @@ SHARES = 8  # for parallel test runners
 
 @cache
 def launches(card):
-    stock = cuda_stages(replace(families.of(card), card=card))
+    stock = cuda_stages(tuning := replace(families.of(card), card=card))
 
     def solve_all():
         for n, batch, dtype in product(SIZES, (1, 8, 100, 10_000), DTYPES):
@@ -68,8 +68,13 @@ def launches(card):
                 a, log = TracedArray.new((2, n, n), dtype), MatrixFunction(Log())
                 w, v, info = pipeline.solve_dense(a, Wanted(), stock)
                 eigenpairs.gradient(w, v, w, v)
-                matrix_function.compose(a, w, v, info, log)
-                matrix_function.gradient(w, v, None, a, log)
+                small_function.compose(a, w, v, info, log)
+                small_function.gradient(w, v, None, a, log)
+            for batch in 2, 1000:
+                a, root = TracedArray.new((batch, 256, 256), dtype), MatrixFunction(Sqrt())
+                w, v, info = pipeline.solve_dense(a, Wanted(), stock)
+                large_function.compose(a, w, v, info, root, tuning)
+                large_function.gradient(w, v, None, a, root, tuning)
 
     return [what for _, _, what in queue.trace(solve_all)[1] if isinstance(what, Launch)]
 

@@ -4,6 +4,7 @@ Arrays with values on one device pass through DLPack, and all others through a c
 results have no values yet a failure cannot raise, and is NaN.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -79,6 +80,13 @@ def _with_tangents(call: Call, primals: tuple, changes: tuple) -> tuple[Any, Any
     return rules.cut(results, call.options), rules.cut(found, call.options)
 
 
+def _unless_differentiated(plain: Callable, general: Callable, x: Array) -> Any:
+    """A traced x does not show whether it will be differentiated, so JAX chooses when it knows."""
+    either = jax.custom_jvp(plain)
+    either.defjvp(partial(jax.jvp, general))
+    return plain(x) if has_values(x) else either(x)
+
+
 ALGEBRA = Algebra(
     xp=jnp,
     solve=solve,
@@ -86,6 +94,7 @@ ALGEBRA = Algebra(
     multiply=partial(jnp.matmul, precision="highest"),
     has_values=has_values,
     is_differentiated=lambda *arrays: not all(map(has_values, arrays)),
+    unless_differentiated=_unless_differentiated,
     constant=jax.lax.stop_gradient,
     inverse=jnp.linalg.inv,
     diagonal_matrix=lambda x: jnp.where(jnp.eye(x.shape[-1], dtype=bool), x[..., None], 0),

@@ -43,7 +43,11 @@ def _ask_card(ordinal: int) -> bool:
 def _fused(v: Tensor, *others: Tensor | None) -> Callable[..., Any] | None:
     if not modes.is_eager(v) or not tensors.on_gpu(v) or modes.in_forward_mode():
         return None
-    return plain.solve if modes.have_entries(v, *others) and not _stays_single(v) else None
+    return plain.solve if modes.have_entries(v, *others) else None
+
+
+def _is_differentiated(*arrays: Tensor) -> bool:
+    return not modes.is_eager(*arrays) or modes.wants_derivatives(*arrays)
 
 
 def _constant(x: Tensor) -> Tensor:
@@ -77,7 +81,11 @@ def algebra(solve: Callable[..., Any]) -> Algebra:
         multiply=lambda a, b: a @ b if a.dtype in _DOUBLE else solve(PRODUCT, (a, b)).product,
         fused=_fused,
         has_values=modes.is_eager,
-        is_differentiated=lambda *x: not modes.is_eager(*x) or modes.wants_derivatives(*x),
+        stays_single=_stays_single,
+        is_differentiated=_is_differentiated,
+        unless_differentiated=lambda plain, general, x: (
+            general if _is_differentiated(x) else plain
+        )(x),
         constant=_constant,
         cast=cast,
         inverse=lambda x: torch.linalg.inv_ex(x).inverse,

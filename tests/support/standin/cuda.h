@@ -99,6 +99,7 @@ inline float fabs(float x) { return __builtin_fabsf(x); }
 inline double fabs(double x) { return __builtin_fabs(x); }
 inline float sqrt(float x) { return __builtin_sqrtf(x); }
 inline double sqrt(double x) { return __builtin_sqrt(x); }
+inline float hypot(float x, float y) { return __builtin_hypotf(x, y); }
 inline double hypot(double x, double y) { return __builtin_hypot(x, y); }
 inline double log(double x) { return __builtin_log(x); }
 inline double exp(double x) { return __builtin_exp(x); }

@@ -93,6 +93,7 @@ class StandIn(Runtime):
             strides = [gemm.dtype.itemsize * stride for stride in (*gemm.strides[i], 1)]
             return np.lib.stride_tricks.as_strided(first, gemm.shapes[i], strides)
 
+        @np.errstate(all="ignore")  # as cuBLAS does
         def call(_):
             a, b = (view(i) if x == "N" else view(i).mT.conj() for i, x in enumerate(gemm.form))
             view(2)[...] = gemm.alpha * (a @ b) + (gemm.beta * view(2) if gemm.beta else 0)
