@@ -111,6 +111,11 @@ def _gradients(at: Point, grads: Arrays, needed: Sequence[bool]) -> Arrays:
     return Eigenpairs.of(at.algebra, w, v, type, at.again).gradients(grads[0], grads[1], of_b)
 
 
+def _complete(wanted: Wanted) -> Wanted:
+    is_whole = wanted.vectors and wanted.subset is None
+    return wanted if is_whole else wanted._replace(vectors=True, subset=None)
+
+
 def _cut(whole: Any, wanted: Wanted) -> Solution:
     w, v, info = whole
     if wanted.subset is not None:
@@ -122,7 +127,7 @@ DERIVATIVES = Derivatives(
     _tangents,
     _gradients,
     keeps=("w", "v"),
-    complete=lambda wanted: wanted._replace(vectors=True, subset=None),
+    complete=_complete,
     cut=_cut,
 )
 DENSE = Operation(

@@ -137,7 +137,7 @@ def _rehearse(function: MatrixFunction, xp: Any, is_cut: bool, a: Spec, *_: Any)
 def _check(results: Any, options: Any, corner: tuple[int, ...]) -> None:
     if not results.info.any():
         return
-    eigenvalue = float(results.eigenvalue[results.info != 0].reshape(-1)[0])
+    eigenvalue = results.eigenvalue[results.info != 0].reshape(-1)[0].item()
     causes = {
         OUTSIDE_DOMAIN: f"has an eigenvalue outside the domain of {options.name}, or at which that "
         f"overflows: {eigenvalue:.6g}; floor= raises small eigenvalues, and rtol= drops them",

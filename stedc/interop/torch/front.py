@@ -41,7 +41,13 @@ def solve(call: Call, operands: Arrays) -> Any:
         return OPERATORS.solve(call, operands, layout.results)
     if not tracked:  # an operator would only cost time
         return OPERATORS.run(call, operands)
-    return differentiate(ALGEBRA, OPERATORS.run, call, operands, type(layout.results))
+    if operation.formula or not call.raises:
+        return differentiate(ALGEBRA, OPERATORS.run, call, operands, type(layout.results))
+    # The wait comes last, so that autograd records the call while the GPU is still at work.
+    unchecked = call._replace(raises=False)
+    results = differentiate(ALGEBRA, plain.solve, unchecked, operands, type(layout.results))
+    plain.check(call, results)
+    return results
 
 
 def _layout(call: Call, operands: Arrays, eager: bool) -> Layout:

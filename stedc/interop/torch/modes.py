@@ -27,7 +27,7 @@ def is_eager(*tensors: Tensor | None) -> bool:
     """Whether nothing compiles, maps or traces the call. An operator then only costs time."""
     if torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active():
         return False
-    if torch._C._len_torch_dispatch_stack() or torch.jit.is_tracing():
+    if torch._C._len_torch_dispatch_stack() or torch._C._is_tracing():
         return False
     return not [x for x in tensors if x is not None and (type(x) not in _PLAIN or x.is_meta)]
 

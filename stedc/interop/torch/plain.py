@@ -16,6 +16,7 @@ from stedc.kernels.launch.batching import Schedule
 from stedc.operation import Arrays, Call
 
 cache_releasers.append(torch.cuda.empty_cache)
+_SHORT_STATUS = 8192  # entries, whose copy to the host is bound by latency
 
 
 def solve(call: Call, operands: Arrays) -> Any:
@@ -23,7 +24,7 @@ def solve(call: Call, operands: Arrays) -> Any:
     try:
         if not call.check_finite and (results := _by_addresses(call, operands)):
             if call.raises:
-                call.check(results)
+                check(call, results)
             return results
         tensors.mark_changed(
             [x for x, changes in zip(operands, call.overwrite, strict=False) if changes]
@@ -35,6 +36,13 @@ def solve(call: Call, operands: Arrays) -> Any:
         raise LinAlgError(*error.args) from None
     except MemoryError as error:  # as the error that a user of torch is prepared for
         raise torch.OutOfMemoryError(str(error)) if tensors.on_gpu(operands[0]) else error from None
+
+
+def check(call: Call, results: Any) -> None:
+    """Waits, and raises for a matrix that has failed. A short status is read without a launch."""
+    info = results.info
+    if info.numel() > _SHORT_STATUS or np.count_nonzero(info.numpy(force=True)):
+        call.check(results)
 
 
 def _by_addresses(call: Call, operands: Arrays) -> Any:
