@@ -147,6 +147,19 @@ def test_a_complex_function(place, dtype):
     assert relative_error(host(found), scipy.linalg.expm(-2j * host(h))) < 50 * np.finfo(dtype).eps
 
 
+def test_a_projector_solves_for_its_own_vectors(solved_subsets):
+    a = with_spectrum(SPECTRUM)
+    found = spectral.projector(np.tril(a), (4, 5), lower=True)
+    assert solved_subsets == [(4, 5)]
+    assert relative_error(found, FUNCTIONS["projector"][1](a)) < 1e-14
+    # What `rtol` drops depends on the largest eigenvalue of all.
+    assert spectral.projector(np.diag([1, 2, 100]), (0, 1), rtol=0.015).diagonal().tolist() == [
+        0,
+        1,
+        0,
+    ]
+
+
 def test_lists_integers_and_empty_batches():
     assert spectral.sqrt([[4, 0], [0, 9]]).tolist() == [[2, 0], [0, 3]]
     assert spectral.projector([[4, 0], [0, 1]], (0, 0)).tolist() == [[0, 0], [0, 1]]

@@ -5,14 +5,17 @@ import subprocess
 import sys
 from pathlib import Path
 from textwrap import dedent
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import stedc
 from stedc import linalg, spectral
+from stedc.arrays import move
+from stedc.gpu import runtime
 from stedc.reference import matrix
-from tests.support.checks import assert_contract
+from tests.support.checks import assert_contract, host
 from tests.support.derivatives import (
     FUNCTIONS,
     SPECTRUM,
@@ -54,6 +57,51 @@ def test_jit_and_vmap_give_the_direct_results_where_the_input_lives(jax, put):
     assert w.devices() == v.devices() == values.devices() == given.devices()
     assert_contract(a, np.asarray(w), np.asarray(v))
     np.testing.assert_array_equal(values, linalg.eigvalsh(put(a), "U"))
+
+
+@pytest.mark.parametrize("n", [3, 70])
+def test_kernels_write_straight_to_the_buffers(jax, cuda, n):
+    from stedc.interop.jax.callback import by_addresses
+
+    def buffer(x):
+        interface = {"data": (runtime().address(x), False)}
+        return SimpleNamespace(shape=x.shape, dtype=x.dtype, __cuda_array_interface__=interface)
+
+    def placed(like, offset):
+        memory = runtime().empty(like.nbytes + 512, np.uint8)
+        first = -runtime().address(memory) % 256 + offset
+        return memory[first : first + like.nbytes].view(like.dtype).reshape(like.shape)
+
+    a = np.ascontiguousarray(matrix("gaussian", n, batch=2, dtype="float32")[:, None])
+    call, given = stedc.syevd.settle(a).call, move(a, cuda)
+    place = runtime().device().ordinal, runtime().current_stream()
+    for offset, is_taken in (16, False), (0, True):
+        results = [placed(x, offset) for x in (a[..., 0], a, np.empty((2, 1), np.int32))]
+        assert by_addresses(call, list(map(buffer, results)), [buffer(given)], *place) == is_taken
+    w, v, info = map(host, results)
+    assert not info.any()
+    assert_contract(a, w, v)
+
+
+@pytest.mark.parametrize("n", [3, 20, 200])
+def test_a_jitted_solve_on_the_gpu_copies_nothing(jax, cupy, monkeypatch, n):
+    if jax.default_backend() == "cpu":
+        pytest.skip("needs JAX's CUDA build")
+    copies, copy = [], cupy.copyto
+    monkeypatch.setattr(cupy, "copyto", lambda *x: copies.append(x[0].shape) or copy(*x))
+    a, solve = matrix("gaussian", n, batch=40, dtype="float32"), jax.jit(linalg.eigh)
+    solved = [solve(jax.numpy.asarray(x)) for x in (a, -a, 2 * a)]
+    for x, pairs in zip((a, -a, 2 * a), solved, strict=True):
+        assert_contract(x, *map(np.asarray, pairs))
+    assert not copies
+
+
+def test_a_projector_solves_for_other_vectors_only_for_a_derivative(jax, put, solved_subsets):
+    (ours, reference), a = FUNCTIONS["projector"], with_spectrum(SPECTRUM)
+    c, jitted = matrix("gaussian", 6, seed=1), jax.jit(lambda x: ours(jax.numpy, x))
+    assert relative_error(jitted(put(a)), reference(a)) < 1e-14 and solved_subsets == [(4, 5)]
+    found = jax.jit(jax.grad(lambda x: (jitted(x) * c).sum()))(put(a))
+    assert relative_error(found, frechet(reference, a, c)) < 1e-14 and solved_subsets[1:] == [None]
 
 
 def test_a_failure_raises_with_values_and_is_nan_when_traced(jax, put):

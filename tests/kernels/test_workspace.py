@@ -1,16 +1,25 @@
 """Workspace: none for n <= 32, and otherwise at most three times the input plus 64 MB."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 
 from stedc import eigh_tridiagonal, pipeline, syevd
+from stedc.calculus.matrix_function import MatrixFunction
+from stedc.calculus.scalars import Power
 from stedc.gpu import runtime
-from stedc.kernels.launch import batching
+from stedc.interop.stacks import STACK_BYTES
+from stedc.kernels.calculus import large_function
+from stedc.kernels.launch import batching, cublas
+from stedc.kernels.launch.program import Program
 from stedc.kernels.launch.tracing import TracedArray
+from stedc.kernels.stages import cuda_stages
+from stedc.kernels.tuning.h100 import H100
 from stedc.pipeline import Wanted
 from stedc.reference import matrix, ratios
+from stedc.solvers import dense
 from stedc.stock import stock_stages
 from tests.support.cards import SM_90, held_batch
 from tests.support.checks import DTYPES, assert_contract, assert_ratios, assert_same_bits
@@ -107,3 +116,17 @@ def test_a_batch_of_more_than_2_to_the_31_entries(gpu):
     w, v, _ = syevd(cupy.broadcast_to(few, (2**19 + 3, 64, 64))).check()
     assert (w == w[0]).all()
     assert_contract(few, w[-1:], v[-1:])
+
+
+def test_a_stack_of_shampoos_largest_factors_needs_little_beyond_its_results(monkeypatch):
+    """The list's stack is a copy, so it counts too."""
+    monkeypatch.setattr(runtime(), "blas_workspace", cublas.WORKSPACE)
+    a, stages = TracedArray.new((14, 3072, 3072), "float32"), cuda_stages(replace(H100, card=SM_90))
+    function = MatrixFunction(Power(-0.25), 1e-4)
+
+    def root(a):
+        w, v, info = dense.solve(a, Wanted(hermitian_eps=1e-7), stages)
+        return large_function.compose(a, w, v, info, function, replace(H100, card=SM_90))
+
+    assert STACK_BYTES // a[0].nbytes <= len(a)
+    assert Program(root, [a], aligned=True).workspace_bytes + a.nbytes < 1.5e9

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from stedc import pipeline
 from stedc.arrays import move, namespace
 from stedc.drivers import sbevd, stevd, syevd
 from stedc.gpu import runtime
@@ -290,3 +291,16 @@ def each_route(*dtypes, where=lambda route: True, names=USUAL):
         if chosen.bandwidth != 1 or np.dtype(dtype).kind == "f"
     ]
     return pytest.mark.parametrize(("route", "dtype"), cases, indirect=["route"])
+
+
+@pytest.fixture
+def solved_subsets(fresh_programs, monkeypatch):
+    """The subset, or None, of each dense solve that has run or been traced."""
+    subsets, solve = [], pipeline.solve_dense
+
+    def solve_noting(a, wanted, *others):
+        subsets.append(wanted.subset)
+        return solve(a, wanted, *others)
+
+    monkeypatch.setattr(pipeline, "solve_dense", solve_noting)
+    return subsets

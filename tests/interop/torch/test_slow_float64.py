@@ -84,3 +84,12 @@ def test_a_function_of_cupy_arrays(slow_card, fresh_programs, monkeypatch):
     a = with_spectrum(np.arange(1, N + 1), "float32")
     found = move(spectral.power(move(a, "cuda"), 2), "cpu")
     assert dtypes == [np.float32] and relative_error(found, a @ a) <= 10 * N * np.finfo("f").eps
+
+
+def test_a_large_function_takes_its_own_pipelines(torch, definite, launched):
+    a = torch.tensor(with_spectrum(np.arange(1, 35), "float32"), device=definite.device)
+    found, exact = (
+        torch.autograd.grad(LOSSES["log"](x), x)[0] for x in (a.requires_grad_(), a.double())
+    )
+    assert launched.count("weigh_by_differences") == 2
+    assert relative_error(found.cpu(), exact.cpu().numpy()) <= 10 * len(a) * np.finfo("f").eps

@@ -146,19 +146,30 @@ def test_transforms_keep_values_gradients_and_errors(torch, place, transform):
         function(a)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_a_projector_that_cuts_a_repeated_eigenvalue_has_no_derivative(torch, place, dtype):
+    a = np.stack([with_spectrum(w, dtype) for w in ([1, 1, 1, 5], [1, 1, 1.001, 5])])
+    operands = (
+        torch.tensor(x, device=place) for x in (a, matrix("gaussian", 4, batch=2, dtype=dtype))
+    )
+    for found in both_modes(torch, lambda x: spectral.projector(x, (0, 1)), *operands):
+        assert np.isnan(found[0]).all() and np.isfinite(found[1]).all()
+
+
 def test_a_failed_matrix_has_a_gradient_of_nan(torch, place):
     a = torch.tensor([[1.0, 2], [-1, -2]], device=place).diag_embed().requires_grad_()
     spectral.log(a, check=False).sum().backward()
     assert a.grad[0].isfinite().all() and a.grad[1].isnan().all()
 
 
-def test_a_graph_replays_a_logarithm_and_its_gradient(gpu, torch):
+@pytest.mark.parametrize("n", [20, 70])
+def test_a_graph_replays_a_logarithm_and_its_gradient(gpu, torch, n):
     def step():
         y = spectral.log(a, check=False)
         return y, *torch.autograd.grad(y, a, c)
 
-    c = torch.tensor(matrix("gaussian", 20, batch=8, dtype="float32"), device=gpu).contiguous()
-    a = torch.eye(20, device=gpu).repeat(8, 1, 1).requires_grad_()
+    c = torch.tensor(matrix("gaussian", n, batch=8, dtype="float32"), device=gpu).contiguous()
+    a = torch.eye(n, device=gpu).repeat(8, 1, 1).requires_grad_()
     side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
