@@ -101,7 +101,10 @@ def apply(
 def projector(
     a: Array, subset_by_index: Sequence[int], **options: Unpack[_Options]
 ) -> Bound[Array]:
-    """The orthogonal projector onto the eigenvectors lo <= index <= hi, counted from 0."""
+    """The orthogonal projector onto the eigenvectors lo <= index <= hi, counted from 0.
+
+    It has no derivative where the subset cuts through a repeated eigenvalue.
+    """
     if subset_by_index is None:
         raise ValueError("subset_by_index must be two integers (lo, hi), got None")
     a = as_operand(a)

@@ -82,6 +82,7 @@ def test_the_root_of_a_complete_graphs_laplacian(torch, tensor):
         assert relative_error(root @ root, a) <= n * np.finfo("f").eps
 
 
+@pytest.mark.exhaustive
 def test_higher_derivatives_and_gradients_in_any_layout(torch, tensor, launched):
     a = tensor(with_spectrum(np.arange(1, N + 1)), requires_grad=True)
     c = tensor(matrix("gaussian", N, seed=1)).triu()
