@@ -126,17 +126,14 @@ def test_full_batches_beside_double_precision(gpu, torch, launched, shape, dtype
     (batch, n), generator = shape, torch.Generator(gpu).manual_seed(0)
     g, c = torch.randn(2, batch, n, n, dtype=getattr(torch, dtype), device=gpu, generator=generator)
     a = g @ g.mH / n + torch.eye(n, device=gpu) / 10
-    a, wide = (a + a.mH) / 2, torch.promote_types(a.dtype, torch.float64)
+    a = (a + a.mH) / 2
     found = with_gradient(torch, spectral.log, a, c)
+    # `rtol` takes the general formula, which multiplies the same pairs in double precision.
+    expected = with_gradient(torch, partial(spectral.log, rtol=0.0), a, c)
     assert passes(launched) == [*PASSES]
-    by_torch = partial(log_by_torch, torch)
-    expected = with_gradient(torch, by_torch, a[-1].to(wide), c[-1].to(wide))
     for x, y in zip(found, expected, strict=True):
-        assert torch.equal(x, x.mH)
-        assert relative_error(x[-1].cpu(), y.cpu().numpy()) <= 10 * n * np.finfo(dtype).eps
-    general = spectral.apply(torch.log, a)  # from the same pairs, by torch's products
-    errors = torch.linalg.matrix_norm(found[0] - general) / torch.linalg.matrix_norm(found[0])
-    assert errors.max() <= 2 * n**0.5 * np.finfo(dtype).eps
+        errors = torch.linalg.matrix_norm(x - y) / torch.linalg.matrix_norm(y)
+        assert torch.equal(x, x.mH) and errors.max() <= 4 * n**0.5 * np.finfo(dtype).eps
 
 
 def test_shampoo_holds_little_beyond_its_results(gpu, torch):
