@@ -9,14 +9,13 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from statistics import median
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 import torch
 
 import stedc
+from experiments.harness import wall
 from experiments.harness.accuracy import require_accurate, worst_ratios
 from stedc.arrays import move
 
@@ -37,17 +36,8 @@ torch.testing.assert_close(w, torch.tensor([0.0] * 19 + [20]).expand_as(w), rtol
 Row = tuple[str, float, str, float]  # the work, our ms, what it is set beside, and its ms
 
 
-def timed(call: Callable[[], object], budget_s: float = 1) -> tuple[float, Any]:
-    """The median ms after two calls, each from an idle GPU to an idle GPU, and the last result."""
-    times: list[float] = []
-    while len(times) < 5 or (len(times) < 200 and sum(times[2:]) < budget_s):
-        result = None
-        torch.cuda.synchronize()
-        start = perf_counter()
-        result = call()
-        torch.cuda.synchronize()
-        times.append(perf_counter() - start)
-    return 1e3 * median(times[2:]), result
+def timed(call: Callable[[], object]) -> tuple[float, Any]:
+    return wall.timed(call, torch.cuda.synchronize, budget_s=1)
 
 
 def wall_ms(call: Callable[[], object]) -> float:

@@ -36,7 +36,7 @@ class Comparison(NamedTuple):
 def compare(case: str, a: Array, vectors: bool = True, subset: Subset | None = None) -> Comparison:
     """For a (batch, n, n) with both triangles filled. Raises if the result is not accurate.
 
-    A subset is compared with cuSOLVER's full solve.
+    A subset is compared with the quicker of cuSOLVER's subset and its full solve.
     """
     cupy.cuda.Device().synchronize()
     with _stream():
@@ -44,7 +44,7 @@ def compare(case: str, a: Array, vectors: bool = True, subset: Subset | None = N
         ms, solution = median_ms(ours)
         stages = stage_ms(ours)
         errors = _errors(a, solution.check(), subset)
-        routes = cusolver.peers(a).items()
+        routes = cusolver.peers(a, subset).items()
         peer_ms, peer = min((median_ms(route(a, vectors))[0], name) for name, route in routes)
         replays = None
         if sum(stages.values()) < GRAPH_BELOW_MS:

@@ -1,27 +1,30 @@
 """The peers: cuSOLVER's eigensolvers, called directly with their workspace allocated beforehand.
 
-Each takes a (batch, n, n) and returns a call that copies it, solves the copy and returns w. The
-copy is part of the work, since cuSOLVER overwrites its input and `syevd` does not.
+Each takes its matrices (batch, n, n) and returns a call that copies them, solves the copies and
+returns w. The copy is part of the work, since cuSOLVER overwrites its input and `syevd` does not.
 """
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_double, c_int, c_int64, c_size_t, c_void_p
 from functools import cache, partial
 
 import cupy
 import numpy as np
 from cuda.pathfinder import load_nvidia_dynamic_lib
 
-from stedc.records import Array
+from stedc.records import Array, Subset
 
 Peer = Callable[[], Array]
 
 _library = ctypes.CDLL(load_nvidia_dynamic_lib("cusolver").abs_path)
 _DATA_TYPES = {"f": 0, "d": 1, "F": 4, "D": 5}
 _JACOBI_NAMES = {"f": "Ssyevj", "d": "Dsyevj", "F": "Cheevj", "D": "Zheevj"}
+_PENCIL_NAMES = {"f": "Ssygvd", "d": "Dsygvd", "F": "Chegvd", "D": "Zhegvd"}
 _LOWER = 0
+_BY_INDEX = 1002  # a cusolverEigRange_t
+_VECTORS_OF_TRIDIAGONAL = 11  # a cusolverEigComp_t
 _SYEVD = 4  # a cusolverDnFunction_t
 _ALGORITHMS = {"one stage": 1, "two stages": 2}
 STREAMS = 8
@@ -34,14 +37,15 @@ def version() -> str:
     return ".".join(str(part.value) for part in parts)
 
 
-def peers(a: Array) -> dict[str, Callable[[Array, bool], Peer]]:
-    """The routes that can be the fastest for this shape."""
+def peers(a: Array, subset: Subset | None = None) -> dict[str, Callable[[Array, bool], Peer]]:
+    """The routes that can be the fastest for this shape. A full solve also serves a subset."""
     batch, n, _ = a.shape
     candidates = {
         "syevjBatched": (jacobi_batched, n <= 64),
         # It fails on larger batches.
         "XsyevBatched": (batched, batch <= 32768 and n <= 4096),
         f"Xsyevd, {STREAMS} streams": (on_streams, 1 < batch <= 64 and n > 256),
+        "Xsyevdx": (partial(by_index, subset=subset), subset and batch <= 16 and _has("Xsyevdx")),
     }
     if not _has_algorithms():
         candidates["Xsyevd"] = one_by_one, batch <= 16
@@ -50,6 +54,21 @@ def peers(a: Array) -> dict[str, Callable[[Array, bool], Peer]]:
             route = partial(one_by_one, algorithm=algorithm)
             candidates[f"Xsyevd, {name}"] = route, batch <= 16 and wins
     return {name: route for name, (route, applies) in candidates.items() if applies}
+
+
+def pencil_peers(a: Array) -> dict[str, Callable[[Array, Array], Peer]]:
+    """The same for pencils of type 1, with vectors. An older cuSOLVER has none for a batch."""
+    candidates = {
+        "XsygvStridedBatched": (pencils_batched, _has("XsygvStridedBatched")),
+        "Xsygvd": (pencils_one_by_one, len(a) <= 16 and _has("Xsygvd")),
+        _PENCIL_NAMES[a.dtype.char]: (pencils_by_typed_call, len(a) <= 16 and not _has("Xsygvd")),
+    }
+    return {name: route for name, (route, applies) in candidates.items() if applies}
+
+
+def tridiagonal_peers() -> dict[str, Callable[[Array, Array], Peer]]:
+    """The same for one tridiagonal matrix, with all its vectors."""
+    return {"Xstedc": tridiagonal} if _has("Xstedc") else {}
 
 
 def batched(a: Array, vectors: bool) -> Peer:
@@ -97,22 +116,60 @@ def jacobi_batched(a: Array, vectors: bool) -> Peer:
     return solve
 
 
+def by_index(a: Array, vectors: bool, subset: Subset) -> Peer:
+    """The wanted eigenvalues come first in each row of w."""
+    (v, w, info), n = _results(a), c_int64(a.shape[1])
+    unused, found = byref(c_double()), byref(c_int64())
+    wanted = (unused, unused, c_int64(subset[0] + 1), c_int64(subset[1] + 1), found)
+    head = (_options(0), int(vectors), _BY_INDEX, _LOWER, n)
+    problems = [
+        (*head, *_typed(v[i]), n, *wanted, *_typed(w[i]), _data_type(a)) for i in range(len(a))
+    ]
+    return _with_workspace("Xsyevdx", problems, [(v, a)], w, info)
+
+
+def tridiagonal(d: Array, e: Array) -> Peer:
+    """For d (n,) and e (n - 1,)."""
+    (v, (w,), info), f = _results(cupy.broadcast_to(d, (1, len(d), len(d)))), cupy.empty_like(e)
+    n = c_int64(len(d))
+    head = (_options(0), _VECTORS_OF_TRIDIAGONAL, n)
+    problem = (*head, *_typed(w), _pointer(f), *_typed(v), n, _data_type(d))
+    return _with_workspace("Xstedc", [problem], [(w, d), (f, e)], w, info, outputs=v)
+
+
+def pencils_batched(a: Array, b: Array) -> Peer:
+    (v, w, info), u = _results(a), cupy.empty(b.shape, b.dtype)
+    n, step = c_int64(a.shape[1]), c_int64(a.shape[1] ** 2)
+    arrays = (*_typed(v), n, step, *_typed(u), n, step, *_typed(w), n)
+    problem = (_options(0), 1, 1, _LOWER, n, *arrays, _data_type(a), c_int64(len(a)))
+    return _with_workspace("XsygvStridedBatched", [problem], [(v, a), (u, b)], w, info)
+
+
 def pencils_one_by_one(a: Array, b: Array) -> Peer:
-    """A loop of Dsygvd, type 1, with vectors. cuSOLVER has no batched form of it."""
+    (v, w, info), u, n = _results(a), cupy.empty(b.shape, b.dtype), c_int64(a.shape[1])
+    head = (_options(0), 1, 1, _LOWER, n)
+    problems = [
+        (*head, *_typed(v[i]), n, *_typed(u[i]), n, *_typed(w[i]), _data_type(a))
+        for i in range(len(a))
+    ]
+    return _with_workspace("Xsygvd", problems, [(v, a), (u, b)], w, info)
+
+
+def pencils_by_typed_call(a: Array, b: Array) -> Peer:
     (v, w, info), u, n = _results(a), cupy.empty(b.shape, b.dtype), a.shape[1]
     problems = [
         (1, 1, _LOWER, n, _pointer(v[i]), n, _pointer(u[i]), n, _pointer(w[i]))
         for i in range(len(a))
     ]
-    size = c_int()
-    _call("Dsygvd_bufferSize", _handle(), *problems[0], byref(size))
+    name, size = _PENCIL_NAMES[a.dtype.char], c_int()
+    _call(name + "_bufferSize", _handle(), *problems[0], byref(size))
     work = cupy.empty(size.value, a.dtype)
 
     def solve() -> Array:
         v[...], u[...] = a, b
         handle, buffers = _handle(), (_pointer(work), size, _pointer(info))
         for problem in problems:
-            _call("Dsygvd", handle, *problem, *buffers)
+            _call(name, handle, *problem, *buffers)
         return w
 
     return solve
@@ -121,18 +178,34 @@ def pencils_one_by_one(a: Array, b: Array) -> Peer:
 def _generic(
     name: str, a: Array, vectors: bool, stride: int, options: c_void_p, *tail: object
 ) -> Peer:
-    (v, w, info), n, kind = _results(a), c_int64(a.shape[1]), _DATA_TYPES[a.dtype.char]
-    head = (options, int(vectors), _LOWER, n, kind)
+    (v, w, info), n = _results(a), c_int64(a.shape[1])
     problems = [
-        (*head, _pointer(v[i]), n, _DATA_TYPES[w.dtype.char], _pointer(w[i]), kind)
+        (options, int(vectors), _LOWER, n, *_typed(v[i]), n, *_typed(w[i]), _data_type(a))
         for i in range(0, len(a), stride)
     ]
+    return _with_workspace(name, problems, [(v, a)], w, info, tail)
+
+
+def _with_workspace(
+    name: str,
+    problems: Sequence[tuple],
+    copies: Sequence[tuple[Array, Array]],
+    w: Array,
+    info: Array,
+    tail: Sequence[object] = (),
+    outputs: Array = None,
+) -> Peer:
+    """A routine of the 64-bit interface on each problem, after the copies (to, from).
+
+    The problems hold bare addresses, so the call keeps any other `outputs` alive.
+    """
     on_device, on_host = c_size_t(), c_size_t()
     _call(name + "_bufferSize", _handle(), *problems[0], byref(on_device), byref(on_host), *tail)
     work, host = cupy.empty(on_device.value, np.uint8), ctypes.create_string_buffer(on_host.value)
 
-    def solve() -> Array:
-        v[...] = a
+    def solve(_: Array = outputs) -> Array:
+        for copy, source in copies:
+            copy[...] = source
         for problem in problems:
             buffers = (_pointer(work), on_device, host, on_host, _pointer(info))
             _call(name, _handle(), *problem, *buffers, *tail)
@@ -155,6 +228,10 @@ def _handle_on(stream: int) -> c_void_p:
     handle = _created("Create")
     _call("SetStream", handle, c_void_p(stream))
     return handle
+
+
+def _has(routine: str) -> bool:
+    return hasattr(_library, "cusolverDn" + routine)
 
 
 @cache
@@ -184,6 +261,14 @@ def _created(routine: str) -> c_void_p:
 
 def _pointer(x: Array) -> c_void_p:
     return c_void_p(x.data.ptr)
+
+
+def _data_type(x: Array) -> int:
+    return _DATA_TYPES[x.dtype.char]
+
+
+def _typed(x: Array) -> tuple[int, c_void_p]:
+    return _data_type(x), _pointer(x)
 
 
 def _call(routine: str, *arguments: object) -> None:

@@ -37,6 +37,14 @@ def tabulate(name: str, comparisons: Iterable[Comparison]) -> list[Comparison]:
     return rows
 
 
+def speedup_cells(ms: float, peers: dict[str, float]) -> str:
+    """Two cells of a table: the quickest peer, and our speed-up over it."""
+    if not peers:
+        return "this version has no route | "
+    peer_ms, name = min((x, name) for name, x in peers.items())
+    return f"{peer_ms:.3g} ({name}) | **{peer_ms / ms:.1f}**"
+
+
 def draw_speedups(name: str, rows: list[Comparison]) -> None:
     figure, axes = plt.subplots(figsize=(8, 1 + 0.25 * len(rows)), layout="constrained")
     labels = [f"{_case(row)}, {row.batch} × {row.n}, {row.dtype}" for row in rows]
