@@ -62,6 +62,7 @@ def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS
             pencil=solve_pencil,
             sturm=sturm if options == DEFAULT_OPTIONS["cuda"] else None,
             pausing=begin_replayed,
+            pausing_work=(tuning or H100).pausing_work,
         ),
         replay=solve_replayed,
     )

@@ -20,6 +20,7 @@ def run_definite_solvers(a: Array, b: Array, stages: Stages) -> Solution:
     """Every pipeline that takes a definite B, so that all of their kernels are launched."""
     linear.solve(b, a, linear.System(), stages)
     linear.solve_factored(*pencil.factor(b, Wanted(), stages), a, linear.System(), stages)
+    linear.solve(b, a[:, :, :2], linear.System(), stages)
     truncating = Wanted(rcond=0.9)
     pencil.solve_factored(a, *pencil.factor(b, truncating, stages), truncating, stages)
     pencil.solve_shifted(b, b, Wanted(sigma=-1.0), stages)

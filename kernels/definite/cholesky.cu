@@ -21,13 +21,12 @@ __global__ void __launch_bounds__(32, TILE_SHARING<T>)
   if (i == j) {
     Square<T>& square = work.as_square();
     const int failed = factor_in_warp<T>(square, own.rows), first = start + i * BLOCK;
-#pragma unroll 8
-    for (int k = 0; k < BLOCK; ++k) own.set(k, lane, k <= lane ? square[k][lane] : T(0));
-    if (lane == 0 && (first == 0 || info[ticket.matrix] == 0))
+    own.fill_from(square);
+    if (lane == 0 && (first == 0 || (failed && info[ticket.matrix] == 0)))
       info[ticket.matrix] = failed ? first + failed : 0;
   } else {
     of_i.await(i + 1);
-    load_triangle<true>(work.shared.triangle, own.rows, u(i, i));
+    u(i, i).template as_triangle<true>(work.shared.triangle);
     work.template solve_into<true>(own);
   }
   of_j.advance();
@@ -52,7 +51,7 @@ __global__ void __launch_bounds__(32, TILE_SHARING<T>)
   const Patches<T> u = {factor, ticket.matrix, n, n}, x = {b, ticket.matrix, n, columns};
   Progress progress = ticket.column(j);
   TileWork<T> work;
-  load_triangle<ADJOINT>(work.shared.triangle, u(i, i).rows, u(i, i));
+  u(i, i).template as_triangle<ADJOINT>(work.shared.triangle);
   work.sum.start(x(i, j));
   for (int step = 0; step < ticket.row; ++step) {
     const int k = row_of(step);
@@ -62,5 +61,36 @@ __global__ void __launch_bounds__(32, TILE_SHARING<T>)
     work.sum.template subtract<ADJOINT>(coupling, x(k, j));
   }
   work.template solve_into<ADJOINT>(x(i, j));
+  progress.advance();
+}
+
+// The same for a few columns, where most lanes of a tile would idle. A warp takes 32 unknowns of
+// one column, a lane each, and has its coefficients in registers before the unknowns above arrive.
+template <class T, bool ADJOINT>
+__global__ void __launch_bounds__(32)
+    solve_columns(RowMajor<T> factor, int n, RowMajor<T> b, Counters counters) {
+  const Ticket ticket(counters);
+  const auto row_of = [&](int step) { return ADJOINT ? step : ceil_div(n, BLOCK) - 1 - step; };
+  const int i = row_of(ticket.row), lane = lane_index();
+  b.data += ticket.place;
+  const Patches<T> u = {factor, ticket.matrix, n, n}, x = {b, ticket.matrix, n, 1};
+  Progress progress = ticket.column(ticket.place);
+  Column<T> coefficients;
+  const auto load_coefficients = [&](Patch<T> tile) {
+    fill_column(coefficients, BLOCK,
+                [&](int k) { return ADJOINT ? -conj(tile(k, lane)) : -tile(lane, k); });
+  };
+  auto& diagonal = static_shared<Square<T>>();
+  u(i, i).template as_triangle<true>(diagonal);
+  T own = x(i, 0)(lane, 0);
+  for (int step = 0; step < ticket.row; ++step) {
+    const int k = row_of(step);
+    load_coefficients(u(min(i, k), max(i, k)));
+    progress.await(step + 1);
+    const T known = x(k, 0)(lane, 0);
+#pragma unroll
+    for (int m = 0; m < BLOCK; ++m) own = fma_no_ftz(coefficients[m], from_lane(known, m), own);
+  }
+  x(i, 0).set(lane, 0, solve_in_lanes<ADJOINT>(diagonal, u(i, i).rows, own));
   progress.advance();
 }

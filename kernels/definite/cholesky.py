@@ -35,6 +35,13 @@ def cholesky(b: Array, *, tuning: Tuning) -> Cholesky:
 def solve_triangular(u: Array, x: Array, adjoint: bool, tuning: Tuning) -> Array:
     """x = U⁻¹ x or U⁻ᴴ x, in place, by halves. A single u serves a whole batch."""
     batch, n, columns = x.shape
+    if columns <= tuning.lone_columns:
+        kernel, (warps, counters) = (
+            Kernel(FILE, "solve_columns", (x.dtype, adjoint)),
+            tiles_of(x, n > BLOCK, 1),
+        )
+        queue.launch(kernel, warps, 32, row_major(u), n, row_major(x), counters)
+        return x
     if n <= (height := dataflow_rows(batch, columns, x.itemsize, tuning)):
         kernel, (tiles, counters) = (
             Kernel(FILE, "solve_tiles", (x.dtype, adjoint)),
@@ -55,9 +62,9 @@ def halves(n: int, unit: int) -> tuple[slice, slice]:
     return slice(0, middle), slice(middle, n)
 
 
-def tiles_of(x: Array, waits: bool) -> tuple[int, tuple]:
+def tiles_of(x: Array, waits: bool, width: int = BLOCK) -> tuple[int, tuple]:
     """How many there are, and the struct Counters."""
-    batch, rows, columns = len(x), *(ceil_div(length, BLOCK) for length in x.shape[1:])
+    batch, rows, columns = len(x), ceil_div(x.shape[1], BLOCK), ceil_div(x.shape[2], width)
     shape = 1 + batch * columns, Definite.COUNTER_STRIDE
     return batch * rows * columns, (
         queue.zeros(shape, np.uint32) if waits else None,

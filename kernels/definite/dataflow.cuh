@@ -60,8 +60,20 @@ struct Patch {
     if (holds(i, j)) data[i * stride + j] = x;
   }
   INLINE void prefetch() const {
-    for (int j = 0; holds(lane_index(), j); j += 128 / sizeof(T))
-      prefetch_to_l2(data + lane_index() * stride + j);
+#pragma unroll
+    for (int j = 0; j < BLOCK; j += 128 / sizeof(T))
+      if (holds(lane_index(), j)) prefetch_to_l2(data + lane_index() * stride + j);
+  }
+
+  template <bool ADJOINT>
+  INLINE void as_triangle(Square<T>& u) const {
+    load_triangle<ADJOINT>(u, rows, data, stride);
+  }
+  INLINE void fill_from(const Square<T>& square) const {
+    const int j = lane_index();
+    Column<T> own;
+    fill_column(own, BLOCK, [&](int i) { return square[i][j]; });
+    store_column(own, j < columns ? rows : 0, data + j, stride);
   }
 };
 
@@ -100,12 +112,20 @@ struct TileSum<T, false> {
   template <bool ADJOINT>
   INLINE void subtract(Patch<T> left, Patch<T> right, float factor = 1) {
     const int lane = lane_index();
+    constexpr int IN_FLIGHT = 64 / sizeof(T);
     __syncwarp();
-#pragma unroll 16
-    for (int i = 0; i < BLOCK; ++i) {
-      const T x = -factor * left(i, lane);
-      (ADJOINT ? scratch.left[i][lane] : scratch.left[lane][i]) = ADJOINT ? conj(x) : x;
-      scratch.square[i][lane] = right(i, lane);
+#pragma unroll 1
+    for (int first = 0; first < BLOCK; first += IN_FLIGHT) {
+      T x[IN_FLIGHT], y[IN_FLIGHT];
+#pragma unroll
+      for (int m = 0; m < IN_FLIGHT; ++m)
+        x[m] = left(first + m, lane), y[m] = right(first + m, lane);
+#pragma unroll
+      for (int m = 0, i = first; m < IN_FLIGHT; ++m, ++i) {
+        (ADJOINT ? scratch.left[i][lane] : scratch.left[lane][i]) =
+            -factor * (ADJOINT ? conj(x[m]) : x[m]);
+        scratch.square[i][lane] = y[m];
+      }
     }
     __syncwarp();
 #pragma unroll 4
@@ -199,8 +219,8 @@ struct TileSum<T, true> {
 template <class T>
 struct TileWork {
   struct Shared {
-    alignas(16) Square<T> triangle;
-    alignas(16) typename TileSum<T>::Scratch scratch;
+    Square<T> triangle;
+    typename TileSum<T>::Scratch scratch;
   };
   Shared& shared = static_shared<Shared>();
   TileSum<T> sum = {shared.scratch};

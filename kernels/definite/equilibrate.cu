@@ -16,8 +16,8 @@ __global__ void find_row_exponents(Triangle<T> a, double shift, Offset total_row
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     find_largest_exponent(Triangle<T> a, RowExponents rows, int n, int parts, int* largest) {
-  search_triangle(a, n, parts, NO_EXPONENT, largest, [&](int matrix, int i, int j) {
-    return scaled_exponent(a(matrix, i, j), rows(matrix, i) + rows(matrix, j));
+  search_triangle(a, n, parts, NO_EXPONENT, largest, [&](T entry, int matrix, int i, int j) {
+    return scaled_exponent(entry, rows(matrix, i) + rows(matrix, j));
   });
 }
 

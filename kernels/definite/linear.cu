@@ -43,21 +43,6 @@ __global__ void scale_solutions(T* x, RowExponents rows, const int* lifts, Offse
   if (!is_finite<T>(magnitude(entry))) not_finite[matrix] = 1;
 }
 
-// U^H U x = b, with entry i of each in lane i.
-template <class T>
-INLINE T solve_in_lanes(const Square<T>& u, int n, T x) {
-  const int i = lane_index();
-  for (int k = 0; k < n; ++k) {
-    const T known = divided(from_lane(x, k), real(u[k][k]), real(u[k][BLOCK]));
-    if (k <= i && i < n) x = i == k ? known : fma_no_ftz(-conj(u[k][i]), known, x);
-  }
-  for (int k = n - 1; k >= 0; --k) {
-    const T known = divided(from_lane(x, k), real(u[k][k]), real(u[k][BLOCK]));
-    if (i <= k) x = i == k ? known : fma_no_ftz(-u[i][k], known, x);
-  }
-  return x;
-}
-
 // All of it for n <= 32, a warp to a matrix, with no workspace.
 template <class T>
 __global__ void __launch_bounds__(32)
@@ -75,7 +60,8 @@ __global__ void __launch_bounds__(32)
   for (int column = 0; column < columns; ++column) {
     const T given = live ? b(matrix, lane, column) : T(0);
     const int lift = column_lift<T>(group_max<32>(scaled_exponent(given, s)));
-    const T y = solve_in_lanes<T>(u, n, times_any_power_of_two(given, s + lift));
+    const T half = solve_in_lanes<true>(u, n, times_any_power_of_two(given, s + lift));
+    const T y = solve_in_lanes<false>(u, n, half);
     const T found = times_any_power_of_two(y, s - lift);
     of_input = max(of_input, magnitude(given)), of_x = max(of_x, magnitude(found));
     if (live) x[column] = found;

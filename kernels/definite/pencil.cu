@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(32, TILE_SHARING<T>)
   const Patch<T> own = a(i, j);
   Progress of_i = ticket.column(i), of_j = ticket.column(j);
   TileWork<T> work;
-  load_triangle<true>(work.shared.triangle, own.rows, u(i, i));
+  u(i, i).template as_triangle<true>(work.shared.triangle);
   if (i > j) {
     of_i.await(j + 1);
     work.sum.start([halfway = a(j, i)](int row, int column) { return conj(halfway(column, row)); });
@@ -86,8 +86,7 @@ __global__ void __launch_bounds__(32, TILE_SHARING<T>)
   if (i == j) {
     Square<T>& square = work.as_square();
     divide_in_warp<T>(square, work.shared.triangle, own.rows);
-#pragma unroll 8
-    for (int k = 0; k < BLOCK; ++k) own.set(k, lane_index(), square[k][lane_index()]);
+    own.fill_from(square);
   } else {
     work.template solve_into<true>(own);
   }

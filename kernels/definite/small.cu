@@ -15,8 +15,8 @@ template <class T>
 __global__ void __launch_bounds__(32)
     standardize_in_warp(Triangle<T> a, Triangle<T> b, int n, Standardized<T> out) {
   struct Shared {
-    alignas(16) Square<T> u;
-    alignas(16) Square<T> c;
+    Square<T> u;
+    Square<T> c;
   };
   auto& shared = static_shared<Shared>();
   Square<T>&u = shared.u, &c = shared.c;
@@ -67,19 +67,20 @@ __global__ void __launch_bounds__(32)
   if (v) {
     const int exponent = lane < n ? pencil.rows[matrix * n + lane] : 0;
     Column<T> own;
-    fill_column(own, n, [&](int i) { return live ? v[(n - 1 - i) * k] : T(0); });
-    load_triangle<false>(square, n,
-                         [&](int i, int j) { return pencil.u[(matrix * n + i) * n + j]; });
+    load_column(own, live ? n : 0, v + (n - 1) * k, -k);
+    load_triangle<false>(square, n, pencil.u + matrix * n * n, n);
     T first = 0;
     substitute(square, n, own, [&](int i, T x) {
       if (live) v[(n - 1 - i) * k] = first = x;
     });
+    load_column(own, live ? n : 0, v, k);
     const Orientation<T> orientation(first);
-#pragma unroll 8
-    for (int i = 0; i < n; ++i) {
-      const int of_row = __shfl_sync(ALL_LANES, exponent, i);
-      if (!live) continue;
-      const T entry = v[i * k] = times_power_of_two(orientation(v[i * k], i == 0), of_row);
+#pragma unroll
+    for (int i = 0; i < BLOCK; ++i) {
+      if (i >= n) break;
+      const T entry =
+          times_power_of_two(orientation(own[i], i == 0), __shfl_sync(ALL_LANES, exponent, i));
+      if (live) v[i * k] = entry;
       largest = max(largest, magnitude(entry));
     }
   }

@@ -10,9 +10,16 @@
 
 using namespace shapes::Definite;
 
-// In shared memory. A step reads past the end of its row, for entries that it then never uses.
+// In shared memory. Each diagonal entry starts a 16-byte vector, and the rows have a spare entry. A
+// step reads past the end of its row, for entries that it then never uses.
 template <class T>
-using Square = T[BLOCK + 1][BLOCK + 1];
+struct alignas(16) Square {
+  static constexpr int WIDTH = BLOCK + (sizeof(T) == 4 ? 3 : 1);
+  T entries[(BLOCK + 1) * WIDTH];
+
+  INLINE T* operator[](int row) { return entries + row * WIDTH; }
+  INLINE const T* operator[](int row) const { return entries + row * WIDTH; }
+};
 template <class T>
 using Column = T[BLOCK];
 
@@ -28,14 +35,23 @@ INLINE void for_each_step(int n, Step step) {
   for (; k < n; ++k) step(k, BLOCK / 4);
 }
 
-// Takes conj(row[i]) x from the entries, and moves them up by SHIFT.
+// Takes x times the conjugate of row k, beyond its diagonal, from the entries, which move up by
+// SHIFT.
 template <int SHIFT = 1, class T>
-INLINE void eliminate(Column<T>& own, const T* row, T x, int height) {
+INLINE void eliminate(Column<T>& own, const Square<T>& square, int k, T x, int height) {
+  constexpr int LENGTH = Vector<T>::LENGTH;
+  const auto* row = reinterpret_cast<const Vector<T>*>(square[k] + k);
   const T negated =
       each_part(x, [](RealOf<T> part) { return multiply_no_ftz(part, RealOf<T>(-1)); });
 #pragma unroll
-  for (int i = 0; i < BLOCK - 1; ++i)
-    if (i < height - 1) own[i] = fma_no_ftz(conj(row[i]), negated, own[i + SHIFT]);
+  for (int first = 0; first < BLOCK; first += LENGTH) {
+    if (first >= height) break;
+    const Vector<T> vector = row[first / LENGTH];
+#pragma unroll
+    for (int i = first; i < first + LENGTH; ++i)
+      if (i > 0)
+        own[i - 1] = fma_no_ftz(conj(vector.entries[i - first]), negated, own[i - 1 + SHIFT]);
+  }
 }
 
 // As `divide`, given nearly 1 / by. x may be subnormal, as an unknown can be beside large ones.
@@ -52,6 +68,20 @@ template <class T, class Entry>
 INLINE void fill_column(Column<T>& own, int n, Entry entry) {
 #pragma unroll
   for (int i = 0; i < BLOCK; ++i) own[i] = i < n ? entry(i) : T(0);
+}
+
+// The same from global memory, with all loads in flight together.
+template <class T>
+INLINE void load_column(Column<T>& own, int n, const T* top, int stride) {
+#pragma unroll
+  for (int i = 0; i < BLOCK; ++i, top += stride) own[i] = i < n ? *top : T(0);
+}
+
+template <class T>
+INLINE void store_column(const Column<T>& own, int n, T* top, int stride) {
+#pragma unroll
+  for (int i = 0; i < BLOCK; ++i, top += stride)
+    if (i < n) *top = own[i];
 }
 
 // The solves find the reciprocals of U's diagonal in the spare column.
@@ -71,32 +101,34 @@ INLINE int factor_in_warp(Square<T>& u, int n) {
   Column<T> own;
   __syncwarp();
   fill_column(own, n, [&](int i) { return u[i][j]; });
-  Real diagonal = real(own[0]);  // the next pivot does not wait for shared memory
+  // Each pivot's root is started a step early, so that the updates fill its long wait.
+  Real pivot = from_lane(real(own[0]), 0), root = square_root(pivot), inverse = inverse_sqrt(pivot);
   int failed = 0;
   for_each_step(n, [&](int k, int height) {
-    const Real pivot = from_lane(diagonal, k), root = square_root(pivot);
-    if (!failed && !(pivot >= power_of_two<Real>(1 - Traits<T>::BIAS) && root > 0)) failed = k + 1;
-    const T entry = j == k ? T(root) : divided(own[0], root, inverse_sqrt(pivot));
-    diagonal = real(fma(-conj(entry), entry, own[1]));
+    const bool is_positive = pivot >= power_of_two<Real>(1 - Traits<T>::BIAS) && root > 0;
+    failed = failed || is_positive ? failed : k + 1;
+    const T entry = j == k ? T(root) : divided(own[0], root, inverse);
     if (j >= k) u[k][j] = entry;
+    pivot = from_lane(real(fma(-conj(entry), entry, own[1])), k + 1);
     __syncwarp();
-    eliminate(own, &u[k][k] + 1, entry, height);
+    root = square_root(pivot), inverse = inverse_sqrt(pivot);
+    eliminate(own, u, k, entry, height);
   });
   invert_diagonal(u, n);
   return failed;
 }
 
-// Loads U for `substitute`, from entry(i, j). To solve with U and not with U^H, the rows of the
+// Loads U for `substitute`. To solve with U and not with U^H, the rows of the
 // system are taken in reverse: U^H with its rows and columns in reverse is then upper triangular.
-template <bool ADJOINT, class T, class Entry>
-INLINE void load_triangle(Square<T>& u, int n, Entry entry) {
-  const int j = lane_index();
-#pragma unroll 16
-  for (int i = 0; i < BLOCK; ++i)
-    if (i <= j && j < n) {
-      const T x = entry(i, j);
-      (ADJOINT ? u[i][j] : u[n - 1 - j][n - 1 - i]) = ADJOINT ? x : conj(x);
-    }
+template <bool ADJOINT, class T>
+INLINE void load_triangle(Square<T>& u, int n, const T* first, int stride) {
+  const int j = lane_index(), rows = j < n ? j + 1 : 0;
+  Column<T> own;
+  load_column(own, rows, first + j, stride);
+  __syncwarp();  // or the compiler would put each load beside its store
+#pragma unroll
+  for (int i = 0; i < BLOCK && !ADJOINT; ++i) own[i] = conj(own[i]);
+  store_column(own, rows, ADJOINT ? u[0] + j : u[n - rows] + n - 1, ADJOINT ? u.WIDTH : -1);
   invert_diagonal(u, n);
 }
 
@@ -106,8 +138,23 @@ INLINE void substitute(const Square<T>& u, int n, Column<T>& own, Emit emit) {
   for_each_step(n, [&](int k, int height) {
     const T x = divided(own[0], real(u[k][k]), real(u[k][BLOCK]));
     emit(k, x);
-    eliminate(own, &u[k][k] + 1, x, height);
+    eliminate(own, u, k, x, height);
   });
+}
+
+// Solves U^H x = b, or U x = b, for one column, with entry i of each in lane i.
+template <bool ADJOINT, class T>
+INLINE T solve_in_lanes(const Square<T>& u, int n, T x) {
+  const int i = lane_index();
+  const RealOf<T> diagonal = real(u[i][i]), inverse = real(u[i][BLOCK]);
+#pragma unroll 8
+  for (int step = 0; step < n; ++step) {
+    const int k = ADJOINT ? step : n - 1 - step;
+    const T coefficient = ADJOINT ? -conj(u[k][i]) : -u[i][k];
+    const T updated = fma_no_ftz(coefficient, from_lane(divided(x, diagonal, inverse), k), x);
+    x = (ADJOINT ? i > k : i < k) ? updated : x;
+  }
+  return i < n ? divided(x, diagonal, inverse) : T(0);
 }
 
 // Overwrites a, whose upper triangle holds A, with all of U^-H A U^-1. See
@@ -128,8 +175,8 @@ INLINE void divide_in_warp(Square<T>& a, const Square<T>& u, int n) {
     if (j == k) own_diagonal = diagonal;
     if (j >= k) a[k][j] = halfway;
     __syncwarp();
-    eliminate(own, &u[k][k] + 1, halfway, height);
-    eliminate<0>(own, &a[k][k] + 1, coupling, height);
+    eliminate(own, u, k, halfway, height);
+    eliminate<0>(own, a, k, coupling, height);
   });
   // Less the other half and divided by U from the right, row j is column j below the diagonal.
   fill_column(own, n,

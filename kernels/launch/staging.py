@@ -18,8 +18,8 @@ from stedc.kernels.launch import driver
 from stedc.kernels.launch.driver import cuda
 from stedc.records import Array
 
-PIECE = 2 << 20  # bytes
-THREADS = min(8, os.cpu_count() or 1)
+PIECE = 4 << 20  # bytes
+THREADS = min(8, os.cpu_count() or 1)  # of one copy, and a copy each way may run at once
 STAGED_FROM = 2 * PIECE  # bytes
 
 _own = threading.local()
@@ -81,4 +81,4 @@ def _pinned() -> np.ndarray:
 
 @cache
 def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, "stedc-staging")
+    return ThreadPoolExecutor(2 * THREADS, "stedc-staging")

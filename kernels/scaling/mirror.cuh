@@ -8,7 +8,7 @@
 using namespace shapes::Passes;
 
 // `parts` blocks share a matrix's rows, a warp to a row. Each leaves the largest of `least` and of
-// its key(matrix, row, column).
+// its key(entry, matrix, row, column).
 template <class T, class Value, class Key>
 INLINE void search_triangle(Triangle<T> a, int n, int parts, Value least, Value* largest, Key key) {
   constexpr int IN_FLIGHT = 4;
@@ -17,10 +17,15 @@ INLINE void search_triangle(Triangle<T> a, int n, int parts, Value least, Value*
   for (int row = blockIdx.x % parts * WARPS + warp_index(); row < n; row += parts * WARPS) {
     const int begin = a.lower ? 0 : row, end = a.lower ? row + 1 : n;
     // Past the end a lane repeats the last entry, so that no branch keeps its loads apart.
-    for (int first = begin + lane_index(); first < end; first += 32 * IN_FLIGHT)
+    for (int first = begin + lane_index(); first < end; first += 32 * IN_FLIGHT) {
+      const auto column = [&](int i) { return min(first + 32 * i, end - 1); };
+      T entries[IN_FLIGHT];
+#pragma unroll
+      for (int i = 0; i < IN_FLIGHT; ++i) entries[i] = a(matrix, row, column(i));
 #pragma unroll
       for (int i = 0; i < IN_FLIGHT; ++i)
-        found = max(found, key(matrix, row, min(first + 32 * i, end - 1)));
+        found = max(found, key(entries[i], matrix, row, column(i)));
+    }
   }
   found = WarpSet::whole_block().maximum(found, static_shared<Value[WARPS]>());
   if (threadIdx.x == 0) largest[blockIdx.x] = found;

@@ -8,8 +8,8 @@ __global__ void __launch_bounds__(THREADS)
     find_largest(Triangle<T> a, int n, int parts, Magnitude<T>* couplings,
                  Magnitude<T>* diagonals) {
   Magnitude<T> diagonal = 0;
-  search_triangle(a, n, parts, Magnitude<T>(0), couplings, [&](int matrix, int i, int j) {
-    const Magnitude<T> size = magnitude(a(matrix, i, j));
+  search_triangle(a, n, parts, Magnitude<T>(0), couplings, [&](T entry, int, int i, int j) {
+    const Magnitude<T> size = magnitude(entry);
     diagonal = max(diagonal, i == j ? size : 0);
     return i == j ? 0 : size;
   });

@@ -73,10 +73,12 @@ class Tuning:
     update_strip: int  # columns of such a strip
     select_strip: int  # the fewest columns of a strip for a subset
 
+    pausing_work: float  # batch × n³, from which a window is quicker with a pause than solved whole
     shifts_per_sm: int  # whose Sturm counts take hardly longer than one
 
     # Pencils and definite systems.
     dataflow_tiles_per_sm: int  # of one launch, beyond which GEMMs between smaller ones are faster
+    lone_columns: int  # the most right-hand sides that are solved for one by one
     fewest_dataflow_rows: ByItemsize[int]  # of one launch even so: a multiple of 32
 
     scan_blocks_per_sm: int  # of a pass over the input

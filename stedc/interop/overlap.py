@@ -1,6 +1,7 @@
 """A large batch of host arrays, solved on the GPU in parts while other parts are on their way."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +13,7 @@ from stedc.records import Array
 
 PART_BYTES = 32 << 20  # the least that is worth the host's time for another part
 PART_MATRICES = 128  # the fewest that keep a card busy
-MOST_PARTS = 8
+MOST_PARTS = 4
 
 
 def parts_of(x: Array) -> list[slice]:
@@ -27,29 +28,30 @@ def solve_in_parts(
 ) -> Any:
     """The results on the host. `like` holds their specs, and `send` copies one part's operands.
 
-    The copies take the caller's stream, and the solves a second one.
+    The caller's thread sends the parts, and another one fetches their results, so the bus is busy
+    in both directions. The solves take a second stream, for which no copy to the GPU then waits.
     """
     gpu, batch = runtime(), parts[-1].stop
+    gpu.require_device()
     results = like._make(x and np.empty((batch, *x.shape), x.dtype) for x in like)
     fork, ordinal = gpu.fork(gpu.current_stream()), gpu.device().ordinal
 
     def fetch(part: slice, found: Any, _operands_in_use: Arrays) -> None:
-        for x, out in zip(found, results, strict=True):
-            if x is not None:
-                gpu.to_host(x, out[part])
+        with gpu.on_stream(ordinal, fork.stream):
+            for x, out in zip(found, results, strict=True):
+                if x is not None:
+                    gpu.to_host(x, out[part])
 
-    pending = None
-    try:
-        for part in parts:
-            operands = send(part)
-            fork.start()
-            fork.join()  # for the part before, which is fetched next
-            with gpu.on_stream(ordinal, fork.stream):
-                solving = part, solve(operands), operands
-            if pending:
-                fetch(*pending)
-            pending = solving
-    finally:
-        fork.join()
-    fetch(*solving)
+    fetched = []
+    with ThreadPoolExecutor(1) as fetching:
+        try:
+            for part in parts:
+                operands = send(part)
+                fork.start()
+                with gpu.on_stream(ordinal, fork.stream):
+                    fetched.append(fetching.submit(fetch, part, solve(operands), operands))
+        finally:
+            fork.join()
+    for future in fetched:
+        future.result()
     return results

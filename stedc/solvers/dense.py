@@ -71,12 +71,14 @@ def solve(a: Array, wanted: Wanted, stages: Stages) -> Solution:
 
 def _shortcut(call: Call, a: Spec) -> Pipeline | None:
     return (
-        partial(_solve_in_window, window=call.window) if windows.pays(call, a.shape[-1]) else None
+        partial(_solve_in_window, window=call.window)
+        if windows.may_pay(call, a.shape[-1])
+        else None
     )
 
 
 def _solve_in_window(a: Array, wanted: Wanted, stages: Stages, window: Window | None) -> Solution:
-    if window is None or stages.fused.pausing is None:
+    if window is None or not windows.pays(stages, *a.shape[:2]):
         return run(solve, [a], wanted, stages)
     # Memory may still run out after the pause, and a must then be intact.
     own = wanted._replace(overwrite=(False,))

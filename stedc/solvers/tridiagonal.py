@@ -26,7 +26,7 @@ def _shortcut(call: Call, d: Spec, _: Spec) -> Pipeline | None:
     n, wanted = d.shape[-1], call.options
     k = 1 if call.window else len(wanted.indices(n))
     is_long = few.are_few(n, k) and (call.window or wanted.vectors)
-    return partial(_solve_waiting, call.window) if is_long or windows.pays(call, n) else None
+    return partial(_solve_waiting, call.window) if is_long or windows.may_pay(call, n) else None
 
 
 def _solve_waiting(
@@ -40,7 +40,7 @@ def _solve_waiting(
                 return solution
         elif few.are_few(n, len(indices)):
             return few.eigenvalues(d, e, indices, stages)
-    if window and wanted.vectors and stages.fused.pausing:
+    if window and wanted.vectors and windows.pays(stages, *d.shape):
         return windows.solve(_as_reduced, [d, e], wanted, stages, window)
     return run(solve, [d, e], wanted, stages)
 

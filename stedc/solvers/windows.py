@@ -21,14 +21,18 @@ PAUSES_FROM = 256  # the order below which all eigenvectors cost less than the p
 Reduce = Callable[..., Reduced]  # (*inputs, wanted, stages)
 
 
-def pays(call: Call, n: int) -> bool:
+def may_pay(call: Call, n: int) -> bool:
     return call.window is not None and call.options.vectors and n >= PAUSES_FROM
+
+
+def pays(stages: Stages, batch: int, n: int) -> bool:
+    return stages.fused.pausing is not None and batch * n**3 >= stages.fused.pausing_work
 
 
 def solve(
     reduce: Reduce, inputs: list[Array], wanted: Wanted, stages: Stages, window: Window
 ) -> Solution:
-    """A subset by index that holds the window of every matrix, for stages that can pause."""
+    """A subset by index that holds the window of every matrix, where that `pays`."""
     assert stages.fused.pausing
     found, resume = stages.fused.pausing(_begin, inputs, reduce, wanted, stages)
     w = move(found.w, "cpu")

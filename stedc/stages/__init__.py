@@ -55,6 +55,7 @@ class Fused(NamedTuple):
     sturm: Sturm | None = None  # for a few eigenpairs of a long matrix, and for tiny components
     # (begin, inputs, *options) runs a pipeline that returns a `Paused`, for a window of values
     pausing: Callable[..., Any] | None = None
+    pausing_work: float = 0  # batch × n³, from which that is quicker than all eigenvectors
 
 
 class Reject(Protocol):

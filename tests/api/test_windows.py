@@ -17,6 +17,7 @@ from tests.support.routes import tuned
 def short(monkeypatch):
     """Small matrices take the routes of large ones."""
     monkeypatch.setattr(windows, "PAUSES_FROM", 65)
+    monkeypatch.setattr(windows, "pays", lambda stages, *_: stages.fused.pausing)
     monkeypatch.setattr(few, "LONG_FROM", 100)
     monkeypatch.setattr(few, "ROWS_PER_PAIR", 10)
 
@@ -166,7 +167,9 @@ def test_long_chains_at_full_size(gpu, n, kind):
     expected = scipy.linalg.eigvalsh_tridiagonal(d, e, "i", (first, first + 4))
     np.testing.assert_allclose(w, expected, atol=1e-14)
     residual = scipy.sparse.diags([e, d, e], [-1, 0, 1]) @ v - v * w
-    assert abs(residual).max() < 1e-14 and abs(v.T @ v - np.eye(5)).max() < 1e-13
+    # A twisted factorisation leaves its whole residual, of up to √n eps ‖T‖, in one row.
+    assert np.linalg.norm(residual, axis=0).max() < 4 * n**0.5 * np.finfo(float).eps
+    assert abs(v.T @ v - np.eye(5)).max() < 1e-13
 
 
 @pytest.mark.parametrize("n", [26, 40, 100])
