@@ -18,6 +18,7 @@ _FAMILIES: dict[str, Family] = {
     **leaderboard.FAMILIES,
 }
 NAMES = tuple(_FAMILIES)
+WITH_SPECTRUM = tuple(name for name, x in _FAMILIES.items() if x.spectrum)
 
 
 def matrix(
@@ -63,7 +64,7 @@ def spectrum(
     """
     known, b = _family(name, parameters).spectrum, new_builder(n, batch, dtype, seed, device)
     if known is None:
-        others = ", ".join(key for key, x in _FAMILIES.items() if x.spectrum)
+        others = ", ".join(WITH_SPECTRUM)
         raise ValueError(f"the spectrum of {name} is not known exactly, but those of {others} are")
     w = np.sort(np.broadcast_to(known(b, **parameters) if n else [], (b.batch, n)))
     return np.ascontiguousarray(w[0] if batch is None else w)

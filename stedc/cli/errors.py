@@ -7,6 +7,7 @@ from importlib import import_module
 import numpy as np
 import typer
 
+from stedc.formats.lines import FormatError
 from stedc.kernels.launch.advice import about_cache
 
 
@@ -19,11 +20,6 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def quoted(text: str) -> str:
-    """A part of a file, short enough for a message."""
-    return repr(text if len(text) <= 80 else text[:77] + "...")
-
-
 @contextmanager
 def about(subject: object) -> Iterator[None]:
     """Name `subject`, usually a file, in the errors raised within."""
@@ -34,7 +30,7 @@ def about(subject: object) -> Iterator[None]:
         raise CommandError(f"{subject}: {cause.strerror or cause}") from error
     except MemoryError as error:
         raise CommandError(f"{subject}: out of memory. {error}".rstrip()) from error
-    except (CommandError, np.linalg.LinAlgError) as error:
+    except (CommandError, FormatError, np.linalg.LinAlgError) as error:
         raise CommandError(f"{subject}: {error}") from error
 
 

@@ -2,20 +2,21 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from typer import Argument, Option
 
 from stedc.cli.checks import check_shape
 from stedc.cli.devices import Backend, choose_device
-from stedc.cli.errors import CommandError, about, quoted
+from stedc.cli.errors import CommandError, about
 from stedc.cli.hermitian import Triangle
-from stedc.cli.problems import Dense, Input, Tridiagonal, pencil
+from stedc.cli.problems import Dense, Input, Origin, Tridiagonal, pencil
 from stedc.cli.readers import read
 from stedc.cli.readers.cells import DecimalMark
 from stedc.cli.readers.layout import Labels
 from stedc.cli.request import Request
+from stedc.formats.lines import quoted
 
 
 class DeviceKind(StrEnum):
@@ -129,14 +130,16 @@ class Source(NamedTuple):
             if not 0 <= seed < 2**64:
                 raise CommandError("--seed must be from 0 to 2**64 - 1")
         device = choose_device(kind and kind.value)
+        options: dict[str, Any] = {"dtype": dtype, "seed": seed, "device": device.kind}
+        options |= parameters
         with about(f"--matrix {self.name}"):
             try:
-                a = reference.matrix(
-                    family, n, batch=None, dtype=dtype, seed=seed, device=device.kind, **parameters
-                )
+                a = reference.matrix(family, n, **options)
             except (TypeError, ValueError) as error:
                 raise CommandError(str(error)) from error
-        return Dense(a), device
+        if family not in reference.gallery.WITH_SPECTRUM:
+            return Dense(a), device
+        return Dense(a, Origin(planted=reference.spectrum(family, n, **options))), device
 
 
 def _parameters(settings: str) -> dict[str, float]:

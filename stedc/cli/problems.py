@@ -15,11 +15,12 @@ from stedc.records import Array
 
 
 class Origin(NamedTuple):
-    """What the files said beside the entries."""
+    """What the files or the gallery said beside the entries."""
 
     labels: tuple[str, ...] = ()  # of the rows, if they come from a table that has any
     asymmetry: float | None = 0.0  # as `Hermitian.asymmetry`
     faults: Faults | None = None
+    planted: np.ndarray | None = None  # (n,): the exact spectrum, if the gallery knows it
 
 
 class Dense(NamedTuple):

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from stedc.cli.checks import check_shape
+from stedc.cli.checks import check_shape, check_square
 from stedc.cli.errors import CommandError, about
 from stedc.cli.hermitian import Triangle, converted, hermitian
+from stedc.cli.memory import check_tridiagonal
 from stedc.cli.problems import Dense, Origin, Tridiagonal
 from stedc.cli.readers.cells import DecimalMark
 from stedc.cli.readers.hdf5 import has_signature, read_hdf5
@@ -16,12 +17,12 @@ from stedc.cli.readers.matrix_market import has_banner, read_matrix_market
 from stedc.cli.readers.members import split_member
 from stedc.cli.readers.npy import read_npy
 from stedc.cli.readers.npz import read_npz
-from stedc.cli.readers.stcollection import has_order, read_stcollection
 from stedc.cli.readers.stored import Stored
 from stedc.cli.readers.table import read_table
 from stedc.cli.readers.text import TextFile
 from stedc.cli.readers.workbook import read_workbook
 from stedc.cli.request import Request
+from stedc.formats import stcollection
 
 _ADVICE = {
     (".xlsb", ".xls", ".ods", ".numbers"): "save the sheet as CSV or .xlsx",
@@ -90,8 +91,11 @@ def _read_stored(
     file = TextFile(path)
     if suffix in (".mtx", ".mm") or has_banner(file):
         return read_matrix_market(file, request)
-    if suffix == ".dat" and has_order(file):
-        return read_stcollection(file, request)
+    if suffix == ".dat" and stcollection.has_order(file.head):
+        n = stcollection.order(file.head)
+        check_square((n, n))
+        check_tridiagonal(n, request)
+        return Tridiagonal(*stcollection.diagonals(file.whole(n)))
     return read_table(file, labels, decimal)
 
 

@@ -8,7 +8,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from stedc.cli.errors import CommandError, quoted
+from stedc.cli.errors import CommandError
+from stedc.formats.lines import quoted
 
 
 class DecimalMark(StrEnum):

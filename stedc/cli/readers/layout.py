@@ -9,9 +9,10 @@ from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
 
-from stedc.cli.errors import CommandError, quoted
+from stedc.cli.errors import CommandError
 from stedc.cli.readers.cells import is_name, is_number
 from stedc.cli.readers.rows import Row, holds_data
+from stedc.formats.lines import quoted
 
 _TOTAL = re.compile(r"(grand )?totals?|sum|all", re.IGNORECASE)
 

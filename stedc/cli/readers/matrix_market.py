@@ -13,11 +13,11 @@ import numpy as np
 
 from stedc.cli.checks import check_shape
 from stedc.cli.errors import CommandError
-from stedc.cli.readers.lines import INDEX, NUMBER, check_rows, plain_numbers, read_sizes
 from stedc.cli.readers.sparse import check_sparse, from_sparse
 from stedc.cli.readers.stored import Stored, StoredArray
 from stedc.cli.readers.text import TextFile
 from stedc.cli.request import Request
+from stedc.formats.lines import INDEX, NUMBER, check_rows, plain_numbers, read_sizes
 
 _START = re.compile(r"\s*%%?[ \t]*matrixmarket", re.IGNORECASE)
 _POSITION = {"row": INDEX, "column": INDEX}

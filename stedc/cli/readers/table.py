@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from stedc.cli.checks import check_shape
-from stedc.cli.errors import CommandError, about, quoted
+from stedc.cli.errors import CommandError, about
 from stedc.cli.problems import label_order
 from stedc.cli.readers.cells import DecimalMark, decimal_mark, is_name, is_number, read_numbers
 from stedc.cli.readers.entry_list import entry_list_advice, refuse_entry_list
@@ -14,6 +14,7 @@ from stedc.cli.readers.layout import Labels, TableLayout, find_layout
 from stedc.cli.readers.rows import SAMPLE, Row, find_separator, holds_data, split_rows
 from stedc.cli.readers.stored import StoredArray
 from stedc.cli.readers.text import TextFile
+from stedc.formats.lines import quoted
 
 _HINT = "if its first row or column holds labels, add --labels columns, rows or both"
 

@@ -2,8 +2,6 @@
 
 import re
 
-from stedc.cli.errors import CommandError, quoted
-
 INDEX = r"[0-9]{1,18}"
 # Fortran writes D for E, and drops the letter from an exponent of three digits: 1.0-101.
 NUMBER = (
@@ -13,11 +11,20 @@ NUMBER = (
 _FILLED_LINE = re.compile(r"^[ \t]*[^ \t\n].*", re.MULTILINE)
 
 
+class FormatError(ValueError):
+    """A file does not hold what its format calls for; the message says where."""
+
+
+def quoted(text: str) -> str:
+    """A part of a file, short enough for a message."""
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
 def read_sizes(text: str, names: list[str]) -> tuple[list[int], int]:
     """The named integers on the first line that is not blank, and the offset of its end."""
     line = _FILLED_LINE.search(text)
     if line is None:
-        raise CommandError("the file is truncated: it ends before the size of the matrix")
+        raise FormatError("the file is truncated: it ends before the size of the matrix")
     if not re.fullmatch(_line_of([INDEX] * len(names)), line[0]):
         raise unexpected(line, f"the size ({', '.join(names)})")
     return [int(size) for size in line[0].split()], line.end()
@@ -32,7 +39,7 @@ def check_rows(text: str, start: int, columns: dict[str, str], count: int) -> No
     found = sum(1 for _ in _FILLED_LINE.finditer(text, start))
     if found != count:
         cause = "is truncated" if found < count else "is too long"
-        raise CommandError(
+        raise FormatError(
             f"the file {cause}, or its declared size is wrong: "
             f"the size calls for {count} lines of numbers, and there are {found}"
         )
@@ -44,11 +51,11 @@ def plain_numbers(rows: str) -> str:
     return rows.replace("+", "")
 
 
-def unexpected(line: re.Match[str], wanted: str) -> CommandError:
+def unexpected(line: re.Match[str], wanted: str) -> FormatError:
     number = line.string.count("\n", 0, line.start()) + 1
     found = re.sub(r"[ \t]+", " ", line[0]).strip(" ")
     hint = "; use decimal points, and blanks between numbers" if "," in found else ""
-    return CommandError(f"line {number}: expected {wanted}, found {quoted(found)}{hint}")
+    return FormatError(f"line {number}: expected {wanted}, found {quoted(found)}{hint}")
 
 
 def _line_of(fields: list[str]) -> str:

@@ -1,0 +1,1 @@
+"""Text formats that the command line and `reference` both read."""
