@@ -23,10 +23,15 @@ from stedc.stages.contracts import Stage
 from stedc.tree.options import DEFAULT_OPTIONS, Options
 
 
-def tridiagonalize(a: Array, vectors: bool = True, *, tuning: Tuning) -> Reduction:
+def tridiagonalize(
+    a: Array, vectors: bool = True, *, tuning: Tuning, bandwidth: int | None = None
+) -> Reduction:
     batch, n, _ = a.shape
-    route = two_stage if routes.takes_two_stages(batch, n, a.itemsize, tuning) else reduction
-    return route.tridiagonalize(a, vectors, tuning)
+    if bandwidth is None:
+        in_two = routes.takes_two_stages(batch, n, a.itemsize, tuning)
+    else:
+        in_two = bandwidth > 1 and n > bandwidth
+    return (two_stage if in_two else reduction).tridiagonalize(a, vectors, tuning)
 
 
 def _twin(function: Stage) -> Stage:
@@ -48,7 +53,7 @@ def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS
         return partial(stage, tuning=tuning, **more)
 
     twins = {name: _twin(function) for name, function in stage_table.NUMPY.items()}
-    twins["tridiagonalize"] = tridiagonalize
+    twins["tridiagonalize"] = partial(tridiagonalize, bandwidth=options.bandwidth)
     twins |= {name: tuned(x) for name, x in twins.items() if "tuning" in signature(x).parameters}
     sturm = Sturm(
         bisect.count_up_to, tuned(bisect.bisect), twisted.twisted_vectors, twisted.mend_tails

@@ -1,17 +1,19 @@
 """The two stock sets of stages, the choice of a set for a call, and how it is run."""
 
 from collections.abc import Callable, Hashable
-from functools import cache
+from functools import cache, partial
 from math import inf
 from numbers import Integral, Real
 from typing import TypeVar
 
 from stedc import gpu, small, stage_table
 from stedc.arrays import device_of
+from stedc.constants import MAX_BANDWIDTH
 from stedc.records import Array
 from stedc.stages import Fused, Stages, Sturm
 from stedc.sturm import bisect, twisted
 from stedc.tree.options import DEFAULT_OPTIONS, LARGEST_CUDA_LEAF, Options
+from stedc.tridiag.two_stage import reduction as two_stage
 
 _LARGEST_INT32 = 2**31 - 1
 
@@ -31,6 +33,7 @@ def stock_stages(
     leaf_size: int | None = None,
     deflation_tolerance: float | None = None,
     max_iterations: int | None = None,
+    bandwidth: int | None = None,
 ) -> Stages:
     """The NumPy stages for "cpu", or the CUDA stages for "cuda".
 
@@ -39,6 +42,9 @@ def stock_stages(
             the CPU and 16 on the GPU.
         deflation_tolerance: what deflation may neglect, in eps of each pole's size; 4 by default.
         max_iterations: for each secular root, before its matrix fails; 160 by default.
+        bandwidth: reduce in two stages, by way of a band with this many subdiagonals, or in one
+            stage for 1. It is at most 64, and on the GPU 1 or 64. By default the CPU takes one
+            stage, and the GPU whichever is quicker.
 
     With the default options, this is the set that an ordinary call runs, which solves a matrix of
     order 25 or less by QL alone. With any others, every matrix larger than a leaf is merged.
@@ -54,6 +60,10 @@ def stock_stages(
     if max_iterations is not None:
         cap = _integer("max_iterations", max_iterations, 1, _LARGEST_INT32)
         options = options._replace(max_iterations=cap)
+    if bandwidth is not None:
+        options = options._replace(bandwidth=_integer("bandwidth", bandwidth, 1, MAX_BANDWIDTH))
+        if device == "cuda" and bandwidth not in (1, MAX_BANDWIDTH):
+            raise ValueError(f"bandwidth must be 1 or {MAX_BANDWIDTH} on the GPU, got {bandwidth}")
     return _whole_set(device, options)
 
 
@@ -75,7 +85,10 @@ def _whole_set(device: str, options: Options) -> Stages:
         from stedc.kernels.stages import cuda_stages
 
         return cuda_stages(options=options)
-    stages = stage_table.assemble("cpu", stage_table.NUMPY, options)
+    functions = dict(stage_table.NUMPY)
+    if options.bandwidth and options.bandwidth > 1:
+        functions["tridiagonalize"] = partial(two_stage.tridiagonalize, bandwidth=options.bandwidth)
+    stages = stage_table.assemble("cpu", functions, options)
     if options != DEFAULT_OPTIONS[device]:
         return stages
     return stages.fusing(

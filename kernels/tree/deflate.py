@@ -1,7 +1,5 @@
 """Take the known eigenpairs out of each merge, a block to a merge and a thread to a position."""
 
-import numpy as np
-
 from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
 from stedc.kernels.shapes import Merges
@@ -15,7 +13,7 @@ FILE = "tree/deflate.cu"
 
 
 def deflate(
-    update: RankOne, tolerance: float = TOLERANCE, digits: np.dtype | None = None, *, tuning: Tuning
+    update: RankOne, tolerance: float = TOLERANCE, digits: str | None = None, *, tuning: Tuning
 ) -> Deflation:
     (merges, size), dtype = update.z.shape, update.z.dtype
     out = queue.allocate(contracts.deflation(update))

@@ -87,6 +87,18 @@ class StockTree:
         return self.solve(d, e, vectors, self.stages)
 
 
+class SelectByVectors:
+    """The `select` of a set whose `vectors` is swapped. The stock one would pass that stage by."""
+
+    def __init__(self, vectors: Callable[[Merge, Array], Array]) -> None:
+        self.vectors = vectors
+
+    def __call__(self, merges: Sequence[Merge], v: Array, columns: slice) -> Array:
+        for merge in merges:
+            v = self.vectors(merge, v)
+        return v[:, :, columns].copy()
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Stages:
     """One function a stage, each over a whole batch. Swap one with `dataclasses.replace`.
@@ -108,7 +120,8 @@ class Stages:
             weights(equation, roots) -> array (merges, size)
             combine(halves, deflation, roots, weights) -> (Spectrum, Columns)
             vectors(merge, halves_v) -> array (merges, size, size)
-            select(merges, leaves_v, columns) -> array (batch, size, k), for a subset
+            select(merges, leaves_v, columns) -> array (batch, size, k), for a subset; unless it
+                is swapped too, it cuts the subset from the result of a swapped `vectors`
         restore_rows(v, rows) -> array (batch, n, k)
         finish(solved, scalings) -> Solution
     """
@@ -210,12 +223,16 @@ class Stages:
         trusted = dict(given if self.trusted is None else self.trusted)
         if isinstance(self.tree, StockTree) and self.tree is trusted.get("tree"):
             given["tree"] = trusted["tree"] = StockTree(self.tree.solve, self)
+        if isinstance(self.select, SelectByVectors):
+            given["select"] = trusted["select"]
         for name, function in precision.fitted(given, trusted).items():
             if function is None or function is not trusted.get(name):
                 if not callable(function):
                     raise TypeError(f"stage {name!r} must be a function, got {function!r}")
                 function = Checked(name, self.device, unchecked(function), _CONTRACTS[name])
             object.__setattr__(self, name, function)
+        if self.vectors is not trusted["vectors"] and self.select is trusted["select"]:
+            object.__setattr__(self, "select", SelectByVectors(self.vectors))
         object.__setattr__(self, "trusted", trusted)
 
     @property

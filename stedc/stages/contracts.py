@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from stedc.arrays import real_dtype
+from stedc.arrays import namespace, real_dtype
 from stedc.gpu import runtime
 from stedc.records import (
     Array,
@@ -228,7 +228,7 @@ class Checked:
                 "back_transform", self.device, output.q.apply, lambda z: Slot(z.shape, dtype)
             )
             return output._replace(q=Applied(apply))
-        return output
+        return _failing_nan(output, inputs)
 
     def _compare(self, found: Any, expected: Any, place: str) -> None:
         subject = f"stage {self.name!r}: {place}"
@@ -248,6 +248,20 @@ class Checked:
             places = fields or ["its first result", "its second result"]
             for part in zip(found, expected, places, strict=True):
                 self._compare(*part)
+
+
+def _failing_nan(output: Any, inputs: tuple) -> Any:
+    """Mark eigenvalues that are not finite as not converged, or they would pass for overflow."""
+    if type(output) is tuple:
+        return _failing_nan(output[0], inputs), *output[1:]
+    if isinstance(output, Roots):
+        xp, count = namespace(output.offset), inputs[0].count
+        failed = ~xp.isfinite(output.offset) & (xp.arange(output.offset.shape[1]) < count[:, None])
+        return output._replace(iterations=xp.where(failed, np.int32(-1), output.iterations))
+    if isinstance(output, Spectrum | Solved):
+        finite = namespace(output.w).isfinite(output.w).all(axis=1)
+        return output._replace(converged=output.converged * finite)
+    return output
 
 
 def _compare_array(x: Any, slot: Slot, device: str, subject: str) -> None:

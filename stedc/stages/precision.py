@@ -6,19 +6,22 @@ equation has a lower precision, deflation works to that precision's eps, and rou
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from math import log2
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
+from stedc import dtypes
 from stedc.arrays import find_all, map_arrays, namespace, real_dtype
 from stedc.constants import precision
 from stedc.records import Array, Deflation, RankOne, Secular
 from stedc.stages.contracts import Stage, unchecked, wrap_back_transform
 from stedc.tree.tear import smallest_torn
 
+_PRECISIONS = "bfloat16", "float16", "float32", "float64"
 _READ_EQUATIONS = "secular", "weights", "combine", "vectors", "select"
 # These meet the caller's own numbers, which may lie outside a lower precision's range.
 _UNSCALED = {"scale", "scale_band", "sort_rows", "tear", "finish", "check_symmetry", "reject"}
@@ -26,22 +29,27 @@ _UNSCALED |= {"equilibrate", "scale_sides", "scale_rows", "finish_pencil", "fill
 _UNSCALED |= {"shift_pencil", "invert", "check_hermitian"}
 
 
-def in_precision(stage: Stage, dtype: DTypeLike) -> Stage:
-    """`stage`, run in float16, float32 or float64, whatever the precision of the solve.
+def in_precision(stage: Stage, dtype: Any) -> Stage:
+    """`stage`, run in bfloat16, float16, float32 or float64, whatever the solve's precision.
 
     Swap the result in with `dataclasses.replace`. Its inputs are rounded to `dtype`, and its
     results return to the solve's precision; so do those of a reduction's `q.apply`. The solve then
     meets the accuracy contract in the eps of the lower of the two. For the stages from `secular` to
     `select`, the set's deflation adopts that eps too.
 
-    float16 stands for its 11 bits, with the range and the sums of float32: the stage gets float32
-    arrays. A stage that only scales or checks keeps the solve's range in the same way.
+    bfloat16 and float16 stand for their 8 and 11 bits, with the range and the sums of float32: the
+    stage gets float32 arrays. A stage that only scales or checks keeps the solve's range in the
+    same way. `dtype` is a name, or a dtype of NumPy, torch or JAX.
     """
     if not callable(stage):
         raise TypeError(f"in_precision takes a stage, which is a function, got {stage!r}")
-    if dtype is None or np.dtype(dtype).char not in "efd":
-        raise TypeError(f"dtype must be float16, float32 or float64, got {dtype!r}")
-    return InPrecision(unchecked(stage), np.dtype(np.dtype(dtype).char))
+    name = dtypes.name_of(dtype)
+    if dtype is not None:
+        with suppress(TypeError):  # NumPy knows neither bfloat16 nor torch's dtypes
+            name = np.dtype(dtype).name
+    if name not in _PRECISIONS:
+        raise TypeError(f"dtype must be bfloat16, float16, float32 or float64, got {dtype!r}")
+    return InPrecision(unchecked(stage), name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +57,19 @@ class InPrecision:
     """A set fills in the fields after `dtype`."""
 
     function: Stage
-    dtype: np.dtype | None  # None for the solve's own
+    dtype: str | None  # None for the solve's own
     keeps_range: bool = False
     near_top: bool = False  # whether it is linear in a first input that comes near 2**top_exponent
-    adopted: np.dtype | None = None  # for deflation: the lowest precision of the later stages
+    adopted: str | None = None  # for deflation: the lowest precision of the later stages
     is_stock: bool = False  # for deflation: the stock rule can be told which precision to work to
 
     def __call__(self, *inputs: Any) -> Any:
         own = real_dtype(next(find_all(inputs)).dtype)
-        digits = own if self.dtype is None else self.dtype
+        digits = self.dtype or own.name
         if self.dtype is None and not self.is_stock:  # any rule knows the eps of its arrays
             digits = _lowest(digits, self.adopted)
-        held_in = own if self.keeps_range else np.promote_types(digits, np.float32)
-        lowest = _lowest(own, digits, self.adopted)
+        held_in = own if self.keeps_range else _holder(digits)
+        lowest = _lowest(own.name, digits, self.adopted)
         for equation in find_all(inputs, lambda x: isinstance(x, Secular)):
             _check_representable(equation, lowest)
 
@@ -99,18 +107,22 @@ def fitted(stages: Mapping[str, Stage], stock: Mapping[str, object]) -> dict[str
     return {**stages, **fits}
 
 
-def _lowest(*dtypes: np.dtype | None) -> np.dtype:
-    return min((x for x in dtypes if x is not None), key=lambda x: x.itemsize)
+def _lowest(*names: str | None) -> str:
+    return max((x for x in names if x is not None), key=dtypes.eps)
+
+
+def _holder(name: str) -> np.dtype:
+    return np.dtype(dtypes.solved_as(name))
 
 
 @np.errstate(all="ignore")  # entries that mean nothing may be anything
-def _rounded(x: Array, digits: np.dtype, held_in: np.dtype) -> Array:
+def _rounded(x: Array, digits: str, held_in: np.dtype) -> Array:
     """Real or complex x with the significand of `digits`, in the precision of `held_in`."""
     if x.dtype.kind not in "fc":
         return x
     xp, real = namespace(x), real_dtype(x.dtype)
-    if digits.itemsize < min(real.itemsize, held_in.itemsize):
-        parts, bits = xp.ascontiguousarray(x).view(real), np.finfo(digits).nmant + 1
+    if dtypes.eps(digits) > max(np.finfo(real).eps, np.finfo(held_in).eps):
+        parts, bits = xp.ascontiguousarray(x).view(real), 1 - round(log2(dtypes.eps(digits)))
         fraction, exponent = xp.frexp(parts)
         rounded = xp.ldexp(xp.rint(fraction * 2**bits), exponent - bits)
         x = xp.where(xp.isfinite(rounded), rounded, parts).astype(real, copy=False).view(x.dtype)
@@ -118,17 +130,17 @@ def _rounded(x: Array, digits: np.dtype, held_in: np.dtype) -> Array:
     return x.astype(dtype, order="C", copy=False)
 
 
-def _representable(poles: Array, lowest: np.dtype) -> Array:
-    return _rounded(poles, lowest, np.promote_types(lowest, np.float32)).astype(poles.dtype)
+def _representable(poles: Array, lowest: str) -> Array:
+    return _rounded(poles, lowest, _holder(lowest)).astype(poles.dtype)
 
 
-def _without_underflow(update: RankOne, lowest: np.dtype) -> RankOne:
+def _without_underflow(update: RankOne, lowest: str) -> RankOne:
     """Without the couplings that `tear` would have dropped in that precision."""
-    floor = smallest_torn(np.promote_types(lowest, np.float32))
+    floor = smallest_torn(_holder(lowest))
     return update._replace(rho=update.rho * (update.rho > floor))
 
 
-def _with_rounded_poles(equation: Secular, lowest: np.dtype) -> Secular:
+def _with_rounded_poles(equation: Secular, lowest: str) -> Secular:
     poles = _representable(equation.poles, lowest)
     if ((poles[:, 1:] == poles[:, :-1]) & _live(equation)[:, 1:]).any():
         raise ValueError(
@@ -138,7 +150,7 @@ def _with_rounded_poles(equation: Secular, lowest: np.dtype) -> Secular:
     return equation._replace(poles=poles)
 
 
-def _check_representable(equation: Secular, lowest: np.dtype) -> None:
+def _check_representable(equation: Secular, lowest: str) -> None:
     moved = abs(_representable(equation.poles, lowest) - equation.poles) > 0
     if (moved & _live(equation)).any():
         raise ValueError(

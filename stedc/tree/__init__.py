@@ -1,5 +1,6 @@
 """The divide-and-conquer tree in NumPy, a module a stage."""
 
 from stedc.tree.search import bisearch
+from stedc.tree.vectors import update_vectors
 
-__all__ = ["bisearch"]
+__all__ = ["bisearch", "update_vectors"]

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stedc import dtypes
 from stedc.constants import precision
 from stedc.records import Array, Deflation, RankOne, Secular
 
@@ -29,10 +30,10 @@ class Limits(NamedTuple):
     smallest_gap: float
 
     @classmethod
-    def of(cls, tolerance: float, digits: np.dtype) -> "Limits":
-        floors = precision(np.promote_types(digits, np.float32))
-        relative = float(tolerance) * float(np.finfo(digits).eps)
-        return cls(relative, floors.smallest_z, floors.smallest_gap)
+    def of(cls, tolerance: float, digits: np.dtype | str) -> "Limits":
+        name = dtypes.name_of(digits)
+        floors = precision(np.dtype(dtypes.solved_as(name)))
+        return cls(float(tolerance) * dtypes.eps(name), floors.smallest_z, floors.smallest_gap)
 
 
 class _Rotated(NamedTuple):
@@ -45,9 +46,7 @@ class _Rotated(NamedTuple):
 
 
 @np.errstate(all="ignore")  # rho may be 0, and the tolerance huge
-def deflate(
-    update: RankOne, tolerance: float = TOLERANCE, digits: np.dtype | None = None
-) -> Deflation:
+def deflate(update: RankOne, tolerance: float = TOLERANCE, digits: str | None = None) -> Deflation:
     """`digits` is the precision that the equation will be solved in, if that is a lower one."""
     poles, z, rho = update.poles, update.z, update.rho
     limits = Limits.of(tolerance, digits or z.dtype)

@@ -1,4 +1,4 @@
-"""The options of the tree, and their defaults."""
+"""The options of a stock set of stages, and their defaults."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ class Options(NamedTuple):
     leaf_size: int
     deflation_tolerance: float = float(TOLERANCE)
     max_iterations: int = MAX_ITERATIONS
+    bandwidth: int | None = None  # of the reduction's first stage: 1 for one stage, None for either
 
 
 DEFAULT_OPTIONS = {"cpu": Options(leaf_size=8), "cuda": Options(leaf_size=16)}

@@ -4,7 +4,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from stedc.arrays import map_arrays
+from stedc.arrays import device_of, map_arrays, move
 from stedc.records import Array, Columns, Merge
 from stedc.tree.distances import distances
 
@@ -60,7 +60,13 @@ def _place_deflated(merge: Merge, v: Array, side: int, out: Array) -> None:
 
 
 def update_vectors(merge: Merge, strip: slice | Array = slice(None)) -> Array:
-    """Columns of U (merges, size, size): the updates' eigenvectors, in the halves' own order."""
+    """U (merges, size, size), or a strip of its columns, with V = diag(V_left, V_right) U.
+
+    Its columns are the eigenvectors of the rank-one updates, by ascending eigenvalue, and its rows
+    follow the halves' own order. The records of a GPU run give a CuPy array, by way of the host.
+    """
+    if (device := device_of(merge.weights)) != "cpu":
+        return move(update_vectors(*map_arrays(lambda x: move(x, "cpu"), (merge, strip))), device)
     merge = merge._replace(columns=Columns(*(x[:, strip] for x in merge.columns)))
     (merges, size), width = merge.weights.shape, merge.columns.slot.shape[1]
     columns = np.zeros((merges, width, size), merge.weights.dtype)  # [merge, column, position]

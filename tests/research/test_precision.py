@@ -76,6 +76,22 @@ def test_the_stage_sees_numbers_of_that_precision(stages, dtype, held_in):
     assert (fractions.astype(dtype) == fractions).all()
 
 
+@pytest.mark.parametrize("name", ["tridiagonalize", "deflate", "secular", "vectors"])
+def test_bfloat16_has_eight_bits(stages, name):
+    found = errors(A[:3], changed(stages, name, "bfloat16"), "float16")
+    assert_ratios(**{measure: x / 8 for measure, x in found.items()})
+    assert (
+        found["residual"].max()
+        > 2 * errors(A[:3], changed(stages, name, "e"), "e")["residual"].max()
+    )
+
+
+def test_bfloat16_rounds_as_torch_does(torch):
+    x = np.random.default_rng(0).standard_normal(1000).astype(np.float32)
+    expected = torch.tensor(x).bfloat16().float().numpy()
+    assert_same_bits(in_precision(lambda y: y, torch.bfloat16)(x), expected)
+
+
 def test_rough_roots_leave_the_vectors_orthogonal(stages):
     found = errors(A, changed(stages, "secular", "float16"), "float64")
     assert found["residual"].max() > 1e9

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.linalg
 
+import stedc
 from stedc import on_host, stock_stages, syevd, sygvd, watch
 from stedc.arrays import device_of, map_arrays, move
 from stedc.constants import NO_CONVERGENCE
@@ -13,7 +15,13 @@ from stedc.reference.lapack.stages import NAMES
 from stedc.reference.ratios import LIMIT
 from stedc.stages import DECLARED
 from stedc.tridiag.two_stage import reduction
-from tests.support.checks import assert_contract, assert_same_bits, assert_subset, host
+from tests.support.checks import (
+    assert_contract,
+    assert_same_bits,
+    assert_spectrum,
+    assert_subset,
+    host,
+)
 
 CPU = stock_stages()
 A = matrix("gaussian", 35, batch=2)
@@ -39,6 +47,21 @@ def test_options_reach_their_stages(device):
     assert info.tolist() == [NO_CONVERGENCE] * 2
 
 
+@pytest.mark.parametrize("bandwidth", [1, 5])
+def test_a_bandwidth_chooses_the_reduction(monkeypatch, bandwidth):
+    bands, chase = [], reduction.chase
+    monkeypatch.setattr(reduction, "chase", lambda x, *y: bands.append(x.shape) or chase(x, *y))
+    assert_contract(A, *syevd(A, stages=stock_stages(bandwidth=bandwidth))[:2])
+    assert bands == [(2, 35, 6)] * (bandwidth > 1)
+
+
+def test_a_bandwidth_forces_two_stages_on_the_gpu(launched):
+    a = matrix("eig7", 100, dtype="complex128")
+    w = syevd(a, vectors=False, stages=stock_stages("cuda", bandwidth=64)).w
+    assert "chase" in launched
+    assert_spectrum(w, np.linalg.eigvalsh(a))
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -51,6 +74,9 @@ def test_options_reach_their_stages(device):
         {"deflation_tolerance": "4"},
         {"max_iterations": 0},
         {"max_iterations": True},
+        {"bandwidth": 0},
+        {"bandwidth": 65},
+        {"bandwidth": 32, "device": "cuda"},
     ],
     ids=str,
 )
@@ -91,6 +117,40 @@ def test_what_lapack_cannot_replace():
     stages = with_lapack(replace(CPU, tridiagonalize=reduction.tridiagonalize), "back_transform")
     with pytest.raises(ValueError, match="one-stage"):
         syevd(A, stages=stages)
+
+
+def test_a_subset_is_cut_from_a_swapped_vectors(stages):
+    doubling = replace(stages, vectors=on_host(lambda *inputs: 2 * CPU.vectors(*inputs)))
+    whole = syevd(A, stages=doubling).v
+    for swapped in doubling, watch(doubling, lambda *_: None), replace(doubling):
+        found = syevd(A, subset_by_index=(2, 9), stages=swapped).v
+        np.testing.assert_allclose(found, whole[:, :, 2:10], rtol=0, atol=1e-13)
+    assert replace(doubling, vectors=stages.vectors).select is stages.select
+    own = replace(doubling, select=on_host(CPU.select))
+    assert_subset(A, *syevd(A, subset_by_index=(2, 9), stages=own)[:2], 2, 9)
+
+
+@pytest.mark.parametrize(
+    ("name", "field"), [("secular", "offset"), ("leaves", "w"), ("combine", "w"), ("tree", "w")]
+)
+@np.errstate(all="ignore")
+def test_nan_from_a_swapped_stage_is_no_overflow(stages, name, field):
+    def spoilt(*inputs):
+        output = getattr(CPU, name)(*inputs)
+        getattr(output[0] if type(output) is tuple else output, field)[0, 0] = np.nan
+        return output
+
+    found = syevd(A, stages=replace(stages, **{name: on_host(spoilt)}))
+    assert found.info.tolist() == [NO_CONVERGENCE, 0]
+
+
+def test_u_of_a_merge_turns_the_halves_into_the_whole():
+    calls = []
+    syevd(matrix("glued_wilkinson", 32), stages=watch(CPU, lambda *call: calls.append(call)))
+    _, (merge, halves), (v,) = [call for call in calls if call[0] == "vectors"][-1]
+    (u,) = stedc.tree.update_vectors(merge)
+    np.testing.assert_allclose(scipy.linalg.block_diag(*halves) @ u, v, atol=1e-15)
+    assert_same_bits(stedc.tree.update_vectors(merge, slice(3, 6))[0], u[:, 3:6].copy())
 
 
 def test_results_from_the_host_are_made_to_fit(stages):
