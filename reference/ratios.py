@@ -1,17 +1,21 @@
 """The error ratios of the accuracy contract, one for each matrix of a batch.
 
-They are evaluated where the arrays live, in double precision, after scaling by a power of two.
+They are evaluated where the arrays live, in `extended` arithmetic, after scaling by a power of two.
 eps is that of the result under test, norms are 1-norms, 0/0 is 0, and a NaN gives infinity.
 """
+
+from collections.abc import Callable
+from functools import partial, reduce
 
 import numpy as np
 
 from stedc.arrays import namespace
 from stedc.arrays import widen as widen
 from stedc.records import Array
+from stedc.reference.extended import Extended, adjoint, difference, each, extend, rounded
 
 LIMIT = 10  # no ratio of a solved matrix exceeds this
-_RUN = 512  # terms
+_STRIP, _MOST_STRIPS = 1 << 20, 8  # the entries of V from which it is judged in strips of columns
 
 
 @np.errstate(all="ignore")
@@ -22,11 +26,14 @@ def residual(a: Array, w: Array, v: Array) -> Array:
     """
     if w.size == 0:
         return namespace(w).zeros(w.shape[:-1])
-    unit = _unit(w)
-    a, w, v = widen(a), widen(w), widen(v)
-    exponent = _exponent(abs(_parts(a)).max(axis=-1))
-    a, w = _shrink(a, exponent[..., None]), _shrink(w, exponent)
-    return _ratio(norm(_product(a, v) - v * w[..., None, :]), unit * norm(a))
+    unit, (wide, exponent) = _unit(w), _normalized(a)
+    matrix, values = extend(wide, w), _shrink(widen(w), exponent)[..., None, :]
+
+    def error(columns: slice) -> Array:
+        strip = extend(v[..., columns], w)
+        return difference(matrix @ strip, strip * values[..., columns])
+
+    return _ratio(_norm_by_strips(error, v), unit * norm(wide))
 
 
 @np.errstate(all="ignore")
@@ -35,16 +42,19 @@ def tridiagonal_residual(d: Array, e: Array, w: Array, v: Array) -> Array:
     xp = namespace(w)
     if w.size == 0:
         return xp.zeros(w.shape[:-1])
-    unit = _unit(w)
-    d, e, w, v = widen(d), widen(e), widen(w), widen(v)
-    exponent = _exponent(abs(xp.concatenate([d, e], axis=-1)))
-    d, e, w = (_shrink(x, exponent) for x in (d, e, w))
-    error, sums = (d[..., None] - w[..., None, :]) * v, abs(d)
-    error[..., 1:, :] += e[..., None] * v[..., :-1, :]
-    error[..., :-1, :] += e[..., None] * v[..., 1:, :]
-    sums[..., 1:] += abs(e)
-    sums[..., :-1] += abs(e)
-    return _ratio(norm(error), unit * sums.max(axis=-1))
+    exponent = _exponent(abs(xp.concatenate([widen(d), widen(e)], axis=-1)))
+    d, e, values = (_shrink(widen(x), exponent) for x in (d, e, w))
+    zero = xp.zeros((*e.shape[:-1], 1))
+    before, after = xp.concatenate([zero, e], axis=-1), xp.concatenate([e, zero], axis=-1)
+
+    def error(columns: slice) -> Array:
+        strip = extend(v[..., columns], w)
+        above, below = (each(partial(xp.roll, shift=k, axis=-2), strip) for k in (1, -1))
+        own = (extend(d, w)[..., None] - values[..., None, columns]) * strip
+        return rounded(own + above * before[..., None] + below * after[..., None])
+
+    size = (abs(before) + abs(d) + abs(after)).max(axis=-1)
+    return _ratio(_norm_by_strips(error, v), _unit(w) * size)
 
 
 @np.errstate(all="ignore")
@@ -58,12 +68,18 @@ def pencil_residual(a: Array, b: Array, w: Array, v: Array, type: int = 1) -> Ar
         return namespace(w).zeros(w.shape[:-1])
     unit = v.shape[-2] * float(np.finfo(w.dtype).eps)
     (a, a_exponent), (b, b_exponent), (v, _) = map(_normalized, (a, b, v))
-    w = _shrink(widen(w), a_exponent - b_exponent if type == 1 else a_exponent + b_exponent)
-    stretched = v * w[..., None, :]
-    if type == 1:
-        return _ratio(norm(a @ v - b @ stretched), unit * norm(a) * norm(v))
-    product = a @ (b @ v) if type == 2 else b @ (a @ v)
-    return _ratio(norm(product - stretched), unit * norm(a) * norm(b) * norm(v))
+    values = _shrink(widen(w), a_exponent - b_exponent if type == 1 else a_exponent + b_exponent)
+    first, second = (extend(x, w) for x in ((b, a) if type == 2 else (a, b)))
+
+    def error(columns: slice) -> Array:
+        strip = extend(v[..., columns], w)
+        stretched = strip * values[..., None, columns]
+        if type == 1:
+            return difference(first @ strip, second @ stretched)
+        return difference(second @ (first @ strip), stretched)
+
+    size = norm(a) * norm(v) * (1 if type == 1 else norm(b))
+    return _ratio(_norm_by_strips(error, v), unit * size)
 
 
 @np.errstate(all="ignore")
@@ -72,21 +88,26 @@ def orthogonality(v: Array) -> Array:
     xp = namespace(v)
     if v.size == 0:
         return xp.zeros(v.shape[:-2])
-    unit, v = v.shape[-2] * float(np.finfo(v.dtype).eps), widen(v)
-    return _ratio(norm(_product(v.conj().swapaxes(-1, -2), v) - xp.eye(v.shape[-1])), unit)
+    rows, index = adjoint(extend(v)), xp.arange(v.shape[-1])
+
+    def error(columns: slice) -> Array:
+        identity = (index[:, None] == index[columns]).astype(np.float64)
+        return difference(rows @ extend(v[..., columns]), identity)
+
+    return _ratio(_norm_by_strips(error, v), v.shape[-2] * float(np.finfo(v.dtype).eps))
 
 
 @np.errstate(all="ignore")
-def eigenvalue_error(w: Array, expected: Array) -> Array:
+def eigenvalue_error(w: Array, expected: Extended) -> Array:
     """max|w - expected| / (n eps max|expected|), for ascending spectra (..., n)."""
     xp = namespace(w)
     if w.size == 0:
         return xp.zeros(w.shape[:-1])
-    unit = _unit(w)
-    w, expected = widen(w), widen(xp.asarray(expected))
-    exponent = _exponent(abs(expected))
-    w, expected = _shrink(w, exponent), _shrink(expected, exponent)
-    return _ratio(abs(w - expected).max(axis=-1), unit * abs(expected).max(axis=-1))
+    expected = each(lambda x: widen(xp.asarray(x)), expected)
+    exponent = _exponent(abs(rounded(expected)))
+    found, expected = _shrink(widen(w), exponent), each(lambda x: _shrink(x, exponent), expected)
+    error, size = (abs(x).max(axis=-1) for x in (difference(found, expected), rounded(expected)))
+    return _ratio(error, _unit(w) * size)
 
 
 def norm(a: Array) -> Array:
@@ -94,12 +115,12 @@ def norm(a: Array) -> Array:
     return abs(a).sum(axis=-2).max(axis=-1)
 
 
-def _product(a: Array, b: Array) -> Array:
-    """In runs. On a large constant block, one long sum would err more than what it measures."""
-    product = a[..., :_RUN] @ b[..., :_RUN, :]
-    for start in range(_RUN, a.shape[-1], _RUN):
-        product += a[..., start : start + _RUN] @ b[..., start : start + _RUN, :]
-    return product
+def _norm_by_strips(error: Callable[[slice], Array], v: Array) -> Array:
+    """The 1-norm of matrices with v's columns. Strips keep the many temporaries small."""
+    k = v.shape[-1]
+    width = -(-k // min(1 + v.size // _STRIP, _MOST_STRIPS))
+    norms = (norm(error(slice(start, start + width))) for start in range(0, k, width))
+    return reduce(namespace(v).maximum, norms)
 
 
 def _unit(w: Array) -> float:

@@ -23,6 +23,7 @@ _RCOND = 1e-3
 
 
 def judge_derived(kept: Intermediates, stages: Stages, truth: Truth) -> Iterator[Judged]:
+    """On the host, where LAPACK makes some of the problems."""
     if not stages.has_own_tree:
         yield from _judge_select(kept.tree, stages)
     yield from _judge_band(kept, stages, truth)

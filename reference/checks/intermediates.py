@@ -1,12 +1,10 @@
-"""Watch the pipeline, and keep every intermediate on the host."""
+"""Watch the pipeline, and keep every intermediate."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
-from stedc.arrays import map_arrays, move
+from stedc.arrays import device_of, map_arrays, move, namespace
 from stedc.drivers import stevd, syevd
 from stedc.records import Array, Merge, Scaled, Solved, Sorted, Spectrum, Torn, Unitary
 from stedc.stages import Stages
@@ -47,7 +45,7 @@ class Intermediates(NamedTuple):
 
 
 def dense_intermediates(a: Array, stages: Stages) -> Intermediates:
-    """Of a solve of the lower triangles of a (batch, n, n)."""
+    """Of a solve of the lower triangles of a (batch, n, n), on the stages' device."""
     return dense_part(outputs_of(syevd, [a], stages), stages.device)
 
 
@@ -62,15 +60,16 @@ def dense_part(seen: Outputs, device: str) -> Intermediates:
 
 
 def tree_intermediates(d: Array, e: Array, stages: Stages) -> Tree:
-    """Of a solve of the tridiagonal matrices d (batch, n), e (batch, n - 1)."""
-    return tree_part(outputs_of(stevd, [d, e], stages), d.shape[1])
+    """Of a solve of the tridiagonal matrices d (batch, n), e (batch, n - 1), on the host."""
+    tree = tree_part(outputs_of(stevd, [d, e], stages), d.shape[1])
+    return map_arrays(lambda x: move(x, "cpu"), tree)
 
 
 def outputs_of(solve: Callable[..., Solution], inputs: Sequence[Array], stages: Stages) -> Outputs:
     outputs = defaultdict(list)
 
     def keep(name: str, _: tuple, output: Any) -> None:
-        outputs[name].append(map_arrays(lambda x: move(x, "cpu").copy(), output))
+        outputs[name].append(map_arrays(lambda x: x.copy(), output))
 
     solve(*inputs, stages=watch(stages, keep))
     return outputs
@@ -90,10 +89,12 @@ def tree_part(outputs: Outputs, n: int) -> Tree:
 
 
 def explicit(q: Unitary | None, device: str, like: Array) -> Array:
-    """Q on the host: q applied to identities with the dtype of `like` (batch, n, …)."""
+    """q applied on `device` to identities that have the dtype and place of `like` (batch, n, …)."""
     assert q is not None, "a reduction that is asked for vectors must return its Q"
     batch, n = like.shape[:2]
-    return run_stage(q.apply, device, np.tile(np.eye(n, dtype=like.dtype), (batch, 1, 1)))
+    xp = namespace(like)
+    identities = move(xp.tile(xp.eye(n, dtype=like.dtype), (batch, 1, 1)), device)
+    return move(q.apply(identities), device_of(like))
 
 
 def run_stage(stage: Callable[..., Any], device: str, *arguments: object) -> Any:

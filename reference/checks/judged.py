@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from stedc.records import Array
 from stedc.reference.checks.judges.errors import Errors
+from stedc.status import Solution
 
 
 class Blocks(NamedTuple):
@@ -16,8 +17,10 @@ class Blocks(NamedTuple):
     merged: Array  # `rows`, or 0
     small_z: Array  # how many of `merged` deflated by each rule
     rotated: Array
-    error: Array  # the larger of the residual and the loss of orthogonality, in eps
-    sound: Array
+    # The larger of the residual and the loss of orthogonality, in eps. A leaf has one kind only.
+    local: Array
+    cumulative: Array
+    size: int  # with the padding: a sound block errs by at most `ratios.LIMIT` eps for each row
 
 
 class Judged(NamedTuple):
@@ -30,10 +33,4 @@ class Judged(NamedTuple):
     iterations: tuple[float, int] | tuple[None, None] = None, None  # the mean and the most
     blocks: Blocks | None = None  # for "leaves" and "merge"
     seconds: float | None = None  # None for a stage that the solve did not run
-
-
-def failure(routine: str, converged: Array, things: str) -> str | None:
-    failed = int((converged == 0).sum())
-    return (
-        f"{routine} did not converge for {failed} of {converged.size} {things}" if failed else None
-    )
+    solution: Solution | None = None  # of the ordinary call, on the host and without its vectors

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stedc.arrays import move
 from stedc.records import Array, Banded
+from stedc.reference.checks.bench import Bench, moved
 from stedc.reference.checks.derived import BANDWIDTH
+from stedc.reference.checks.guard import WRITES, guarded
 from stedc.reference.checks.intermediates import explicit, run_stage
 from stedc.reference.checks.judged import Judged
 from stedc.reference.checks.judges import bands
@@ -33,7 +36,7 @@ class StageCheck(NamedTuple):
     ours: float
     lapack: float | None  # None where LAPACK has no such stage
     seconds: float | None = None  # None for the stages that get derived problems
-    mean_iterations: float | None = None  # of the secular roots that converged
+    mean_iterations: float | None = None  # of the secular roots, if their solver counts them
     most_iterations: int | None = None
     lapack_failure: str | None = None  # what LAPACK reported, if it failed on this input
 
@@ -46,6 +49,8 @@ def check_stages(
     b: Array | None = None,
     type: int = 1,
     judge: str = "lapack",
+    lapack: bool = True,
+    derived: bool = True,
 ) -> list[StageCheck]:
     """Solve a problem one stage at a time, and judge and time each stage on its own input.
 
@@ -54,8 +59,11 @@ def check_stages(
         stages: by default the stock ones of the device where `a` lives.
         e: the off-diagonals (..., n - 1) of real tridiagonal matrices.
         b, type: a pencil's positive definite B (..., n, n), and its type, as in `sygvd`.
-        judge: supplies the true eigenvalues and roots: "lapack" in double precision or, up to
-            n = 64, "mpmath".
+        judge: supplies the true eigenvalues and roots. "lapack" refines the pairs of LAPACK, or on
+            a GPU of cuSOLVER, to a thousandth of eps. "mpmath" takes orders up to 64.
+        lapack: whether to run LAPACK's stages beside ours. They run on the host.
+        derived: whether to judge the stages that the solve does not run, also on the host.
+            All else is judged on the stages' device.
 
     Returns:
         Records in the order in which the stages run; "merge" and "tree" sum up those before.
@@ -63,19 +71,27 @@ def check_stages(
         derived from `a`. The last, "syevd", "stevd" or "sygvd", are of a whole solve by the route
         that an ordinary call takes.
     """
-    stages, subject = choose_stages(a, stages, None), subject_of(a, e, b, type)
-    return rows_of(examine(subject, stages, choose_truth(judge, subject.inputs[0].shape[1])))
+    stages, subject = choose_stages(a, stages, None), subject_of(a, e, b, type, derived)
+    truth = choose_truth(judge, subject.inputs[0].shape[1])
+    return rows_of(examine(subject, stages, truth, lapack))
 
 
 @np.errstate(all="ignore")  # a faulty stage may hand the next one, or its judge, anything
-def examine(subject: Subject, stages: Stages, truth: Truth) -> list[Judged]:
+def examine(subject: Subject, stages: Stages, truth: Truth, with_lapack: bool) -> list[Judged]:
     if subject.inputs[0].size == 0:
         return []
+    subject = subject._replace(inputs=moved(subject.inputs, stages.device))
     # Timing comes first: BLAS threads keep spinning for a while after the judges' products.
-    solution, whole = time_call(subject.solve, subject.inputs, stages)
-    seconds = time_stages(subject.solve, subject.inputs, stages) | {(subject.name, None): whole}
-    judged = subject.judge(stages, solution, truth)
-    return [x._replace(seconds=seconds.get((x.stage, x.level))) for x in judged]
+    solution, whole = time_call(subject.solve, [x.copy() for x in subject.inputs], stages)
+    seconds = time_stages(subject.solve, [x.copy() for x in subject.inputs], stages)
+    seconds[subject.name, None] = whole
+
+    writers: set[tuple[str, int | None]] = set()
+    bench, judged = Bench(truth, stages.device, with_lapack), []
+    for x in subject.judge(guarded(stages, writers), solution, bench):
+        ours = {WRITES: np.inf} | x.ours if (x.stage, x.level) in writers else x.ours
+        judged.append(x._replace(ours=ours, seconds=seconds.get((x.stage, x.level))))
+    return [*judged[:-1], judged[-1]._replace(solution=moved(solution._replace(v=None), "cpu"))]
 
 
 def rows_of(judged: Iterable[Judged]) -> list[StageCheck]:
@@ -98,7 +114,7 @@ def check_to_band(
 
     `reduce(scaled a, bandwidth, vectors)` runs on `device`.
     """
-    a = subject_of(a).inputs[0]
+    a = move(subject_of(a).inputs[0], "cpu")
     if a.size == 0:
         return []
     a, errors = scale(a, True).a, []

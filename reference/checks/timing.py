@@ -5,7 +5,6 @@ from functools import partial
 from time import perf_counter
 from typing import Any, TypeAlias
 
-from stedc.arrays import move
 from stedc.gpu import runtime
 from stedc.records import Array
 from stedc.stages import Stages
@@ -17,7 +16,7 @@ Seconds: TypeAlias = dict[tuple[str, int | None], float]  # by stage and level
 Solver: TypeAlias = Callable[..., Solution]  # (*inputs, stages=)
 
 _SHORT = 0.1  # seconds, within which a first run's overheads show
-_OF_A_LEVEL = ("order", "deflate", "secular", "weights", "combine", "vectors")
+OF_A_LEVEL = ("order", "deflate", "secular", "weights", "combine", "vectors")
 
 
 def time_warm(work: Callable[[], Any], device: str = "cpu") -> tuple[Any, float]:
@@ -27,10 +26,8 @@ def time_warm(work: Callable[[], Any], device: str = "cpu") -> tuple[Any, float]
 
 
 def time_call(solve: Solver, inputs: Sequence[Array], stages: Stages) -> tuple[Solution, float]:
-    """By the route that an ordinary call takes. The time leaves out transfers."""
-    inputs = [move(x, stages.device) for x in inputs]
-    solution, seconds = time_warm(partial(solve, *inputs, stages=stages), stages.device)
-    return Solution(*(move(x, "cpu") for x in solution)), seconds
+    """By the route that an ordinary call takes, for inputs on the stages' device."""
+    return time_warm(partial(solve, *inputs, stages=stages), stages.device)
 
 
 def time_stages(solve: Solver, inputs: Sequence[Array], stages: Stages) -> Seconds:
@@ -54,7 +51,7 @@ def time_stages(solve: Solver, inputs: Sequence[Array], stages: Stages) -> Secon
     for name, seconds in calls:
         level += name == "order"
         keys: list[tuple[str, int | None]] = [(name, None)]
-        if name in _OF_A_LEVEL:
+        if name in OF_A_LEVEL:
             keys = [(name, level), ("merge", level), ("tree", None)]
         elif name in ("tear", "leaves"):
             keys = [(name, 0 if name == "leaves" else None), ("tree", None)]

@@ -4,90 +4,134 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stedc.constants import PADDING
-from stedc.records import Array, RankOne, Spectrum, Torn
+from stedc.arrays import move, widen
+from stedc.records import Array, Merge, Roots, Secular, Solved, Spectrum, Torn
+from stedc.reference.checks.bench import Bench, failure, moved
 from stedc.reference.checks.intermediates import Level, Tree
-from stedc.reference.checks.judged import Blocks, Judged, failure
+from stedc.reference.checks.judged import Blocks, Judged
 from stedc.reference.checks.judges import blocks, dense, merges
 from stedc.reference.checks.judges.errors import Errors, Ratio
-from stedc.reference.checks.judges.truth import Truth
-from stedc.reference.checks.timing import time_warm
+from stedc.reference.lapack import deflation as lapack_deflation
 from stedc.reference.lapack import dense as lapack
-from stedc.reference.ratios import LIMIT
+from stedc.reference.lapack.deflation import OwnMerge
 
 
-def judge_tree(d: Array, e: Array, tree: Tree, truth: Truth) -> Iterator[Judged]:
+def judge_tree(d: Array, e: Array, tree: Tree, bench: Bench) -> Iterator[Judged]:
     torn = tree.torn
     yield Judged("tear", None, blocks.tear(d, e, torn), {})
+    d, e = (np.ldexp(widen(x), -torn.exponent[:, None]).astype(x.dtype) for x in (d, e))
 
+    own: list[OwnMerge] = []
+    if bench.with_lapack and np.isfinite(d).all() and np.isfinite(e).all():
+        for one in zip(*moved((d, e), "cpu"), strict=True):
+            own += lapack_deflation.own_merges(*one)
     if tree.leaves is not None:
-        yield _judge_leaves(torn, tree.leaves, tree.leaves_v, d.shape)
+        yield from _judge_levels(tree, tree.leaves, d.shape, own, bench)
+
+    def judge(solved: Solved) -> Errors:
+        return dense.tridiagonal_eigenpairs(d, e, solved.w, solved.v, bench.truth)
+
+    whole = bench.compared("tree", judge, tree.solved, lapack.solve_tree, d, e, named="stedc")
+    yield whole._replace(theirs=whole.theirs | _share_of(own))
+
+
+def _judge_levels(
+    tree: Tree, leaves: Spectrum, shape: tuple[int, int], own: list[OwnMerge], bench: Bench
+) -> Iterator[Judged]:
+    """`shape` is (batch, n), and `own` are the merges of LAPACK's own tree."""
+    torn, theirs, failed, climbed = tree.torn, {}, None, None
+    ours = blocks.leaves(torn, leaves, tree.leaves_v)
+    if bench.with_lapack:
+        spectrum, v = bench.lapack(lapack.solve_leaves, torn, True)
+        theirs, climbed = (
+            blocks.leaves(torn, spectrum, v),
+            Solved(spectrum.w, v, spectrum.converged),
+        )
+        failed = failure("steqr", spectrum.converged, "leaves")
+    rows = _rows(shape, leaves.w.shape)
+    error = _block_errors(ours, "", rows)
+    each = Blocks(rows, 0 * rows, 0 * rows, 0 * rows, error, error, leaves.w.shape[1])
+    yield Judged("leaves", 0, ours, theirs, failed, blocks=each)
+
     for number, level in enumerate(tree.levels, start=1):
-        yield from _judge_level(number, level, torn, d.shape, truth)
-
-    d, e = (np.ldexp(x, -torn.exponent[:, None]) for x in (d, e))
-    (w, v, converged), seconds = time_warm(lambda: lapack.solve_tree(d, e))
-    ours = dense.tridiagonal_eigenpairs(d, e, tree.solved.w, tree.solved.v, truth)
-    theirs = dense.tridiagonal_eigenpairs(d, e, w, v, truth)
-    yield Judged("tree", None, ours, theirs, failure("stedc", converged, "matrices"), seconds)
-
-
-def _judge_leaves(torn: Torn, spectrum: Spectrum, v: Array, shape: tuple[int, int]) -> Judged:
-    their_spectrum, their_v = lapack.solve_leaves(torn, True)
-    ours, theirs = blocks.leaves(torn, spectrum, v), blocks.leaves(torn, their_spectrum, their_v)
-    rows = _rows(shape, spectrum.w.shape)
-    each = Blocks(rows, 0 * rows, 0 * rows, 0 * rows, *_block_errors(ours, v, rows))
-    failed = failure("steqr", their_spectrum.converged, "leaves")
-    return Judged("leaves", 0, ours, theirs, failed, blocks=each)
+        size = level.spectrum.w.shape[1]
+        if climbed:
+            climbed = bench.lapack(lapack.merge, *climbed[:2], blocks.tears(torn, size // 2)[0])
+        alike = [x for x in own if size // 2 < x.rows <= size]
+        for judged in _judge_level(level, torn, _rows(shape, level.v.shape[:2]), climbed, bench):
+            shares = _share_of(alike) if judged.stage == "deflate" else {}
+            yield judged._replace(level=number, theirs=judged.theirs | shares)
 
 
 def _judge_level(
-    number: int, level: Level, torn: Torn, shape: tuple[int, int], truth: Truth
+    level: Level, torn: Torn, rows: Array, climbed: Solved | None, bench: Bench
 ) -> Iterator[Judged]:
-    """`shape` is (batch, n)."""
+    """`climbed` is this level as steqr and laed1 reach it from our leaves' matrices."""
     halves, halves_v, merge, spectrum, v = level
     update, deflation, roots, weights, columns = merge
-    equation = deflation.equation
-    yield Judged("order", number, merges.order(halves, torn, update), {})
+    yield Judged("order", None, merges.order(halves, torn, update), {})
 
-    rows = _rows(shape, spectrum.w.shape)
     merged = np.where(rows > halves.w.shape[1], rows, 0)
-    # The padding has no z, so it is among neither of these.
-    coupled = (deflation.survivor >= 0).sum(axis=1).reshape(rows.shape)
-    small_z, rotated = merged - coupled, coupled - equation.count.reshape(rows.shape)
-    total = int(merged.sum())
+    small_z, rotated = _deflated(merge, merged)
+    total, theirs = int(merged.sum()), {}
     ours = merges.deflate(update, deflation) | {
         "share deflated": int((small_z + rotated).sum()) / total,
         "share small z": int(small_z.sum()) / total,
         "share rotated": int(rotated.sum()) / total,
     }
-    theirs = {"share deflated": 1 - int(lapack.count_survivors(_unpadded(update)).sum()) / total}
-    yield Judged("deflate", number, ours, theirs)
+    if bench.with_lapack and all(np.isfinite(x).all() for x in update[:3]):
+        theirs = merges.deflate(update, bench.lapack(lapack_deflation.deflate, update))
+    yield Judged("deflate", None, ours, theirs)
 
-    their_roots, steps = lapack.solve_secular(equation), roots.iterations[roots.iterations > 0]
-    ours, theirs = (merges.secular(equation, x, truth) for x in (roots, their_roots))
-    failed = failure("laed4", their_roots.iterations[their_roots.iterations != 0] > 0, "roots")
-    iterations = float(steps.sum() / max(steps.size, 1)), int(steps.max(initial=0))
-    yield Judged("secular", number, ours, theirs, failed, iterations=iterations)
-    yield Judged("weights", number, merges.weights(equation, roots, weights), {})
-    ours = merges.combine(deflation, roots, weights, spectrum, columns)
-    yield Judged("combine", number, ours, {})
-    yield Judged("vectors", number, merges.vectors(merge, halves_v, v), {})
+    yield _judge_secular(deflation.equation, roots, bench)
+    yield Judged("weights", None, merges.weights(deflation.equation, roots, weights), {})
+    yield Judged("combine", None, merges.combine(deflation, roots, weights, spectrum, columns), {})
+    yield Judged("vectors", None, merges.vectors(merge, halves_v, v), {})
 
+    ours = blocks.local(halves, halves_v, torn, spectrum.w, v)
+    ours |= blocks.cumulative(torn, spectrum.w, v)
+    errors = (_block_errors(ours, kind, rows) for kind in ("local ", "cumulative "))
+    each = Blocks(rows, merged, small_z, rotated, next(errors), next(errors), v.shape[1])
+    theirs, failed = _judge_laed1(level, torn, climbed, bench) if climbed else ({}, None)
+    yield Judged("merge", None, ours, theirs, failed, blocks=each)
+
+
+def _judge_secular(equation: Secular, roots: Roots, bench: Bench) -> Judged:
+    judged = Judged("secular", None, merges.secular(equation, roots, bench.truth), {})
+    iterations = move(roots.iterations, "cpu")
+    if (steps := iterations[iterations > 0]).size:  # a solver that does not count leaves zeros
+        judged = judged._replace(iterations=(float(steps.mean()), int(steps.max())))
+    if not bench.with_lapack:
+        return judged
+    theirs, count = bench.lapack(lapack.solve_secular, equation), move(equation.count, "cpu")
+    found = move(theirs.iterations, "cpu")[np.arange(iterations.shape[1]) < count[:, None]] >= 0
+    errors = merges.secular(equation, theirs, bench.truth)
+    return judged._replace(theirs=errors, lapack_failure=failure("laed4", found, "roots"))
+
+
+def _judge_laed1(
+    level: Level, torn: Torn, climbed: Solved, bench: Bench
+) -> tuple[Errors, str | None]:
+    """Its local errors are on our halves, and its cumulative ones on its own."""
     # laed1 knows only even tears, so after a tilted one it solves a slightly different matrix.
-    coupling, tilt = blocks.tears(torn, halves.w.shape[1])
-    their_w, their_v, converged = lapack.merge(halves.w, halves_v, coupling)
-    ours = blocks.merge(halves.w, halves_v, coupling, tilt, spectrum.w, v)
-    theirs = blocks.merge(halves.w, halves_v, coupling, np.ones_like(tilt), their_w, their_v)
-    each = Blocks(rows, merged, small_z, rotated, *_block_errors(ours, v, rows))
-    yield Judged("merge", number, ours, theirs, failure("laed1", converged, "merges"), blocks=each)
+    even, v = torn._replace(tilt=np.ones_like(torn.tilt)), level.halves_v
+    halves = level.halves._replace(ends=np.stack([v[:, 0], v[:, -1]], axis=1))
+    merged = bench.lapack(lapack.merge, halves.w, v, blocks.tears(torn, v.shape[1])[0])
+    errors = blocks.local(halves, v, even, *merged[:2]) | blocks.cumulative(even, *climbed[:2])
+    return errors, failure("laed1", merged.converged, "merges")
 
 
-def _unpadded(update: RankOne) -> RankOne:
-    """With the padding's poles at the largest other one, or they would raise laed2's threshold."""
-    poles, padding = update.poles, update.poles > PADDING - 0.5
-    largest = np.where(padding, -PADDING, poles).max(axis=1, keepdims=True)
-    return update._replace(poles=np.where(padding, largest, poles))
+def _deflated(merge: Merge, merged: Array) -> tuple[Array, Array]:
+    """How many of `merged` by a small z and by rotation. The padding is in neither count."""
+    counts = (merge.deflation.survivor >= 0).sum(axis=1), merge.deflation.equation.count
+    coupled, survivors = (move(x, "cpu").reshape(merged.shape) for x in counts)
+    return merged - coupled, coupled - survivors
+
+
+def _share_of(own: list[OwnMerge]) -> Errors:
+    if not own:
+        return {}
+    return {"share deflated": sum(x.deflated for x in own) / sum(x.rows for x in own)}
 
 
 def _rows(shape: tuple[int, int], padded: tuple[int, int]) -> Array:
@@ -96,8 +140,7 @@ def _rows(shape: tuple[int, int], padded: tuple[int, int]) -> Array:
     return np.tile(np.clip(n - size * np.arange(count // batch), 0, size), (batch, 1))
 
 
-def _block_errors(errors: Errors, v: Array, rows: Array) -> tuple[Array, Array]:
-    residual, orthogonality = errors["residual"], errors["orthogonality"]
+def _block_errors(errors: Errors, kind: str, rows: Array) -> Array:
+    residual, orthogonality = errors[f"{kind}residual"], errors[f"{kind}orthogonality"]
     assert isinstance(residual, Ratio) and isinstance(orthogonality, Ratio)
-    error = np.maximum(residual.each, orthogonality.each).reshape(rows.shape)
-    return error, error <= LIMIT * v.shape[1]
+    return np.maximum(residual.each, orthogonality.each).reshape(rows.shape)

@@ -1,11 +1,11 @@
 """True values that LAPACK in double precision does not give, for one matrix on the host."""
 
-from itertools import pairwise
-
 import numpy as np
 import scipy.linalg
 
 from stedc.records import Array
+from stedc.reference.checks.judges.truth import true_spectrum
+from stedc.reference.extended import extend, rounded
 from stedc.reference.ratios import widen
 from stedc.scaling.powers import largest_part, times_power_of_two
 
@@ -25,22 +25,8 @@ def spectrum(a: Array) -> Array:
 
 
 def refined_spectrum(a: Array) -> Array:
-    """Of a normalized matrix, to about an ulp of the largest.
-
-    With R = A V - V diag(w) in extra precision, a cluster of w is corrected by its block of Vᴴ R.
-    """
-    w, v = np.linalg.eigh(np.where(abs(a) < 2.0**-80, 0, a))
-    # Heads have so few bits that their products are exact, and so are sums of those.
-    bits = (50 - len(a).bit_length()) // 2
-    (a_head, a_tail), (v_head, v_tail), (w_head, w_tail) = (_split(x, bits) for x in (a, v, w))
-    residual = a_head @ v_head - v_head * w_head
-    residual += a_head @ v_tail + a_tail @ v - (v_head * w_tail + v_tail * w)
-    gaps = np.flatnonzero(np.diff(w) > _EPS**0.5 * abs(w).max())
-    for start, stop in pairwise([0, *(gaps + 1), len(w)]):
-        cluster = slice(start, stop)
-        block = v[:, cluster].conj().T @ residual[:, cluster] + np.diag(w[cluster] - w[start])
-        w[cluster] = w[start] + np.linalg.eigvalsh((block + block.conj().T) / 2)
-    return w
+    """Of a normalized matrix, to an ulp of the largest."""
+    return rounded(true_spectrum(extend(a[None])))[0]
 
 
 def equilibrated(a: Array) -> tuple[Array, Array]:
@@ -117,9 +103,3 @@ def first_components(d: Array, e: Array, w: Array) -> Array:
     below = np.cumprod(np.where(rows >= twist, e[:, None] / up[1:], 1), axis=0)
     squares = 1 + np.square(np.where(rows < twist, above, below)).sum(axis=0)
     return abs(above[0]) / np.sqrt(squares)
-
-
-def _split(x: Array, bits: int) -> tuple[Array, Array]:
-    unit = 2.0 ** (int(np.frexp(largest_part(x).max())[1]) - bits)
-    head = np.round(x / unit) * unit
-    return head, x - head

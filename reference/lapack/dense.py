@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stedc.records import Array, RankOne, Reduction, Roots, Secular, Solved, Spectrum, Torn
+from stedc.records import Array, Reduction, Roots, Secular, Solved, Spectrum, Torn
 from stedc.reference.lapack.fortran import call
 
 BLOCK = 64  # workspace for each column, so that the blocked routines do block
@@ -62,20 +62,8 @@ def merge_order(w: Array) -> Array:
     return source - 1
 
 
-def count_survivors(update: RankOne) -> Array:
-    """laed2: how many poles of each merge do not deflate."""
-    (merges, n), dtype = update.z.shape, update.z.dtype
-    counts, half = np.zeros((merges, 1), np.int32), n // 2
-    for count, poles, z, rho in zip(counts, update.poles, update.z, update.rho, strict=True):
-        # laed2 divides z by √2 and doubles rho.
-        problem = poles.copy(), np.eye(n, dtype=dtype), n, _sorted_halves(n), rho / 2, z * 2**0.5
-        work = *np.empty((2, n), dtype), np.empty(2 * n * n, dtype), *np.empty((4, n + 4), np.int32)
-        call("laed2", dtype, count, n, half, *problem, *work)
-    return counts[:, 0]
-
-
 def solve_secular(equation: Secular) -> Roots:
-    """laed4 on each root. It does not count its iterations: they are 1, or -1 where it failed."""
+    """laed4 on each root. It does not count its iterations: they are 0, or -1 where it failed."""
     shape = equation.z.shape
     roots = Roots(np.zeros(shape, np.int32), np.zeros_like(equation.z), np.zeros(shape, np.int32))
     for m in np.flatnonzero(equation.count):
@@ -87,7 +75,7 @@ def solve_secular(equation: Secular) -> Roots:
             delta, info = _poles_less_root(poles, z, rho, i)
             origin = i + np.argmin(np.abs(delta[i : i + 2]))
             roots.origin[m, i], roots.offset[m, i] = origin, -delta[origin]
-            roots.iterations[m, i] = -1 if info else 1
+            roots.iterations[m, i] = -1 if info else 0
     return roots
 
 
@@ -101,7 +89,7 @@ def merge(w: Array, v: Array, coupling: Array) -> Solved:
     columns[:, :half, :half], columns[:, half:, half:] = v[0::2].mT, v[1::2].mT
     work, info = (np.empty(n * (n + 4), dtype), np.empty(4 * n, np.int32)), []
     for i, rho in enumerate(coupling):
-        order = _sorted_halves(n)
+        order = sorted_halves(n)
         info.append(call("laed1", dtype, n, w[i], columns[i], n, order, rho, half, *work))
         w[i], columns[i] = w[i, order - 1], columns[i, order - 1]
     return _solved(w, columns.mT, info)
@@ -116,13 +104,6 @@ def solve_tree(d: Array, e: Array, vectors: bool = True) -> Solved:
     info = [call("stedc", dtype, b"I", n, w[i], e[i], columns[i], n, *space) for i in range(batch)]
     solved = _solved(w, columns.mT, info)
     return solved if vectors else solved._replace(v=None)
-
-
-def tridiagonal_spectrum(d: Array, e: Array) -> Array:
-    """sterf, on d (batch, n) and e (batch, n - 1)."""
-    w, e = d.copy(), e.copy()
-    w[[call("sterf", w.dtype, w.shape[1], *one) != 0 for one in zip(w, e, strict=True)]] = np.nan
-    return w
 
 
 def solve_dense(a: Array) -> Solved:
@@ -148,7 +129,7 @@ def _poles_less_root(poles: Array, z: Array, rho: Array, i: int) -> tuple[Array,
     return multiple * shape, info
 
 
-def _sorted_halves(n: int) -> Array:
+def sorted_halves(n: int) -> Array:
     """INDXQ for two halves that ascend already. The second has the odd row."""
     return np.concatenate([np.arange(1, m + 1, dtype=np.int32) for m in (n // 2, n - n // 2)])
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from stedc.arrays import move
 from stedc.records import Array, Reduction
-from stedc.reference.lapack import bands, dense
+from stedc.reference.lapack import bands, deflation, dense
 from stedc.stages import Stages
 from stedc.stages.contracts import Applied, Stage, unchecked
 from stedc.stages.swapping import on_host
@@ -15,6 +15,7 @@ _SWAPS: dict[str, Stage] = {
     "tridiagonalize": dense.tridiagonalize,
     "chase": bands.chase,
     "leaves": dense.solve_leaves,
+    "deflate": deflation.deflate,
     "secular": dense.solve_secular,
     "tree": dense.solve_tree,
 }
@@ -25,8 +26,8 @@ def with_lapack(stages: Stages, *names: str) -> Stages:
     """`stages` with LAPACK's routines, run on the host, in place of the named ones.
 
     The names are "tridiagonalize" (sytrd, with ormtr for its Q), "chase" (sbtrd), "leaves" (steqr),
-    "secular" (laed4), "tree" (stedc) and "back_transform" (ormtr on the reflectors of the stock
-    one-stage reduction).
+    "deflate" (laed2), "secular" (laed4), "tree" (stedc) and "back_transform" (ormtr on the
+    reflectors of the stock one-stage reduction).
     """
     if not names or not set(names) <= set(NAMES):
         raise ValueError(f"name one or more of LAPACK's stages {NAMES}, got {names}")

@@ -11,6 +11,7 @@ from stedc.cli.checks import size_of
 from stedc.cli.conditioning import condition_text
 from stedc.cli.errors import printable
 from stedc.cli.measure import Outcome
+from stedc.cli.planted import PlantedError
 from stedc.reference.ratios import LIMIT
 
 _ENDS = 3  # eigenvalues shown from each end of a long spectrum
@@ -25,6 +26,7 @@ def print_summary(outcome: Outcome) -> None:
         "time": _duration(outcome.seconds),
         **(_ranges(outcome) if outcome.w.ndim > 1 else _spectrum(outcome)),
         **_accuracy(outcome),
+        **_planted_lines(outcome),
         **_input(outcome),
     }
     console, width = Console(soft_wrap=True), max(13, *map(len, lines)) + 2
@@ -41,6 +43,7 @@ def print_json(outcome: Outcome) -> None:
         "seconds": outcome.seconds,
         "residual": _finite(outcome.residual),
         "orthogonality": _finite(outcome.orthogonality),
+        "planted_error": (planted := _planted(outcome)) and planted.as_json(),
         "asymmetry": outcome.origin.asymmetry,
         "condition": _finite(outcome.condition),
         "rank": None if rank is None else rank.tolist(),
@@ -92,6 +95,19 @@ def _accuracy(outcome: Outcome) -> dict[str, str]:
         "residual": f"{outcome.residual:<8.3g} ({worst}in units of n eps; {scale})",
         "orthogonality": f"{outcome.orthogonality:.3g}",
     }
+
+
+def _planted(outcome: Outcome) -> PlantedError | None:
+    planted = outcome.origin.planted
+    return None if planted is None else PlantedError.of(outcome.w, planted, int(outcome.first))
+
+
+def _planted_lines(outcome: Outcome) -> dict[str, str]:
+    if not (error := _planted(outcome)):
+        return {}
+    size = f"{error.in_eps:.3g} eps of the largest"
+    lines = {"absolute error": f"{error.absolute:<8.2g} (against the planted eigenvalues; {size})"}
+    return lines if error.relative is None else lines | {"relative error": f"{error.relative:.2g}"}
 
 
 def _input(outcome: Outcome) -> dict[str, str]:

@@ -19,6 +19,7 @@ class SetOptions(NamedTuple):
     leaf_size: int | None
     deflation_tolerance: float | None
     max_iterations: int | None
+    bandwidth: int | None
 
     def load_own(self, device: DeviceKind | None) -> Stages | None:
         if self.own is None:
@@ -52,6 +53,7 @@ class SetOptions(NamedTuple):
                 leaf_size=self.leaf_size,
                 deflation_tolerance=self.deflation_tolerance,
                 max_iterations=self.max_iterations,
+                bandwidth=self.bandwidth,
             )
         except ValueError as error:  # which starts with the option's name
             raise CommandError("--" + str(error).replace("_", "-")) from error

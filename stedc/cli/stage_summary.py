@@ -10,6 +10,9 @@ import numpy as np
 from stedc.cli.checks import size_of
 from stedc.cli.devices import Backend
 from stedc.cli.errors import printable
+from stedc.cli.planted import PlantedError
+from stedc.constants import OVERFLOWED
+from stedc.reference.checks.guard import WRITES
 from stedc.reference.checks.judged import Blocks, Judged
 from stedc.reference.checks.judges.errors import Errors, in_eps
 from stedc.reference.ratios import LIMIT
@@ -31,10 +34,12 @@ class Step(NamedTuple):
     lapack_failed: bool
 
     @classmethod
-    def of(cls, levels: Sequence[Judged]) -> "Step":
-        unsound, ours, measure = max(_errors(x.ours for x in levels))
-        theirs = [error for _, error, _ in _errors(x.theirs for x in levels)]
+    def of(cls, levels: Sequence[Judged], kind: str = "local") -> "Step":
+        """Of a level of merges, only the measures that start with `kind` count."""
         first = levels[0]
+        start = kind if first.stage == "merge" else ""
+        unsound, ours, measure = max(_errors((x.ours for x in levels), start))
+        theirs = [error for _, error, _ in _errors((x.theirs for x in levels), start)]
         return cls(
             first.stage,
             first.level if len(levels) == 1 else None,
@@ -52,12 +57,20 @@ class Level(NamedTuple):
     """The leaves, or one level of merges. Shares are of the eigenvalues that the level merges."""
 
     blocks: Blocks
-    step: Step
+    whole: Judged  # "leaves" or "merge"
     small_z: float = 0
     rotated: float = 0
-    lapack_deflated: float = 0
-    mean_iterations: float = 0
-    most_iterations: int = 0
+    lapack_deflated: float | None = None  # in the merges of like size in LAPACK's own tree
+    mean_iterations: float | None = None  # None where the secular solver does not count them
+    most_iterations: int | None = None
+
+    @property
+    def local(self) -> Step:
+        return Step.of([self.whole])
+
+    @property
+    def cumulative(self) -> Step:
+        return Step.of([self.whole], "cumulative")
 
 
 class Report(NamedTuple):
@@ -68,6 +81,8 @@ class Report(NamedTuple):
     judge: str
     judged: list[Judged]
     by_ql: bool  # whether the ordinary call makes no merge
+    with_lapack: bool
+    planted: dict[str, PlantedError]  # by solver; empty unless the gallery knows the spectrum
 
     def title(self) -> str:
         device = f"{self.device.kind} ({self.device.name})"
@@ -101,31 +116,43 @@ class Report(NamedTuple):
             if number is None:
                 continue
             assert last.blocks is not None
-            levels.append(Level(last.blocks, Step.of([last]), *(_counts(parts) if parts else ())))
+            levels.append(Level(last.blocks, last, *(_counts(parts) if parts else ())))
         return levels
 
-    def deflation(self) -> str | None:
-        merges = self.levels()[1:]
-        if not merges:
-            return None
-        small_z, rotated, theirs = np.average(
-            [(x.small_z, x.rotated, x.lapack_deflated) for x in merges],
-            axis=0,
-            weights=[x.blocks.merged.sum() for x in merges],
-        )
+    def growth(self) -> str:
+        """For a tree that has merges."""
+        leaves, *merges = self.levels()
+        worst = max((x.local for x in merges), key=lambda x: x.ours)
         return (
-            f"{small_z + rotated:.0%} deflated ({small_z:.0%} by a small z, {rotated:.0%} by "
-            f"rotation); LAPACK's rule deflates {theirs:.0%}."
+            f"Cumulative error: {number(leaves.cumulative.ours)} eps at the leaves, "
+            f"{number(merges[-1].cumulative.ours)} at the root; level {worst.level} adds most."
         )
+
+    def deflation(self) -> str:
+        """For a tree that has merges."""
+        merges = self.levels()[1:]
+        shares = [x.small_z + x.rotated for x in merges]
+        share = np.average(shares, weights=[x.blocks.merged.sum() for x in merges])
+        ours = f"Deflated: {share:.0%}, at the root {shares[-1]:.0%}."
+        if not self.with_lapack:
+            return ours
+        (tree,) = (x for x in self.judged if x.stage == "tree")
+        if (theirs := tree.theirs.get("share deflated")) is None:
+            return f"{ours} LAPACK's own tree makes no merge."
+        at_root = merges[-1].lapack_deflated
+        last = "" if at_root is None else f", at the root {at_root:.0%}"
+        return f"{ours} In LAPACK's own tree: {theirs:.0%}{last}."
 
     def verdict(self) -> str:
         *steps, whole = self.stages()
         slowest = max((x for x in steps if not self.is_sum(x)), key=lambda x: x.seconds)
         time = f"{slowest.seconds / self.seconds():.0%} of the time goes to {place(slowest)}."
         if first := next((x for x in self.every_step() if not x.sound), None):
-            if first.stage.startswith("finish") and whole.lapack == inf and not whole.lapack_failed:
-                return f"Not solved: an eigenvalue overflows {self.dtype}, for LAPACK too."
+            if first.stage.startswith("finish") and self._overflows(whole):
+                too = ", for LAPACK too" * self.with_lapack
+                return f"Not solved: an eigenvalue overflows {self.dtype}{too}."
             size = f" ({first.measure}: {number(first.ours)} eps)" * isfinite(first.ours)
+            size += ", which writes to its input" * (first.measure == WRITES)
             return f"Not sound: the first fault is in {place(first)}{size}; {time}"
         if whole.ours <= 1:
             return f"Sound: no digit is lost; {time}"
@@ -137,6 +164,12 @@ class Report(NamedTuple):
         magnified = whole.stage == "sygvd" and whole.ours > LIMIT * source.ours
         cause = "to the condition of B" if magnified else f"in {place(source)}"
         return f"Sound: the solve loses {digits}, most {cause}; {time}"
+
+    def _overflows(self, whole: Step) -> bool:
+        if self.with_lapack:
+            return whole.lapack == inf and not whole.lapack_failed
+        solution = self.judged[-1].solution
+        return solution is not None and OVERFLOWED in solution.info
 
 
 def place(step: Step | Judged) -> str:
@@ -152,15 +185,20 @@ def number(x: float) -> str:
     return f"{x:.0f}" if 10 <= x < 1e6 else f"{x:.2g}"
 
 
-def _errors(levels: Iterable[Errors]) -> list[tuple[bool, float, str]]:
+def _errors(levels: Iterable[Errors], start: str) -> list[tuple[bool, float, str]]:
     """Of each measure at each level: whether it is unsound, its error in eps, and its name."""
-    named = (pair for errors in levels for pair in errors.items())
-    return [(x > LIMIT, in_eps(x), name) for name, x in named if not name.startswith("share")]
+    found = []
+    for errors in levels:
+        # What a stage did to its input explains its other errors.
+        for name, x in ({WRITES: inf} if WRITES in errors else errors).items():
+            if name.startswith(start) and not name.startswith("share"):
+                found.append((x > LIMIT, in_eps(x), name.removeprefix(start).strip()))
+    return found
 
 
 def _counts(parts: list[Judged]) -> tuple:
     """The last fields of a `Level`."""
     by_name = {x.stage: x for x in parts}
     ours, theirs = by_name["deflate"].ours, by_name["deflate"].theirs
-    shares = ours["share small z"], ours["share rotated"], theirs["share deflated"]
+    shares = ours["share small z"], ours["share rotated"], theirs.get("share deflated")
     return *shares, *by_name["secular"].iterations

@@ -5,18 +5,25 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 from typer import Option
 
+from stedc.arrays import move
 from stedc.cli import inputs
 from stedc.cli.errors import CommandError, about, one_line_errors, require
-from stedc.cli.problems import Input, Pencil, Tridiagonal
+from stedc.cli.planted import PlantedError
+from stedc.cli.problems import Dense, Input, Pencil, Tridiagonal
 from stedc.cli.saving import check_destination, save
 from stedc.cli.stage_sets import SetOptions
+from stedc.records import Array
 from stedc.stock import choose_stages
 
 if TYPE_CHECKING:
     from stedc.cli.stage_summary import Report
     from stedc.reference.checks.subjects import Subject
+
+
+LAPACK_UP_TO = 2048  # beside a GPU run: from here on the host would take most of the time
 
 
 class Judge(StrEnum):
@@ -46,6 +53,17 @@ def stages(
         float | None, Option(help="What deflation may neglect, in eps.")
     ] = None,
     max_iterations: Annotated[int | None, Option(help="For each secular root.")] = None,
+    bandwidth: Annotated[
+        int | None, Option(help="Reduce in two stages by way of this band, or in one for 1.")
+    ] = None,
+    lapack: Annotated[
+        bool | None,
+        Option(
+            "--lapack/--no-lapack",
+            help=f"Run LAPACK too. Beside a GPU, by default only up to n = {LAPACK_UP_TO}.",
+            show_default=False,
+        ),
+    ] = None,
     judge: Annotated[
         Judge,
         Option(help="Who knows the true eigenvalues and roots; mpmath for small n."),
@@ -61,7 +79,7 @@ def stages(
 ) -> None:
     """Show where the digits and the time go: each stage of a solve, beside LAPACK's."""
     source = inputs.Source(file, matrix, n, dtype, seed, labels, decimal, triangle)
-    options = SetOptions(own, leaf_size, deflation_tolerance, max_iterations)
+    options = SetOptions(own, leaf_size, deflation_tolerance, max_iterations, bandwidth)
     figures = {option: x for option, x in {"--plot": plot, "--plot-tree": plot_tree}.items() if x}
     with one_line_errors():
         source.check()
@@ -70,7 +88,7 @@ def stages(
             require("matplotlib", "plot", option)
         if plot and plot_tree and plot.resolve() == plot_tree.resolve():
             raise CommandError("--plot and --plot-tree need a file each")
-        report = _examine(source, b, device, options, judge, everything=as_json)
+        report = _examine(source, b, device, options, judge, lapack)
         if plot_tree and not report.levels():
             raise CommandError("--plot-tree cannot see the merges of a swapped tree")
         for option, path in figures.items():
@@ -90,7 +108,7 @@ def _examine(
     kind: inputs.DeviceKind | None,
     options: SetOptions,
     judge: Judge,
-    everything: bool,
+    lapack: bool | None,
 ) -> "Report":
     own = options.load_own(kind)
     name, given, device = source.load_with(b, inputs.DeviceKind(own.device) if own else kind)
@@ -100,27 +118,47 @@ def _examine(
     from stedc.reference.checks.stages import examine
 
     chosen, n = choose_stages(None, own or options.stock(device.kind), None), given.shape[-1]
+    lapack = device.kind == "cpu" or n <= LAPACK_UP_TO if lapack is None else lapack
     with about(name):
         try:
             truth = choose_truth(judge.value, n)
         except (ImportError, ValueError) as error:
             raise CommandError(str(error)) from error
-        subject = _subject(given, everything)
+        subject = _subject(given)
         with options.running():
-            judged = examine(subject, chosen, truth)
+            judged = examine(subject, chosen, truth, lapack)
+        solution = judged[-1].solution
+        assert solution is not None
+        planted = _planted_errors(given, solution.w[0], lapack)
     by_ql = n <= chosen.fused.ql_up_to
-    return Report(name, given.shape, given.dtype, device, judge.value, judged, by_ql)
+    facts = judge.value, judged, by_ql, lapack, planted
+    return Report(name, given.shape, given.dtype, device, *facts)
 
 
-def _subject(given: Input, everything: bool) -> "Subject":
-    """For `everything`, also the stages that a solve of this input does not run."""
+def _subject(given: Input) -> "Subject":
     from stedc.reference.checks.subjects import subject_of
 
     if isinstance(given, Pencil):
         return subject_of(given.a, b=given.b)
-    if isinstance(given, Tridiagonal) and not everything:
+    if isinstance(given, Tridiagonal):
         return subject_of(given.d, given.e)
-    return subject_of(given.dense().a, derived=everything)
+    return subject_of(given.a, derived=False)
+
+
+def _planted_errors(given: Input, w: Array, lapack: bool) -> dict[str, PlantedError]:
+    """Ours and those of LAPACK's drivers; none unless the gallery knows the spectrum."""
+    from stedc.reference.lapack.drivers import DRIVERS
+
+    if not isinstance(given, Dense) or (planted := given.origin.planted) is None:
+        return {}
+    errors = {"ours": PlantedError.of(w, planted)}
+    for name, driver in DRIVERS.items() if lapack else ():
+        try:
+            theirs = driver(move(given.a, "cpu"))
+        except np.linalg.LinAlgError:
+            theirs = w * np.nan
+        errors[name] = PlantedError.of(theirs, planted)
+    return errors
 
 
 def _save_figure(option: str, path: Path, report: "Report") -> None:

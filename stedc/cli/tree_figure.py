@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from stedc.cli.stage_figure import CEILING, ROTATED, SMALL_Z
 from stedc.cli.stage_summary import Report, number
 from stedc.records import Array
+from stedc.reference.ratios import LIMIT
 from stedc.status import matrix_name
 
 _HEIGHT = 0.8
@@ -29,37 +30,45 @@ class Boxes(NamedTuple):
     rows: Array
     small_z: Array
     rotated: Array
-    error: Array
-    sound: Array
+    local: Array
+    cumulative: Array
+    allowed: Array  # the largest error that is sound
 
 
 def draw(report: Report) -> Figure:
     levels, title = report.levels(), report.title()
-    worst = int(np.argmax(np.max([x.blocks.error.max(axis=1) for x in levels], axis=0)))
+    worst = int(np.argmax(np.max([x.blocks.cumulative.max(axis=1) for x in levels], axis=0)))
     if len(levels[0].blocks.rows) > 1:
         index = map(int, np.unravel_index(worst, report.shape[:-2]))
         title += f"; {matrix_name(index)}, which has the largest error"
     boxes, n = boxes_of(report, worst), report.shape[-1]
 
-    figure = Figure(figsize=(12, 2.6 + 0.8 * len(levels)), dpi=110, layout="constrained")
+    figure = Figure(figsize=(12, 3.2 + 1.05 * len(levels)), dpi=110, layout="constrained")
     figure.suptitle(title, parse_math=False)
-    deflation, errors = figure.subplots(2, sharex=True, sharey=True)
+    deflation, local, cumulative = panels = figure.subplots(3, sharex=True, sharey=True)
     _deflation(deflation, boxes, n)
-    figure.colorbar(_errors(errors, boxes, n), ax=errors, pad=0.01, label="eps")
-    names = [f"{x.blocks.rows.max()}" if x.step.level else "leaves" for x in levels]
-    for axes in deflation, errors:
+    largest = np.clip([boxes.local, boxes.cumulative], 10, CEILING).max()
+    colours = ScalarMappable(LogNorm(1, largest), colormaps["viridis"])
+    _errors(local, boxes, boxes.local, n, colours, "Local error: what each merge adds")
+    subject = "Cumulative error: of the merged eigenpairs, with all below them"
+    _errors(cumulative, boxes, boxes.cumulative, n, colours, subject)
+    label = "the larger of residual and orthogonality, in eps"
+    figure.colorbar(colours, ax=[local, cumulative], pad=0.01, aspect=40, label=label)
+    names = [f"{x.blocks.rows.max()}" if x.whole.level else "leaves" for x in levels]
+    for axes in panels:
         axes.set_yticks(range(len(levels)), names)
         axes.set(xlim=(0, n), ylim=(-0.5, len(levels) - 0.5), ylabel="rows of a merge")
-    errors.set_xlabel("row of the tridiagonal matrix")
-    errors.xaxis.set_major_locator(MaxNLocator(integer=True))
+    cumulative.set_xlabel("row of the tridiagonal matrix")
+    cumulative.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
 
 
 def boxes_of(report: Report, matrix: int) -> Boxes:
     parts = []
     for level, (blocks, *_) in enumerate(report.levels()):
-        rows, merged, *facts = (x[matrix] for x in blocks)
-        columns = np.full(len(rows), level), np.cumsum(rows) - rows, rows, *facts
+        rows, merged, *facts = (x[matrix] for x in blocks[:-1])
+        allowed = np.full(len(rows), LIMIT * blocks.size)
+        columns = np.full(len(rows), level), np.cumsum(rows) - rows, rows, *facts, allowed
         parts.append([x[(merged if level else rows) > 0] for x in columns])
     return Boxes._make(map(np.concatenate, zip(*parts, strict=True)))
 
@@ -85,18 +94,17 @@ def _deflation(axes: Axes, boxes: Boxes, n: int) -> None:
     )
 
 
-def _errors(axes: Axes, boxes: Boxes, n: int) -> ScalarMappable:
-    errors = np.clip(boxes.error, 1, CEILING)
-    colours = ScalarMappable(LogNorm(1, max(10, errors.max())), colormaps["viridis"])
-    _frames(axes, boxes, n, color=colours.to_rgba(errors), edgecolor="white")
-    unsound = Boxes._make(x[~boxes.sound] for x in boxes)
+def _errors(
+    axes: Axes, boxes: Boxes, errors: Array, n: int, colours: ScalarMappable, subject: str
+) -> None:
+    _frames(axes, boxes, n, color=colours.to_rgba(np.clip(errors, 1, CEILING)), edgecolor="white")
+    unsound = Boxes._make(x[errors > boxes.allowed] for x in boxes)
     _frames(axes, unsound, n, color="none", edgecolor="red", hatch="//")
-    for level, start, rows, *_, error, _ in zip(*boxes, strict=True):
+    for level, start, rows, error in zip(*boxes[:3], errors, strict=True):
         if rows >= _LABELLED * n * max(1, len(number(error)) / 4):
             _label(axes, start + rows / 2, level, number(error))
     hatched = "; hatched where it is not sound" * bool(len(unsound.rows))
-    axes.set_title(f"Error: the larger of residual and orthogonality{hatched}", loc="left")
-    return colours
+    axes.set_title(subject + hatched, loc="left")
 
 
 def _frames(axes: Axes, boxes: Boxes, n: int, **style: Array) -> None:

@@ -10,9 +10,10 @@ import pytest
 from matplotlib.image import imread
 from typer.testing import CliRunner
 
+import stedc
 from stedc import stock_stages
 from stedc.cli import app
-from stedc.reference import StageCheck, check_stages, matrix
+from stedc.reference import StageCheck, check_stages, matrix, spectrum
 from stedc.reference.lapack import dense
 from tests.support.figures import marks
 
@@ -102,14 +103,16 @@ def test_errors_have_one_unit_and_grow_up_the_tree():
     rows = table(text)
     assert errors(rows["leaves"])[0] < errors(rows["merge 2"])[0] < errors(rows["merge 4"])[0]
     assert errors(rows["tree"])[0] > 3 * errors(rows["leaves"])[0]
-    sizes = [line.split()[1] for line in text.split("\n\n")[1].splitlines()[2:]]
+    sizes = [line.split()[1] for line in text.split("\n\n")[1].splitlines()[3:]]
+    assert "local error" in text and "cumulative error" in text
+    assert max(map(len, text.splitlines())) <= 80
     assert sizes == ["8", "16", "32", "64", "128"]
 
 
 def test_the_stock_options_and_the_share_deflated():
     options = "--leaf-size", "16", "--deflation-tolerance", "100"
     text = prose(output("--matrix", "toeplitz:d=3", "-n", "32", *options))
-    assert "50% deflated (0% by a small z, 50% by rotation); LAPACK's rule deflates" in text
+    assert "Deflated: 50%, at the root 50%. In LAPACK's own tree: 50%, at the root 50%." in text
     assert "first fault is in secular at level 1" in prose(
         output(*GALLERY, "--max-iterations", "1")
     )
@@ -140,10 +143,55 @@ def test_json_holds_the_records():
         "device": "cpu",
         "judge": "lapack",
         "limit": 10,
+        "planted_error": None,
     }
     assert list(rows[0]) == [*StageCheck._fields, "sound"]
-    expected = check_stages(matrix("wilkinson", 24))
+    expected = check_stages(matrix("wilkinson", 24), derived=False)
     assert [tuple(row.values())[:5] for row in rows] == [row[:5] for row in expected]
+
+
+def test_json_has_the_stages_of_the_table(folder):
+    (folder / "t.dat").write_text("3\n1 2 1\n2 2 1\n3 2 0\n")
+    for given in GALLERY, ("t.dat",):
+        stages = {row["stage"] for row in record(*given)["rows"]}
+        assert stages - {"merge"} == set(table(output(*given)))
+
+
+def test_a_fault_at_one_level_shows_as_local_there_and_cumulative_at_the_root(saved_figures):
+    off = "lambda *x: stock.vectors(*x) * (1 + 1e-8 * (len(x[1]) == 4))"
+    text = prose(output(*GALLERY, *own_set(f"vectors={off}"), "--plot-tree", "x.png"))
+    assert re.search(r"Cumulative error: \S+ eps at the leaves, 9e\+07 at the root; level 1 ", text)
+    _, local, cumulative, _ = saved_figures[0].axes
+    for axes, kind, levels in (local, "Local", [1, 1]), (cumulative, "Cumulative", [1, 1, 2]):
+        assert axes.get_title("left").startswith(kind)
+        assert [round(x.get_center()[1]) for x in axes.patches if x.get_hatch()] == levels
+
+
+def test_a_stage_that_writes_to_its_input_is_told():
+    mine = own_set("secular=lambda x: (stock.secular(x), x.z.fill(1))[0]")
+    assert "in secular at level 1, which writes to its input;" in prose(output(*GALLERY, *mine))
+
+
+def test_the_planted_eigenvalues_beside_three_drivers():
+    eig7 = "--matrix", "eig7", "-n", "60"
+    found, exact = record(*eig7)["planted_error"], spectrum("eig7", 60)
+    errors = abs(stedc.eigh(matrix("eig7", 60))[0] - exact)
+    assert found["ours"]["absolute"] == errors.max()
+    assert found["ours"]["relative"] == (errors / exact).max()
+    assert list(found) == ["ours", "evd", "evr", "QL"]
+    text = output(*eig7, "--no-lapack")
+    assert re.search(
+        rf"eigenvalues +ours\n.*\n.*\n +relative +{found['ours']['relative']:.2g}\n", text
+    )
+
+
+def test_lapack_is_left_out_beside_a_large_run_on_a_gpu(cuda, monkeypatch):
+    np.save("a.npy", matrix("wilkinson", 3, dtype="float32"))
+    monkeypatch.setattr("stedc.cli.stages.LAPACK_UP_TO", 2)
+    text = output("a.npy", "--plot", "x.png", device="cuda")
+    assert "LAPACK was not run" in text and len(errors(table(text)["syevd"])) == 1
+    for options, device in (["--lapack"], "cuda"), ([], "cpu"):
+        assert len(errors(table(output("a.npy", *options, device=device))["syevd"])) == 2
 
 
 def test_a_faulty_stage_of_ones_own_is_marked():
@@ -188,7 +236,8 @@ def test_a_failure_of_lapack_is_told(monkeypatch):
 
 def test_an_overflow_is_no_stages_fault():
     np.save("a.npy", np.full((3, 3), 1e308))
-    assert "Not solved: an eigenvalue overflows float64" in prose(output("a.npy"))
+    for option in "--lapack", "--no-lapack":
+        assert "Not solved: an eigenvalue overflows float64" in prose(output("a.npy", option))
 
 
 def test_files(folder):
@@ -229,6 +278,7 @@ def test_the_tree_is_drawn_without_its_padding(saved_figures):
         ((*GALLERY, "--plot", "x.pdf"), None, "--plot x.pdf: the name must end in .png"),
         ((*GALLERY, "--plot", "x.png", "--plot-tree", "x.png"), None, "need a file each"),
         ((*GALLERY, "--leaf-size", "1"), None, "--leaf-size must be an integer from 2"),
+        ((*GALLERY, "--bandwidth", "65"), None, "--bandwidth must be an integer from 1 to 64"),
         (("--matrix", "eig7:glue=1", "-n", "4"), None, "eig7 has no parameter 'glue'"),
         (("--matrix", "eig7:smallest", "-n", "4"), None, "expected NAME=NUMBER"),
         ((*GALLERY, "--plot", "x.png"), "matplotlib", "extra `plot`"),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from stedc import on_host, syevd
-from stedc.arrays import move
+from stedc.arrays import find_all, map_arrays, move
 from stedc.reference import StageCheck, check_stages, matrix, ratios
 from stedc.reference.checks.intermediates import dense_intermediates
 from stedc.reference.checks.judges.truth import choose_truth
@@ -129,6 +129,40 @@ def test_stages_that_solve_a_wrong_problem_well_are_not_blamed():
         "tree",
         "syevd",
     ]
+
+
+@pytest.mark.parametrize(
+    ("stage", "spoil", "measure"),
+    [("secular", scaling("offset"), "residual"), ("vectors", lambda v: v * OFF, "orthogonality")],
+)
+def test_a_fault_is_local_to_its_level_and_cumulative_above(stage, spoil, measure):
+    def first_level(*inputs):
+        output = getattr(STOCK, stage)(*inputs)
+        return spoil(output) if len(next(find_all(output))) == 4 else output
+
+    faulty = replace(STOCK, **{stage: first_level})
+    rows = [
+        x for x in check_stages(matrix("gaussian", 64), faulty, derived=False) if x[0] == "merge"
+    ]
+    assert [x.level for x in rows if x.measure == f"local {measure}" and x.ours > LIMIT] == [1]
+    wrong = [x for x in rows if x.measure == f"cumulative {measure}" and x.ours > LIMIT]
+    assert [x.level for x in wrong] == [1, 2, 3]
+    assert not [x for x in rows if x.level > 1 and "local" in x.measure and x.ours > LIMIT]
+    assert all(x.lapack <= LIMIT for x in rows)
+
+
+@pytest.mark.parametrize(("stage", "level"), [("scale", None), ("leaves", 0), ("secular", 1)])
+def test_a_stage_that_writes_to_its_input_is_named(stage, level):
+    def writing(*inputs):
+        output = map_arrays(np.copy, getattr(STOCK, stage)(*inputs))
+        next(find_all(inputs))[...] *= 0.5
+        return output
+
+    a = matrix("gaussian", 16)
+    rows = check_stages(a, replace(STOCK, **{stage: writing}), derived=False)
+    found = [x[:3] for x in rows if x.ours > LIMIT and x.stage != "syevd"]
+    assert found == [(stage, level, "input changed")]
+    assert_same_bits(a, matrix("gaussian", 16))
 
 
 @pytest.mark.parametrize(("type", "dtype"), [(1, "float32"), (2, "complex128"), (3, "float64")])
@@ -303,7 +337,7 @@ def test_mpmath_judges_both(monkeypatch, dtype):
 
 def test_mpmath_knows_a_spectrum_to_the_last_bit():
     t = np.diag([2.0, 2, 2]) + np.diag([1.0, 1], 1) + np.diag([1.0, 1], -1)
-    found = choose_truth("mpmath", 3).spectrum(t[None])
+    found = choose_truth("mpmath", 3)(t[None])
     assert found.tolist() == [[0.585786437626904951198, 2, 3.414213562373095048802]]
 
 

@@ -10,7 +10,7 @@ from stedc.records import RankOne, Secular
 from stedc.reference import NAMES, matrix
 from stedc.reference.checks.judges import bands, merges
 from stedc.reference.lapack import bands as lapack_bands
-from stedc.reference.lapack import dense, fortran
+from stedc.reference.lapack import deflation, dense, fortran
 from stedc.reference.lapack.fortran import call
 from stedc.stock import stock_stages
 from tests.support.checks import DTYPES, REAL, assert_contract, assert_sound, gallery
@@ -56,9 +56,10 @@ def test_offsets_of_one_and_two_roots_keep_their_digits(dtype):
 
 @pytest.mark.parametrize("n", [2, 3, 5, 33])
 def test_laed2_gets_every_pole_of_an_even_or_odd_merge(n):
-    assert len(dense._sorted_halves(n)) == n  # laed2 would read past a shorter one
+    assert len(dense.sorted_halves(n)) == n  # laed2 would read past a shorter one
     poles, z = np.linspace(0, 1, n)[None], np.full((1, n), n**-0.5)
-    assert dense.count_survivors(RankOne(poles, z, np.ones(1), None, None)).tolist() == [n]
+    update = RankOne(poles, z, np.ones(1), np.zeros((1, 2, n)), None)
+    assert deflation.deflate(update).equation.count.tolist() == [n]
 
 
 def test_a_wrong_argument_count_never_reaches_fortran():

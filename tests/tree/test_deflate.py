@@ -9,7 +9,7 @@ from stedc.records import RankOne
 from stedc.reference import matrix
 from stedc.reference.checks.intermediates import run_stage, tree_intermediates
 from stedc.reference.checks.judges import merges
-from stedc.reference.lapack import dense
+from stedc.reference.lapack.deflation import deflate as laed2
 from stedc.stock import stock_stages
 from stedc.tree.deflate import Limits
 from tests.support.checks import assert_sound
@@ -24,7 +24,7 @@ def deflate(stages, dtype, poles, z, rho=1, count=None):
     update = RankOne(*fields, np.arange(size, dtype=np.int32)[None])
     deflation = run_stage(stages.deflate, stages.device, update)
     assert_sound(merges.deflate(update, deflation))
-    assert deflation.equation.count == (count or dense.count_survivors(update))
+    assert deflation.equation.count == (count or laed2(update).equation.count)
     return deflation
 
 
@@ -47,7 +47,7 @@ def test_count_beside_laed2(stages, leaf_size, dtype):
         ours = run_stage(stages.deflate, stages.device, update).equation.count
         stricter = run_stage(stages.deflate, stages.device, update, 1.0).equation.count
         looser = run_stage(stages.deflate, stages.device, update, 8.0).equation.count
-        theirs = dense.count_survivors(update)
+        theirs = laed2(update).equation.count
         assert ((looser <= theirs) & (theirs <= stricter) & (ours <= stricter)).all()
 
 
@@ -148,7 +148,7 @@ def test_a_rotated_value_sinks_below_all_others(cuda, either_order, dtype, size)
 def test_the_root_of_a_random_tridiagonal_matrix_deflates_as_in_lapack(stages, dtype):
     d, e = np.random.default_rng(0).standard_normal((2, 512)).astype(dtype)
     merges = tree_intermediates(d[None], e[None, :-1], stages).levels[-1].merge
-    ours, theirs = merges.deflation.equation.count, dense.count_survivors(merges.update)
+    ours, theirs = merges.deflation.equation.count, laed2(merges.update).equation.count
     assert ours <= 1.2 * theirs < 512 / 4
 
 

@@ -16,10 +16,12 @@ def test_vectors_beside_laed1(stages, leaf_size, dtype):
     for halves, halves_v, merge, spectrum, _ in inputs.levels:
         v = run_stage(stages.vectors, stages.device, merge, halves_v)
         assert_sound(merges.vectors(merge, halves_v, v))
-        coupling, tilt = blocks.tears(inputs.torn, halves.w.shape[1])
-        problem = halves.w, halves_v, coupling
-        theirs = blocks.merge(*problem, np.ones_like(tilt), *dense.merge(*problem)[:2])
-        assert_sound(blocks.merge(*problem, tilt, spectrum.w, v), theirs)
+        torn = inputs.torn
+        merged = dense.merge(halves.w, halves_v, blocks.tears(torn, halves.w.shape[1])[0])
+        even = torn._replace(tilt=np.ones_like(torn.tilt))
+        theirs = blocks.local(halves, halves_v, even, *merged[:2])
+        assert_sound(blocks.local(halves, halves_v, torn, spectrum.w, v), theirs)
+        assert_sound(blocks.cumulative(torn, spectrum.w, v))
 
 
 @real_dtypes

@@ -5,7 +5,7 @@ import numpy as np
 from stedc.records import Array, Scaled
 from stedc.reference.checks.judges import dense
 from stedc.reference.checks.judges.errors import Errors, hermitian, holds
-from stedc.reference.checks.judges.truth import LAPACK, Truth
+from stedc.reference.checks.judges.truth import Truth, true_spectrum
 from stedc.reference.ratios import widen
 from stedc.solvers.band import lower_triangles
 
@@ -27,7 +27,7 @@ def to_band(a: Array, band: Array, q: Array) -> Errors:
     return dense.similarity(a, widen(expand(band)), q) | {"invariants": holds(_is_clean(band))}
 
 
-def chase(band: Array, d: Array, e: Array, q: Array, truth: Truth = LAPACK) -> Errors:
+def chase(band: Array, d: Array, e: Array, q: Array, truth: Truth = true_spectrum) -> Errors:
     """For a scaled band, and Q as explicit matrices."""
     return dense.tridiagonalize(expand(band), d, e, q, truth)
 

@@ -1,11 +1,17 @@
-"""Judges of the tear, of the leaves, and of a level of merges as a whole."""
+"""Judges of the tear, of the leaves, and of a level of merges as a whole.
+
+A level has two kinds of error. The local ones are what its merges add, whatever their halves are
+worth. The cumulative ones are those of its eigenpairs, with all that the levels below have left.
+"""
 
 import numpy as np
 
+from stedc.arrays import namespace, widen
 from stedc.constants import PADDING
 from stedc.records import Array, Spectrum, Torn
 from stedc.reference.checks.judges.errors import (
     Errors,
+    Ratio,
     ascends,
     block_error,
     dense_tridiagonal,
@@ -13,49 +19,54 @@ from stedc.reference.checks.judges.errors import (
     holds,
     orthogonality,
     per_size,
+    rank_one,
     worst,
 )
-from stedc.reference.ratios import widen
+from stedc.reference.extended import Extended, adjoint, difference, each, extend, rounded
+from stedc.reference.ratios import norm
 
 
 def tear(d: Array, e: Array, torn: Torn) -> Errors:
     """Mend the tears: that must give the scaled T, and after it a padding that sorts last."""
-    (batch, n), leaf = d.shape, torn.d.shape[1]
-    mended_d, mended_e = (x.astype(np.float64).reshape(batch, -1) for x in (torn.d, torn.e))
-    tears = np.arange(leaf, mended_d.shape[1], leaf)
-    coupling, tilt = np.abs(mended_e[:, tears - 1]), widen(torn.tilt).reshape(batch, -1)[:, :-1]
-    mended_d[:, tears - 1] += coupling * tilt
-    mended_d[:, tears] += coupling / tilt
-    mended = np.concatenate([mended_d[:, :n], mended_e[:, : n - 1]], axis=1)
-    scaled = np.ldexp(widen(np.concatenate([d, e], axis=1)), -torn.exponent[:, None])
-    padded = mended_d[:, n:] >= 3, mended_e[:, n - 1 :] == 0
+    (batch, n), eps = d.shape, eps_of(d)
+    mended_d, mended_e = _mended(torn, torn.d.size // batch), torn.e.reshape(batch, -1)
+    d, e = (np.ldexp(widen(x), -torn.exponent[:, None]) for x in (d, e))
+    errors = difference(mended_d[:, :n], d), widen(mended_e[:, : n - 1]) - e
+    padded = rounded(mended_d)[:, n:] >= 3, mended_e[:, n - 1 :] == 0
     return {
-        "entries": worst(mended - scaled) / eps_of(d),
-        "invariants": holds(np.abs(scaled) < 1, *padded, torn.info == 0),
+        "entries": max(map(worst, errors)) / eps,
+        "invariants": holds(abs(d) < 1, abs(e) < 1, *padded, torn.info == 0),
     }
 
 
 def leaves(torn: Torn, spectrum: Spectrum, v: Array) -> Errors:
-    ends = per_size(spectrum.ends - v[:, [0, -1]], v.shape[1], eps_of(v))
-    return _eigenpairs(dense_tridiagonal(torn.d, torn.e[:, :-1]), spectrum.w, v) | {
-        "end rows": ends,
+    ends = spectrum.ends - np.stack([v[:, 0], v[:, -1]], axis=1)
+    return _eigenpairs(torn, spectrum.w, v) | {
+        "end rows": per_size(ends, v.shape[1], eps_of(v)),
         "invariants": holds(ascends(spectrum.w), spectrum.converged),
     }
 
 
-def merge(
-    halves_w: Array, halves_v: Array, coupling: Array, tilt: Array, w: Array, v: Array
-) -> Errors:
-    """(w, v) as eigenpairs of the matrices that the halves stand for, with the tear undone."""
-    half, wide = halves_w.shape[1], widen(halves_v)
-    blocks = (wide * halves_w[:, None]) @ wide.mT
-    t = np.zeros(v.shape)
-    t[:, :half, :half], t[:, half:, half:] = blocks[0::2], blocks[1::2]
-    seam = slice(half - 1, half + 1)
-    t[:, seam, seam] += np.transpose(
-        [[abs(coupling) * tilt, coupling], [coupling, abs(coupling) / tilt]]
-    )
-    return _eigenpairs(t, w, v)
+def local(halves: Spectrum, halves_v: Array, torn: Torn, w: Array, v: Array) -> Errors:
+    """With H = diag(V_left, V_right) and V = H U, a merge's own errors are those of U.
+
+    They are measured as H (U W Uᵀ - D - rho z zᵀ) Hᵀ and H (U Uᵀ - I) Hᵀ, which need no inverse,
+    and which are zero for an exact U however wrong H is.
+    """
+    old, new, eps = extend(halves_v), extend(v), eps_of(v)
+    rho, z = coupling_term(halves, torn)
+    spread = each(lambda x: x.reshape(z.shape), old @ z.reshape(len(halves_v), -1, 1))
+    t = each(_block_diagonal, (old * halves.w[:, None]) @ adjoint(old)) + rank_one(rho, spread)
+    gram = difference(new @ adjoint(new), each(_block_diagonal, old @ adjoint(old)))
+    return {
+        "local residual": _beside_block(difference((new * w[:, None]) @ adjoint(new), t), t, eps),
+        "local orthogonality": per_size(norm(gram), v.shape[1], eps),
+    }
+
+
+def cumulative(torn: Torn, w: Array, v: Array) -> Errors:
+    """(w, v) as eigenpairs of the blocks of T, with the tears inside each block mended."""
+    return {f"cumulative {name}": x for name, x in _eigenpairs(torn, w, v).items()}
 
 
 def tears(torn: Torn, half: int) -> tuple[Array, Array]:
@@ -64,9 +75,41 @@ def tears(torn: Torn, half: int) -> tuple[Array, Array]:
     return torn.e.reshape(-1, 2, half)[:, 0, -1], tilts[:, 0, -1]
 
 
-def _eigenpairs(t: Array, w: Array, v: Array) -> Errors:
-    own = np.where(t > PADDING - 1, 0, t)  # the padding would hide errors behind its norm
+def coupling_term(halves: Spectrum, torn: Torn) -> tuple[Array, Array]:
+    """(rho, z) of each tear, exactly, in the halves' eigenvectors. This z is not normalised."""
+    coupling, tilt = map(widen, tears(torn, halves.w.shape[1]))
+    above, below = widen(halves.ends[0::2, 1]), widen(halves.ends[1::2, 0])
+    root, sign = np.sqrt(tilt)[:, None], np.sign(coupling)[:, None]
+    return abs(coupling), np.concatenate([above * root, sign * below / root], axis=1)
+
+
+def _mended(torn: Torn, size: int) -> Extended:
+    """The diagonals (blocks, size), with what the tears inside each block took off them."""
+    leaf, xp = torn.d.shape[1], namespace(torn.d)
+    coupling = abs(widen(torn.e[:, -1])).reshape(-1, size // leaf)[:, :-1]
+    tilt = widen(torn.tilt).reshape(-1, size // leaf)[:, :-1]
+    above, below = xp.zeros((2, len(tilt), size))
+    above[:, leaf - 1 : -1 : leaf], below[:, leaf::leaf] = coupling * tilt, coupling / tilt
+    return extend(torn.d.reshape(-1, size)) + above + below
+
+
+def _eigenpairs(torn: Torn, w: Array, v: Array) -> Errors:
+    size, identity = w.shape[1], namespace(w).eye(w.shape[1])
+    t = each(lambda d: d[:, None] * identity, _mended(torn, size))
+    t = t + dense_tridiagonal(np.zeros_like(w), torn.e.reshape(-1, size)[:, :-1])
     return {
-        "residual": block_error(t @ v - widen(v) * w[:, None], own, eps_of(w)),
+        "residual": _beside_block(difference(t @ v, extend(v) * w[:, None]), t, eps_of(w)),
         "orthogonality": orthogonality(v),
     }
+
+
+def _beside_block(error: Array, t: Extended, eps: float) -> Ratio:
+    own = np.where(rounded(t) > PADDING - 1, 0, rounded(t))  # the padding would hide errors
+    return block_error(error, own, eps)
+
+
+def _block_diagonal(halves: Array) -> Array:
+    count, half, _ = halves.shape
+    whole = namespace(halves).zeros((count // 2, 2 * half, 2 * half))
+    whole[:, :half, :half], whole[:, half:, half:] = halves[0::2], halves[1::2]
+    return whole

@@ -21,7 +21,8 @@ from stedc.reference.checks.judges.errors import (
     per_size,
     worst,
 )
-from stedc.reference.checks.judges.truth import LAPACK, Truth
+from stedc.reference.checks.judges.truth import Truth, true_spectrum
+from stedc.reference.extended import Extended, difference, extend, rounded
 from stedc.reference.ratios import widen
 from stedc.status import Solution
 
@@ -40,7 +41,7 @@ def scale(a: Array, scaled: Scaled) -> Errors:
 
 def sort_rows(a: Array, ordered: Sorted) -> Errors:
     """Any order of the rows is sound, if the columns follow it."""
-    if not np.all(is_permutation(ordered.rows)):
+    if not is_permutation(ordered.rows):
         return {"invariants": holds(False)}
     by_rows = np.take_along_axis(a, ordered.rows[:, :, None], axis=1)
     expected = np.take_along_axis(by_rows, ordered.rows[:, None], axis=2)
@@ -52,24 +53,29 @@ def restore_rows(v: Array, rows: Array, restored: Array) -> Errors:
     return {"invariants": holds((found == v) | np.isnan(v))}
 
 
-def tridiagonalize(a: Array, d: Array, e: Array, q: Array, truth: Truth = LAPACK) -> Errors:
+def tridiagonalize(a: Array, d: Array, e: Array, q: Array, truth: Truth = true_spectrum) -> Errors:
     """For scaled a, and Q as explicit matrices. Only the eigenvalues do not depend on `q.apply`."""
     return similarity(a, dense_tridiagonal(d, e), q, truth)
 
 
-def similarity(a: Array, t: Array, q: Array, truth: Truth = LAPACK) -> Errors:
+def similarity(a: Array, t: Array, q: Array, truth: Truth = true_spectrum) -> Errors:
     """A = Q T Qᴴ in the precision of Q, for scaled a and any Hermitian t in double precision."""
-    a, wide, w = widen(a), widen(q), truth.spectrum(t).astype(q.real.dtype)
+    eps, wide = eps_of(q), widen(a)
+    a, t = extend(a, q), extend(t, q)
+    expected = truth(a)
+    largest = abs(rounded(expected)).max(axis=1, keepdims=True)
+    moved = difference(truth(t), expected) / np.maximum(largest, float(np.finfo(float).tiny))
     return {
-        "residual": block_error(a @ wide - wide @ t, a, eps_of(q)),
+        "residual": block_error(difference(a @ q, extend(q) @ t), wide, eps),
         "orthogonality": orthogonality(q),
-        "eigenvalues": Ratio(ratios.eigenvalue_error(w, truth.spectrum(a)), w.shape[-1]),
+        "eigenvalues": per_size(moved, q.shape[1], eps),
     }
 
 
 def back_transform(q: Array, z: Array, product: Array) -> Errors:
     """`q.apply(z)` beside a product with the explicit Q."""
-    return {"product": per_size(ratios.norm(product - widen(q) @ z), q.shape[1], eps_of(q))}
+    error = ratios.norm(difference(product, extend(q) @ z))
+    return {"product": per_size(error, q.shape[1], eps_of(q))}
 
 
 def finish(solved: Solved, scalings: Sequence[Scaled | Torn], solution: Solution) -> Errors:
@@ -86,17 +92,19 @@ def finish(solved: Solved, scalings: Sequence[Scaled | Torn], solution: Solution
     }
 
 
-def eigenpairs(a: Array, w: Array, v: Array, truth: Truth = LAPACK) -> Errors:
+def eigenpairs(a: Array, w: Array, v: Array, truth: Truth = true_spectrum) -> Errors:
     """The accuracy contract, for a with both triangles filled."""
-    return _contract(ratios.residual(a, w, v), w, v, truth.spectrum(widen(a)))
+    return _contract(ratios.residual(a, w, v), w, v, truth(extend(a, w)))
 
 
-def tridiagonal_eigenpairs(d: Array, e: Array, w: Array, v: Array, truth: Truth = LAPACK) -> Errors:
-    expected = truth.tridiagonal(widen(d), widen(e))
+def tridiagonal_eigenpairs(
+    d: Array, e: Array, w: Array, v: Array, truth: Truth = true_spectrum
+) -> Errors:
+    expected = truth(extend(dense_tridiagonal(d, e), w))
     return _contract(ratios.tridiagonal_residual(d, e, w, v), w, v, expected)
 
 
-def _contract(residual: Array, w: Array, v: Array, expected: Array) -> Errors:
+def _contract(residual: Array, w: Array, v: Array, expected: Extended) -> Errors:
     n = w.shape[-1]
     return {
         "residual": Ratio(residual, n),

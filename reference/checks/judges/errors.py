@@ -4,25 +4,28 @@ from typing import TypeAlias
 
 import numpy as np
 
+from stedc.arrays import move, namespace, widen
 from stedc.records import Array
 from stedc.reference import ratios
-from stedc.reference.ratios import norm, widen
+from stedc.reference.extended import Extended
+from stedc.reference.ratios import norm
 
 Errors: TypeAlias = dict[str, float]
 
 
 def worst(errors: Array) -> float:
     """The largest magnitude: 0 of none, and infinity if any is NaN."""
-    largest = float(np.abs(errors).max(initial=0))
+    largest = float(np.abs(errors).max()) if namespace(errors).size(errors) else 0.0
     return np.inf if np.isnan(largest) else largest
 
 
 class Ratio(float):
-    """The worst of some errors in units of size × eps. `each` keeps them all, in eps."""
+    """The worst of some errors in units of size × eps. `each` has all, in eps, on the host."""
 
     each: Array
 
     def __new__(cls, errors: Array, size: Array = 1) -> "Ratio":
+        errors, size = move(errors, "cpu"), move(size, "cpu")
         ratio = super().__new__(cls, worst(errors))
         ratio.each = np.where(np.isnan(errors), np.inf, np.abs(errors) * size)
         return ratio
@@ -51,16 +54,16 @@ def ascends(w: Array) -> bool:
 
 
 def is_permutation(index: Array) -> bool:
-    return bool((np.sort(index) == np.arange(index.shape[-1])).all())
+    return bool((np.sort(index) == namespace(index).arange(index.shape[-1])).all())
 
 
 def differ_by_phases(v: Array, expected: Array) -> bool:
     """Whether each column of v is the expected one times a unit number, entry by entry."""
     limits, wide = np.finfo(v.dtype), widen(expected)
-    phases = np.sign(np.vecdot(wide.mT, v.mT))[:, None]
-    return not (abs(v - wide * phases) > 8 * limits.eps * abs(wide) + limits.tiny).any() and bool(
-        np.array_equal(np.isnan(v), np.isnan(expected))
-    )
+    overlaps = (wide.conj() * v).sum(axis=1, keepdims=True)
+    turned = wide * (overlaps / np.where(overlaps == 0, 1, abs(overlaps)))
+    differs = abs(v - turned) > 8 * float(limits.eps) * abs(wide) + float(limits.tiny)
+    return not (differs | (np.isnan(v) != np.isnan(expected))).any()
 
 
 def eps_of(x: Array) -> float:
@@ -83,7 +86,13 @@ def hermitian(a: Array) -> Array:
 
 def dense_tridiagonal(d: Array, e: Array) -> Array:
     """The float64 matrices with diagonals d (batch, n) and e (batch, n - 1)."""
-    t, i = np.zeros((*d.shape, d.shape[1])), np.arange(d.shape[1])
-    t[:, i, i] = d
-    t[:, i[1:], i[:-1]] = t[:, i[:-1], i[1:]] = e
-    return t
+    batch, n = d.shape
+    t = namespace(d).zeros((batch, n * n))
+    t[:, :: n + 1] = widen(d)
+    t[:, 1 :: n + 1] = t[:, n :: n + 1] = widen(e)
+    return t.reshape(batch, n, n)
+
+
+def rank_one(rho: Array, z: Extended) -> Extended:
+    """rho z zᵀ, for rho (merges,) and z (merges, size)."""
+    return (z * rho[:, None])[:, :, None] * z[:, None]

@@ -1,11 +1,12 @@
-"""Judges of the stages of a merge. They write out, in float64, the matrices that records imply."""
+"""Judges of the stages of a merge. They write out the matrices that the records imply."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from stedc.arrays import namespace, widen
 from stedc.records import Array, Columns, Deflation, Merge, RankOne, Roots, Secular, Spectrum, Torn
-from stedc.reference.checks.judges.blocks import tears
+from stedc.reference.checks.judges.blocks import coupling_term
 from stedc.reference.checks.judges.errors import (
     Errors,
     Ratio,
@@ -15,25 +16,35 @@ from stedc.reference.checks.judges.errors import (
     holds,
     is_permutation,
     per_size,
+    rank_one,
     worst,
 )
-from stedc.reference.checks.judges.truth import LAPACK, Truth
-from stedc.reference.lapack import dense
-from stedc.reference.ratios import norm, widen
+from stedc.reference.checks.judges.truth import Truth, true_spectrum
+from stedc.reference.extended import (
+    Extended,
+    adjoint,
+    difference,
+    each,
+    extend,
+    rounded,
+    row_sums,
+    sqrt,
+    where,
+)
+from stedc.reference.ratios import norm
 
 
 def order(halves: Spectrum, torn: Torn, update: RankOne) -> Errors:
-    """The poles beside lamrg's order, and rho z zᵀ beside the torn entries."""
-    half, eps = halves.w.shape[1], eps_of(halves.w)
-    left, right, (coupling, tilt) = halves.ends[0::2], halves.ends[1::2], tears(torn, half)
-    poles, zeros = halves.w.reshape(-1, 2 * half), np.zeros_like(left[:, 0])
-    root = np.sqrt(widen(tilt))[:, None]
-    u = np.hstack([left[:, 1] * root, np.sign(coupling)[:, None] * right[:, 0] / root])
-    ends = np.stack([np.hstack([left[:, 0], zeros]), np.hstack([zeros, right[:, 1]])], axis=1)
-    expected = _rank_one(np.abs(coupling), _take(u, update.source))
+    """The poles beside the sorted ones, and rho z zᵀ beside the torn entries."""
+    poles, eps = halves.w.reshape(update.poles.shape), eps_of(halves.w)
+    first, last = halves.ends[0::2, 0], halves.ends[1::2, 1]
+    zeros = np.zeros_like(first)
+    ends = np.stack([np.hstack([first, zeros]), np.hstack([zeros, last])], axis=1)
+    rho, z = coupling_term(halves, torn)
+    expected = rank_one(rho, extend(_take(z, update.source), poles))
     return {
-        "poles": worst(update.poles - _take(poles, dense.merge_order(halves.w))) / eps,
-        "rank one": worst(_rank_one(update.rho, update.z) - expected) / eps,
+        "poles": worst(update.poles - np.sort(poles)) / eps,
+        "rank one": worst(difference(rank_one(update.rho, extend(update.z)), expected)) / eps,
         "invariants": holds(
             is_permutation(update.source),
             update.poles == _take(poles, update.source),
@@ -45,45 +56,45 @@ def order(halves: Spectrum, torn: Torn, update: RankOne) -> Errors:
 def deflate(update: RankOne, deflation: Deflation) -> Errors:
     """The backward error of replacing the update by the secular equation and the known pairs."""
     equation, scale, eps = deflation.equation, widen(deflation.scale), eps_of(update.z)
-    live, identity = _live(equation), np.eye(update.z.shape[1])
+    live, size = _live(equation), update.z.shape[1]
     poles = np.where(live, equation.poles * scale[:, None], deflation.values)
-    before = identity * update.poles[:, None] + _rank_one(update.rho, update.z)
-    after = identity * poles[:, None] + _rank_one(
-        equation.rho * scale, np.where(live, equation.z, 0)
-    )
-    basis, size = deflation_basis(update, deflation), len(identity)
+    before = _plus_rank_one(update.poles, update.rho, update.z)
+    after = _plus_rank_one(poles, equation.rho * scale, np.where(live, equation.z, 0))
+    basis = _deflation_basis(update, deflation)
+    gram = difference(adjoint(basis) @ basis, namespace(poles).eye(size))
     return {
-        "residual": block_error(before @ basis - basis @ after, before, eps),
-        "orthogonality": per_size(norm(basis.mT @ basis - identity), size, eps),
-        "end rows": per_size(deflation.ends - update.ends @ basis, size, eps),
+        "residual": block_error(difference(before @ basis, basis @ after), rounded(before), eps),
+        "orthogonality": per_size(norm(gram), size, eps),
+        "end rows": per_size(difference(deflation.ends, extend(update.ends) @ basis), size, eps),
         "invariants": holds(
-            equation.z[live] > 0,
-            np.diff(poles)[live[:, 1:]] > 0,
+            (equation.z > 0) | ~live,
+            (poles[:, 1:] > poles[:, :-1]) | ~live[:, 1:],
             ascends(np.where(live, -np.inf, poles)),
         ),
     }
 
 
-def secular(equation: Secular, roots: Roots, truth: Truth = LAPACK) -> Errors:
-    """How far f is from 0 at the roots, and how far they are from the true ones that are known."""
-    live, exact = _live(equation), truth.roots(equation)
-    error = np.where(np.isnan(exact), 0, root_values(equation, roots) - exact)
-    beyond = np.arange(live.shape[1]) > np.arange(live.shape[1])[:, None]
-    between_poles = np.where(beyond, 1, -1) * _distances(equation, roots) > 0
+def secular(equation: Secular, roots: Roots, truth: Truth = true_spectrum) -> Errors:
+    """How far f is from 0 at the roots, and how far they are from the true ones."""
+    live, distances = _live(equation), _distances(equation, roots)
+    k, index = max(int(equation.count.max()), 1), namespace(live).arange(live.shape[1])
+    error = difference(_root_values(equation, roots)[:, :k], _true_roots(equation, k, truth))
+    between_poles = np.where(index > index[:, None], 1, -1) * rounded(distances) > 0
     return {
-        "backward error": _backward_error(equation, equation.z, roots),
-        "roots": _per_root(error, equation),
-        "invariants": holds(between_poles[_pairs(live)], roots.iterations >= 0),
+        "backward error": _backward_error(equation, equation.z, distances),
+        "roots": _per_root(np.where(live[:, :k], error, 0), equation),
+        "invariants": holds(between_poles | ~_pairs(live), roots.iterations >= 0),
     }
 
 
 def weights(equation: Secular, roots: Roots, weights: Array) -> Errors:
     """The roots must be exact for the weights, which makes the vectors orthogonal."""
-    live = _live(equation)
-    u = _root_vectors(equation, roots, weights)[0]
-    gram = u @ u.mT - np.eye(live.shape[1]) * live[:, None]
+    live, distances = _live(equation), _distances(equation, roots)
+    u = _root_vectors(equation, weights, distances)
+    u = u * (extend(np.ones_like(weights)) / _lengths(u, live))[..., None]
+    gram = difference(u @ adjoint(u), namespace(live).eye(live.shape[1]) * live[:, None])
     return {
-        "backward error": _backward_error(equation, weights, roots),
+        "backward error": _backward_error(equation, weights, distances),
         "orthogonality": _per_root(norm(gram)[:, None], equation),
     }
 
@@ -91,111 +102,126 @@ def weights(equation: Secular, roots: Roots, weights: Array) -> Errors:
 def combine(
     deflation: Deflation, roots: Roots, weights: Array, spectrum: Spectrum, columns: Columns
 ) -> Errors:
-    equation, eps = deflation.equation, eps_of(weights)
-    found = root_values(equation, roots) * deflation.scale[:, None]
-    w = _take(np.where(_live(equation), found, deflation.values), columns.slot)
-    u, lengths = _slot_vectors(equation, roots, weights, columns)
+    equation, eps, size = deflation.equation, eps_of(weights), weights.shape[1]
+    live, found = _live(equation), _root_values(equation, roots) * deflation.scale[:, None]
+    u = _slot_vectors(equation, roots, weights)
+    lengths = _lengths(u, live)
+    ends = (extend(deflation.ends) @ adjoint(u)) / lengths[:, None]
+    w, lengths = (_take(x, columns.slot) for x in (where(live, found, deflation.values), lengths))
+    ends = _take(ends, columns.slot[:, None])
     return {
-        "eigenvalues": worst(spectrum.w - w) / eps,
-        "end rows": per_size(spectrum.ends - deflation.ends @ u, w.shape[1], eps),
-        "norms": per_size(columns.norm / lengths - 1, w.shape[1], eps),
+        "eigenvalues": worst(difference(spectrum.w, w)) / eps,
+        "end rows": per_size(difference(spectrum.ends, ends), size, eps),
+        "norms": per_size(difference(columns.norm, lengths) / rounded(lengths), size, eps),
         "invariants": holds(is_permutation(columns.slot), ascends(spectrum.w)),
     }
 
 
 def vectors(merge: Merge, halves: Array, v: Array) -> Errors:
     """v beside diag(V_left, V_right), permuted, rotated and multiplied by the roots' vectors."""
-    return _product_error(v, _merged(merge, halves))
+    return _product_error(v, _merged(merge, extend(halves)))
 
 
 def select(merges: Sequence[Merge], leaves_v: Array, columns: slice, v: Array) -> Errors:
     """v beside those columns of all the vectors, formed from the leaves up."""
-    whole = leaves_v
+    whole = extend(leaves_v)
     for merge in merges:
         whole = _merged(merge, whole)
     return _product_error(v, whole[:, :, columns])
 
 
-def _merged(merge: Merge, halves: Array) -> Array:
+def _merged(merge: Merge, halves: Extended) -> Extended:
     update, deflation, roots, weights, columns = merge
-    u, lengths = _slot_vectors(deflation.equation, roots, weights, columns)
-    u = deflation_basis(update, deflation) @ (u * (lengths / columns.norm)[:, None])
-    u = np.take_along_axis(u, np.argsort(update.source)[:, :, None], axis=1)
-    return (halves @ u.reshape(len(halves), -1, u.shape[2])).reshape(u.shape)
+    count, size = weights.shape
+    u = _take(adjoint(_slot_vectors(deflation.equation, roots, weights)), columns.slot[:, None])
+    u = u * (extend(np.ones_like(weights)) / columns.norm)[:, None]
+    u = _deflation_basis(update, deflation) @ u
+    u = each(lambda x: np.take_along_axis(x, np.argsort(update.source)[:, :, None], axis=1), u)
+    product = halves @ each(lambda x: x.reshape(2 * count, -1, size), u)
+    return each(lambda x: x.reshape(count, size, size), product)
 
 
-def _product_error(v: Array, expected: Array) -> Errors:
-    return {"product": per_size(norm(v - expected), v.shape[1], eps_of(v))}
+def _product_error(v: Array, expected: Extended) -> Errors:
+    return {"product": per_size(norm(difference(v, expected)), v.shape[1], eps_of(v))}
 
 
-def deflation_basis(update: RankOne, deflation: Deflation) -> Array:
-    """The orthogonal matrices [merge, position, slot] that `Deflation` describes."""
-    basis = np.zeros((*update.z.shape, update.z.shape[1]))
-    for m, z in enumerate(widen(update.z)):
-        survivor = deflation.survivor[m]
-        coupled = np.flatnonzero(survivor >= 0)
-        basis[m, coupled, survivor[coupled]] = (
-            z[coupled] / deflation.equation.z[m, survivor[coupled]]
-        )
-        for slot in range(deflation.equation.count[m], len(z)):
-            p = deflation.position[m, slot]
-            if survivor[p] < 0:
-                basis[m, p, slot] = 1
-                continue
-            chain, gathered = np.flatnonzero(survivor[:p] == survivor[p]), deflation.gathered[m, p]
-            length = np.hypot(gathered, z[p])
-            basis[m, chain, slot] = z[chain] / gathered * z[p] / length
-            basis[m, p, slot] = -gathered / length
-    return basis
+def _deflation_basis(update: RankOne, deflation: Deflation) -> Extended:
+    """The orthogonal matrices [merge, position, slot] that `Deflation` describes.
+
+    A column is a multiple of its chain's z, down to the position that it deflates, if it has one.
+    """
+    live, survivor = _live(deflation.equation), deflation.survivor
+    slots = namespace(live).arange(live.shape[1])
+    at = np.where(live, len(slots), deflation.position)
+    own_z, gathered, chain = (
+        _take(x, np.where(live, 0, at)) for x in (update.z, deflation.gathered, survivor)
+    )
+    rotated, chain = ~live & (chain >= 0), np.where(live, slots, chain)
+    own_z, gathered = (extend(np.where(rotated, x, 1)) for x in (own_z, gathered))
+    length = sqrt(own_z * own_z + gathered * gathered)
+    of_survivor = extend(np.ones_like(update.z)) / np.where(live, deflation.equation.z, 1)
+    multiple = where(live, of_survivor, own_z / length / gathered)
+    own = where(rotated, -gathered / length, 1.0)
+
+    position, at = slots[:, None], at[:, None]
+    in_chain = (survivor[:, :, None] == chain[:, None]) & (chain[:, None] >= 0) & (position < at)
+    before = where(in_chain, multiple[:, None] * update.z[:, :, None], 0.0)
+    return where(position == at, own[:, None], before)
 
 
-def root_values(equation: Secular, roots: Roots) -> Array:
-    """The roots as plain float64 numbers; 0 from `count` on."""
-    return np.add(*_origin_and_offset(equation, roots))
+def _true_roots(equation: Secular, k: int, truth: Truth) -> Extended:
+    """The first k, as eigenvalues. The entries from `count` on become poles above all roots."""
+    live, rho = _live(equation)[:, :k], equation.rho * (equation.count > 0)
+    poles, z = (np.where(live, x[:, :k], 0) for x in (equation.poles, equation.z))
+    above = poles.max(axis=1) + 2 * rho * (z * z).sum(axis=1)
+    return truth(_plus_rank_one(np.where(live, poles, above[:, None]), rho, z))
+
+
+def _root_values(equation: Secular, roots: Roots) -> Extended:
+    """0 from `count` on."""
+    origin, offset = _origin_and_offset(equation, roots)
+    return extend(origin) + offset
 
 
 def _origin_and_offset(equation: Secular, roots: Roots) -> tuple[Array, Array]:
     live = _live(equation)
-    origin = _take(np.where(live, equation.poles, 0), np.where(live, roots.origin, 0))
-    return widen(origin * live), widen(np.where(live, roots.offset, 0))
+    origin = _take(equation.poles, np.where(live, roots.origin, 0))
+    return np.where(live, origin, 0), np.where(live, roots.offset, 0)
 
 
-def _distances(equation: Secular, roots: Roots) -> Array:
-    """poles - roots as [merge, root, pole]; infinite from `count` on."""
-    origin, offset = _origin_and_offset(equation, roots)
-    live = _live(equation)
-    poles = np.where(live, equation.poles, 0)
-    return np.where(_pairs(live), poles[:, None] - origin[..., None] - offset[..., None], np.inf)
+def _distances(equation: Secular, roots: Roots) -> Extended:
+    """poles - roots as [merge, root, pole]; 1 from `count` on."""
+    live, (origin, offset) = _live(equation), _origin_and_offset(equation, roots)
+    poles = extend(np.where(live, equation.poles, 0))
+    return where(_pairs(live), poles[:, None] - origin[..., None] - offset[..., None], 1.0)
 
 
-def _backward_error(equation: Secular, z: Array, roots: Roots) -> Ratio:
+def _backward_error(equation: Secular, z: Array, distances: Extended) -> Ratio:
     """The relative change in each z² and in rho that would make a root exact."""
     live = _live(equation)
-    squares = equation.rho[:, None] * widen(np.where(live, z, 0)) ** 2
-    terms = squares[:, None] / _distances(equation, roots)
-    change = (1 + terms.sum(axis=2)) / (1 + np.abs(terms).sum(axis=2))
+    z = extend(np.where(live, z, 0))
+    terms = (z * z * equation.rho[:, None])[:, None] / distances
+    change = rounded(row_sums(terms) + 1.0) / (1 + abs(rounded(terms)).sum(axis=2))
     return _per_root(np.where(live, change, 0), equation)
 
 
-def _root_vectors(equation: Secular, roots: Roots, weights: Array) -> tuple[Array, Array]:
-    """Rows [merge, root, slot] normalised, and their lengths before: 0 and 1 from `count` on."""
-    live = _live(equation)
-    u = np.where(live, weights, 0)[:, None] / _distances(equation, roots)
-    lengths = np.where(live, np.linalg.norm(u, axis=2), 1)
-    return u / lengths[..., None], lengths
+def _root_vectors(equation: Secular, weights: Array, distances: Extended) -> Extended:
+    """Rows [merge, root, slot], not normalised; 0 from `count` on."""
+    return extend(np.where(_pairs(_live(equation)), weights[:, None], 0)) / distances
 
 
-def _slot_vectors(
-    equation: Secular, roots: Roots, weights: Array, columns: Columns
-) -> tuple[Array, Array]:
-    """All eigenvectors as [merge, slot, column], and their lengths before, by column."""
-    u, lengths = _root_vectors(equation, roots, weights)
-    u += np.eye(u.shape[1]) * ~_live(equation)[:, None]
-    return _take(u.mT, columns.slot[:, None]), _take(lengths, columns.slot)
+def _slot_vectors(equation: Secular, roots: Roots, weights: Array) -> Extended:
+    """Those rows, and from `count` on the unit vectors of the deflated pairs."""
+    u, live = _root_vectors(equation, weights, _distances(equation, roots)), _live(equation)
+    return where(live[:, :, None], u, namespace(live).eye(live.shape[1]))
+
+
+def _lengths(rows: Extended, live: Array) -> Extended:
+    return sqrt(where(live, row_sums(rows * rows), 1.0))
 
 
 def _live(equation: Secular) -> Array:
-    return np.arange(equation.z.shape[1]) < equation.count[:, None]
+    return namespace(equation.z).arange(equation.z.shape[1]) < equation.count[:, None]
 
 
 def _pairs(live: Array) -> Array:
@@ -207,9 +233,9 @@ def _per_root(errors: Array, equation: Secular) -> Ratio:
     return per_size(errors, np.maximum(equation.count, 1)[:, None], eps_of(equation.z))
 
 
-def _rank_one(rho: Array, z: Array) -> Array:
-    return rho[:, None, None] * widen(z)[:, :, None] * z[:, None]
+def _plus_rank_one(poles: Array, rho: Array, z: Array) -> Extended:
+    return rank_one(rho, extend(z)) + namespace(z).eye(z.shape[1]) * poles[:, None]
 
 
-def _take(x: Array, index: Array) -> Array:
-    return np.take_along_axis(x, index, axis=-1)
+def _take(x: Extended, index: Array) -> Extended:
+    return each(lambda part: np.take_along_axis(part, index, axis=-1), x)

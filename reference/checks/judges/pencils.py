@@ -1,9 +1,12 @@
 """Judges of the stages of pencils, definite systems and symmetry checks."""
 
+from functools import reduce
 from math import prod
+from operator import matmul
 
 import numpy as np
 
+from stedc.arrays import namespace
 from stedc.constants import NOT_FINITE, NOT_HERMITIAN
 from stedc.records import Array, Basis, Cholesky, Equilibrated, Inverted, Scaled
 from stedc.reference.checks.judges.errors import (
@@ -17,6 +20,7 @@ from stedc.reference.checks.judges.errors import (
     per_size,
     worst,
 )
+from stedc.reference.extended import adjoint, difference, extend
 from stedc.reference.ratios import norm, pencil_residual, widen
 from stedc.scaling.powers import times_power_of_two
 from stedc.status import LinearSolution, Solution
@@ -40,38 +44,36 @@ def _scaled_by(given: Array, rows: Array, found: Scaled) -> float:
 
 
 def scale_rows(y: Array, rows: Array, type: int, v: Array) -> Errors:
-    expected = y * 2.0 ** (-rows if type == 3 else rows)[:, :, None]
+    expected = times_power_of_two(widen(y), (-rows if type == 3 else rows)[:, :, None])
     return {
         f"invariants, type {type}": holds(differ_by_phases(v, expected), v[:, 0] == abs(v[:, 0]))
     }
 
 
 def cholesky(b: Array, factor: Cholesky) -> Errors:
-    u = widen(factor.u)
+    u = factor.u
     return {
-        "backward error": _relative(u.mT.conj() @ u - b, [b], eps_of(b)),
+        "backward error": _relative(difference(adjoint(extend(u)) @ u, b), [b], eps_of(b)),
         "triangular": holds(np.tril(u, -1) == 0, factor.info == 0),
     }
 
 
 def standardize(a: Array, u: Array, type: int, c: Array) -> Errors:
-    eps, u, c = eps_of(a), widen(u), widen(hermitian(c))
-    factors, product = ((u.mT.conj(), c, u), a) if type == 1 else ((u, a, u.mT.conj()), c)
-    difference = factors[0] @ factors[1] @ factors[2] - product
-    return {f"error, type {type}": _of_product(difference, list(factors), eps)}
+    c = hermitian(c)
+    factors, product = ([adjoint(u), c, u], a) if type == 1 else ([u, a, adjoint(u)], c)
+    return {f"error, type {type}": _of_product(factors, product, eps_of(a))}
 
 
 def recover(y: Array, u: Array, type: int, v: Array) -> Errors:
-    left, right, product = (u.mT.conj(), y, v) if type == 3 else (u, v, y)
-    difference = widen(left) @ right - product
-    return {f"error, type {type}": _of_product(difference, [left, right], eps_of(y))}
+    factors, product = ([adjoint(u), y], v) if type == 3 else ([u, v], y)
+    return {f"error, type {type}": _of_product(factors, product, eps_of(y))}
 
 
 def finish_pencil(inner: Solution, a: Scaled, b: Scaled, type: int, solution: Solution) -> Errors:
     w_power = a.exponent - b.exponent if type == 1 else a.exponent + b.exponent
     v_power = b.exponent if type == 3 else -b.exponent
     w = np.ldexp(widen(inner.w), w_power[:, None])
-    half, odd = np.divmod(v_power[:, None, None], 2)
+    half, odd = v_power[:, None, None] // 2, v_power[:, None, None] % 2
     v = times_power_of_two(widen(inner.v) * np.sqrt(1 + odd), half)
     errors = [_entrywise(solution.w, w), _entrywise(solution.v, v), holds(solution.info == 0)]
     return {f"error, type {type}": max(errors)}
@@ -93,12 +95,11 @@ def project(a: Array, x: Array, rank: Array, c: Array) -> Errors:
     dropped = np.arange(a.shape[1]) >= rank[:, None]
     planted = np.eye(a.shape[1], dtype=bool) & dropped[:, None]
     x = np.where(dropped[:, None], 0, x)
-    rest, factors = np.where(planted, 0, widen(c)), [widen(x).mT.conj(), widen(a), widen(x)]
-    difference = factors[0] @ factors[1] @ factors[2] - rest
+    rest = np.where(planted, 0, widen(c))
     above = c.diagonal(0, 1, 2).real > norm(rest)[:, None]
     alone = (rest == 0) | ~(dropped[:, None] | dropped[:, :, None])
     return {
-        "error": _of_product(difference, factors, eps_of(a)),
+        "error": _of_product([adjoint(x), a, x], rest, eps_of(a)),
         "invariants": holds(above | ~dropped, alone),
     }
 
@@ -107,7 +108,7 @@ def expand(y: Array, x: Array, v: Array) -> Errors:
     product = widen(x) @ widen(y)
     phase = np.sign((product.conj() * v).sum(axis=1, keepdims=True))
     return {
-        "error": _of_product(product * phase - v, [x, y], eps_of(y)),
+        "error": _of_product([x, y], v * phase.conj(), eps_of(y)),
         "invariants": holds(v[:, 0] == abs(v[:, 0])),
     }
 
@@ -136,24 +137,29 @@ def invert(spectrum: Solution, rank: int, sigma: float, inverted: Inverted) -> E
 
 def eigenpairs(a: Array, b: Array, type: int, w: Array, v: Array) -> Errors:
     """The residual, and Vᴴ B V - I or, for type 3, Vᴴ B⁻¹ V - I. Both grow with B's condition."""
-    n, b, wide = w.shape[1], widen(b), widen(v)
-    gram = wide.mT.conj() @ (np.linalg.solve(b, wide) if type == 3 else b @ wide)
+    n = w.shape[1]
+    if type == 3:  # a step of refinement takes B⁻¹ V beyond the precision of the solve
+        rough = np.linalg.solve(widen(b), widen(v))
+        weighted = extend(rough, w) + np.linalg.solve(widen(b), difference(v, extend(b) @ rough))
+    else:
+        weighted = extend(b) @ v
+    gram = difference(adjoint(extend(v)) @ weighted, namespace(w).eye(n))
     return {
         "residual": Ratio(pencil_residual(a, b, w, v, type), n),
-        "orthogonality": per_size(norm(gram - np.eye(n)), n, eps_of(w)),
+        "orthogonality": per_size(norm(gram), n, eps_of(w)),
         "invariants": holds(ascends(w)),
     }
 
 
-def beside(errors: Errors, lapack: Errors, n: int) -> Errors:
-    """Errors in n eps, divided by LAPACK's where those are finite and above 1."""
-    units = {name: x if 1 < x < np.inf else 1 for name, x in lapack.items()}
+def beside(errors: Errors, allowed: Errors, n: int) -> Errors:
+    """Errors in n eps, divided by those allowed where those are finite and above 1."""
+    units = {name: x if 1 < x < np.inf else 1 for name, x in allowed.items()}
     return {name: Ratio(x / units[name], n * units[name]) for name, x in errors.items()}
 
 
 def solve_definite(a: Array, b: Array, solution: LinearSolution) -> Errors:
-    x = widen(solution.x)
-    return {"residual": max(_relative(a @ x - b, [a, x], eps_of(a)), holds(solution.info == 0))}
+    error = _relative(difference(extend(a) @ solution.x, b), [a, solution.x], eps_of(a))
+    return {"residual": max(error, holds(solution.info == 0))}
 
 
 def check_symmetry(a: Array, atol: float, rtol: float, info: Array) -> Errors:
@@ -171,29 +177,30 @@ def reject(before: Solution, info: Array, after: Solution) -> Errors:
     return {"status": holds(*conditions)}
 
 
-def _relative(difference: Array, factors: list[Array], eps: float) -> Ratio:
-    """‖difference‖ / (n eps * the norms of the factors)."""
-    return _over(difference, prod(norm(widen(x)) for x in factors), eps)
+def _relative(error: Array, factors: list[Array], eps: float) -> Ratio:
+    """‖error‖ / (n eps * the norms of the factors)."""
+    return _over(error, prod(norm(widen(x)) for x in factors), eps)
 
 
-def _of_product(difference: Array, factors: list[Array], eps: float) -> Ratio:
-    """‖difference‖ / (n eps ‖|F₁| |F₂| …‖), which is what products and substitutions achieve.
+def _of_product(factors: list[Array], found: Array, eps: float) -> Ratio:
+    """‖F₁ F₂ … - found‖ / (n eps ‖|F₁| |F₂| …‖), which products and substitutions achieve.
 
     The factors' norms would allow more, by as much as the condition of B.
     """
-    sums = np.ones((1, difference.shape[1]))
+    sums = namespace(found).ones((1, found.shape[1]))
     for factor in factors:
         sums = sums @ abs(widen(factor))
-    return _over(difference, sums.max(axis=(1, 2)), eps)
+    product = reduce(matmul, factors[1:], extend(factors[0]))
+    return _over(difference(product, found), sums.max(axis=(1, 2)), eps)
 
 
-def _over(difference: Array, size: Array, eps: float) -> Ratio:
+def _over(error: Array, size: Array, eps: float) -> Ratio:
     """0/0 is 0."""
-    relative = norm(difference) / np.maximum(size, np.finfo(float).tiny)
-    return per_size(relative, difference.shape[1], eps)
+    relative = norm(error) / np.maximum(size, float(np.finfo(float).tiny))
+    return per_size(relative, error.shape[1], eps)
 
 
 def _entrywise(found: Array, expected: Array) -> float:
     """In units of each entry's rounding, or of the smallest normal number."""
-    unit = np.maximum(eps_of(found) * abs(expected), np.finfo(found.dtype).tiny)
+    unit = np.maximum(eps_of(found) * abs(expected), float(np.finfo(found.dtype).tiny))
     return worst((found - expected) / unit)

@@ -1,51 +1,36 @@
-"""Where the true eigenvalues and roots come from: LAPACK in double precision, or mpmath."""
+"""Where the true eigenvalues come from: a library's eigenpairs, refined, or mpmath."""
 
+from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from stedc.records import Array, Secular
-from stedc.reference.checks.judges.errors import dense_tridiagonal
-from stedc.reference.lapack import dense
-from stedc.reference.ratios import widen
+from stedc.arrays import move, namespace
+from stedc.records import Array
+from stedc.reference.extended import Extended, Pair, adjoint, difference, each, rounded
+from stedc.scaling.powers import largest_part, times_power_of_two
 
 MPMATH_LARGEST = 64  # its eigensolver is pure Python, and takes seconds a matrix at this order
 DIGITS = 40
+_APART = 2.0**-28  # the gap, beside a norm of 1, from which eigenvalues are refined one by one
+_NEGLIGIBLE = 2.0**-80  # smaller entries are dropped, since their squares mislead sterf
+
+# The ascending spectra of Hermitian matrices (batch, n, n), in the arithmetic of the matrices and
+# where they live. They are NaN unless every entry is finite.
+Truth: TypeAlias = Callable[[Extended], Extended]
 
 
-class Truth(NamedTuple):
-    """Each function returns float64, with NaN where the truth is not known."""
-
-    spectrum: Callable[[Array], Array]  # of Hermitian matrices (batch, n, n) in double precision
-    tridiagonal: Callable[[Array, Array], Array]  # the spectra of d (batch, n) and e, likewise
-    roots: Callable[[Secular], Array]  # (merges, size), 0 from `count` on
-
-
-def _lapack_spectrum(a: Array) -> Array:
-    return np.linalg.eigvalsh(a) if np.isfinite(a).all() else np.full(a.shape[:-1], np.nan)
-
-
-def _lapack_tridiagonal(d: Array, e: Array) -> Array:
-    finite = np.isfinite(d).all() and np.isfinite(e).all()
-    return dense.tridiagonal_spectrum(d, e) if finite else np.full(d.shape, np.nan)
-
-
-def _lapack_roots(equation: Secular) -> Array:
-    poles, z, rho, count = equation
-    wide = Secular(widen(poles), widen(z), widen(rho), count)
-    origin, offset, iterations = dense.solve_secular(wide)
-    roots = np.take_along_axis(wide.poles, origin, axis=1) + offset
-    return np.select([iterations > 0, iterations < 0], [roots, np.nan], 0.0)
-
-
-LAPACK = Truth(_lapack_spectrum, _lapack_tridiagonal, _lapack_roots)
+def true_spectrum(a: Extended) -> Extended:
+    """The default `Truth`. For a `Pair` it errs by about a thousandth of eps ‖A‖."""
+    return _at_norm_one(_refined, a)
 
 
 def choose_truth(judge: str, n: int) -> Truth:
     """The judge of that name, for matrices of order n."""
     if judge == "lapack":
-        return LAPACK
+        return partial(_at_norm_one, _remembering(_refined))
     if judge != "mpmath":
         raise ValueError(f'judge must be "lapack" or "mpmath", got {judge!r}')
     if n > MPMATH_LARGEST:
@@ -54,39 +39,78 @@ def choose_truth(judge: str, n: int) -> Truth:
         import mpmath
     except ImportError as error:
         raise ImportError("this judge needs mpmath: install stedc's extra `mpmath`") from error
-    precise = _Precise(mpmath.mp.clone())
-    return Truth(precise.spectrum, precise.tridiagonal, precise.roots)
+    context = mpmath.mp.clone()
+    context.dps = DIGITS
+    return partial(_at_norm_one, _remembering(partial(_by_mpmath, context)))
 
 
-class _Precise:
-    """Results to DIGITS digits, rounded once. They are kept, since several judges ask for each."""
+def _at_norm_one(truth: Truth, a: Extended) -> Extended:
+    entries = rounded(a)
+    xp = namespace(entries)
+    if not xp.isfinite(entries).all():
+        return xp.full(entries.shape[:-1], np.nan)
+    exponent = xp.frexp(largest_part(entries).max(axis=(1, 2)))[1][:, None]
+    w = truth(each(lambda x: times_power_of_two(x, -exponent[:, None]), a))
+    return each(lambda x: xp.ldexp(x, exponent), w)
 
-    def __init__(self, context: Any) -> None:
-        self._mp = context
-        self._mp.dps = DIGITS
-        self._known: dict[tuple[bytes, ...], Array] = {}
 
-    def spectrum(self, a: Array) -> Array:
-        return np.array([self._eigenvalues(one, np.zeros(len(one)), np.zeros(())) for one in a])
+def _refined(a: Extended) -> Extended:
+    """From any eigenpairs (w, V) that are accurate in double precision.
 
-    def tridiagonal(self, d: Array, e: Array) -> Array:
-        return self.spectrum(dense_tridiagonal(d, e))
+    With R = A V - V diag(w) in finer arithmetic, the eigenvalues are those of diag(w) + Vᴴ R, up to
+    terms of second order. For an eigenvalue that stands apart, that is its Rayleigh quotient. A
+    cluster needs its whole block. Closing every wide gap in w to `_APART` keeps the clusters apart,
+    and makes the matrix so small that the rounding errors of its eigenvalues do not count.
+    """
+    if not isinstance(a, Pair):
+        return _by_library(a, vectors=False)[0]
+    w, v = _by_library(rounded(a), vectors=True)
+    xp = namespace(w)
+    residual, gaps = difference(a @ v, Pair(v) * w[:, None]), w[:, 1:] - w[:, :-1]
+    if (gaps > _APART).all():
+        return Pair(w, (v.conj() * residual).real.sum(axis=1))
+    closed = xp.zeros(w.shape)
+    closed[:, 1:] = xp.minimum(gaps, _APART).cumsum(axis=1)
+    coupling = adjoint(v) @ residual
+    small = (coupling + adjoint(coupling)) / 2 + closed[:, None] * xp.eye(w.shape[1])
+    return Pair(w, _by_library(small, vectors=False)[0] - closed)
 
-    def roots(self, equation: Secular) -> Array:
-        roots = np.zeros(equation.z.shape)
-        for m in np.flatnonzero(equation.count):
-            live = m, slice(equation.count[m])
-            problem = np.diag(equation.poles[live]), equation.z[live], equation.rho[m]
-            roots[live] = self._eigenvalues(*problem)
-        return roots
 
-    def _eigenvalues(self, a: Array, z: Array, rho: Array) -> Array:
-        """Of a + rho z zᵀ, ascending."""
-        if not all(np.isfinite(x).all() for x in (a, z, rho)):
-            return np.full(len(a), np.nan)
-        key = a.tobytes(), z.tobytes(), rho.tobytes()
-        if key not in self._known:
-            column = self._mp.matrix(z.tolist())
-            matrix = self._mp.matrix(a.tolist()) + (column * float(rho)) * column.T
-            self._known[key] = np.sort([float(x) for x in self._mp.eigh(matrix, eigvals_only=True)])
-        return self._known[key]
+def _by_library(a: Array, vectors: bool) -> tuple[Array, Array]:
+    """By LAPACK or by cuSOLVER, a matrix at a time: CuPy would give a batch to Jacobi's method."""
+    xp = namespace(a)
+    a = xp.where(abs(a) < _NEGLIGIBLE, 0, a)
+    if not vectors:
+        return xp.sort(xp.stack([xp.linalg.eigvalsh(one) for one in a])), None
+    w, v = (xp.stack(x) for x in zip(*map(xp.linalg.eigh, a), strict=True))
+    order = xp.argsort(w)  # cuSOLVER's do not always ascend
+    return xp.take_along_axis(w, order, axis=1), xp.take_along_axis(v, order[:, None], axis=2)
+
+
+def _by_mpmath(mp: Any, a: Extended) -> Extended:
+    heads = rounded(a)
+    parts = move(heads, "cpu"), move(difference(a, heads), "cpu")
+    spectra = []
+    for head, tail in zip(*parts, strict=True):
+        w = mp.eigh(mp.matrix(head.tolist()) + mp.matrix(tail.tolist()), eigvals_only=True)
+        spectra.append([(float(x), float(x - float(x))) for x in sorted(w)])
+    found = namespace(heads).asarray(np.array(spectra))
+    return Pair(found[..., 0], found[..., 1]) if isinstance(a, Pair) else found[..., 0]
+
+
+def _remembering(truth: Truth) -> Truth:
+    """It keeps the last two answers, since our result and LAPACK's are judged in turn."""
+    known: deque[tuple[Extended, Extended]] = deque(maxlen=2)
+
+    def spectrum(a: Extended) -> Extended:
+        for other, w in known:
+            if _kind(other) == _kind(a) and not difference(other, a).any():
+                return w
+        known.append((a, truth(a)))
+        return known[-1][1]
+
+    return spectrum
+
+
+def _kind(a: Extended) -> tuple:
+    return type(a), type(entries := rounded(a)), entries.shape
