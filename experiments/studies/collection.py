@@ -17,15 +17,13 @@ import numpy as np
 import scipy.linalg
 
 import stedc
-from experiments.studies.study import Report, Study, grouped, main, panels, table
+from experiments.studies.study import Report, Study, drawable, grouped, main, panels, table
 from stedc.arrays import move
-from stedc.cli.readers import read
-from stedc.reference import ratios
+from stedc.reference import ratios, read_stcollection
 
 FOLDER = Path(os.environ.get("STEDC_DATA") or "../shared/data") / "tridiagonal"
 DRIVERS = {"stedc": "stevd", "stemr": "stemr", "steqr": "stev", "stebz + stein": "stebz"}
 MEASURES = ("residual", "orthogonality")
-DRAWN = (1e-3, 1e5)  # ratios outside this range are drawn at its edge
 REPEATED_BELOW = 0.05  # seconds
 
 
@@ -56,7 +54,7 @@ def solve_timed(solve: Callable, clock: Callable[[], float]) -> tuple[tuple | No
 
 
 def measure_file(study: Study, file: Path) -> list[Row]:
-    d, e, _ = read(file)
+    d, e = read_stcollection(file)
     exponent = np.frexp(abs(np.concatenate([d, e])).max())[1]
     host = np.ldexp(d, -exponent), np.ldexp(e, -exponent)
     d, e = (move(x, study.device) for x in host)
@@ -80,21 +78,26 @@ def measure_file(study: Study, file: Path) -> list[Row]:
     return rows
 
 
-def measure(study: Study, files: Sequence[Path] = ()) -> list[Row]:
-    if not (files := files or sorted(FOLDER.glob("*.dat"))):
+def files() -> list[Path]:
+    if not (found := sorted(FOLDER.glob("*.dat"))):
         raise SystemExit(f"{FOLDER} holds no matrices: set STEDC_DATA to the folder above it")
-    return [row for file in study.each(files) for row in measure_file(study, file)]
+    return found
+
+
+def measure(study: Study, chosen: Sequence[Path] = ()) -> list[Row]:
+    return [row for file in study.each(chosen or files()) for row in measure_file(study, file)]
 
 
 def report(rows: list[Row]) -> Report:
     figure, grid = panels(1, 3, height=4.6)
     cells, failures = [], []
+    drawn, note = drawable(x for row in rows if not row.gave_up for x in row[3:5])
     for ((solver,), group), marker in zip(grouped(rows, "solver").items(), "ox+s^", strict=False):
         solved = [row for row in group if not row.gave_up]
         style = {"marker": marker, "ls": "", "ms": 4, "fillstyle": "none", "label": solver}
         n, errors = [row.n for row in solved], np.array([row[3:5] for row in solved])
-        for axes, values in zip(grid[0], np.clip(errors.T, *DRAWN), strict=False):
-            axes.loglog(n, values, **style)
+        for axes, values in zip(grid[0], errors.T, strict=False):
+            axes.loglog(n, np.clip(values, *drawn), **style)
         grid[0, 2].loglog(n, [row.ms for row in solved], **style)
         inaccurate = [row for row in solved if max(row[3:5]) > ratios.LIMIT]
         spreads = (f"{median(x):.2g} / {max(x):.3g}" for x in errors.T)
@@ -103,7 +106,7 @@ def report(rows: list[Row]) -> Report:
         failures += [row[:5] for row in inaccurate]
     for axes, name in zip(grid[0], MEASURES, strict=False):
         axes.axhline(ratios.LIMIT, color="black", linestyle=":", label="limit")
-        axes.set(xlabel="n", ylabel=f"{name} / (n eps)", ylim=(DRAWN[0] / 2, DRAWN[1] * 2))
+        axes.set(xlabel="n", ylabel=f"{name} / (n eps){note}", ylim=(drawn[0] / 2, drawn[1] * 2))
     grid[0, 2].set(xlabel="n", ylabel="time, ms")
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right center")
     counts = ", ".join(f"{solver} {errors} + {wrong}" for solver, errors, wrong, *_ in cells)

@@ -2,7 +2,7 @@
 
 The contract's ratios allow errors of n eps, so they cannot tell. The control shows that: it sets
 the small eigenvalues to zero, and gives them a random basis. Each row is the worst of three
-matrices.
+matrices. LAPACK's drivers are evd, evr and ev, which runs QL.
 """
 
 from collections.abc import Sequence

@@ -1,8 +1,9 @@
 """How does the error of each stage grow with n, for us and for LAPACK on the same matrices?
 
 Errors are 1-norms in eps, not in n eps. The residuals AQ − QT, TZ − ZΛ and AV − VΛ are divided by
-‖A‖₂, and a leaf's by its own 1-norm. That of the back-transformation is its distance from a product
-with the explicit Q. The tree includes its leaves. LAPACK runs sytrd, steqr, stedc and ormtr.
+‖A‖₂, and a leaf's by its own 1-norm. The back-transformation has a measure of its own: the distance
+of its product from that with the explicit Q. The tree includes its leaves. LAPACK runs sytrd,
+steqr, stedc and ormtr. Each family is drawn from several seeds.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,20 +17,25 @@ from experiments.studies.study import Report, Study, grouped, main, panels, tabl
 from stedc.arrays import move, namespace
 from stedc.records import Array
 from stedc.reference import matrix, ratios
+from stedc.reference.checks.judges.errors import dense_tridiagonal
+from stedc.reference.extended import difference, extend
 from stedc.reference.lapack import dense
-from stedc.reference.ratios import norm, widen
+from stedc.reference.ratios import norm
 from stedc.stages import Stages
 from stedc.stock import stock_stages
 
 DTYPES = ("float32", "float64")
-MEASURES = ("residual", "orthogonality")
+MEASURES = ("residual", "orthogonality", "product")
+TITLES = {"residual": "residual", "orthogonality": "loss of orthogonality"}
+TITLES |= {"product": "Q Z, beside that with an explicit Q"}
+SEEDS = 5
 STAGES = ("reduction", "leaves", "tree", "back-transformation", "whole solve")
 FAMILIES = ("gaussian", "planted_even", "planted_geometric", "rotated_glued_wilkinson")
 ORDERS = {"cpu": [32 << k for k in range(6)], "cuda": [64 << k for k in range(6)]}
 
 
 class Row(NamedTuple):
-    """Over the families. The powers are the p of each family's best fit, error = c nᵖ."""
+    """Over the families and seeds. The powers are the p of each one's best fit, error = c nᵖ."""
 
     dtype: str
     measure: str
@@ -42,6 +48,7 @@ class Row(NamedTuple):
     least_power: float
     median_power: float
     most_power: float
+    seeds: int
 
 
 def stage_errors(a: Array, stages: Stages, solve_tree: Callable) -> dict[tuple[str, str], float]:
@@ -57,15 +64,15 @@ def stage_errors(a: Array, stages: Stages, solve_tree: Callable) -> dict[tuple[s
     v, leaf = reflectors.apply(z.copy()), torn.d.shape[1]
 
     of_leaves = ratios.tridiagonal_residual(torn.d, torn.e[:, :-1], leaves.w, leaves_v)
-    a64, q64, z64, v64, w64 = map(widen, (a, q, z, v, w))
+    t = dense_tridiagonal(d, e)
     # The 2-norm is the same for A and T, so the stages' residuals can be compared.
-    unit = eps * abs(w64).max()
+    unit = eps * float(abs(w).max())
     errors = {
-        ("residual", "reduction"): norm(a64 @ q64 - _times_tridiagonal(q64, d, e)) / unit,
+        ("residual", "reduction"): norm(difference(extend(a) @ q, extend(q) @ t)) / unit,
         ("residual", "leaves"): of_leaves * leaf,
-        ("residual", "tree"): norm(_times_tridiagonal(z64[0].T, d, e).T - z64 * w64) / unit,
-        ("residual", "back-transformation"): norm(v64 - q64 @ z64) / eps,
-        ("residual", "whole solve"): norm(a64 @ v64 - v64 * w64) / unit,
+        ("residual", "tree"): norm(difference(extend(t, z) @ z, extend(z) * w)) / unit,
+        ("product", "back-transformation"): norm(difference(v, extend(q) @ z)) / eps,
+        ("residual", "whole solve"): norm(difference(extend(a) @ v, extend(v) * w)) / unit,
         ("orthogonality", "reduction"): ratios.orthogonality(q) * n,
         ("orthogonality", "leaves"): ratios.orthogonality(leaves_v) * leaf,
         ("orthogonality", "tree"): ratios.orthogonality(z) * n,
@@ -74,16 +81,9 @@ def stage_errors(a: Array, stages: Stages, solve_tree: Callable) -> dict[tuple[s
     return {key: float(error.max()) for key, error in errors.items()}
 
 
-def _times_tridiagonal(x: Array, d: Array, e: Array) -> Array:
-    product, e = x * widen(d), widen(e)
-    product[..., 1:] += x[..., :-1] * e
-    product[..., :-1] += x[..., 1:] * e
-    return product
-
-
-def errors_of_both(study: Study, family: str, dtype: str, n: int) -> dict[tuple, float]:
+def errors_of_both(study: Study, family: str, seed: int, dtype: str, n: int) -> dict[tuple, float]:
     """By (measure, stage, solver)."""
-    a = matrix(family, n, batch=1, dtype=dtype, seed=study.seed, device=study.device)
+    a = matrix(family, n, batch=1, dtype=dtype, seed=seed, device=study.device)
     stages = stock_stages(study.device)
     swaps = {"tridiagonalize": dense.tridiagonalize, "leaves": dense.solve_leaves}
     of_lapack = replace(stock_stages("cpu"), leaf_size=stages.leaf_size, **swaps)
@@ -95,13 +95,14 @@ def errors_of_both(study: Study, family: str, dtype: str, n: int) -> dict[tuple,
 
 
 def powers(orders: Sequence[int], errors: Array) -> Array:
-    """The p of the best fit error = c nᵖ to each column of errors (orders, families)."""
+    """The p of the best fit error = c nᵖ to each column of errors (orders, matrices)."""
     return np.polyfit(np.log(orders), np.log(errors), 1)[0]
 
 
-def measure(study: Study, orders: Sequence[int] = ()) -> list[Row]:
+def measure(study: Study, orders: Sequence[int] = (), seeds: int = SEEDS) -> list[Row]:
+    matrices = [(family, study.seed + k) for family in FAMILIES for k in range(seeds)]
     found = {
-        n: {x: [errors_of_both(study, family, x, n) for family in FAMILIES] for x in DTYPES}
+        n: {x: [errors_of_both(study, *one, x, n) for one in matrices] for x in DTYPES}
         for n in study.each(orders or ORDERS[study.device])
     }
     orders, rows = list(found), []
@@ -110,7 +111,8 @@ def measure(study: Study, orders: Sequence[int] = ()) -> list[Row]:
             errors = np.array([[one[key] for one in found[n][dtype]] for n in orders])
             fit = _spread(powers(orders, errors) if len(orders) > 1 else np.nan)
             rows += [
-                Row(dtype, *key, n, *_spread(x), *fit) for n, x in zip(orders, errors, strict=True)
+                Row(dtype, *key, n, *_spread(x), *fit, seeds)
+                for n, x in zip(orders, errors, strict=True)
             ]
     return rows
 
@@ -124,7 +126,7 @@ def _power(row: Row) -> str:
 
 
 def report(rows: list[Row]) -> Report:
-    figure, grid = panels(2, 2, height=3.6, sharex=True, sharey=True)
+    figure, grid = panels(3, 2, height=3.1, sharex=True, sharey=True)
     for (dtype, name, stage, solver), group in grouped(rows, *Row._fields[:4]).items():
         axes, color = grid[MEASURES.index(name), DTYPES.index(dtype)], f"C{STAGES.index(stage)}"
         n, least, median, most = np.array([row[4:8] for row in group]).T
@@ -133,16 +135,18 @@ def report(rows: list[Row]) -> Report:
             axes.fill_between(n, least, most, color=color, alpha=0.12, linewidth=0)
         else:
             axes.loglog(n, median, "x--", color=color, linewidth=1)
-        axes.set(title=dtype, xlabel="n", ylabel=f"{name} / eps")
-    grid[0, 0].plot([], [], "x--", color="gray", linewidth=1, label="LAPACK's")
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right center")
+        axes.set(title=f"{dtype}: {TITLES[name]}", xlabel="n", ylabel="1-norm / eps")
+    grid[2, 0].plot([], [], "x--", color="gray", linewidth=1, label="LAPACK's")
+    handles = [x for axes in grid[::2, 0] for x in axes.get_legend_handles_labels()[0]]
+    figure.legend(handles=handles, loc="outside right center")
     first, last = rows[0].n, rows[-1].n
     fits = [
         (*key, *map(_power, pair), *(x.median for x in pair))
         for key, pair in grouped([row for row in rows if row.n == last], *Row._fields[:3]).items()
     ]
     header = [*Row._fields[:3], "our p", "LAPACK's p", f"ours at {last}", "LAPACK's"]
-    title = f"Errors from n = {first} to {last}: the median of several families, and our range"
+    drawn = f"{len(FAMILIES)} families × {rows[0].seeds} seed{'s' * (rows[0].seeds > 1)}"
+    title = f"Errors from n = {first} to {last}: the median of {drawn}, and our range"
     return Report(title, figure, table(header, fits))
 
 

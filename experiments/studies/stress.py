@@ -1,27 +1,32 @@
-"""Does any matrix of the gallery break us, LAPACK or cuSOLVER?
+"""Does any matrix of the gallery break us, cuSOLVER, or LAPACK's evd, evr or QL (ev)?
 
-Errors are the contract's ratios, in n eps. Eigenvalues are compared with LAPACK's in double
-precision, where LAPACK is run. A result that is accurate, but does not ascend, is counted apart.
+Errors are the contract's ratios, in n eps. Eigenvalues are compared with the true ones at the
+orders where LAPACK is run. A result that is accurate, but does not ascend, is counted apart.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 
 import stedc
-from experiments.studies.study import Report, Study, grouped, main, panels, table
+from experiments.studies.study import Report, Study, drawable, grouped, main, panels, table
 from stedc.arrays import move, namespace
 from stedc.records import Array
 from stedc.reference import NAMES, matrix, ratios
-from stedc.reference.lapack import dense
+from stedc.reference.checks.judges.truth import true_spectrum
+from stedc.reference.extended import Extended, extend
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
 ORDERS = {"cpu": (5, 30, 100), "cuda": (30, 200, 1000)}
 LAPACK_UP_TO = 200  # beyond this order, the host would take most of a GPU run's time
-STYLES = {"ours": ("C0", "o"), "LAPACK": ("C1", "x"), "cuSOLVER": ("C2", "+")}
-DRAWN = (1e-3, 1e3)  # ratios outside this range are drawn at its edge
+DRIVERS = {"evd": "evd", "evr": "evr", "QL": "ev"}
+STYLES = {"ours": ("C0", "o"), "evd": ("C1", "x"), "evr": ("C4", "1"), "QL": ("C2", "+")}
+STYLES |= {"cuSOLVER": ("C3", "2")}
+MEASURES = ("residual", "orthogonality", "eigenvalues")
 
 
 class Verdict(NamedTuple):
@@ -47,24 +52,24 @@ class Row(NamedTuple):
 
 
 def solvers(device: str, with_lapack: bool) -> dict[str, Callable[[Array], tuple[Array, Array]]]:
-    others = {"LAPACK": (_lapack, with_lapack), "cuSOLVER": (_cusolver, device == "cuda")}
-    return {"ours": _ours} | {name: solve for name, (solve, runs) in others.items() if runs}
+    others = {name: partial(_lapack, driver) for name, driver in DRIVERS.items() if with_lapack}
+    return {"ours": _ours} | others | ({"cuSOLVER": _cusolver} if device == "cuda" else {})
 
 
 def _ours(a: Array) -> tuple[Array, Array]:
     return stedc.syevd(a).check()[:2]
 
 
-def _lapack(a: Array) -> tuple[Array, Array]:
-    w, v, _ = dense.solve_dense(move(a, "cpu")[None])
-    return namespace(a).asarray(w[0]), namespace(a).asarray(v[0])
+def _lapack(driver: str, a: Array) -> tuple[Array, Array]:
+    w, v = scipy.linalg.eigh(move(a, "cpu"), driver=driver)
+    return namespace(a).asarray(w), namespace(a).asarray(v)
 
 
 def _cusolver(a: Array) -> tuple[Array, Array]:
     return namespace(a).linalg.eigh(a)
 
 
-def judge(solve: Callable, a: Array, expected: Array | None) -> Verdict:
+def judge(solve: Callable, a: Array, expected: Extended | None) -> Verdict:
     try:
         w, v = solve(a)
     except Exception as error:  # whatever a solver raises is a finding
@@ -79,7 +84,7 @@ def measure_family(study: Study, family: str, orders: Sequence[int]) -> list[Row
     found: dict[str, dict[str, Verdict]] = {}
     for n, dtype in ((n, dtype) for n in orders for dtype in DTYPES):
         a = matrix(family, n, dtype=dtype, seed=study.seed, device=study.device)
-        expected = np.linalg.eigvalsh(ratios.widen(move(a, "cpu"))) if n <= LAPACK_UP_TO else None
+        expected = true_spectrum(extend(move(a, "cpu")[None]))[0] if n <= LAPACK_UP_TO else None
         for name, solve in solvers(study.device, n <= LAPACK_UP_TO).items():
             found.setdefault(name, {})[f"{n} {dtype}"] = judge(solve, a, expected)
     rows = []
@@ -103,25 +108,22 @@ def measure(study: Study, orders: Sequence[int] = (), families: Sequence[str] = 
 
 
 def report(rows: list[Row]) -> Report:
-    figure, grid = panels(1, 2, height=9, width_ratios=[3, 1], sharey=True)
-    errors, orders = grid[0]
-    counts = []
+    figure, (grid,) = panels(1, 3, height=9.5, sharex=True, sharey=True)
+    counts, (drawn, note) = [], drawable(x for row in rows for x in row[3:6])
     for (solver,), group in grouped(rows, "solver").items():
         (color, marker), names = STYLES[solver], [row.family for row in group]
-        worst = np.clip([max(row[3:6]) for row in group], *DRAWN)
-        errors.scatter(worst, names, c=color, marker=marker, label=solver)
-        orders.scatter([row.only_unordered for row in group], names, c=color, marker=marker)
+        for axes, measure in zip(grid, MEASURES, strict=True):
+            worst = np.clip([getattr(row, measure) for row in group], *drawn)
+            axes.scatter(worst, names, c=color, marker=marker, label=solver)
         totals = np.sum([(row.cases, row.inaccurate, row.only_unordered) for row in group], axis=0)
         counts.append((solver, *totals.tolist()))
-    errors.axvline(ratios.LIMIT, color="black", linestyle=":", label="limit")
-    errors.set(xscale="log", ylabel="family", title="Accuracy, over all orders and dtypes")
-    errors.set_xlabel(f"worst error ratio / (n eps), clipped to {DRAWN[0]:g} … {DRAWN[1]:g}")
-    errors.tick_params(axis="y", labelsize="small")
-    errors.margins(y=0.015)
-    errors.invert_yaxis()
-    errors.legend()
-    most = max(row.cases for row in rows)
-    orders.set(title="Accurate, but not ascending", xlabel="matrices", xlim=(-0.5, most + 0.5))
+    for axes, measure in zip(grid, MEASURES, strict=True):
+        axes.axvline(ratios.LIMIT, color="black", linestyle=":", label="limit")
+        axes.set(xscale="log", title=measure, xlabel=f"worst ratio, in n eps{note}")
+    grid[0].tick_params(axis="y", labelsize="small")
+    grid[0].margins(y=0.015)
+    grid[0].invert_yaxis()
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")
     title = (
         "Inaccurate results: "
         + ", ".join(f"{solver} {failed} of {cases}" for solver, cases, failed, _ in counts)

@@ -139,6 +139,15 @@ def panels(rows: int, columns: int, height: float = 4, **options: Any) -> tuple[
     return figure, grid
 
 
+def drawable(ratios: Iterable[float], least: float = 1e-3) -> tuple[tuple[float, float], str]:
+    """A range that cuts no large finite ratio, and a note for the axis on what it does cut."""
+    values = np.array(list(ratios))
+    most = max(values[np.isfinite(values)].max(initial=0), 100) * (10 if inf in values else 1)
+    notes = [f"less is drawn at {least:g}"] * bool((values < least).any())
+    notes += ["a failure at the far end"] * (inf in values)
+    return (least, most), f"\n({', '.join(notes)})" * bool(notes)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Markdown, with None as "not run"."""
     lines = [header, ["---"] * len(header), *(map(_cell, row) for row in rows)]

@@ -129,9 +129,7 @@ def _deflated(merge: Merge, merged: Array) -> tuple[Array, Array]:
 
 
 def _share_of(own: list[OwnMerge]) -> Errors:
-    if not own:
-        return {}
-    return {"share deflated": sum(x.deflated for x in own) / sum(x.rows for x in own)}
+    return {"share deflated": lapack_deflation.share_deflated(own)} if own else {}
 
 
 def _rows(shape: tuple[int, int], padded: tuple[int, int]) -> Array:

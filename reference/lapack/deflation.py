@@ -47,6 +47,10 @@ def own_merges(d: Array, e: Array) -> list[OwnMerge]:
     return merges
 
 
+def share_deflated(merges: list[OwnMerge]) -> float:
+    return sum(x.deflated for x in merges) / sum(x.rows for x in merges)
+
+
 def own_tree(d: Array, e: Array) -> tuple[Array, list[OwnMerge]]:
     """The eigenvalues of an unreduced block as laed0 finds them, and its merges."""
     size = max(abs(d).max(), abs(e).max())

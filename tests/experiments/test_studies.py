@@ -4,6 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 from math import inf
 
+import mpmath
 import numpy as np
 import pytest
 from matplotlib.image import imread
@@ -11,8 +12,10 @@ from matplotlib.image import imread
 from experiments.studies import (
     collection,
     eig7,
+    graded,
     growth,
     leaf_size,
+    relative_deflation,
     safeguards,
     sorting,
     stress,
@@ -66,7 +69,7 @@ def test_each_table_of_the_docs_has_its_figure_and_can_be_reported(path):
         (sorting, [[(2, 64)]]),
         (tolerance, [[(2, 16), (1, 128)], [4.0, 16.0]]),
         (leaf_size, [[(2, 64)], [16]]),
-        (growth, [[32, 64]]),
+        (growth, [[32, 64], 1]),
     ],
     ids=lambda x: getattr(x, "__name__", ""),
 )
@@ -77,24 +80,80 @@ def test_the_studies_run_on_a_gpu(gpu, module, sizes):
 def test_stress_counts_faults_of_order_apart(run, monkeypatch):
     solve = stress._lapack
 
-    def spoilt(a):
+    def spoilt(driver, a):
         if (len(a), a.dtype) == (5, "float32"):
             raise np.linalg.LinAlgError("gave up")
-        w, v = solve(a)
+        w, v = solve(driver, a)
         return (w[::-1], v[:, ::-1]) if len(a) == 6 else (w + (a.dtype == "float64") * 1e-9, v)
 
     monkeypatch.setattr(stress, "_lapack", spoilt)
     rows, printed = run(stress, [5, 6], ["gaussian"])
     assert rows[1].failed_cases == "5 float32 LinAlgError: gave up; 5 float64"
-    assert "Inaccurate results: ours 0 of 8, LAPACK 2 of 8" in printed
-    assert "not exactly ascending: ours 0, LAPACK 4" in printed
+    assert "Inaccurate results: ours 0 of 8, evd 2 of 8, evr 2 of 8, QL 2 of 8" in printed
+    assert "not exactly ascending: ours 0, evd 4, evr 4, QL 4" in printed
 
 
 def test_only_the_planted_values_expose_an_answer_of_zeros(run):
     rows, _ = run(eig7, [100])
     for row in rows:
-        assert row.worst_ratio <= LIMIT
+        assert row.worst_ratio <= LIMIT or row.solver == "evr"  # whose vectors are less orthogonal
         assert row.planted_error == 99 if row.solver == "control" else row.planted_error < 20
+    errors = {row.solver: row.planted_error for row in rows if row.dtype == "float64"}
+    assert 4 * max(errors["ours"], errors["evr"], errors["QL"]) < errors["evd"]
+
+
+def test_no_large_ratio_is_cut_and_every_cut_is_told():
+    rows = [collection.Row("a", n, "ours", x, 1.0, 1.0) for n, x in [(3, 0.0), (4, 1e7)]]
+    axes = collection.report(rows).figure.axes[0]
+    assert axes.lines[0].get_ydata().tolist() == [1e-3, 1e7] and marks(axes) == 2
+    assert "less is drawn at 0.001" in axes.get_ylabel()
+    axes = collection.report([*rows, rows[0]._replace(residual=inf)]).figure.axes[0]
+    assert marks(axes) == 3 and "a failure" in axes.get_ylabel()
+
+
+def test_every_panel_of_stress_shows_a_measure():
+    figure = stress.report(stress.measure(Study(), [12], ["gaussian"])).figure
+    assert [axes.get_title() for axes in figure.axes] == list(stress.MEASURES)
+    for axes in figure.axes:
+        assert len({float(dots.get_offsets()[0, 0]) for dots in axes.collections}) > 1
+
+
+def test_relative_deflation_buys_small_eigenvalues_and_sorting_only_some(run):
+    n, decades = relative_deflation.ORDER, relative_deflation.DECADES
+    cases = [(x, n, 12 if x == "rotated" else decades, 0) for x in graded.FAMILIES]
+    rows, _ = run(relative_deflation, cases, [data.path("tridiagonal/T_MathWorks_202.dat")])
+    accurate = {
+        family: {row.solver for row in same if row.error < 1e-10}
+        for (family,), same in grouped(rows, "family").items()
+    }
+    assert accurate == {
+        "falling": {"ours", "QL", "Jacobi"},
+        "shuffled": {"ours", "Jacobi"},
+        "step": {"Jacobi"},
+        "rotated": set(),
+        "STCollection": {"ours", "evr", "QL", "Jacobi"},
+    }
+    shares = {row.solver: row.share_deflated for row in rows if row.family == "falling"}
+    assert 0 < 2 * shares["ours"] < min(shares["LAPACK's rule"], shares["evd"]) < 1
+
+
+@pytest.mark.parametrize("family", ["falling", "shuffled", "step", "tridiagonal"])
+def test_the_true_values_of_a_graded_matrix_are_those_of_mpmath(family):
+    if family == "tridiagonal":
+        a = matrix("definite_tridiagonal", 12, smallest=1e-40) / 2
+        found, index = graded.of_tridiagonal(np.diag(a), np.diag(a, 1))
+        assert len(index) == 12
+    else:
+        found = graded.true_values(family, a := graded.FAMILIES[family](12, 40, 0))
+    with mpmath.workdps(90):
+        expected = sorted(mpmath.eigh(mpmath.matrix(a.tolist()), eigvals_only=True))
+        parts = zip(found.head, found.tail, expected, strict=True)
+        assert max(abs((mpmath.mpf(x) + y) / z - 1) for x, y, z in parts) < 1e-17
+
+
+def test_an_eigenvalue_that_the_entries_leave_open_does_not_count():
+    d = np.array([0.25, 0.5, 0.25]) + 1e-12  # a Laplacian, whose lowest eigenvalue is nearly 0
+    assert graded.of_tridiagonal(d, np.full(2, -0.25))[1].tolist() == [1, 2]
 
 
 def test_the_collection_tells_reported_errors_from_silent_ones(run, monkeypatch):
@@ -172,7 +231,10 @@ def test_plain_roots_lose_the_residual_on_both_sets(stages):
 
 
 def test_growth_judges_every_stage_of_both_solvers_on_the_same_orders(run):
-    rows, _ = run(growth, [12, 24])
+    rows, printed = run(growth, [12, 24], 2)
+    assert "4 families × 2 seeds" in printed
+    assert {row.measure for row in rows if row.stage == "back-transformation"} == {"product"}
+    assert rows[0].median != pytest.approx(growth.measure(Study(seed=3), [12], 1)[0].median, 1e-3)
     assert len(grouped(rows, "dtype", "stage", "solver", "n")) == 8 * len(growth.STAGES)
     assert all(0 < row.least < row.most <= LIMIT * row.n for row in rows)
 
