@@ -144,8 +144,8 @@ def drawable(ratios: Iterable[float], least: float = 1e-3) -> tuple[tuple[float,
     values = np.array(list(ratios))
     most = max(values[np.isfinite(values)].max(initial=0), 100) * (10 if inf in values else 1)
     notes = [f"less is drawn at {least:g}"] * bool((values < least).any())
-    notes += ["a failure at the far end"] * (inf in values)
-    return (least, most), f"\n({', '.join(notes)})" * bool(notes)
+    notes += ["a failure is drawn at the far end"] * (inf in values)
+    return (least, most), "".join(f"\n({note})" for note in notes)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
