@@ -86,16 +86,18 @@ def measure(
 def report(rows: list[Row]) -> Report:
     by_order, largest = grouped(rows, "n"), max(row.n for row in rows)
     figure, grid = panels(2, 3, height=3.4, sharex=True)
+    residuals = [row.residual for row in rows if row.residual > 0]
+    span = min(residuals) / 2, 2 * max(ratios.LIMIT, *filter(np.isfinite, residuals))
     for axes, ((n,), same) in zip(grid[0], by_order.items(), strict=False):
         _by_family(axes, same, "residual")
         axes.axhline(ratios.LIMIT, color="black", linestyle=":", label="limit")
-        axes.set(yscale="log", ylim=(1e-3, 1e4), title=f"n = {n}", ylabel="residual / (n eps ‖T‖)")
+        axes.set(yscale="log", ylim=span, title=f"n = {n}", ylabel="residual / (n eps ‖T‖)")
     planted, shares, times = grid[1]
     for ((n,), same), line in zip(by_order.items(), (":", "--", "-"), strict=False):
         points = [(row.tolerance, row.planted_error) for row in same if row.family == "eig7"]
         planted.plot(*np.transpose(points), line, color="C1", marker=".", label=f"n = {n}")
     planted.set(yscale="log", title="EIG7", ylabel="error of the small eigenvalues / eps")
-    planted.legend(fontsize="small", loc="lower right")
+    planted.legend(fontsize="small", loc="center right")
     _by_family(shares, by_order[largest,], "share_deflated")
     shares.set(title=f"n = {largest}", ylabel="share deflated", ylim=(-0.03, 1.03))
     _by_family(times, by_order[largest,], "ms")
