@@ -118,6 +118,7 @@ def test_every_panel_of_stress_shows_a_measure():
         assert len({float(dots.get_offsets()[0, 0]) for dots in axes.collections}) > 1
 
 
+@pytest.mark.exhaustive
 def test_relative_deflation_buys_small_eigenvalues_and_sorting_only_some(run):
     n, decades = relative_deflation.ORDER, relative_deflation.DECADES
     cases = [(x, n, 12 if x == "rotated" else decades, 0) for x in graded.FAMILIES]

@@ -35,6 +35,7 @@ def test_entry_by_entry_a_pair_has_twice_the_digits(device):
 
 
 @pytest.mark.parametrize("size", [1, 2.0**-900, 2.0**900])
+@pytest.mark.sampled(every=4)
 def test_a_long_product_of_one_sign_is_right_to_a_ten_thousandth_of_eps(device, size):
     a, b = np.random.default_rng(0).uniform(0.9, 1, (2, 2, 8192))
     a *= [[size], [size * 1e-9]]

@@ -38,7 +38,9 @@ def test_without_lapack_no_matrix_comes_to_the_host(transfers, monkeypatch, kind
     ("kind", "dtype", "options"),
     [
         ("dense", "float64", {}),
-        ("pencil", "float64", {"type": 3, "lapack": False}),
+        pytest.param(
+            "pencil", "float64", {"type": 3, "lapack": False}, marks=pytest.mark.exhaustive
+        ),
         pytest.param("dense", "complex64", {}, marks=pytest.mark.exhaustive),
         pytest.param("pencil", "complex128", {}, marks=pytest.mark.exhaustive),
     ],
