@@ -1,9 +1,7 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from stedc import eig_banded, eigh_tridiagonal, syevd
+from stedc import eig_banded, eigh_tridiagonal, syevd, watch
 from stedc.arrays import move
 from stedc.reference import NAMES, matrix
 from stedc.stock import stock_stages
@@ -75,7 +73,10 @@ def test_a_bad_matrix_fails_alone(device):
     ids=["tridiagonal", "banded"],
 )
 def test_a_selection_by_index_forms_no_other_vectors(monkeypatch, call):
-    lean = replace(stock_stages("cpu"), vectors=lambda *_: pytest.fail("all vectors were formed"))
+    lean = watch(
+        stock_stages("cpu"),
+        lambda name, *_: name == "vectors" and pytest.fail("all vectors were formed"),
+    )
     monkeypatch.setattr("stedc.stock.stock_stages", lambda device: lean)
     assert call(select="i", select_range=(3, 4))[1].shape == (30, 2)
 
