@@ -15,6 +15,16 @@ class Passes:
     WARPS = THREADS // 32
 
 
+class Padding:
+    """Of the kernels that pad matrices of several orders into one batch."""
+
+    THREADS = 512  # the most that share a matrix
+    LARGEST_ORDER = 2048
+    SHRINK_BITS = 13  # no eigenvalue of that order is 2**this times a matrix's largest entry
+    MEMBER_WORDS = 6  # of one matrix in the table
+    TABLE_WORDS = 80 * MEMBER_WORDS  # what one launch's arguments hold, which have at most 4 KB
+
+
 class Status:
     MOST_RULES = 6
 

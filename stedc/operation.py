@@ -13,7 +13,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from stedc import dtypes
 from stedc.calculus.algebra import Algebra
-from stedc.records import Array
+from stedc.records import Array, Subset
 from stedc.stages import Stages
 from stedc.status import raise_failure
 
@@ -72,6 +72,25 @@ class Derivatives(NamedTuple):
     cut: Callable[[Any, Any], Any] = lambda results, _: results
 
 
+class Padding(NamedTuple):
+    """How a call on one Hermitian matrix is served by a call on that matrix with more rows.
+
+    The added rows have no coupling, and the matrix's own rows may be put in another order.
+
+    Attributes:
+        options: those of the padded call.
+        lower: whether the solver reads the lower triangle.
+        gives: "pairs" if the results are a `Solution`. "matrix" if the first is a function of the
+            matrix that is finite on the whole range of its spectrum, and each other is one number.
+        subset: the pairs that are kept of the padded call's, which finds all.
+    """
+
+    options: Any
+    lower: bool
+    gives: Literal["pairs", "matrix"]
+    subset: Subset | None = None
+
+
 OPERATIONS: dict[str, "Operation"] = {}  # by name, which is all that a compiled graph can hold
 
 
@@ -93,6 +112,7 @@ class Operation:
         rehearse: for an operation that shows the whole batch to a caller's function, so that it
             may not be joined to another. (options, xp, *specs) stands for `results` where a batch
             is cut into chunks, and raises if that would change the answer.
+        padding: (options) gives a `Padding`, or None where padding would change the answer.
     """
 
     name: str
@@ -106,6 +126,7 @@ class Operation:
     shortcut: Callable[..., Pipeline | None] | None = None
     check: Callable[..., None] = lambda results, _, corner: raise_failure(results.info, corner)
     rehearse: Callable[..., Any] | None = None
+    padding: Callable[[Any], Padding | None] = lambda _: None
 
     def __post_init__(self) -> None:
         OPERATIONS[self.name] = self

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from stedc import pipeline
+from stedc.gpu import runtime
 from stedc.gpu.operations import Kernel, Launch
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.tracing import TracedArray
+from stedc.kernels.padding import batch
 from stedc.pipeline import Wanted
 from stedc.records import Array
 from stedc.solvers import linear, pencil
@@ -27,6 +30,15 @@ def run_definite_solvers(a: Array, b: Array, stages: Stages) -> Solution:
     stages.check_hermitian(b, 1e-7)
     pencil.solve(a, b, Wanted(type=3), stages)
     return pencil.solve(a, b, Wanted(tolerance=(0.0, 0.0)), stages)
+
+
+def run_padding(a: Array, orders: list[int], lower: bool, stages: Stages) -> None:
+    """Pad leading blocks of the first matrix of a, and cut the results in both ways."""
+    address = 0 if isinstance(a, TracedArray) else runtime().address(a)
+    table = np.array([(address, a.shape[1], 1, n) for n in orders], np.int64)
+    padded, arranged = batch.pad(table, a.dtype, lower, (0, 1), with_zeros=True)
+    batch.cut_pairs(pipeline.solve_dense(padded, Wanted(lower), stages), a.dtype, arranged)
+    batch.cut_matrices(*batch.pad(table, a.dtype, lower, None, with_zeros=False))
 
 
 def kernels_of(function: Callable[..., object], *arguments: object) -> list[Kernel]:

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from experiments.harness.launches import kernels_of, run_definite_solvers
+from experiments.harness.launches import kernels_of, run_definite_solvers, run_padding
 from experiments.harness.results import result_path
 from stedc import pipeline
 from stedc.arrays import real_dtype
@@ -141,6 +141,9 @@ def cases(
         found = large_function.compose(grad, w, v, info, function, tuning)
         large_function.gradient(w, v, found.highest, grad.swapaxes(1, 2), function, tuning)
 
+    def padded(orders: list[int], lower: bool) -> None:
+        run_padding(build(max(orders), 1), orders, lower, cuda_stages(stock))
+
     def limited(tuning: Tuning, **limits: Any) -> Tuning:
         return forcing.within(tuning, device._replace(**limits))
 
@@ -192,6 +195,8 @@ def cases(
         yield partial(derivatives, n)
     yield partial(large_derivatives, stock, 67)
     yield partial(large_derivatives, limited(forcing.split_products(stock), multiprocessors=1), 131)
+    yield partial(padded, [2, 7, 5] * 27, True)  # more than one launch's table
+    yield partial(padded, [50, 27], False)
 
 
 def _sturm(stages: Any, ones: Array) -> None:

@@ -143,6 +143,21 @@ def launch(kernel: Kernel, blocks: int, threads: int, *arguments: object, shared
     _submit(Step(partial(runtime().bind_launch, what), words, what))
 
 
+def launch_with_words(
+    kernel: Kernel, threads: int, arguments: list[Operand], words: np.ndarray
+) -> None:
+    """One block. After the `arguments` comes one struct of the host's int64 `words`.
+
+    `launch` would take a tuple of them, but looks at each, which is slow for hundreds.
+    """
+    what = Launch(kernel, 1, threads, 0, (*range(len(arguments) + 1), len(arguments) + len(words)))
+
+    def bind(own: np.ndarray) -> Enqueue:
+        return lambda stream: runtime().bind_launch(what, np.concatenate([own, words]))(stream)
+
+    _submit(Step(bind, arguments, what))
+
+
 def gemm(
     a: Array, b: Array, out: Array, form: str = "NN", alpha: float = 1, beta: float = 0
 ) -> None:

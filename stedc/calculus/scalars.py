@@ -28,6 +28,8 @@ class Scalar:
     domain = Domain.ANY
     may_couple = False  # whether one value may depend on other eigenvalues
     by_index = False  # whether a value depends on its eigenvalue's index alone
+    # Whether f takes each eigenvalue alone, and is finite between any two at which it is finite.
+    is_finite_between = False
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
         raise NotImplementedError
@@ -40,6 +42,7 @@ class Scalar:
 @dataclass(frozen=True)
 class Sqrt(Scalar):
     name, domain = "sqrt", Domain.NOT_NEGATIVE
+    is_finite_between = True
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
         return algebra.xp.sqrt(x)
@@ -52,6 +55,7 @@ class Sqrt(Scalar):
 @dataclass(frozen=True)
 class Log(Scalar):
     name, domain = "log", Domain.POSITIVE
+    is_finite_between = True
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
         return algebra.xp.log(x)
@@ -66,6 +70,7 @@ class Log(Scalar):
 @dataclass(frozen=True)
 class Exp(Scalar):
     name = "exp"
+    is_finite_between = True
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
         return algebra.xp.exp(x)
@@ -88,6 +93,11 @@ class Power(Scalar):
         if self.p < 0:
             return Domain.POSITIVE
         return Domain.ANY if self.p % 1 == 0 else Domain.NOT_NEGATIVE
+
+    @property
+    def is_finite_between(self) -> bool:  # type: ignore[override]
+        """An inverse has a pole between a negative and a positive eigenvalue."""
+        return self.p >= 0 or self.p % 1 != 0
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
         return x**self.p
@@ -113,6 +123,7 @@ class Clip(Scalar):
     low: float
     high: float
     name = "clip"
+    is_finite_between = True
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
         return algebra.xp.clip(x, self.low, self.high)

@@ -1,12 +1,14 @@
 """One solver or matrix function on a list of problems of mixed sizes."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from stedc.interop import dispatch, dlpack
+from stedc.interop.alike import Alike, Form, form_readers
 from stedc.interop.libraries import is_tensor
+from stedc.interop.padded import PaddedStack, may_pad, padded_stacks
 from stedc.interop.stacks import Stack, stacked
 from stedc.operation import Bound
 
@@ -23,41 +25,69 @@ def for_each(function: Callable[..., Any], arrays: Iterable[Any], **options: Any
     An error names the position of an array that causes it.
     """
     call = partial(function, *([options.pop("f")] if "f" in options else []), **options)
-    settle, found, bounds = getattr(call.func, "settle", None), {}, dict[int, Bound]()
-    for position, given in enumerate(arrays):
-        several = isinstance(given, tuple) and given and not isinstance(given[0], list | tuple)
-        member = given if several else (given,)
-        with _naming(position):
-            if settle is None or dlpack.is_among(member):
-                found[position] = call(*member)
-            else:
-                bounds[position] = settle(*call.args, *member, **call.keywords)
+    found: dict[int, Any] = {}
+    bounds, paddable = _settled(call, arrays, found)
+    padded, rest = padded_stacks(paddable) if paddable else ([], [])
+    if rest:
+        bounds = dict(sorted([*bounds.items(), *(x for alike in rest for x in alike.bounds())]))
     stacks = stacked(bounds)
-    with _side_by_side(stacks) as run:
+    with _side_by_side([*stacks, *padded]) as run:
         solved = [run(_solve_without_waiting, stack) for stack in stacks]
-    for stack, results in zip(stacks, solved, strict=True):
+        solved += [_solve_without_waiting(stack) for stack in padded]
+    every: list[Stack | PaddedStack] = [*stacks, *padded]
+    pairs = list(zip(every, solved, strict=True))
+    members = [x for stack, results in pairs for x in stack.split(results)]  # while the GPU works
+    for stack, results in pairs:
         if _checks_later(stack) and results.info.any():
             _blame(stack)
             stack.call.check(results)
-        for (position, bound), own in zip(stack.members.items(), stack.split(results), strict=True):
-            found[position] = bound.finish(own) if bound.finish else own
+    for position, own, finish in members:
+        found[position] = finish(own) if finish else own
     return [found[position] for position in range(len(found))]
 
 
-def _checks_later(stack: Stack) -> bool:
+def _settled(
+    call: partial, arrays: Iterable[Any], found: dict[int, Any]
+) -> tuple[dict[int, Bound], list[Alike]]:
+    """The calls that may be stacked, and those that may be padded. Any other is made at once."""
+    settle, readers = getattr(call.func, "settle", None), form_readers()
+    bounds, paddable = dict[int, Bound](), dict[Any, Alike]()
+    for position, given in enumerate(arrays):
+        form = (read := readers.get(type(given))) and read(given)
+        if form and (alike := paddable.get(form)):
+            alike.positions.append(position)
+            alike.arrays.append(given)
+            continue
+        several = isinstance(given, tuple) and given and not isinstance(given[0], list | tuple)
+        member = given if several else (given,)
+        try:
+            if settle is None or (not form and dlpack.is_among(member)):
+                found[position] = call(*member)
+                continue
+            bound = settle(*call.args, *member, **call.keywords)
+        except ValueError as error:
+            raise _named(error, position) from None
+        if form and may_pad(first := Alike(Form._make(form), bound, [position], [given])):
+            paddable[form] = first
+        else:
+            bounds[position] = bound
+    return bounds, list(paddable.values())
+
+
+def _checks_later(stack: Stack | PaddedStack) -> bool:
     return stack.call.raises and all(map(dispatch.has_values, stack.like))
 
 
-def _solve_without_waiting(stack: Stack) -> Any:
+def _solve_without_waiting(stack: Stack | PaddedStack) -> Any:
     call = stack.call._replace(raises=False) if _checks_later(stack) else stack.call
     try:
-        return dispatch.solve(call, stack.joined())
+        return stack.solve(call)
     except ValueError:
         _blame(stack)
         raise
 
 
-def _side_by_side(stacks: list[Stack]) -> Any:
+def _side_by_side(stacks: list[Stack | PaddedStack]) -> Any:
     """A context that gives `run(solve, stack)`."""
     if len(stacks) > 1 and any(is_tensor(stack.like[0]) for stack in stacks):
         import stedc.interop.torch.side_streams as side_streams
@@ -66,16 +96,15 @@ def _side_by_side(stacks: list[Stack]) -> Any:
     return nullcontext(lambda solve, stack: solve(stack))
 
 
-def _blame(stack: Stack) -> None:
+def _blame(stack: Stack | PaddedStack) -> None:
     """Raise the error of the first member that fails on its own."""
     for position, (call, operands, _) in stack.members.items():
-        with _naming(position):
+        try:
             dispatch.solve(call, operands)
+        except ValueError as error:
+            raise _named(error, position) from None
 
 
-@contextmanager
-def _naming(position: int) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:  # which LinAlgError is
-        raise type(error)(f"array {position}: {error}") from None
+def _named(error: ValueError, position: int) -> ValueError:
+    """A `LinAlgError` is a `ValueError` too."""
+    return type(error)(f"array {position}: {error}")

@@ -6,7 +6,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from stedc.arrays import on_device_of
-from stedc.interop.dispatch import namespace_of
+from stedc.interop.dispatch import namespace_of, solve
 from stedc.interop.libraries import is_tensor, library_of
 from stedc.operation import Arrays, Bound, Call
 from stedc.records import Array
@@ -26,15 +26,22 @@ class Stack(NamedTuple):
         """In bytes."""
         return sum(map(_bytes, self.members.values()))
 
-    def joined(self) -> Arrays:
+    def solve(self, call: Call) -> Any:
+        return solve(call, self._joined())
+
+    def split(self, results: Any) -> list[tuple[int, Any, Any]]:
+        """Each member's position, its record, and what finishes that. Nothing is copied."""
+        finishes = [x.finish for x in self.members.values()]
+        return list(zip(self.members, self._records(results), finishes, strict=True))
+
+    def _joined(self) -> Arrays:
         if len(self.members) == 1:
             return self.like
         columns = zip(*(x.operands for x in self.members.values()), strict=True)
         pairs = zip(columns, self.call.operation.operands, strict=True)
         return [None if x[0] is None else _concatenated(x, own.rank) for x, own in pairs]
 
-    def split(self, results: Any) -> list[Any]:
-        """The record of each member. Nothing is copied."""
+    def _records(self, results: Any) -> list[Any]:
         if len(self.members) == 1:
             return [results]
         rank = self.call.operation.operands[0].rank

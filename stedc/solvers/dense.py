@@ -17,6 +17,7 @@ from stedc.operation import (
     Derivatives,
     Operand,
     Operation,
+    Padding,
     Pipeline,
     Point,
     Spec,
@@ -125,6 +126,14 @@ def _cut(whole: Any, wanted: Wanted) -> Solution:
     return Solution(w, v if wanted.vectors else None, info)
 
 
+def _padding(wanted: Wanted) -> Padding | None:
+    """A subset may shrink a matrix, which an absolute tolerance of symmetry would notice."""
+    whole = Wanted(wanted.lower, wanted.vectors, tolerance=wanted.tolerance)
+    if wanted._replace(subset=None) != whole or (wanted.subset and wanted.tolerance):
+        return None
+    return Padding(whole, wanted.lower, "pairs", wanted.subset)
+
+
 DERIVATIVES = Derivatives(
     _tangents,
     _gradients,
@@ -133,7 +142,14 @@ DERIVATIVES = Derivatives(
     cut=_cut,
 )
 DENSE = Operation(
-    "syevd", (Operand("a", 2),), Wanted, results, solve, derivatives=DERIVATIVES, shortcut=_shortcut
+    "syevd",
+    (Operand("a", 2),),
+    Wanted,
+    results,
+    solve,
+    derivatives=DERIVATIVES,
+    shortcut=_shortcut,
+    padding=_padding,
 )
 
 PAIRS = Operand("w", 1, "real"), Operand("v", 2)

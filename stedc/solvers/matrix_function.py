@@ -24,7 +24,7 @@ from stedc.constants import NOT_HERMITIAN, OUTSIDE_DOMAIN
 from stedc.kernels.calculus import large_function, small_function
 from stedc.kernels.calculus.algebra import Gradient
 from stedc.kernels.calculus.function import KINDS
-from stedc.operation import Arrays, Call, Derivatives, Operand, Operation, Point, Spec
+from stedc.operation import Arrays, Call, Derivatives, Operand, Operation, Padding, Point, Spec
 from stedc.pipeline import Wanted
 from stedc.records import Array
 from stedc.solvers import dense
@@ -134,6 +134,13 @@ def _rehearse(function: MatrixFunction, xp: Any, is_cut: bool, a: Spec, *_: Any)
     return found._replace(result=found.result._replace(dtype=dtype))
 
 
+def _padding(function: MatrixFunction) -> Padding | None:
+    """`rtol` makes a gap in the domain."""
+    if not function.f.is_finite_between or function.rtol is not None:
+        return None
+    return Padding(function, function.lower is not False, "matrix")
+
+
 def _check(results: Any, options: Any, corner: tuple[int, ...]) -> None:
     if not results.info.any():
         return
@@ -218,7 +225,9 @@ def _fused_gradients(at: Point, grads: Arrays, _: Sequence[bool]) -> Arrays:
 
 _A = Operand("a", 2)
 _GIVEN = _A, Operand("shift", 0, "own"), Operand("floor", 0, "own")
-FUNCTION = Operation("spectral", _GIVEN, MatrixFunction, _results, formula=evaluate, check=_check)
+FUNCTION = Operation(
+    "spectral", _GIVEN, MatrixFunction, _results, formula=evaluate, check=_check, padding=_padding
+)
 APPLY = replace(FUNCTION, name="spectral.apply", rehearse=_rehearse)
 
 _MAPPED = Operand("values", 1, "own"), Operand("differences", 2, "own")

@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from experiments.harness.launches import run_definite_solvers
+from experiments.harness.launches import run_definite_solvers, run_padding
 from experiments.validation import sanitize
 from stedc import pipeline
 from stedc.calculus.matrix_function import MatrixFunction
@@ -64,6 +64,7 @@ def launches(card):
             for n in 8, 20, 70, 5000:
                 a = TracedArray.new((2, n, n), dtype)
                 run_definite_solvers(a, a, stock)
+            run_padding(TracedArray.new((1, 2048, 2048), dtype), [2048, 600], True, stock)
             for n in 2, 32:
                 a, log = TracedArray.new((2, n, n), dtype), MatrixFunction(Log())
                 w, v, info = pipeline.solve_dense(a, Wanted(), stock)
