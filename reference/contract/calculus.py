@@ -13,6 +13,7 @@ from stedc.pipeline import Wanted
 from stedc.records import Array
 from stedc.reference.contract import exact
 from stedc.reference.contract.problem import Answer, Problem
+from stedc.reference.lapack import drivers as lapack
 from stedc.reference.ratios import LIMIT, widen
 from stedc.solvers.dense import DENSE, DERIVATIVES
 from stedc.stages import Stages
@@ -31,7 +32,7 @@ def judge_power(problem: Problem, ours: Answer, _: Stages) -> dict[str, float]:
     limits, shift, p = np.finfo(problem.a.dtype), np.float64(problem.shift), problem.power
     if exact.lowest_equilibrated(problem.a) < -LIMIT * limits.eps:
         return {}
-    w, v = np.linalg.eigh(widen(problem.a))
+    w, v = lapack.eigh(widen(problem.a))
     x = np.maximum(w, 0) + shift
     extremes = np.array([shift if p < 0 else x[-1], x[-1]]) ** p
     if not limits.tiny / limits.eps < extremes.min() <= extremes.max() < limits.max / len(x):
@@ -57,7 +58,7 @@ def judge_derivatives(problem: Problem, ours: Answer, stages: Stages) -> dict[st
     n, dtype, (w, v) = len(problem.a), problem.a.dtype, ours[:2]
     noise = np.random.default_rng(n).standard_normal((2, n, n))
     c = from_triangle(np, noise[0] + (1j * np.tril(noise[1], -1) if dtype.kind == "c" else 0), True)
-    x, q = np.linalg.eigh(widen(problem.a))
+    x, q = lapack.eigh(widen(problem.a))
     gaps, kernels = x[:, None] - x, native.solve if stages.device == "cuda" else None
     algebra = NUMPY._replace(fused=lambda *_: kernels)
     at = Point(algebra, Call(DENSE, Wanted()), [problem.a], Solution(w, v, 0), again=False)

@@ -6,6 +6,7 @@ import scipy.linalg
 from stedc.records import Array
 from stedc.reference.checks.judges.truth import true_spectrum
 from stedc.reference.extended import extend, rounded
+from stedc.reference.lapack import drivers as lapack
 from stedc.reference.ratios import widen
 from stedc.scaling.powers import largest_part, times_power_of_two
 
@@ -21,7 +22,7 @@ def normalized(a: Array) -> tuple[Array, int]:
 def spectrum(a: Array) -> Array:
     """Of a normalized matrix, as well as LAPACK knows it in double precision."""
     # Entries far below rounding are dropped, since their squares mislead sterf.
-    return np.linalg.eigvalsh(np.where(abs(a) < 2.0**-80, 0, a))
+    return lapack.eigvalsh(np.where(abs(a) < 2.0**-80, 0, a))
 
 
 def refined_spectrum(a: Array) -> Array:

@@ -3,13 +3,13 @@
 from functools import partial
 
 import numpy as np
-import scipy.linalg
 
 from stedc.records import Array
 from stedc.reference.checks.judges.errors import worst
 from stedc.reference.contract import exact
 from stedc.reference.contract.bounds import Measure
 from stedc.reference.contract.problem import Answer, Problem, default_answers
+from stedc.reference.lapack import drivers as lapack
 from stedc.reference.ratios import widen
 
 REACH = {4: 2.0**-50, 8: 2.0**-150}  # beside the largest eigenvalue, by the bytes of a real
@@ -85,11 +85,11 @@ def _true_pairs(a: Array, eps: float) -> tuple[Array, Array] | None:
     if not sizes.min() < SMALL * sizes.max():
         return None
     if sizes.min() * eps > sizes.max() * float(np.finfo(float).eps):
-        return np.linalg.eigh(a)
+        return lapack.eigh(a)
     return exact.graded_pairs(a) if a[0].nbytes // 8 <= JACOBI_UP_TO else None
 
 
 def _by_sorted_ql(problem: Problem) -> Answer:
     rows = np.argsort(-problem.a.diagonal().real, kind="stable")
-    w = scipy.linalg.eigvalsh(problem.a[np.ix_(rows, rows)], driver="evd")
+    w = lapack.scipy_eigvalsh(problem.a[np.ix_(rows, rows)], driver="evd")
     return Answer(w[problem.columns], None, 0)

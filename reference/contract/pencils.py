@@ -12,6 +12,7 @@ from stedc.reference.checks.judges.errors import worst
 from stedc.reference.contract import exact
 from stedc.reference.contract.bounds import Measure
 from stedc.reference.contract.problem import Answer, Problem
+from stedc.reference.lapack import drivers as lapack
 from stedc.reference.ratios import LIMIT, norm, widen
 from stedc.small import QL_UP_TO
 
@@ -39,7 +40,7 @@ def standard_form(problem: Problem) -> StandardForm | None:
     outer = norm(inverse / s[:, None]) if problem.type == 2 else norm((u * s).T)
     if not np.isfinite(c).all():
         return None
-    return StandardForm(c / 2 + c.conj().T / 2, float(outer), np.linalg.eigvalsh(h))
+    return StandardForm(c / 2 + c.conj().T / 2, float(outer), lapack.eigvalsh(h))
 
 
 def measures_of(problem: Problem, form: StandardForm | None, ordinary: bool) -> dict[str, Measure]:
@@ -89,7 +90,7 @@ def _is_graded(problem: Problem, c: Array, ordinary: bool) -> bool:
     ):
         return False
     h, eps = exact.equilibrated(c)[0], float(np.finfo(problem.a.dtype).eps)
-    return bool(abs(h).max() < ROUGHLY and abs(np.linalg.eigvalsh(h)).min() > eps**0.5)
+    return bool(abs(h).max() < ROUGHLY and abs(lapack.eigvalsh(h)).min() > eps**0.5)
 
 
 def _underflow_errors(problem: Problem, answer: Answer) -> Array:

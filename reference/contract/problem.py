@@ -9,6 +9,7 @@ from stedc import drivers, spectral
 from stedc.arrays import move
 from stedc.constants import OUTSIDE_DOMAIN
 from stedc.records import Array, Subset
+from stedc.reference.lapack import drivers as lapack
 from stedc.stages import Stages
 
 PERTURBATIONS = 16  # of an input, where either side can be lucky
@@ -123,7 +124,7 @@ def solve_with_lapack(problem: Problem) -> Answer | None:
             found = scipy.linalg.eigh_tridiagonal(d, e, values_only, lapack_driver="stevd")
         else:
             options = {"lower": problem.lower, "eigvals_only": values_only, "type": problem.type}
-            found = scipy.linalg.eigh(a, b, driver="evd" if b is None else "gvd", **options)
+            found = lapack.scipy_eigh(a, b, driver="evd" if b is None else "gvd", **options)
     except np.linalg.LinAlgError:
         return None
     w, v = (found, None) if values_only else found
@@ -141,7 +142,7 @@ def default_answers(problem: Problem) -> list[Answer]:
     def solve(driver: str, values_only: bool) -> Answer:
         options = {"lower": problem.lower, "driver": driver, "eigvals_only": values_only}
         try:
-            found = scipy.linalg.eigh(problem.a, **options)
+            found = lapack.scipy_eigh(problem.a, **options)
         except np.linalg.LinAlgError:  # as evr raises for some tight clusters
             return Answer(np.nan * problem.a.real[0, problem.columns], None, 0)
         return Answer((found if values_only else found[0])[problem.columns], None, 0)

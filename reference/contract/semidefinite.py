@@ -3,13 +3,13 @@
 from math import inf
 
 import numpy as np
-import scipy.linalg
 
 from stedc.constants import MASSLESS, OVERFLOWED, SIGMA_TOO_HIGH
 from stedc.definite.canonical import usable_rcond
 from stedc.records import Array
 from stedc.reference.contract import exact
 from stedc.reference.contract.problem import PERTURBATIONS, Answer, Problem, nudged, solve
+from stedc.reference.lapack import drivers as lapack
 from stedc.reference.ratios import LIMIT, widen
 from stedc.stages import Stages
 
@@ -46,8 +46,8 @@ def _inverse_errors(problem: Problem, ours: Answer) -> tuple[float, float] | Non
     assert problem.b is not None
     shifted, dtype, sigma = _shifted(problem), problem.a.dtype, np.longdouble(problem.sigma)
     try:
-        theirs = scipy.linalg.eigh(problem.b, shifted.astype(dtype), lower=problem.lower)[0]
-        v = scipy.linalg.eigh(widen(problem.b), shifted.astype(widen(problem.a).dtype))[1]
+        theirs = lapack.scipy_eigh(problem.b, shifted.astype(dtype), lower=problem.lower)[0]
+        v = lapack.scipy_eigh(widen(problem.b), shifted.astype(widen(problem.a).dtype))[1]
     except (np.linalg.LinAlgError, ValueError):
         return None
     v = v.astype(shifted.dtype)
@@ -68,7 +68,7 @@ def judge_rcond(problem: Problem, ours: Answer, _: Stages) -> dict[str, float]:
     assert problem.rcond is not None
     (a, of_a), (b, of_b) = exact.normalized(problem.a), exact.normalized(problem.b)
     n = len(a)
-    threshold, (masses, q) = usable_rcond(problem.rcond, n, problem.a.dtype), np.linalg.eigh(b)
+    threshold, (masses, q) = usable_rcond(problem.rcond, n, problem.a.dtype), lapack.eigh(b)
     shares = masses / (masses[-1] or 1)
     if ours.info == MASSLESS:
         weak = q[:, shares <= UNSURE * threshold]

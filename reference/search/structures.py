@@ -12,6 +12,7 @@ import numpy as np
 
 from stedc.records import Array
 from stedc.reference.gallery import NAMES, matrix
+from stedc.reference.lapack import drivers as lapack
 
 Operand = Callable[[int], Array]
 
@@ -221,7 +222,7 @@ def shifted(part: Part, a: Operand) -> Array:
 def definite(part: Part, a: Operand) -> Array:
     """Shifted to a condition of anything from 2 to just beyond 1 / eps."""
     x = _tamed(a(part.n))
-    w = np.linalg.eigvalsh(x)
+    w = lapack.eigvalsh(x)
     margin = (abs(w).max() or 1) * 10 ** -(1.1 * part.digits * part.strength**2)
     return x + (margin - w[0]) * np.eye(part.n)
 

@@ -2,7 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable
+from importlib import import_module
 from threading import Lock
+
+from stedc.gpu import runtime
+
+_MODULES = {  # each has an `override`, which returns what undoes it
+    "cupy": "cupy_linalg",
+    "numpy": "numpy_linalg",
+    "scipy": "scipy_linalg",
+    "torch": "torch.aten",
+}
 
 _lock = Lock()
 _holders: Counter[str] = Counter()
@@ -30,11 +40,12 @@ class Patch:
 def patch(library: str) -> Patch:
     """From now on, in every thread, `library`'s `linalg.eigh` and `eigvalsh` run here on the GPU.
 
-    `library` is "torch" or "cupy". Use the result in a `with` statement to undo the patch at its
-    end. Patches nest: the library is restored when the last one is undone.
+    `library` is "torch", "cupy", "numpy" or "scipy". The last two keep the calls that are too small
+    to gain, and those that fail or do not fit on the GPU. Use the result in a `with` statement to
+    undo the patch at its end. Patches nest: the library is restored when the last one is undone.
     """
-    if library not in ("torch", "cupy"):
-        raise ValueError(f'library must be "torch" or "cupy", got {library!r}')
+    if library not in _MODULES:
+        raise ValueError(f'library must be "torch", "cupy", "numpy" or "scipy", got {library!r}')
     with _lock:
         if not _holders[library]:
             _restorers[library] = _install(library)
@@ -44,10 +55,7 @@ def patch(library: str) -> Patch:
 
 def _install(library: str) -> Callable[[], None]:
     """Returns what undoes it."""
-    if library == "torch":
-        from stedc.interop.torch.aten import override
-
-        return override("CUDA")
-    from stedc.interop.cupy_linalg import override as override_cupy
-
-    return override_cupy()
+    if library in ("numpy", "scipy"):  # or only a large call would show that there is no GPU
+        runtime().require_device()
+    override = import_module(f"stedc.interop.{_MODULES[library]}").override
+    return override("CUDA") if library == "torch" else override()

@@ -8,6 +8,8 @@ from itertools import islice
 from math import inf
 from typing import Any, NamedTuple
 
+import scipy.linalg
+
 import stedc
 from experiments.harness.accuracy import require_accurate
 from experiments.harness.wall import timed
@@ -24,7 +26,8 @@ class Limit(NamedTuple):
 class Row(NamedTuple):
     """A problem of that shape or, for a kind that is a list, one problem of each of the `orders`.
 
-    With the `way` "plan" a `Plan` makes the call, and with "patch" the patched library's `eigh`.
+    With the `way` "plan" a `Plan` makes the call. With "patch" the patched `eigh` of the kind's
+    library does, and with "scipy patch" SciPy's.
     """
 
     work: str
@@ -66,7 +69,8 @@ def measure(row: Row, peers: str, budget_s: float) -> Times:
     whole = row.make(row.shape)
     members = [row.make(row.shape._replace(batch=1, n=n)) for n in row.orders] or [whole]
     arrays = [[converted(kind.library, x, device) for x in own.arrays] for own in members]
-    with stedc.patch(kind.library) if row.way == "patch" else nullcontext():
+    patched = {"patch": kind.library, "scipy patch": "scipy"}.get(row.way)
+    with stedc.patch(patched) if patched else nullcontext():
         ours, results = clock(_our_call(row, whole, arrays))
     for problem, found in zip(members, results if kind.listed else [results], strict=True):
         _check(row, problem, restored(found, device))
@@ -89,6 +93,8 @@ def _our_call(row: Row, problem: Problem, arrays: list[list[Array]]) -> Callable
         return partial(stedc.Plan.of(function, *arrays[0]).allocate(*arrays[0]), *arrays[0])
     if row.way == "patch":
         return partial(linalg_of(kind.library).eigh, *arrays[0])
+    if row.way == "scipy patch":
+        return partial(scipy.linalg.eigh, *arrays[0])
     return bound(kind, partial(function, **options), arrays[0])
 
 

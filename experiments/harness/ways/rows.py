@@ -86,7 +86,8 @@ WORKS = (
     *(_function(name, tuple(KINDS)) for name in ("sqrt", "exp", "power", "clip")),
     *(_function(name, (*_FORWARD, "torch backward")) for name in ("projector", "apply")),
     _SYEVD._replace(name="Plan", kinds=("cupy", "torch"), way="plan"),
-    _EIGH._replace(name="patched eigh", kinds=("cupy", "torch"), way="patch"),
+    _EIGH._replace(name="patched eigh", kinds=_EAGER, way="patch"),
+    Work("patched scipy's eigh", partial(problems.dense, stedc.eigh), ["numpy"], way="scipy patch"),
 )
 
 

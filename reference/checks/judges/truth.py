@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from stedc.arrays import move, namespace
+from stedc.interop.host_calls import unpatched
 from stedc.records import Array
 from stedc.reference.extended import Extended, Pair, adjoint, difference, each, rounded
 from stedc.scaling.powers import largest_part, times_power_of_two
@@ -76,6 +77,7 @@ def _refined(a: Extended) -> Extended:
     return Pair(w, _by_library(small, vectors=False)[0] - closed)
 
 
+@unpatched()
 def _by_library(a: Array, vectors: bool) -> tuple[Array, Array]:
     """By LAPACK or by cuSOLVER, a matrix at a time: CuPy would give a batch to Jacobi's method."""
     xp = namespace(a)
