@@ -16,23 +16,22 @@ _HOST_BOUND_UP_TO = 128  # the order beyond which the GPU's work hides that
 def neighbours(counts: dict[int, int], itemsize: int, most_bytes: int) -> Iterator[list[int]]:
     """Runs of falling orders, given how many matrices each order has.
 
-    A run ends where padding all smaller matrices would cost well over one more call. An order that
-    QL solves stays among those, since only QL keeps the tiny components of eigenvectors.
+    A run ends where padding the smaller matrices that it could still take would cost well over one
+    more call. An order that QL solves stays among those, since only QL keeps the tiny components
+    of eigenvectors.
     """
-    run, held, left = list[int](), 0, sum(counts.values())
-    for n in sorted(counts, reverse=True):
-        if run:
-            top = run[0]
-            is_near = top <= MOST_GROWTH * n and (top <= QL_UP_TO or n > QL_UP_TO)
+    falling = sorted(counts, reverse=True)
+    while falling:
+        top, length = falling[0], 1
+        near = [n for n in falling if top <= MOST_GROWTH * n and (top <= QL_UP_TO or n > QL_UP_TO)]
+        held, total, work = counts[top], sum([counts[n] for n in near]), _work(top, itemsize)
+        for n in near[1:]:
             fits = (held + counts[n]) * top**2 * itemsize <= most_bytes
-            waste = left * (_work(top, itemsize) - _work(n, itemsize))
-            if not (is_near and fits and waste <= 2 * _latency(n)):
-                yield run
-                run, held = [], 0
-        run.append(n)
-        held, left = held + counts[n], left - counts[n]
-    if run:
-        yield run
+            if not fits or (total - held) * (work - _work(n, itemsize)) > 2 * _latency(n):
+                break
+            held, length = held + counts[n], length + 1
+        yield falling[:length]
+        falling = falling[length:]
 
 
 def is_worth_padding(run: list[int], arrays: int) -> bool:
