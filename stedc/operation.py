@@ -80,14 +80,15 @@ class Padding(NamedTuple):
     Attributes:
         options: those of the padded call.
         lower: whether the solver reads the lower triangle.
-        gives: "pairs" if the results are a `Solution`. "matrix" if the first is a function of the
-            matrix that is finite on the whole range of its spectrum, and each other is one number.
+        gives: "pairs" or "values" if the results are a `Solution`, with or without vectors.
+            "matrix" if the first is a function of the matrix that is finite on the whole range of
+            its spectrum, and each other is one number.
         subset: the pairs that are kept of the padded call's, which finds all.
     """
 
     options: Any
     lower: bool
-    gives: Literal["pairs", "matrix"]
+    gives: Literal["pairs", "values", "matrix"]
     subset: Subset | None = None
 
 

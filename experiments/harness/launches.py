@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from stedc import pipeline
+from stedc.arrays import real_dtype
 from stedc.gpu import runtime
 from stedc.gpu.operations import Kernel, Launch
 from stedc.kernels.launch import queue
@@ -34,11 +35,23 @@ def run_definite_solvers(a: Array, b: Array, stages: Stages) -> Solution:
 
 def run_padding(a: Array, orders: list[int], lower: bool, stages: Stages) -> None:
     """Pad leading blocks of the first matrix of a, and cut the results in both ways."""
-    address = 0 if isinstance(a, TracedArray) else runtime().address(a)
-    table = np.array([(address, a.shape[1], 1, n) for n in orders], np.int64)
-    padded, arranged = batch.pad(table, a.dtype, lower, (0, 1), with_zeros=True)
-    batch.cut_pairs(pipeline.solve_dense(padded, Wanted(lower), stages), a.dtype, arranged)
-    batch.cut_matrices(*batch.pad(table, a.dtype, lower, None, with_zeros=False))
+
+    def address(x: Array) -> int:
+        return 0 if isinstance(x, TracedArray) else runtime().address(x)
+
+    n = a.shape[1]
+    results = [(queue.empty(x, real_dtype(a.dtype)), queue.empty((x, x), a.dtype)) for x in orders]
+    pairs = zip(orders, results, strict=True)
+    table = np.array([(address(a), n, 1, x, *map(address, own)) for x, own in pairs], np.int64)
+    members = queue.empty(table.shape, np.int64)
+    batch.write_members(table, address(members))
+    options = batch.Batch(n, a.dtype.name, lower, (0, 1), with_zeros=True)
+    padded, *arranged = batch.pad(members, options)
+    w, v, info = pipeline.solve_dense(padded, Wanted(lower), stages)
+    batch.cut(members, *arranged, w, v, info, options)
+    options = options._replace(subset=None, with_zeros=False)
+    padded, *arranged = batch.pad(members, options)
+    batch.cut(members, *arranged, None, padded, info, options)
 
 
 def kernels_of(function: Callable[..., object], *arguments: object) -> list[Kernel]:

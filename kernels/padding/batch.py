@@ -15,86 +15,83 @@ from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
 from stedc.kernels.shapes import Padding, Passes
 from stedc.records import Array, Subset
-from stedc.status import Solution
 
 PAD, CUT = "padding/pad.cu", "padding/cut.cu"
 
 
-class Arranged(NamedTuple):
-    """What it takes to undo the padding."""
-
-    members: Array  # the table on the device, as structs `Member`
-    lower: bool
-    subset: Subset | None
+class Padded(NamedTuple):
+    a: Array  # (batch, order, order)
     places: Array  # (batch, order): the padded row that holds each row of a matrix
     exponent: Array | None  # (batch,): the power of two by which a matrix has shrunk
-    values: int  # how many eigenvalues the packed results have
-    entries: int  # and how many entries their matrices have
-
-    @property
-    def kept(self) -> tuple[int, int]:
-        """The first wanted pair, and how many are wanted, where 0 stands for all."""
-        return (self.subset[0], self.subset[1] + 1 - self.subset[0]) if self.subset else (0, 0)
 
 
-def pad(
-    matrices: np.ndarray, dtype: np.dtype, lower: bool, subset: Subset | None, with_zeros: bool
-) -> tuple[Array, Arranged]:
-    """`matrices` (batch, 4) is on the host, with each one's address, two strides and order.
+class Cut(NamedTuple):
+    info: Array
 
-    For a subset, all pairs are found. So a huge matrix shrinks, lest an unwanted one overflow.
-    """
-    batch, orders = len(matrices), matrices[:, 3]
-    order = int(orders.max())
-    table = np.zeros((batch + 1, Padding.MEMBER_WORDS), np.int64)
-    table[:-1, :4] = matrices
-    table[1:, 4] = subset[1] + 1 - subset[0] if subset else orders
-    table[1:, 5] = table[1:, 4] * orders
-    np.cumsum(table[:, 4:], axis=0, out=table[:, 4:])
-    members = _uploaded(table[:-1].ravel())
 
+class Batch(NamedTuple):
+    """The options of both steps. For a subset, the solve between them finds all pairs."""
+
+    order: int
+    dtype: str
+    lower: bool
+    subset: Subset | None
+    with_zeros: bool
+
+
+def write_members(table: np.ndarray, address: int) -> None:
+    """Copy the host's table of the structs `Member`, as int64, to that address on the device."""
+    kernel, step = Kernel(PAD, "write_table", (Passes.THREADS,)), Padding.TABLE_WORDS
+    words = np.zeros(step * ceil_div(table.size, step), np.int64)
+    words[: table.size] = table.ravel()
+    for start in range(0, table.size, step):
+        arguments: list = [address + start * words.itemsize, min(step, table.size - start)]
+        queue.launch_with_words(kernel, Passes.THREADS, arguments, words[start : start + step])
+
+
+def pad(members: Array, options: Batch) -> Padded:
+    """A huge matrix shrinks for a subset, lest an eigenvalue that is not wanted overflow."""
+    batch, order, dtype = len(members), options.order, np.dtype(options.dtype)
     rows, places = (queue.empty((batch, order), np.int32) for _ in range(2))
-    filler = None if with_zeros else queue.empty(batch, real_dtype(dtype))
-    exponent = queue.empty(batch, np.int32) if subset else None
+    filler = None if options.with_zeros else queue.empty(batch, real_dtype(dtype))
+    exponent = queue.empty(batch, np.int32) if options.subset else None
     shared = (order + Padding.THREADS // 32) * real_dtype(dtype).itemsize
-    arguments: tuple = members, order, lower, rows, places, filler, exponent
+    arguments: tuple = members, order, options.lower, rows, places, filler, exponent
     kernel = Kernel(PAD, "arrange_rows", (dtype,))
     queue.launch(kernel, batch, _threads(4 * order), *arguments, shared=shared)
-    padded = queue.empty((batch, order, order), dtype)
-    arguments = members, batch * order, order, rows, filler, exponent, padded
+    a = queue.empty((batch, order, order), dtype)
+    arguments = members, batch * order, order, rows, filler, exponent, a
     blocks = ceil_div(batch * order, Passes.WARPS)
     queue.launch(Kernel(PAD, "gather_padded", (dtype,)), blocks, Passes.THREADS, *arguments)
-    return padded, Arranged(members, lower, subset, places, exponent, *table[-1, 4:].tolist())
+    return Padded(a, places, exponent)
 
 
-def cut_pairs(whole: Solution, dtype: np.dtype, arranged: Arranged) -> Solution:
-    """The packed eigenvalues and eigenvectors, each with one axis. `info` changes in place."""
-    (w, v, info), (batch, order) = whole, whole.w.shape
-    values, columns = queue.empty(arranged.values, w.dtype), queue.empty(w.shape, np.int32)
-    given = arranged.members, order, arranged.lower, *arranged.kept, w, v, arranged.exponent
-    kernel = Kernel(CUT, "choose_pairs", (dtype,))
-    queue.launch(kernel, batch, _threads(order), *given, info, columns, values, shared=4 * order)
-    return Solution(values, None if v is None else cut_matrices(v, arranged, columns, info), info)
-
-
-def cut_matrices(x: Array, arranged: Arranged, columns: Array = None, info: Array = None) -> Array:
-    """The packed results, with one axis, of a padded result x (batch, order, order)."""
-    (batch, order, _), packed = x.shape, queue.empty(arranged.entries, x.dtype)
-    sizes = batch * order, order, arranged.kept[1]
-    arguments = arranged.members, *sizes, strided(x), arranged.places, columns, info, packed
-    blocks = ceil_div(batch * order, Passes.WARPS)
-    queue.launch(Kernel(CUT, "scatter_padded", (x.dtype,)), blocks, Passes.THREADS, *arguments)
-    return packed
-
-
-def _uploaded(words: np.ndarray) -> Array:
-    table, step = queue.empty(len(words), np.int64), Padding.TABLE_WORDS
-    kernel = Kernel(PAD, "write_table", (Passes.THREADS,))
-    for start in range(0, len(words), step):
-        own, part = words[start : start + step], np.zeros(step, np.int64)
-        part[: len(own)] = own
-        queue.launch_with_words(kernel, Passes.THREADS, [table[start:], len(own)], part)
-    return table
+def cut(
+    members: Array,
+    places: Array,
+    exponent: Array,
+    w: Array,
+    x: Array,
+    solved: Array,
+    options: Batch,
+) -> Cut:
+    """Fill the members' results from the padded eigenpairs (w, x) or, without w, the matrices x."""
+    batch, order, dtype = len(members), options.order, np.dtype(options.dtype)
+    first, last = options.subset or (0, -1)
+    info, columns, count = queue.empty(batch, np.int32), None, last + 1 - first
+    if w is not None:
+        columns, kernel = (
+            queue.empty((batch, order), np.int32),
+            Kernel(CUT, "choose_pairs", (dtype,)),
+        )
+        arguments: tuple = members, order, options.lower, first, count, w, x, exponent, solved
+        queue.launch(kernel, batch, _threads(order), *arguments, info, columns, shared=4 * order)
+    if x is not None:
+        statuses = (solved, info) if w is None else (info, None)
+        arguments = members, batch * order, order, count, strided(x), places, columns, *statuses
+        blocks = ceil_div(batch * order, Passes.WARPS)
+        queue.launch(Kernel(CUT, "scatter_padded", (dtype,)), blocks, Passes.THREADS, *arguments)
+    return Cut(info)
 
 
 def _threads(wanted: int) -> int:

@@ -1,4 +1,4 @@
-// Cuts each matrix's results out of those of a padded batch, and packs them one after another.
+// Cuts each matrix's results out of those of a padded batch, to where the table of members says.
 #include "common/views.cuh"
 #include "padding/members.cuh"
 #include "scaling/orient.cuh"
@@ -9,19 +9,19 @@
 // No stage mixes rows that have no coupling. So each row of padding gives an eigenvalue of exactly
 // 0, whose vector lies in the padding, and a matrix for which that is not so fails. Without
 // vectors, one zero is as good as another. The `count` pairs from `first` on are kept, or all if
-// `count` is 0. Their eigenvalues go to `values`, and their indices in the batch to `columns`.
+// `count` is 0. Their indices go to `columns`, and the matrix's final status to `info`.
 template <class T>
 __global__ void __launch_bounds__(shapes::Padding::THREADS)
     choose_pairs(const Member<T>* members, int padded, int lower, int first, int count,
-                 const RealOf<T>* w, const T* v, const int* exponent, int* info, int* columns,
-                 RealOf<T>* values) {
+                 const RealOf<T>* w, const T* v, const int* exponent, const int* solved, int* info,
+                 int* columns) {
   using Real = RealOf<T>;
   const Offset matrix = blockIdx.x;
   const int n = members[matrix].order, spare = padded - n, kept = count ? count : n;
-  const int status = info[matrix];
+  const int status = solved[matrix];
   int* const may_be_padding = dynamic_shared<int>(padded);
   w += matrix * padded;
-  values += members[matrix].first_value;
+  Real* const values = members[matrix].values;
 
   for (int j = threadIdx.x; j < padded; j += blockDim.x) {
     const bool is_zero = magnitude(w[j]) == 0;
@@ -51,26 +51,29 @@ __global__ void __launch_bounds__(shapes::Padding::THREADS)
   }
   is_mixed = __syncthreads_or(is_mixed);
   overflows = __syncthreads_or(overflows);
-  if (status == SOLVED && !is_mixed && !overflows) return;
+  const int own = is_mixed ? NO_CONVERGENCE : overflows ? OVERFLOWED : SOLVED;
+  if (threadIdx.x == 0) info[matrix] = status == SOLVED ? own : status;
+  if (status == SOLVED && own == SOLVED) return;
   for (int j = threadIdx.x; j < kept; j += blockDim.x) values[j] = not_a_number<Real>();
-  if (status == SOLVED && threadIdx.x == 0) info[matrix] = is_mixed ? NO_CONVERGENCE : OVERFLOWED;
 }
 
 // A warp fills one row of a result. With `columns` it takes those eigenvectors, and orients them
 // by the matrix's own first row. Without, the columns go back to their places as the rows do.
+// A matrix that has failed is NaN. Its status is passed on to `passed_on`, unless that is null.
 template <class T>
 __global__ void __launch_bounds__(shapes::Passes::THREADS)
     scatter_padded(const Member<T>* members, Offset total_rows, int padded, int count,
                    Strided<T> from, const int* places, const int* columns, const int* info,
-                   T* __restrict__ to) {
+                   int* passed_on) {
   const Offset row = Offset(blockIdx.x) * shapes::Passes::WARPS + warp_index();
   if (row >= total_rows) return;
   const Offset matrix = row / padded;
   const int i = row % padded, n = members[matrix].order, kept = count ? count : n;
   if (i >= n) return;
   places += matrix * padded;
-  to += members[matrix].first_entry + Offset(i) * kept;
-  const bool has_failed = columns && info[matrix] != SOLVED;
+  T* const __restrict__ to = members[matrix].entries + Offset(i) * kept;
+  const bool has_failed = info[matrix] != SOLVED;
+  if (passed_on && i == 0 && lane_index() == 0) passed_on[matrix] = info[matrix];
   for (int j = lane_index(); j < kept; j += 32) {
     if (has_failed) {
       to[j] = not_a_number<T>();

@@ -6,7 +6,8 @@ template <class T>
 struct Member {
   const T* data;
   Offset row_stride, column_stride, order;
-  Offset first_value, first_entry;  // among the packed eigenvalues, and the packed matrices
+  RealOf<T>* values;  // for its eigenvalues
+  T* entries;         // for its eigenvectors or its function, by rows
 
   INLINE T operator()(int row, int column) const {
     return data[row * row_stride + column * column_stride];

@@ -131,7 +131,7 @@ def _padding(wanted: Wanted) -> Padding | None:
     whole = Wanted(wanted.lower, wanted.vectors, tolerance=wanted.tolerance)
     if wanted._replace(subset=None) != whole or (wanted.subset and wanted.tolerance):
         return None
-    return Padding(whole, wanted.lower, "pairs", wanted.subset)
+    return Padding(whole, wanted.lower, "pairs" if wanted.vectors else "values", wanted.subset)
 
 
 DERIVATIVES = Derivatives(

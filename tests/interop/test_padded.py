@@ -17,7 +17,6 @@ from stedc.reference.search import cases
 from stedc.reference.search.routes import routes_of
 from stedc.scaling.scale import scale
 from stedc.scaling.sort import sort_rows
-from stedc.status import Solution
 from tests.support.checks import DTYPES, assert_contract, assert_subset, host, is_stand_in
 from tests.support.pencils import gaussian
 
@@ -44,6 +43,26 @@ def covariance(n, dtype, weakest):
     return ((a + a.conj().T) / 2).astype(dtype)
 
 
+class Members:
+    """Matrices on the device with room for their results, for the launchers."""
+
+    def __init__(self, given, lower=True, subset=None, with_zeros=True):
+        dtype, address = given[0].dtype, runtime().address
+        self.options = batch.Batch(max(map(len, given)), dtype.name, lower, subset, with_zeros)
+        self.inputs, self.w, self.x, table = [move(a.copy(), "cuda") for a in given], [], [], []
+        for a in self.inputs:
+            k = subset[1] + 1 - subset[0] if subset else len(a)
+            self.w.append(runtime().empty(k, dtype.char.lower()))
+            self.x.append(runtime().empty((len(a), k), dtype))
+            table.append((address(a), len(a), 1, len(a), address(self.w[-1]), address(self.x[-1])))
+        self.table = move(np.array(table), "cuda")
+        self.padded, *self.arranged = batch.pad(self.table, self.options)
+
+    def cut(self, w, x, info):
+        found = batch.cut(self.table, *self.arranged, w, x, info, self.options)
+        return list(map(host, self.w)), list(map(host, self.x)), host(found.info)
+
+
 def one_triangle(a, lower):
     read = np.tri(a.shape[-1], dtype=bool)
     return np.where(read if lower else read.T, a, np.nan)
@@ -56,17 +75,17 @@ def test_the_kernels_sort_and_pad_as_numpy_would(cuda, either_order, dtype, lowe
         matrix("gaussian", 20, dtype=dtype)
     ]
     given[4][3, 5] = given[4][5, 3] = given[4][0, -1] = given[4][-1, 0] = 0
-    arrays = [move(x, cuda) for x in given]
-    table = np.array([(runtime().address(x), len(x), 1, len(x)) for x in arrays])
-    found, arranged = batch.pad(table, np.dtype(dtype), lower, None, with_zeros=False)
+    members = Members(given, lower, with_zeros=False)
     turn = slice(None, None, 1 if lower else -1)
-    for a, x in zip(given, host(found), strict=True):
+    for a, x in zip(given, host(members.padded), strict=True):
         (rows,) = sort_rows(scale(a[None, turn, turn], True).a).rows
         expected = np.eye(40, dtype=dtype) * a.diagonal().real.max()
         expected[: len(a), : len(a)] = a[turn, turn][np.ix_(rows, rows)]
         np.testing.assert_array_equal(x[turn, turn], expected)
-    restored = host(batch.cut_matrices(found, arranged))
-    np.testing.assert_array_equal(restored, np.concatenate(given, axis=None))
+    _, restored, info = members.cut(
+        None, members.padded, move(np.zeros(len(given), np.int32), cuda)
+    )
+    assert not info.any() and all(map(np.array_equal, restored, given))
 
 
 @pytest.mark.parametrize("lower", [True, False])
@@ -111,13 +130,12 @@ def test_a_matrix_keeps_its_own_zero_eigenvalues(padded, sizes):
 
 
 def test_pairs_that_mix_with_the_padding_fail(cuda):
-    a = move(np.zeros((2, 2)), cuda)
-    table = np.array([(runtime().address(a), 2, 1, n) for n in (1, 2)])
-    _, arranged = batch.pad(table, a.dtype, True, None, with_zeros=True)
+    members = Members([np.zeros((1, 1)), np.zeros((2, 2))])
     rotated = np.array([[[0.6, 0.8], [-0.8, 0.6]]] * 2)
-    whole = Solution(*(move(x, cuda) for x in (np.zeros((2, 2)), rotated, np.zeros(2, np.int32))))
-    w, v, info = map(host, batch.cut_pairs(whole, a.dtype, arranged))
-    assert info.tolist() == [NO_CONVERGENCE, 0] and np.isnan([w[0], v[0]]).all()
+    w, v, info = members.cut(
+        *(move(x, cuda) for x in (np.zeros((2, 2)), rotated, np.zeros(2, np.int32)))
+    )
+    assert info.tolist() == [NO_CONVERGENCE, 0] and np.isnan([w[0], v[0][0]]).all()
 
 
 def test_a_subset_counts_its_own_pairs_and_only_they_may_overflow(padded):
@@ -191,14 +209,10 @@ def solve_padded(problems, stages):
     first, n = problems[0], len(problems[0].a)
     (a,) = stored(first, np.stack([x.a for x in problems]), None)
     order = min(orders.MOST_GROWTH * n, QL_UP_TO if n <= QL_UP_TO else n + 1 + 7 * n % 90)
-    arrays = [move(x, "cuda") for x in (*a, np.eye(order, dtype=a.dtype))]
-    table = np.array([(runtime().address(x), len(x), 1, len(x)) for x in arrays])
-    whole, arranged = batch.pad(table, a.dtype, first.lower, first.subset, with_zeros=True)
-    whole = stedc.syevd(whole, lower=first.lower, vectors=first.vectors, stages=stages)
-    w, v, info = map(host, batch.cut_pairs(whole, a.dtype, arranged))
-    k = len(range(n)[first.columns])
-    w, v = w[: len(a) * k].reshape(-1, k), v if v is None else v[: len(a) * n * k].reshape(-1, n, k)
-    return [Answer(w[i], v if v is None else v[i], int(info[i])) for i in range(len(a))]
+    members = Members([*a, np.eye(order, dtype=a.dtype)], first.lower, first.subset)
+    whole = stedc.syevd(members.padded, lower=first.lower, vectors=first.vectors, stages=stages)
+    w, v, info = members.cut(*whole)
+    return [Answer(w[i], v[i] if first.vectors else None, int(info[i])) for i in range(len(a))]
 
 
 @pytest.mark.exhaustive
