@@ -150,6 +150,14 @@ def test_a_subset_counts_its_own_pairs_and_only_they_may_overflow(padded):
         assert_subset(a, w, v, 1, 2)
 
 
+def test_a_window_of_values_is_each_matrixs_own(padded):
+    given = [np.diag(np.arange(n) - 1.0) for n in ORDERS]
+    found = for_each(stedc.eigh, given, subset_by_value=(-0.5, 1.5), device="cuda")
+    assert padded() == 1
+    for a, (w, v) in zip(given, found, strict=True):
+        assert w.tolist() == [0, 1][: len(a) - 1] and np.array_equal(abs(v), np.eye(len(a))[:, 1:3])
+
+
 def test_a_failure_stays_with_its_matrix(padded):
     given = [covariance(n, "float32", 1e-2) for n in ORDERS]
     given[1][2, 0], given[4][0, 3] = np.inf, 1
@@ -184,6 +192,17 @@ def test_matrix_functions_of_graded_matrices(padded, function, options, batches)
     for a, x in zip(given, found, strict=True):
         expected = function(a, **options)
         assert abs(x - expected).max() <= 1e-12 * abs(expected).max() and (x == x.conj().T).all()
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_roots_of_graded_matrices_beyond_one_kernel(padded, dtype):
+    given = [covariance(n, dtype, 1e-4) for n in (26, 70, 45, 64)]
+    found = for_each(spectral.power, given, p=-0.5, device="cuda")
+    assert padded() == 1
+    for a, x in zip(given, found, strict=True):
+        expected = spectral.power(ratios.widen(a), -0.5)
+        assert abs(x - expected).max() <= 100 * len(a) * np.finfo(dtype).eps * abs(expected).max()
 
 
 def test_a_matrix_function_fails_only_where_it_would_alone(padded):

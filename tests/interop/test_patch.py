@@ -170,7 +170,7 @@ def test_patches_nest_and_leave_cpu_tensors_to_torch(torch):
     assert not is_patched()
     with pytest.raises(RuntimeError, match="undone"), outer:
         pass
-    with pytest.raises(ValueError, match='"torch" or "cupy"'):
+    with pytest.raises(ValueError, match='"torch", "cupy", "numpy" or "scipy"'):
         stedc.patch("jax")
 
 
