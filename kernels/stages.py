@@ -6,7 +6,7 @@ from inspect import signature
 from typing import Any
 
 from stedc import stage_table
-from stedc.kernels.definite.small import solve_pencil
+from stedc.kernels.definite import fused
 from stedc.kernels.launch.batching import solve_replayed
 from stedc.kernels.launch.pausing import begin_replayed
 from stedc.kernels.small import solve
@@ -64,7 +64,8 @@ def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS
             level=tuned(level.merge_in_blocks, options=options),
             ql_up_to=solve.ql_up_to(options, tuning or H100),  # no family changes it
             as_dense=solve.as_dense,
-            pencil=solve_pencil,
+            standardize=tuned(fused.standardize),
+            recover=tuned(fused.recover),
             sturm=sturm if options == DEFAULT_OPTIONS["cuda"] else None,
             pausing=begin_replayed,
             pausing_work=(tuning or H100).pausing_work,

@@ -32,6 +32,7 @@ class Wanted(NamedTuple):
     hermitian_eps: float | None = None  # the entries' eps, to check that they are Hermitian at all
     overwrite: tuple[bool, ...] = (False, False)  # for A and B
     tails: bool = False  # whether the tiny entries at the eigenvectors' ends must keep their digits
+    orients: bool = True  # unless the caller gives the vectors their signs, and their NaN
     type: int = 1
     sigma: float | None = None
     rcond: float | None = None
@@ -135,7 +136,10 @@ def transform_back(
         v = v if q is None else q.apply(v)
         v = v if reduced.rows is None else stages.restore_rows(v, reduced.rows)
         v = v[:, ::-1] if reduced.upside_down else v
-    return stages.finish(solved._replace(v=v), (*reduced.scalings, torn))
+    scalings: list[Scaled | Torn] = [*reduced.scalings, torn]
+    if wanted.orients or reduced.upside_down:  # `finish` also puts the rows in order
+        return stages.finish(solved._replace(v=v), scalings)
+    return stages.finish(solved._replace(v=None), scalings)._replace(v=v)
 
 
 def climb_tree(torn: Torn, n: int, wanted: Wanted, stages: Stages) -> Solved:

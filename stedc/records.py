@@ -71,6 +71,22 @@ class Cholesky(NamedTuple):
     info: Array
 
 
+class Standard(NamedTuple):
+    """A pencil as the standard problem of C, with all that leads back from that.
+
+    Attributes:
+        c: a `Scaled` with the lower triangle of C, and with A's exponent and status
+        b: the `Scaled` of B
+        factor: its `Cholesky`
+        rows: (batch, n), int32: those of `Equilibrated`
+    """
+
+    c: Scaled
+    b: Scaled
+    factor: Cholesky
+    rows: Array
+
+
 class Basis(NamedTuple):
     """X = Q Λ^-½ for B = Q Λ Qᴴ, with the smallest eigenvalues set apart.
 

@@ -189,7 +189,7 @@ def cases(
     # Blocks that share a multiprocessor, and more positions than blocks.
     for multiprocessors, n in (1, 100), (1, 270), (3, 200):
         yield partial(banded, limited(stock, multiprocessors=multiprocessors), n)
-    for n in 8, 20, 40, 99:
+    for n in 7, 12, 20, 40, 99:
         yield partial(definite, n)
     for n in 7, 27, 32:  # a block that is partly filled, one with spare threads, and a full one
         yield partial(derivatives, n)

@@ -1,35 +1,19 @@
 // A Cholesky factorisation and triangular solves, a warp to a tile: see dataflow.cuh.
-#include "definite/dataflow.cuh"
+#include "definite/tiles.cuh"
 
-// Factors `rows` rows of `width` entries from the diagonal on, in place (LAPACK: potrf). They are
-// those from `start` on, and `info` keeps each matrix's first failure.
+// Factors `rows` rows of `width` entries from the diagonal on, in place. They start at row `start`.
 template <class T>
 __global__ void __launch_bounds__(32, TILE_SHARING<T>)
     factor_tiles(RowMajor<T> b, int rows, int width, int start, Counters counters, int* info) {
   const Ticket ticket(counters);
-  const int i = ticket.row, j = ticket.place, lane = lane_index();
+  const int i = ticket.row, j = ticket.place;
   if (j < i) return;
   const Patches<T> u = {b, ticket.matrix, rows, width};
-  const Patch<T> own = u(i, j);
-  Progress of_i = ticket.column(i), of_j = ticket.column(j);
   TileWork<T> work;
-  work.sum.start(own);
-  for (int k = 0; k < i; ++k) {
-    of_i.await(k + 1), of_j.await(k + 1);
-    work.sum.template subtract<true>(u(k, i), u(k, j));
-  }
-  if (i == j) {
-    Square<T>& square = work.as_square();
-    const int failed = factor_in_warp<T>(square, own.rows), first = start + i * BLOCK;
-    own.fill_from(square);
-    if (lane == 0 && (first == 0 || (failed && info[ticket.matrix] == 0)))
-      info[ticket.matrix] = failed ? first + failed : 0;
-  } else {
-    of_i.await(i + 1);
-    u(i, i).template as_triangle<true>(work.shared.triangle);
-    work.template solve_into<true>(own);
-  }
-  of_j.advance();
+  work.sum.start(u(i, j));
+  const int failed = factor_tile(work, u, i, j, ticket.column(i), ticket.column(j));
+  if (i == j) note_minor(failed, start + i * BLOCK, info[ticket.matrix]);
+  ticket.column(j).advance();
 }
 
 // A warp clears one row left of the diagonal. A matrix that failed becomes the identity.

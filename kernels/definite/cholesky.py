@@ -25,7 +25,7 @@ def cholesky(b: Array, *, tuning: Tuning) -> Cholesky:
         if start:
             queue.gemm(b[:, :start, rows], b[:, :start, right], panel, "CN", -1, 1)
         kernel = Kernel(FILE, "factor_tiles", (b.dtype,))
-        tiles, counters = tiles_of(panel, waits=n - start > BLOCK)
+        tiles, counters = tiles_of(panel, n - start > BLOCK, tuning)
         queue.launch(kernel, tiles, 32, row_major(panel), *panel.shape[1:], start, counters, info)
     kernel = Kernel(FILE, "complete_factor", (b.dtype,))
     queue.launch(kernel, ceil_div(batch * n, WARPS), THREADS, b, batch * n, n, info)
@@ -38,14 +38,14 @@ def solve_triangular(u: Array, x: Array, adjoint: bool, tuning: Tuning) -> Array
     if columns <= tuning.lone_columns:
         kernel, (warps, counters) = (
             Kernel(FILE, "solve_columns", (x.dtype, adjoint)),
-            tiles_of(x, n > BLOCK, 1),
+            tiles_of(x, n > BLOCK, tuning, 1),
         )
         queue.launch(kernel, warps, 32, row_major(u), n, row_major(x), counters)
         return x
     if n <= (height := dataflow_rows(batch, columns, x.itemsize, tuning)):
         kernel, (tiles, counters) = (
             Kernel(FILE, "solve_tiles", (x.dtype, adjoint)),
-            tiles_of(x, n > BLOCK),
+            tiles_of(x, n > BLOCK, tuning),
         )
         queue.launch(kernel, tiles, 32, row_major(u), n, row_major(x), columns, counters)
         return x
@@ -62,15 +62,18 @@ def halves(n: int, unit: int) -> tuple[slice, slice]:
     return slice(0, middle), slice(middle, n)
 
 
-def tiles_of(x: Array, waits: bool, width: int = BLOCK) -> tuple[int, tuple]:
-    """How many there are, and the struct Counters."""
-    batch, rows, columns = len(x), ceil_div(x.shape[1], BLOCK), ceil_div(x.shape[2], width)
-    shape = 1 + batch * columns, Definite.COUNTER_STRIDE
-    return batch * rows * columns, (
-        queue.zeros(shape, np.uint32) if waits else None,
-        batch,
-        columns,
+def tiles_of(
+    x: Array, waits: bool, tuning: Tuning, width: int = BLOCK, kinds: int = 1
+) -> tuple[int, tuple]:
+    """How many there are, with that many `kinds` in each place, and the struct Counters."""
+    batch, rows, columns = len(x), ceil_div(x.shape[1], BLOCK), kinds * ceil_div(x.shape[2], width)
+    counters = (
+        queue.zeros((1 + batch * columns, Definite.COUNTER_STRIDE), np.uint32) if waits else None
     )
+    group = min(
+        batch, ceil_div(tuning.dataflow_row_per_sm * tuning.device.multiprocessors, columns)
+    )
+    return batch * rows * columns, (counters, batch, rows, columns, group)
 
 
 def row_major(x: Array) -> tuple:

@@ -11,7 +11,8 @@
 // Each column of tiles counts how many are done, from the top. Null if no tile reads another.
 struct Counters {
   unsigned* values;  // the tickets, and then the columns', all COUNTER_STRIDE apart
-  Offset batch, columns;
+  Offset batch, rows, columns;
+  Offset group;  // matrices that are worked on together, so that they stay in L2
 };
 
 // The progress of one column of tiles.
@@ -30,7 +31,7 @@ struct Progress {
   }
 };
 
-// The tile of this warp. All matrices take a tile before any takes the next.
+// The tile of this warp. All matrices of a group take a tile before any takes the next.
 struct Ticket {
   Counters counters;
   int matrix, row, place;
@@ -39,8 +40,12 @@ struct Ticket {
     unsigned number = blockIdx.x;
     if (counters.values && lane_index() == 0) number = atomicAdd(counters.values, 1u);
     number = from_lane_zero(number);
-    const unsigned batch = counters.batch, columns = counters.columns;
-    matrix = number % batch, place = number / batch % columns, row = number / batch / columns;
+    const unsigned columns = counters.columns, each = counters.rows * columns;
+    const unsigned first = number / (each * unsigned(counters.group)) * counters.group;
+    const unsigned count = min(counters.group, counters.batch - first);
+    number -= first * each;
+    matrix = first + number % count;
+    place = number / count % columns, row = number / count / columns;
   }
   INLINE Progress column(int index) const {
     const Offset own = (1 + matrix * counters.columns + index) * COUNTER_STRIDE;
@@ -90,7 +95,8 @@ struct Patches {
 };
 
 // A tile less products of others. subtract<ADJOINT>(left, right, factor) takes factor left^H right
-// from it, or without ADJOINT factor left right. `for_each` calls visit(i, j, entry).
+// from it, or without ADJOINT factor left right. `for_each` calls visit(i, j, entry), which may
+// change the entry.
 template <class T, bool ON_TENSOR_CORES = sizeof(RealOf<T>) == 8>
 struct TileSum;
 
@@ -136,7 +142,7 @@ struct TileSum<T, false> {
   }
 
   template <class Visit>
-  INLINE void for_each(Visit visit) const {
+  INLINE void for_each(Visit visit) {
 #pragma unroll
     for (int i = 0; i < BLOCK; ++i) visit(i, lane_index(), own[i]);
   }
@@ -206,11 +212,12 @@ struct TileSum<T, true> {
   }
 
   template <class Visit>
-  INLINE void for_each(Visit visit) const {
+  INLINE void for_each(Visit visit) {
     for_each_place([&](int i, int j, int down, int across, int c) {
       T x = sums[0][down][across][c];
       if constexpr (IS_COMPLEX<T>) x.im = sums[1][down][across][c];
       visit(i, j, x);
+      sums[PARTS - 1][down][across][c] = imag(x), sums[0][down][across][c] = real(x);
     });
   }
 };

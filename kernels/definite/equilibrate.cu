@@ -41,11 +41,19 @@ __global__ void __launch_bounds__(THREADS)
   });
 }
 
-// A block orients 32 of one matrix's k eigenvectors, and scales their rows.
+// A block orients 32 of one matrix's k eigenvectors, and scales their rows. Unless
+// `not_finite` is null, it flags a matrix with an entry that is then not finite.
 template <class T>
-__global__ void __launch_bounds__(STRIP_THREADS) scale_rows(T* v, RowExponents rows, int n, int k) {
+__global__ void __launch_bounds__(STRIP_THREADS)
+    scale_rows(T* v, RowExponents rows, int n, int k, int* not_finite) {
   const int strips = ceil_div(k, 32);
   const Offset matrix = blockIdx.x / strips;
+  Magnitude<T> largest = 0;
   orient_columns(v + matrix * n * k, n, k, blockIdx.x % strips * 32, false, true,
-                 [&](T entry, int row) { return times_power_of_two(entry, rows(matrix, row)); });
+                 [&](T entry, int row) {
+                   entry = times_power_of_two(entry, rows(matrix, row));
+                   largest = max(largest, magnitude(entry));
+                   return entry;
+                 });
+  if (not_finite && !is_finite<T>(largest)) not_finite[matrix] = 1;
 }

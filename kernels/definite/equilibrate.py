@@ -26,10 +26,10 @@ def scale_sides(
     return scale_both_sides(a, lower, exponents, tuning, overwrite=overwrite, to_top=True)
 
 
-def scale_rows(v: Array, rows: Array, type: int) -> Array:
+def scale_rows(v: Array, rows: Array, type: int, not_finite: Array | None = None) -> Array:
     (batch, n, k), v = v.shape, contiguous(v, v.dtype)
     kernel, exponents = Kernel(FILE, "scale_rows", (v.dtype,)), signed(rows, -1 if type == 3 else 1)
-    queue.launch(kernel, batch * ceil_div(k, 32), strip_threads(n), v, exponents, n, k)
+    queue.launch(kernel, batch * ceil_div(k, 32), strip_threads(n), v, exponents, n, k, not_finite)
     return v
 
 
@@ -46,6 +46,18 @@ def signed(rows: Array, sign: int = 1) -> tuple:
     return rows, rows.shape[1] * (len(rows) > 1), sign
 
 
+def largest_exponents(a: Array, lower: bool, rows: tuple, tuning: Tuning) -> tuple[Array, int]:
+    """Those of each part of the scaled matrices, and the number of parts."""
+    batch, n, _ = a.shape
+    parts, kernel = (
+        parts_per_matrix(batch, n, tuning),
+        Kernel(FILE, "find_largest_exponent", (a.dtype,)),
+    )
+    largest = queue.empty((batch, parts), np.int32)
+    queue.launch(kernel, batch * parts, Passes.THREADS, triangle(a, lower), rows, n, parts, largest)
+    return largest, parts
+
+
 def scale_both_sides(
     a: Array,
     lower: bool,
@@ -57,11 +69,7 @@ def scale_both_sides(
     to_top: bool = False,
 ) -> Scaled:
     batch, n, _ = a.shape
-    source, parts = triangle(a, lower), parts_per_matrix(batch, n, tuning)
-    largest = queue.empty((batch, parts), np.int32)
-    kernel = Kernel(FILE, "find_largest_exponent", (a.dtype,))
-    queue.launch(kernel, batch * parts, Passes.THREADS, source, rows, n, parts, largest)
-
+    source, (largest, parts) = triangle(a, lower), largest_exponents(a, lower, rows, tuning)
     out, kernel = new_scaled(source, overwrite), Kernel(FILE, "equilibrate_and_mirror", (a.dtype,))
     arguments = source, shift, rows, n, parts, largest, to_top, out
     queue.launch(kernel, mirror_tiles(batch, n), Passes.THREADS, *arguments)

@@ -1,6 +1,8 @@
 // The parts of a pencil's reduction to a standard problem that are not GEMMs or substitutions.
 #include "common/tiles.cuh"
-#include "definite/dataflow.cuh"
+#include "definite/standard.cuh"
+#include "definite/tiles.cuh"
+#include "scaling/mirror.cuh"
 
 using namespace shapes::Passes;
 
@@ -49,53 +51,69 @@ __global__ void __launch_bounds__(THREADS)
     if (left + i < columns && top + j < rows) out(matrix, left + i, top + j) = conj(tile[j][i]);
 }
 
-// U^-H A U^-1 from the upper triangle of A to the lower one, a warp to a tile (LAPACK: sygst).
-//
-// This is the recursion of stedc/definite/pencil.py, a row of tiles at a time. The tiles above the
-// diagonal are left halfway, as W. Those below it are the result C:
-//
-//     i <= j:  S = A(i, j) - sum over k < i of U(k, i)^H W(k, j) + W(k, i)^H U(k, j)
-//     i == j:  C(i, i) = U(i, i)^-H S U(i, i)^-1
-//     i <  j:  W(i, j) = U(i, i)^-H S - C(i, i) U(i, j) / 2
-//     i >  j:  C(i, j) = U(i, i)^-H (W(j, i)^H - U(j, i)^H C(j, j) / 2
-//                                    - sum over j < k < i of U(k, i)^H C(k, j))
+// U^-H A U^-1 in place, a warp to a tile.
 template <class T>
 __global__ void __launch_bounds__(32, TILE_SHARING<T>)
     divide_tiles(RowMajor<T> matrices, RowMajor<T> factor, int n, Counters counters) {
   const Ticket ticket(counters);
   const int i = ticket.row, j = (i + ticket.place) % int(counters.columns);  // the diagonal first
   const Patches<T> a = {matrices, ticket.matrix, n, n}, u = {factor, ticket.matrix, n, n};
-  const Patch<T> own = a(i, j);
-  Progress of_i = ticket.column(i), of_j = ticket.column(j);
   TileWork<T> work;
-  u(i, i).template as_triangle<true>(work.shared.triangle);
-  if (i > j) {
-    of_i.await(j + 1);
-    work.sum.start([halfway = a(j, i)](int row, int column) { return conj(halfway(column, row)); });
+  if (i <= j) work.sum.start(a(i, j));
+  divide_tile(work, a, u, i, j, ticket.column(i), ticket.column(j), [](int) {});
+  ticket.column(j).advance();
+}
+
+// Starts a sum as tile (i, j) of the upper triangle of x, scaled. Returns whether that is finite.
+template <class T>
+INLINE bool start_scaled(TileSum<T>& sum, Triangle<T> x, RowExponents rows, int matrix, int n,
+                         int i, int j, int lift) {
+  const int top = i * BLOCK, left = j * BLOCK, lane = lane_index();
+  const Offset down = x.lower ? x.stored.column_stride : x.stored.row_stride;
+  const Offset across = x.lower ? x.stored.row_stride : x.stored.column_stride;
+  const T* first = &x.stored(matrix, x.lower ? left : top, x.lower ? top : left);
+  sum.start([&](int row, int column) {
+    const bool is_read = top + row <= left + column && left + column < n;
+    return is_read ? first[row * down + column * across] : T(0);
+  });
+  const int of_row = rows(matrix, min(top + lane, n - 1)) + lift;
+  const int of_column = rows(matrix, min(left + lane, n - 1));
+  Magnitude<T> largest = 0;
+  sum.for_each([&](int row, int column, T& entry) {
+    const int k = __shfl_sync(ALL_LANES, of_row, row) + __shfl_sync(ALL_LANES, of_column, column);
+    entry = x.entry(x.lower ? conj_no_ftz(entry) : entry, top + row, left + column);
+    largest = max(largest, magnitude(entry));
+    entry = times_any_power_of_two(entry, k);
+  });
+  return is_finite<T>(group_max<32>(largest));
+}
+
+// The stages from `equilibrate` to `standardize`, straight from the caller's triangles. Each row of
+// tickets holds the tiles of U and then those of C, which thus follows U by one row.
+// `largest` is what `find_largest_exponent` left of A, and out.info is zero at first.
+template <class T>
+__global__ void __launch_bounds__(32, TILE_SHARING<T>)
+    standardize_tiles(Triangle<T> a, Triangle<T> b, int n, const int* largest, int parts,
+                      Standard<T> out, Counters counters) {
+  const Ticket ticket(counters);
+  const int side = counters.rows, matrix = ticket.matrix, i = ticket.row;
+  const bool is_of_u = ticket.place < side;
+  const int j = is_of_u ? ticket.place : (i + ticket.place) % side;
+  if (is_of_u && j < i) return;
+  const auto patches = [&](T* x) { return Patches<T>{{x, Offset(n) * n, n}, matrix, n, n}; };
+  Progress of_u_i = ticket.column(i), of_u_j = ticket.column(j);
+  TileWork<T> work;
+  const int lift = is_of_u ? 0 : lift_to_top<T>(largest_of_parts(largest, matrix, parts));
+  if (i <= j && !start_scaled(work.sum, is_of_u ? b : a, {out.rows, n, 1}, matrix, n, i, j, lift))
+    out.info[matrix] = NOT_FINITE;
+  if (is_of_u) {
+    const int failed = factor_tile(work, patches(out.u), i, j, of_u_i, of_u_j);
+    if (i == j) note_minor(failed, i * BLOCK, out.minor[matrix]);
   } else {
-    work.sum.start(own);
+    if (i == 0 && j == 0) out.exponent[matrix] = -lift;
+    divide_tile(work, patches(out.c), patches(out.u), i, j, ticket.column(side + i),
+                ticket.column(side + j),
+                [&](int k) { of_u_i.await(k + 1), of_u_j.await(i <= j ? k + 1 : 0); });
   }
-  for (int k = i > j ? j : 0; k < i; ++k) {
-    u(k, i).prefetch(), u(k, j).prefetch();
-    of_j.await(k + 1);
-    work.sum.template subtract<true>(u(k, i), a(k, j), k == j ? 0.5f : 1);
-    if (i > j) continue;
-    of_i.await(k + 1);
-    work.sum.template subtract<true>(a(k, i), u(k, j));
-  }
-  if (i == j) {
-    Square<T>& square = work.as_square();
-    divide_in_warp<T>(square, work.shared.triangle, own.rows);
-    own.fill_from(square);
-  } else {
-    work.template solve_into<true>(own);
-  }
-  if (i < j) {
-    __syncwarp();
-    work.sum.start(own);
-    of_i.await(i + 1);
-    work.sum.template subtract<true>(a(i, i), u(i, j), 0.5f);
-    work.sum.for_each([&](int row, int column, T x) { own.set(row, column, x); });
-  }
-  of_j.advance();
+  ticket.column(is_of_u ? j : side + j).advance();
 }

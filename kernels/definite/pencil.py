@@ -30,7 +30,10 @@ def _divide_both_sides(a: Array, u: Array, tuning: Tuning) -> None:
     """U⁻ᴴ A U⁻¹ in the lower triangle, by halves."""
     batch, n, _ = a.shape
     if n <= dataflow_rows(batch, n, a.itemsize, tuning):
-        kernel, (tiles, counters) = Kernel(FILE, "divide_tiles", (a.dtype,)), tiles_of(a, n > BLOCK)
+        kernel, (tiles, counters) = (
+            Kernel(FILE, "divide_tiles", (a.dtype,)),
+            tiles_of(a, n > BLOCK, tuning),
+        )
         queue.launch(kernel, tiles, 32, row_major(a), row_major(u), n, counters)
         return
     top, rest = halves(n, BLOCK)

@@ -12,39 +12,49 @@ using namespace shapes::Definite;
 
 // In shared memory. Each diagonal entry starts a 16-byte vector, and the rows have a spare entry. A
 // step reads past the end of its row, for entries that it then never uses.
-template <class T>
+template <class T, int SIZE = BLOCK>
 struct alignas(16) Square {
-  static constexpr int WIDTH = BLOCK + (sizeof(T) == 4 ? 3 : 1);
-  T entries[(BLOCK + 1) * WIDTH];
+  static constexpr int WIDTH = SIZE + (sizeof(T) == 4 ? 3 : 1);
+  T entries[(SIZE + 1) * WIDTH];
 
   INLINE T* operator[](int row) { return entries + row * WIDTH; }
   INLINE const T* operator[](int row) const { return entries + row * WIDTH; }
 };
-template <class T>
-using Column = T[BLOCK];
+template <class T, int SIZE = BLOCK>
+using Column = T[SIZE];
+
+// With a SIZE below 32, the warp works on several triangles, each in that many lanes.
+template <int SIZE>
+INLINE int column_index() {
+  return threadIdx.x % SIZE;
+}
+template <int SIZE, class T>
+INLINE T from_column(T x, int k) {
+  return from_lane(x, lane_index() / SIZE * SIZE + k);
+}
 
 // Calls step(k, height) for each k below n, with a constant height that holds the rows from k on.
-template <class Step>
+template <int SIZE, class Step>
 INLINE void for_each_step(int n, Step step) {
   int k = 0;
 #pragma unroll 1
-  for (; n - k > BLOCK / 2; ++k) step(k, BLOCK);
+  for (; SIZE > 16 && n - k > 16; ++k) step(k, 32);
 #pragma unroll 1
-  for (; n - k > BLOCK / 4; ++k) step(k, BLOCK / 2);
+  for (; SIZE > 8 && n - k > 8; ++k) step(k, 16);
 #pragma unroll 1
-  for (; k < n; ++k) step(k, BLOCK / 4);
+  for (; k < n; ++k) step(k, 8);
 }
 
 // Takes x times the conjugate of row k, beyond its diagonal, from the entries, which move up by
 // SHIFT.
-template <int SHIFT = 1, class T>
-INLINE void eliminate(Column<T>& own, const Square<T>& square, int k, T x, int height) {
+template <int SHIFT = 1, class T, int SIZE>
+INLINE void eliminate(Column<T, SIZE>& own, const Square<T, SIZE>& square, int k, T x, int height) {
   constexpr int LENGTH = Vector<T>::LENGTH;
   const auto* row = reinterpret_cast<const Vector<T>*>(square[k] + k);
   const T negated =
       each_part(x, [](RealOf<T> part) { return multiply_no_ftz(part, RealOf<T>(-1)); });
 #pragma unroll
-  for (int first = 0; first < BLOCK; first += LENGTH) {
+  for (int first = 0; first < SIZE; first += LENGTH) {
     if (first >= height) break;
     const Vector<T> vector = row[first / LENGTH];
 #pragma unroll
@@ -64,52 +74,53 @@ INLINE T divided(T x, RealOf<T> by, RealOf<T> inverse) {
 }
 
 // Row i of the column is entry(i).
-template <class T, class Entry>
-INLINE void fill_column(Column<T>& own, int n, Entry entry) {
+template <class T, int SIZE, class Entry>
+INLINE void fill_column(Column<T, SIZE>& own, int n, Entry entry) {
 #pragma unroll
-  for (int i = 0; i < BLOCK; ++i) own[i] = i < n ? entry(i) : T(0);
+  for (int i = 0; i < SIZE; ++i) own[i] = i < n ? entry(i) : T(0);
 }
 
 // The same from global memory, with all loads in flight together.
-template <class T>
-INLINE void load_column(Column<T>& own, int n, const T* top, int stride) {
+template <class T, int SIZE>
+INLINE void load_column(Column<T, SIZE>& own, int n, const T* top, int stride) {
 #pragma unroll
-  for (int i = 0; i < BLOCK; ++i, top += stride) own[i] = i < n ? *top : T(0);
+  for (int i = 0; i < SIZE; ++i, top += stride) own[i] = i < n ? *top : T(0);
 }
 
-template <class T>
-INLINE void store_column(const Column<T>& own, int n, T* top, int stride) {
+template <class T, int SIZE>
+INLINE void store_column(const Column<T, SIZE>& own, int n, T* top, int stride) {
 #pragma unroll
-  for (int i = 0; i < BLOCK; ++i, top += stride)
+  for (int i = 0; i < SIZE; ++i, top += stride)
     if (i < n) *top = own[i];
 }
 
 // The solves find the reciprocals of U's diagonal in the spare column.
-template <class T>
-INLINE void invert_diagonal(Square<T>& u, int n) {
-  const int k = lane_index();
+template <class T, int SIZE>
+INLINE void invert_diagonal(Square<T, SIZE>& u, int n) {
+  const int k = column_index<SIZE>();
   __syncwarp();
-  if (k < n) u[k][BLOCK] = reciprocal(real(u[k][k]));
+  if (k < n) u[k][SIZE] = reciprocal(real(u[k][k]));
   __syncwarp();
 }
 
 // Overwrites the upper triangle with U, where it held U^H U. Returns 0, or the failing minor.
-template <class T>
-INLINE int factor_in_warp(Square<T>& u, int n) {
+template <class T, int SIZE>
+INLINE int factor_in_warp(Square<T, SIZE>& u, int n) {
   using Real = RealOf<T>;
-  const int j = lane_index();
-  Column<T> own;
+  const int j = column_index<SIZE>();
+  Column<T, SIZE> own;
   __syncwarp();
   fill_column(own, n, [&](int i) { return u[i][j]; });
   // Each pivot's root is started a step early, so that the updates fill its long wait.
-  Real pivot = from_lane(real(own[0]), 0), root = square_root(pivot), inverse = inverse_sqrt(pivot);
+  Real pivot = from_column<SIZE>(real(own[0]), 0), root = square_root(pivot),
+       inverse = inverse_sqrt(pivot);
   int failed = 0;
-  for_each_step(n, [&](int k, int height) {
+  for_each_step<SIZE>(n, [&](int k, int height) {
     const bool is_positive = pivot >= power_of_two<Real>(1 - Traits<T>::BIAS) && root > 0;
     failed = failed || is_positive ? failed : k + 1;
     const T entry = j == k ? T(root) : divided(own[0], root, inverse);
     if (j >= k) u[k][j] = entry;
-    pivot = from_lane(real(fma(-conj(entry), entry, own[1])), k + 1);
+    pivot = from_column<SIZE>(real(fma(-conj(entry), entry, own[1])), k + 1);
     __syncwarp();
     root = square_root(pivot), inverse = inverse_sqrt(pivot);
     eliminate(own, u, k, entry, height);
@@ -118,25 +129,25 @@ INLINE int factor_in_warp(Square<T>& u, int n) {
   return failed;
 }
 
-// Loads U for `substitute`. To solve with U and not with U^H, the rows of the
-// system are taken in reverse: U^H with its rows and columns in reverse is then upper triangular.
-template <bool ADJOINT, class T>
-INLINE void load_triangle(Square<T>& u, int n, const T* first, int stride) {
-  const int j = lane_index(), rows = j < n ? j + 1 : 0;
-  Column<T> own;
+// Loads U for `substitute`. To solve with U and not with U^H, the system's rows are taken in
+// reverse, which makes U lower triangular.
+template <bool ADJOINT, class T, int SIZE>
+INLINE void load_triangle(Square<T, SIZE>& u, int n, const T* first, int stride) {
+  const int j = column_index<SIZE>(), rows = j < n ? j + 1 : 0;
+  Column<T, SIZE> own;
   load_column(own, rows, first + j, stride);
   __syncwarp();  // or the compiler would put each load beside its store
 #pragma unroll
-  for (int i = 0; i < BLOCK && !ADJOINT; ++i) own[i] = conj(own[i]);
+  for (int i = 0; i < SIZE && !ADJOINT; ++i) own[i] = conj(own[i]);
   store_column(own, rows, ADJOINT ? u[0] + j : u[n - rows] + n - 1, ADJOINT ? u.WIDTH : -1);
   invert_diagonal(u, n);
 }
 
 // Solves U^H x = own, and calls emit(k, x[k]) from the top down.
-template <class T, class Emit>
-INLINE void substitute(const Square<T>& u, int n, Column<T>& own, Emit emit) {
-  for_each_step(n, [&](int k, int height) {
-    const T x = divided(own[0], real(u[k][k]), real(u[k][BLOCK]));
+template <class T, int SIZE, class Emit>
+INLINE void substitute(const Square<T, SIZE>& u, int n, Column<T, SIZE>& own, Emit emit) {
+  for_each_step<SIZE>(n, [&](int k, int height) {
+    const T x = divided(own[0], real(u[k][k]), real(u[k][SIZE]));
     emit(k, x);
     eliminate(own, u, k, x, height);
   });
@@ -157,20 +168,19 @@ INLINE T solve_in_lanes(const Square<T>& u, int n, T x) {
   return i < n ? divided(x, diagonal, inverse) : T(0);
 }
 
-// Overwrites a, whose upper triangle holds A, with all of U^-H A U^-1. See
-// stedc/definite/pencil.py.
-template <class T>
-INLINE void divide_in_warp(Square<T>& a, const Square<T>& u, int n) {
+// Overwrites a, whose upper triangle holds A, with all of U^-H A U^-1.
+template <class T, int SIZE>
+INLINE void divide_in_warp(Square<T, SIZE>& a, const Square<T, SIZE>& u, int n) {
   using Real = RealOf<T>;
-  const int j = lane_index();
-  Column<T> own;
+  const int j = column_index<SIZE>();
+  Column<T, SIZE> own;
   __syncwarp();
   fill_column(own, n, [&](int i) { return a[i][j]; });
   Real own_diagonal = 0;
   // Row k becomes that of U^-H A, less half of what its diagonal entry takes from it.
-  for_each_step(n, [&](int k, int height) {
-    const Real inverse = real(u[k][BLOCK]);
-    const Real diagonal = from_lane(real(own[0]), k) * inverse * inverse;
+  for_each_step<SIZE>(n, [&](int k, int height) {
+    const Real inverse = real(u[k][SIZE]);
+    const Real diagonal = from_column<SIZE>(real(own[0]), k) * inverse * inverse;
     const T coupling = u[k][j], halfway = fma(-diagonal / 2, coupling, inverse * own[0]);
     if (j == k) own_diagonal = diagonal;
     if (j >= k) a[k][j] = halfway;

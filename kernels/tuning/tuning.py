@@ -78,6 +78,7 @@ class Tuning:
 
     # Pencils and definite systems.
     dataflow_tiles_per_sm: int  # of one launch, beyond which GEMMs between smaller ones are faster
+    dataflow_row_per_sm: int  # tiles in one row of all matrices that are worked on together
     lone_columns: int  # the most right-hand sides that are solved for one by one
     fewest_dataflow_rows: ByItemsize[int]  # of one launch even so: a multiple of 32
 

@@ -52,6 +52,7 @@ CASES = [
     Trial("blocked reflectors", 200, "float32"),
     Trial("formed Q", 100, "complex64"),
     Trial("no clusters", 200, "float32"),
+    Trial("short dataflow", 100, "float32", "pencil"),
     Trial("panels", 100, "complex64"),
     Trial("two stages", 200, "float64"),
     Trial("split products", 200, "float32"),

@@ -1,12 +1,11 @@
 """Pencils (A, B): with B itself, with `sigma`, or with a factor of B; and that factor."""
 
-from functools import partial
 from math import inf
 
 from stedc.arrays import check_square
 from stedc.operation import Operand, Operation, Spec
 from stedc.pipeline import Wanted, solve_dense
-from stedc.records import Array, Cholesky, Factored, Scaled
+from stedc.records import Array, Cholesky, Factored, Scaled, Standard
 from stedc.solvers.dense import DERIVATIVES, INFO, checking_symmetry, distinct, eigenpairs
 from stedc.stages import Stages
 from stedc.status import LinearSolution, Solution
@@ -15,13 +14,11 @@ from stedc.status import LinearSolution, Solution
 def solve(a: Array, b: Array, wanted: Wanted, stages: Stages) -> Solution:
     """For a positive definite B (LAPACK: sygvd, hegvd)."""
     reject = checking_symmetry([a, distinct(b)], wanted.tolerance, stages)
-    standard = partial(_solve_standard, wanted=wanted, stages=stages, from_last=not wanted.lower)
-    if wanted.type == 1 and (
-        found := stages.fused.pencil(a, b, wanted.lower, wanted.vectors, standard)
-    ):
-        return reject(found)
-    scaled_b, rows = stages.equilibrate(distinct(b), wanted.lower, wanted.overwrite[1])
-    return reject(_standardized(a, scaled_b, rows, stages.cholesky(scaled_b.a), wanted, stages))
+    standard = stages.fused.standardize(a, b, wanted.lower) if wanted.type == 1 else None
+    if standard is None:
+        scaled_b, rows = stages.equilibrate(distinct(b), wanted.lower, wanted.overwrite[1])
+        standard = _standardized(a, scaled_b, rows, stages.cholesky(scaled_b.a), wanted, stages)
+    return reject(_solve_standardized(standard, wanted, stages))
 
 
 def factor(b: Array, wanted: Wanted, stages: Stages) -> Factored:
@@ -44,7 +41,8 @@ def solve_factored(a: Array, *rest: Array) -> Solution:
     b = Factored(*(x if x is None else distinct(x) for x in parts))
     reject, scaled = checking_symmetry([a], wanted.tolerance, stages), Scaled(b.matrix, *b[3:])
     if wanted.rcond is None:
-        return reject(_standardized(a, scaled, b.rows, Cholesky(b.matrix, b.info), wanted, stages))
+        standard = _standardized(a, scaled, b.rows, Cholesky(b.matrix, b.info), wanted, stages)
+        return reject(_solve_standardized(standard, wanted, stages))
     return reject(_truncated(a, scaled, b.rank, wanted, stages))
 
 
@@ -69,12 +67,22 @@ def solve_shifted(a: Array, b: Array, wanted: Wanted, stages: Stages) -> Solutio
 
 def _standardized(
     a: Array, scaled_b: Scaled, rows: Array, factor: Cholesky, wanted: Wanted, stages: Stages
-) -> Solution:
+) -> Standard:
     scaled_a = stages.scale_sides(a, rows, wanted.lower, wanted.type, wanted.overwrite[0])
     c = stages.standardize(scaled_a.a, factor.u, wanted.type)
-    solution = _solve_standard(c, wanted, stages, from_last=not wanted.lower)
-    solution = _recovered(solution, factor, rows, wanted.type, stages)
-    return stages.finish_pencil(solution, scaled_a, scaled_b, factor, wanted.type)
+    return Standard(scaled_a._replace(a=c), scaled_b, factor, rows)
+
+
+def _solve_standardized(standard: Standard, wanted: Wanted, stages: Stages) -> Solution:
+    (c, b, factor, rows), type = standard, wanted.type
+    fused = stages.fused.recover if type == 1 else None
+    solution = _solve_standard(c.a, wanted._replace(orients=not fused), stages, not wanted.lower)
+    if fused:
+        return fused(solution, standard)
+    if solution.v is not None:
+        v = stages.recover(solution.v, factor.u, type)
+        solution = solution._replace(v=stages.scale_rows(v, rows, type))
+    return stages.finish_pencil(solution, c, b, factor, type)
 
 
 def _truncated(a: Array, basis: Scaled, rank: Array, wanted: Wanted, stages: Stages) -> Solution:
@@ -93,15 +101,6 @@ def _solve_standard(c: Array, wanted: Wanted, stages: Stages, from_last: bool) -
     """C keeps the order of U's rows, on which the small entries of its eigenvectors depend."""
     own = wanted._replace(lower=True, overwrite=(True,))
     return solve_dense(c, own, stages, from_last, sorts=False)
-
-
-def _recovered(
-    solution: Solution, factor: Cholesky, rows: Array, type: int, stages: Stages
-) -> Solution:
-    if solution.v is None:
-        return solution
-    v = stages.recover(solution.v, factor.u, type)
-    return solution._replace(v=stages.scale_rows(v, rows, type))
 
 
 def _results(wanted: Wanted, a: Spec, b: Spec, *_: Spec) -> Solution:

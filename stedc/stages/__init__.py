@@ -50,8 +50,9 @@ class Fused(NamedTuple):
     level: Callable[[Spectrum, Torn, Array | None, int], Merged | None] = lambda *_: None
     ql_up_to: int = 0  # the order up to which `whole` makes no merge
     as_dense: Any = None  # (d, e) gives lower triangles for `whole`, up to that order
-    # (a, b, lower, vectors, what solves the standard problem), for a pencil of type 1
-    pencil: Callable[..., Solution | None] = lambda *_: None
+    # For a pencil of type 1: (a, b, lower) gives a `Standard`, and (C's solution, that) its own.
+    standardize: Callable[[Array, Array, bool], Any] = lambda *_: None
+    recover: Callable[[Solution, Any], Solution] | None = None
     sturm: Sturm | None = None  # for a few eigenpairs of a long matrix, and for tiny components
     # (begin, inputs, *options) runs a pipeline that returns a `Paused`, for a window of values
     pausing: Callable[..., Any] | None = None

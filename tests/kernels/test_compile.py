@@ -61,7 +61,7 @@ def launches(card):
             for n in 100, 10_000:
                 pipeline.solve_band(TracedArray.new((1, n, 3), dtype), Wanted(), stock)
             scale.times_power_of_two(TracedArray.new((1, 100, 3), dtype), 1)
-            for n in 8, 20, 70, 5000:
+            for n in 8, 12, 20, 70, 5000:
                 a = TracedArray.new((2, n, n), dtype)
                 run_definite_solvers(a, a, stock)
             run_padding(TracedArray.new((1, 2048, 2048), dtype), [2048, 600], True, stock)
