@@ -15,7 +15,7 @@ import stedc
 from experiments.harness.accuracy import require_accurate, worst_pencil_ratios, worst_ratios
 from experiments.harness.pencils import definite
 from experiments.harness.results import result_path
-from experiments.harness.timing import replayed_ms
+from experiments.harness.timing import median_ms, replayed_ms
 from experiments.tuning.descent import as_module, descend
 from experiments.tuning.knobs import Probe, knobs
 from experiments.tuning.teams import with_timed_teams
@@ -32,7 +32,21 @@ def matrices(probe: Probe) -> list[Array]:
     return [a, definite(probe.batch, probe.n, probe.dtype)] if probe.pencil else [a]
 
 
+def waiting_milliseconds(tuning: Tuning, probe: Probe) -> float:
+    a, stages = matrices(probe)[0][0], cuda_stages(tuning)
+    solve = partial(stedc.eigh, a, subset_by_value=(0, float(abs(a).max())), stages=stages)
+    if probe.waiting == "chain":
+        a = cupy.triu(cupy.tril(a, 1), -1)
+        diagonals = a.diagonal(), a.diagonal(1)
+        solve = partial(stedc.eigh_tridiagonal, *diagonals, False, "i", probe.subset, stages=stages)
+    ms, (w, v) = median_ms(solve)
+    require_accurate(worst_ratios(a[None], w[None], v[None]), probe)
+    return ms
+
+
 def milliseconds(tuning: Tuning, probe: Probe) -> float:
+    if probe.waiting:
+        return waiting_milliseconds(tuning, probe)
     inputs = matrices(probe)
     driver, judge = (
         (stedc.sygvd, worst_pencil_ratios) if probe.pencil else (stedc.syevd, worst_ratios)

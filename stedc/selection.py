@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stedc.interop.dispatch import has_values, namespace_of
+from stedc.interop.dispatch import can_wait_for_values, namespace_of
 from stedc.records import Subset
 from stedc.status import Solution
 
@@ -85,7 +85,7 @@ def between(solution: Solution, low: float, high: float) -> Solution:
     A spectrum with fewer than the most is padded with eigenvalues of +inf and zero vectors.
     """
     (w, v, info), xp = solution, namespace_of(solution.w)
-    if not has_values(w):
+    if not can_wait_for_values(w):
         raise ValueError(
             "a range of values gives results of unknown shape, so it cannot be lazy, mapped or "
             "traced: compute the eigenvalues, then give indices, as subset_by_index does"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import ceil, isqrt
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.small import QL_UP_TO
@@ -17,6 +17,7 @@ class Probe(NamedTuple):
     dtype: str = "float64"
     subset: tuple[int, int] | None = None
     pencil: bool = False
+    waiting: Literal["chain", "window"] | None = None  # a call that waits, and so has no graph
 
 
 class Knob(NamedTuple):
@@ -71,6 +72,14 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
     yield among("select_strip", (128, 256, 512), [Probe(1, 2048, subset=(0, 99))])
     yield among(
         "dataflow_tiles_per_sm", (16, 32, 64), [Probe(1, x, pencil=True) for x in (2048, 4096)]
+    )
+    yield among("dataflow_row_per_sm", (4, 12, 36), [Probe(2 * sms, 256, pencil=True)])
+    yield among(
+        "lone_columns", (2, 4, 8), [Probe(1, 2048, subset=(0, x), pencil=True) for x in (3, 7)]
+    )
+    yield among("shifts_per_sm", (96, 192, 384), [Probe(1, 8192, subset=(0, 9), waiting="chain")])
+    yield among(
+        "pausing_work", (8e9, 3e10, 1e11), [Probe(1, x, waiting="window") for x in (2500, 4000)]
     )
     yield among("scan_blocks_per_sm", (2, 4, 8), [Probe(1, 512), Probe(16, 512)])
     yield among("one_block_scans_up_to", (128, 256, 512), [Probe(1, 192), Probe(1, 384)])

@@ -15,8 +15,10 @@ INLINE float inverse_scale(float scale) {
 template <class T>
 INLINE unsigned largest_down(Rows<T> x, int stride) {
   unsigned largest = 0;
-#pragma unroll 32
-  for (int i = 0; i < (x.columns > 0 ? x.rows : 0); i += stride)
-    largest = max(largest, magnitude(*x.from(i, 0).data));
+  constexpr int IN_FLIGHT = 8;  // past the end a thread repeats its first entry
+  for (int first = 0; first < (x.columns > 0 ? x.rows : 0); first += IN_FLIGHT * stride)
+#pragma unroll
+    for (int m = 0, i = first; m < IN_FLIGHT; ++m, i += stride)
+      largest = max(largest, magnitude(*x.from(i < x.rows ? i : 0, 0).data));
   return largest;
 }

@@ -6,7 +6,7 @@ from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import strided
 from stedc.kernels.launch import queue
 from stedc.kernels.shapes import Definite
-from stedc.kernels.tuning.routes import dataflow_rows
+from stedc.kernels.tuning.routes import dataflow_group, dataflow_rows
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Cholesky
 
@@ -70,9 +70,7 @@ def tiles_of(
     counters = (
         queue.zeros((1 + batch * columns, Definite.COUNTER_STRIDE), np.uint32) if waits else None
     )
-    group = min(
-        batch, ceil_div(tuning.dataflow_row_per_sm * tuning.device.multiprocessors, columns)
-    )
+    group = dataflow_group(batch, rows, columns, tuning)
     return batch * rows * columns, (counters, batch, rows, columns, group)
 
 

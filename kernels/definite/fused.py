@@ -20,8 +20,8 @@ SMALL = "definite/small.cu"
 
 def standardize(a: Array, b: Array, lower: bool, *, tuning: Tuning) -> Standard | None:
     """None where GEMMs pay, or where one B serves the batch and is better factored once."""
-    batch, n, _ = a.shape
-    if n > BLOCK and (n > dataflow_rows(batch, n, a.itemsize, tuning) or not b.strides[0]):
+    (batch, n, _), is_shared = a.shape, len(b) > 1 and not b.strides[0]
+    if n > BLOCK and (n > dataflow_rows(batch, n, a.itemsize, tuning) or is_shared):
         return None
     c, u = (queue.empty(a.shape, a.dtype) for _ in range(2))
     exponent, minor = (queue.empty(batch, np.int32) for _ in range(2))

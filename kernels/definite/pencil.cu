@@ -34,10 +34,10 @@ __global__ void __launch_bounds__(THREADS) make_hermitian(RowMajor<T> a, int n, 
   });
 }
 
-// A block takes a tile of x (rows, columns).
+// A block takes a tile of x (rows, columns). `goes_on` takes `out` to x^H and as far again.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
-    copy_adjoint(RowMajor<T> x, int rows, int columns, RowMajor<T> out) {
+    copy_adjoint(RowMajor<T> x, int rows, int columns, RowMajor<T> out, int goes_on) {
   auto& tile = static_shared<T[TILE][TILE + 1]>();
   const int down = ceil_div(rows, TILE), across = ceil_div(columns, TILE), j = lane_index();
   const int top = blockIdx.x / across % down * TILE, left = blockIdx.x % across * TILE;
@@ -48,7 +48,10 @@ __global__ void __launch_bounds__(THREADS)
   __syncthreads();
 #pragma unroll
   for (int step = 0, i = warp_index(); step < TILE / WARPS; ++step, i += WARPS)
-    if (left + i < columns && top + j < rows) out(matrix, left + i, top + j) = conj(tile[j][i]);
+    if (left + i < columns && top + j < rows) {
+      T& entry = out(matrix, left + i, top + j);
+      entry = goes_on ? fma(RealOf<T>(2), conj(tile[j][i]), -entry) : conj(tile[j][i]);
+    }
 }
 
 // U^-H A U^-1 in place, a warp to a tile.

@@ -41,19 +41,19 @@ def _divide_both_sides(a: Array, u: Array, tuning: Tuning) -> None:
     _divide_both_sides(corner, u[:, top, top], tuning)
     make_hermitian(corner, from_lower=True)
     solve_triangular(u[:, top, top], rows, True, tuning)
+    _copy_adjoint(rows, a[:, rest, top])
     queue.gemm(corner, coupling, rows, "NN", -0.5, 1)
     queue.gemm(coupling, rows, a[:, rest, rest], "CN", -2, 1)  # whose Hermitian part is the update
     make_hermitian(a[:, rest, rest])
-    queue.gemm(corner, coupling, rows, "NN", -0.5, 1)
-    _copy_adjoint(rows, a[:, rest, top])
+    _copy_adjoint(rows, a[:, rest, top], goes_on=True)  # as if the first product were made again
     solve_triangular(u[:, rest, rest], a[:, rest, top], True, tuning)
     _divide_both_sides(a[:, rest, rest], u[:, rest, rest], tuning)
 
 
-def _copy_adjoint(x: Array, out: Array) -> None:
+def _copy_adjoint(x: Array, out: Array, goes_on: bool = False) -> None:
     batch, rows, columns = x.shape
     tiles = batch * ceil_div(rows, Passes.TILE) * ceil_div(columns, Passes.TILE)
-    arguments = row_major(x), rows, columns, row_major(out)
+    arguments = row_major(x), rows, columns, row_major(out), goes_on
     queue.launch(Kernel(FILE, "copy_adjoint", (x.dtype,)), tiles, Passes.THREADS, *arguments)
 
 

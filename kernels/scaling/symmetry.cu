@@ -1,5 +1,6 @@
 // The two checks that a matrix is Hermitian, in double precision. See stedc/scaling/symmetry.py.
 #include "common/collectives.cuh"
+#include "common/tiles.cuh"
 #include "common/views.cuh"
 #include "scaling/powers.cuh"
 
@@ -55,6 +56,41 @@ __global__ void judge_symmetry(const Extremes* found, int batch, int parts, Real
   }
   const bool within = bit_cast<Real>(all.asymmetry) <= atol / 4 + rtol * bit_cast<Real>(all.entry);
   info[matrix] = !is_finite<Real>(all.entry) ? NOT_FINITE : within ? SOLVED : NOT_HERMITIAN;
+}
+
+// Spares most matrices the check below, which reads them four times. A row's size is at least its
+// diagonal entry, so a matrix passes if it is Hermitian beside its diagonal, and is otherwise
+// `doubtful`. A block takes a tile and its mirror image.
+template <class T>
+__global__ void __launch_bounds__(THREADS)
+    screen_hermitian(Strided<T> a, int n, double eps, int* doubtful) {
+  using Real = RealOf<T>;
+  constexpr int OWN = TILE / WARPS;
+  auto& mirrored = static_shared<T[TILE][TILE + 1]>();
+  const int side = ceil_div(n, TILE), pairs = side * (side + 1) / 2, lane = lane_index();
+  const TilePair pair = tile_pair(blockIdx.x % pairs);
+  const Offset matrix = blockIdx.x / pairs;
+  const auto index = [&](int tile, int i) { return min(tile * TILE + i, n - 1); };
+  const auto root = [&](int i) { return sqrt(fabs(real(a(matrix, i, i)))); };
+  const int i = index(pair.high, lane), j = index(pair.low, lane);
+  T own[OWN], other[OWN];
+#pragma unroll
+  for (int m = 0, row = warp_index(); m < OWN; ++m, row += WARPS)
+    own[m] = a(matrix, index(pair.high, row), j), other[m] = a(matrix, index(pair.low, row), i);
+  const Real of_rows = root(i) * sqrt(Real(eps)) / 2, of_column = root(j);
+#pragma unroll
+  for (int m = 0; m < OWN; ++m) mirrored[m * WARPS + warp_index()][lane] = other[m];
+  __syncthreads();
+  bool passes = true;
+#pragma unroll
+  for (int m = 0, row = warp_index(); m < OWN; ++m, row += WARPS) {
+    const T x = own[m], y = conj_no_ftz(mirrored[lane][row]);
+    const Real tolerance = from_lane(of_rows, row) * of_column;
+    passes &= is_finite<T>(max(magnitude(x), magnitude(y))) && !magnitude(x) == !magnitude(y) &&
+              max(magnitude(x - y), magnitude(power_of_two<Real>(3 - Traits<T>::BIAS))) <
+                  magnitude(tolerance);
+  }
+  if (!passes) doubtful[matrix] = 1;
 }
 
 // The check by each row's own size. `parts` blocks share a matrix's rows. Each step needs all that
@@ -142,8 +178,12 @@ struct HermitianCheck {
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     check_hermitian(Strided<T> a, int n, int parts, int step, double eps, double* roots,
-                    int* findings, int* info) {
+                    int* findings, const int* doubtful, int* info) {
   const int matrix = blockIdx.x / parts, part = blockIdx.x % parts;
+  if (doubtful && !doubtful[matrix]) {
+    if (threadIdx.x == 0) info[matrix] = SOLVED;
+    return;
+  }
   const Offset first = Offset(matrix) * n;
   const HermitianCheck<T> check = {a, matrix, n, part, parts, roots + first, findings + first};
   if (step == 0) check.measure();

@@ -174,6 +174,12 @@ def dataflow_rows(batch: int, columns: int, itemsize: int, tuning: Tuning) -> in
     return max(tuning.fewest_dataflow_rows[itemsize], Definite.BLOCK * _power_of_two(rows + 1) // 2)
 
 
+def dataflow_group(batch: int, rows: int, columns: int, tuning: Tuning) -> int:
+    """Matrices of that many tiles that are worked on together. Few rows stay in L2 in any case."""
+    groups = ceil_div(batch * columns, tuning.dataflow_row_per_sm * tuning.device.multiprocessors)
+    return batch if rows <= 4 else ceil_div(batch, groups)
+
+
 def leaf_group(leaves: int, leaf: int, tuning: Tuning) -> Group:
     if leaf > LARGEST_CUDA_LEAF:
         raise ValueError(

@@ -57,6 +57,11 @@ def has_values(x: Array) -> bool:
     return _adapter(x).has_values(x)
 
 
+def can_wait_for_values(x: Array) -> bool:
+    """The same, but a compiler that can break its graph for them does so."""
+    return getattr(_adapter(x), "breaks_for_values", has_values)(x)
+
+
 def namespace_of(x: Array) -> Any:
     return namespace(x) if _adapter(x) is native else _adapter(x).xp
 

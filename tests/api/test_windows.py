@@ -105,6 +105,16 @@ def test_a_window_keeps_its_gradient(short, torch):
     torch.testing.assert_close(ours, (theirs + theirs.T) / 2)
 
 
+def test_a_window_breaks_a_compiled_graph_and_cannot_be_mapped(torch):
+    def window_of(x):
+        return stedc.eigh(2 * x, subset_by_value=(1, 5))[0] / 2
+
+    a = torch.diag(torch.arange(4.0))
+    assert torch.compile(window_of, backend="eager")(a).tolist() == [1, 2]
+    with pytest.raises(ValueError, match="cannot be lazy, mapped or traced"):
+        torch.vmap(window_of)(a[None])
+
+
 @pytest.fixture
 def without_tree(monkeypatch):
     monkeypatch.setattr(stedc.pipeline, "merge_level", None)

@@ -14,7 +14,7 @@ from stedc.interop.torch.derivatives import differentiate
 from stedc.interop.torch.errors import LinAlgError
 from stedc.operation import Arrays, Call, Layout, layout_of
 
-xp, has_values = torch, modes.is_eager
+xp, has_values, breaks_for_values = torch, modes.is_eager, modes.uncompiled(modes.is_eager)
 
 
 def solve(call: Call, operands: Arrays) -> Any:
