@@ -333,6 +333,7 @@ __device__ __forceinline__ void sum_six_64x64x16(float (&c)[8][4], const unsigne
       const unsigned own[] = {b[i][tile][0][threadIdx.x % 32], b[i][tile][1][threadIdx.x % 32]};
       multiply_add_halves(sum, a[i], own);
     }
+    __syncwarp();  // or the compiler loads all tiles first, and runs out of registers
   }
 }
 #endif

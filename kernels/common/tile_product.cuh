@@ -153,17 +153,19 @@ struct TileProduct {
     T entries[WIDTH];
   };
 
-  // Half of the lane's rows at a time, with all their loads ahead of their stores.
+  // Half of the lane's rows at a time, with all their loads ahead of their stores. Before
+  // Hopper the products leave registers for the loads of only one row.
   template <bool READS, int WIDTH, class F>
   INLINE void store_by(Rows<T> out, F f) const {
-    constexpr int HALF = OWN_ROWS / 2, EACH = RUNS * LENGTH / WIDTH;
+    constexpr int AT_ONCE = READS && __CUDA_ARCH__ < 900 ? 1 : OWN_ROWS / 2;
+    constexpr int EACH = RUNS * LENGTH / WIDTH;
     out = out.from(0, column(0));
     const auto offset = [](int m) { return m * WIDTH / LENGTH * 4 * LENGTH + m * WIDTH % LENGTH; };
 #pragma unroll
-    for (int first = 0; first < OWN_ROWS; first += HALF) {
-      Access<WIDTH> old[HALF][EACH] = {};
+    for (int first = 0; first < OWN_ROWS; first += AT_ONCE) {
+      Access<WIDTH> old[AT_ONCE][EACH] = {};
 #pragma unroll
-      for (int i = 0; i < HALF && READS; ++i) {
+      for (int i = 0; i < AT_ONCE && READS; ++i) {
         const Rows<T> own = out.from(row(first + i), 0);
 #pragma unroll
         for (int m = 0; m < EACH; ++m)
@@ -173,7 +175,7 @@ struct TileProduct {
 #pragma unroll
       for (int m = 0; m < EACH; ++m)
 #pragma unroll
-        for (int i = 0; i < HALF; ++i) {
+        for (int i = 0; i < AT_ONCE; ++i) {
           const Rows<T> own = out.from(row(first + i), 0);
 #pragma unroll
           for (int k = 0; k < WIDTH; ++k)

@@ -31,7 +31,7 @@ class Roundings(NamedTuple):
 
 @np.errstate(all="ignore")
 def shift_pencil(a: Array, b: Array, lower: bool, sigma: float) -> Array:
-    """A - σ B, rounded once, with both triangles."""
+    """A - σ B, formed in double precision, with both triangles."""
     wide = np.promote_types(a.dtype, np.float64)
     return (hermitian(a, lower) - sigma * hermitian(b, lower).astype(wide)).astype(a.dtype)
 

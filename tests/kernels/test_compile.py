@@ -61,8 +61,8 @@ def launches(card):
             for n in 100, 10_000:
                 pipeline.solve_band(TracedArray.new((1, n, 3), dtype), Wanted(), stock)
             scale.times_power_of_two(TracedArray.new((1, 100, 3), dtype), 1)
-            for n in 8, 12, 20, 70, 5000:
-                a = TracedArray.new((2, n, n), dtype)
+            for batch, n in (2, 8), (2, 12), (2, 20), (2, 70), (200, 300):
+                a = TracedArray.new((batch, n, n), dtype)
                 run_definite_solvers(a, a, stock)
             run_padding(TracedArray.new((1, 2048, 2048), dtype), [2048, 600], True, stock)
             for n in 2, 32:

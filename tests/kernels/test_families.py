@@ -23,7 +23,8 @@ from tests.support.offline import ptx
 H20 = next(card for card in CARDS if card.name == "H20")  # slow in float64, and with every kernel
 # In double precision, these take a few steps for each entry, or shift the diagonal.
 QUADRATIC = {"find_asymmetry", "judge_symmetry", "find_rank"}
-QUADRATIC |= {"equilibrate_and_mirror", "solve_definite_in_warp"}
+QUADRATIC |= {"equilibrate_and_mirror", "solve_definite_in_warp", "check_hermitian"}
+QUADRATIC |= {"check_dropped", "form_basis", "shift_pencil", "invert_values"}
 
 
 def planned(monkeypatch, card, solve):

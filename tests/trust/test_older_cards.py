@@ -7,6 +7,7 @@ from stedc import syevd
 from stedc.gpu import runtime
 from stedc.gpu.operations import Kernel
 from stedc.kernels.launch.source import translation_unit
+from stedc.kernels.shapes import SweepPass
 from stedc.kernels.tuning import forcing
 from stedc.reference import matrix
 from tests.support.checks import DTYPES, assert_contract
@@ -14,7 +15,8 @@ from tests.support.offline import compile_kernel
 from tests.support.outcomes import assert_solves
 from tests.support.routes import STAND_IN, each_route, on, tuned
 
-SWEEPS = Kernel("tridiag/two_stage/sweeps.cu", "reflect_sweeps", (np.dtype("d"), 2, True))
+SHAPE = np.dtype("d"), 2, True, SweepPass.shared_bytes(8, 2)
+SWEEPS = Kernel("tridiag/two_stage/sweeps.cu", "reflect_sweeps", SHAPE)
 ROOTS = Kernel("tree/products.cu", "multiply_roots", (np.dtype("f"), 2, 3))
 
 

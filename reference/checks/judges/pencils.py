@@ -121,7 +121,9 @@ def fill_dropped(before: Solution, rank: Array, first: int, after: Solution) -> 
 
 
 def shift_pencil(a: Array, b: Array, sigma: float, shifted: Array) -> Errors:
-    return {"error": _entrywise(np.tril(shifted), np.tril(widen(a) - sigma * widen(b)))}
+    """Beside both terms, since the judge's own product is rounded."""
+    a, b = np.tril(widen(a)), np.tril(sigma * widen(b))
+    return {"error": _entrywise(np.tril(shifted), a - b, abs(a) + abs(b))}
 
 
 def invert(spectrum: Solution, rank: int, sigma: float, inverted: Inverted) -> Errors:
@@ -200,7 +202,8 @@ def _over(error: Array, size: Array, eps: float) -> Ratio:
     return per_size(relative, error.shape[1], eps)
 
 
-def _entrywise(found: Array, expected: Array) -> float:
+def _entrywise(found: Array, expected: Array, sizes: Array | None = None) -> float:
     """In units of each entry's rounding, or of the smallest normal number."""
-    unit = np.maximum(eps_of(found) * abs(expected), float(np.finfo(found.dtype).tiny))
+    sizes = abs(expected) if sizes is None else sizes
+    unit = np.maximum(eps_of(found) * sizes, float(np.finfo(found.dtype).tiny))
     return worst((found - expected) / unit)
