@@ -86,7 +86,9 @@ class Plan:
         given = tuple(x and (*x, TracedArray.new(*x).strides) for x in layout.operands)
         if not (
             prepared := prepare(
-                call._replace(overwrite=(), raises=False), given, runtime().device()
+                call._replace(overwrite=(), raises=False, check_finite=False),
+                given,
+                runtime().device(),
             )
         ):
             shapes = [x.shape for x in layout.operands if x]

@@ -92,8 +92,12 @@ def between(solution: Solution, low: float, high: float) -> Solution:
         )
     with np.errstate(over="ignore"):  # a bound beyond the dtype's range becomes infinite
         above, up_to = w > low, (w <= high) & (w < inf)
-    if 0 not in w.shape and (above & up_to).all():
-        return solution
+    if w.ndim == 1:  # copies of slices take far fewer launches than what a batch needs
+        count, stop = int((above & up_to).sum()), int(up_to.sum())
+        if count == len(w):
+            return solution
+        inside = slice(stop - count, stop)
+        return Solution(w[inside] * 1, None if v is None else v[:, inside] * 1, info)
     take = getattr(xp, "take_along_axis", None) or xp.take_along_dim
     start, stop = (x.sum(-1)[..., None] for x in (up_to & ~above, up_to))
     longest = int((stop - start).max()) if 0 not in start.shape else 0

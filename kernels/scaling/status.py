@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stedc.arrays import real_dtype
+from stedc.constants import NOT_FINITE
 from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.launch import queue
 from stedc.kernels.shapes import Status
@@ -46,6 +47,13 @@ def set_status(result: Result, *rules: StatusRule) -> Result:
     kernel = Kernel(FILE, "set_status", (real,))
     queue.launch(kernel, batch, THREADS, packed, *numbers[:2], result.info)
     return result
+
+
+def reject_not_finite(result: Result, operands: list[Array]) -> Result:
+    """Fail the matrices for which any of the contiguous operands holds NaN or infinity."""
+    rows = (x.reshape(len(x), -1, x.shape[-1]) for x in operands if x.nbytes)
+    rules = [StatusRule(rescale(x, (None, 0)), code=NOT_FINITE) for x in rows]
+    return set_status(result, *rules, StatusRule(result.info))
 
 
 def per_matrix(values: Array | None) -> tuple:

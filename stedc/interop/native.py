@@ -30,10 +30,13 @@ def solve(call: Call, operands: Arrays) -> Any:
         if _travels(call, like):
             results = _from_host(call, operands)
         else:
+            on_gpu = call.device == "cuda" or namespace(like) is not np
+            results = on_gpu and _by_addresses(call, operands)
+            if call.check_finite and results and not results.info.any():
+                return results
             if call.check_finite:
                 require_finite(call, operands)
-            on_gpu = call.device == "cuda" or namespace(like) is not np
-            results = (on_gpu and _by_addresses(call, operands)) or _in_general(call, operands)
+            results = results or _in_general(call, operands)
     if call.raises and call.operation.pipeline:
         call.check(results)
     return results
@@ -141,7 +144,7 @@ def _from_host(call: Call, operands: Arrays) -> Any:
 def _by_formula(call: Call, operands: Arrays, layout: Layout) -> Any:
     place, pairs = device_of(operands[0]), zip(operands, layout.operands, strict=True)
     own = [spec and _converted(move(x, place), spec.dtype) for x, spec in pairs]
-    results = call.operation.formula(algebra_of(own[0]), call, *own)
+    results = call.operation.formula(algebra_of(own[0], call.device), call, *own)
     if call.raises and call.operation.derivatives:
         call.check(results)
     return results
@@ -178,7 +181,7 @@ def _is_spare(index: int, operands: Arrays, flat: Array) -> bool:
     return is_overwritable(x) and is_overwritable(flat) and not overlaps
 
 
-def algebra_of(x: Array) -> Algebra:
+def algebra_of(x: Array, device: str | None = None) -> Algebra:
     """Products are formed in double precision, unless the card that holds x is slow at that."""
     on_gpu = device_of(x) == "cuda"
     slow = on_gpu and runtime().describe(runtime().ordinal(x)).has_slow_float64
@@ -190,6 +193,6 @@ def algebra_of(x: Array) -> Algebra:
         if single
         else lambda y: y.astype(np.promote_types(y.dtype, "d"), copy=False),
         multiply=(lambda a, b: solve(PRODUCT, (a, b)).product) if single else matmul,
-        fused=lambda *_: solve if on_gpu else None,
+        fused=lambda *_: solve if on_gpu or device == "cuda" else None,
         stays_single=lambda _: single,
     )

@@ -1,7 +1,7 @@
 """A call on the GPU by addresses alone, which is worked out once for each layout of its arrays."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
@@ -11,7 +11,8 @@ from stedc import dtypes, stock
 from stedc.gpu.device import Device
 from stedc.kernels.launch import batching
 from stedc.kernels.launch.tracing import TracedArray
-from stedc.operation import Call, Operand
+from stedc.kernels.scaling.status import reject_not_finite
+from stedc.operation import Call, Operand, Operation, Pipeline
 from stedc.records import Array
 
 
@@ -24,7 +25,8 @@ class Prepared(NamedTuple):
 def prepare(call: Call, given: tuple, device: Device, in_bytes: bool = True) -> Prepared | None:
     """For operands with these (shape, dtype, strides), or None; strides may count entries.
 
-    None for a call that needs more: a conversion, a copy, a wait or a swapped stage.
+    None for a call that needs more: a conversion, a copy, a wait or a swapped stage. With
+    `check_finite`, a matrix fails if any entry of its operands is not finite, read or not.
     """
     operation, stages = call.operation, call.stages or stock.stock_stages(call.device or "cuda")
     if not operation.pipeline or operation.waits or call.overwrite or not stages.replay:
@@ -42,9 +44,24 @@ def prepare(call: Call, given: tuple, device: Device, in_bytes: bool = True) -> 
         strides = tuple(step * (1 if in_bytes else dtype.itemsize) for step in x[2])
         if (flat := _flat(solved.shape, dtype, strides, operand, layout.batch)) is None:
             return None
+        if call.check_finite and operand.strides != "shareable" and not flat.flags.c_contiguous:
+            return None
         specs.append((flat.shape, dtype, flat.strides))
-    schedule = batching.schedule(operation.pipeline, tuple(specs), (call.options, stages), device)
+    pipeline = _checking_finite(operation) if call.check_finite else operation.pipeline
+    schedule = batching.schedule(pipeline, tuple(specs), (call.options, stages), device)
     return Prepared(schedule, layout.each_result(lambda shape, name: (shape, np.dtype(name))))
+
+
+@cache
+def _checking_finite(operation: Operation) -> Pipeline:
+    """A factor is left out, since it has its own status."""
+
+    def pipeline(*arguments: Any) -> Any:
+        results = operation.pipeline(*arguments)
+        given = zip(operation.operands, arguments, strict=False)
+        return reject_not_finite(results, [x for own, x in given if own.strides != "shareable"])
+
+    return pipeline
 
 
 def _flat(

@@ -44,7 +44,7 @@ def assert_solves_the_gallery(n, dtype, device, **options):
     ("n", "leaf_size"),
     [*((n, None) for n in (1, 2, 3, 10, 33, 64, 130, 200)), (5, 4), (20, 4), (100, 4)],
 )
-@pytest.mark.sampled(every=7)
+@pytest.mark.sampled(every=15)
 def test_gallery_stage_by_stage(stages, dtype, n, leaf_size):
     skip_if_too_large(stages.device, n)
     unfused = replace(stages, leaf_size=leaf_size or stages.leaf_size)
@@ -81,7 +81,7 @@ def test_gallery_built_on_the_gpu(gpu, name, dtype):
 
 
 @pytest.mark.parametrize("name", data.tridiagonal_names())
-@pytest.mark.sampled(every=13)
+@pytest.mark.sampled(every=27)
 def test_tridiagonal_files(device, name):
     double = data.tridiagonal(name)
     skip_if_too_large(device, len(double[0]))

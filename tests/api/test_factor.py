@@ -74,7 +74,7 @@ def test_a_factor_gives_the_bits_of_the_matrix(device, n, dtype, type, lower):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [2, 9, 24, 30, 70])
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=21)
 def test_dependent_directions_are_dropped(device, n, dtype):
     ranks = [n, n - 1, n // 2]
     a = operator_in(b := dependent(n, dtype, ranks))

@@ -54,3 +54,22 @@ def test_large_batches_from_several_threads(gpu):
 
     with ThreadPoolExecutor(3) as threads:
         assert max(threads.map(error, range(3))) < 1e-12
+
+
+@pytest.mark.parametrize("n", [4, 40])
+def test_a_matrix_function_is_formed_where_it_is_sent(launched, n):
+    a = matrix("gaussian", n, batch=2)
+    np.testing.assert_allclose(stedc.spectral.exp(a, device="cuda"), stedc.spectral.exp(a), 1e-9)
+    assert {"compose", "map_spectrum"} & set(launched)
+
+
+@pytest.mark.parametrize("where", [(1, 0, 3), (1, 3, 0)])
+def test_the_kernels_check_both_triangles_and_b(launched, where):
+    a, b = matrix("gaussian", 4, batch=3), np.tile(np.eye(4), (3, 1, 1))
+    arrays = [runtime().to_device(x) for x in (a, b)]
+    stedc.eigh(*arrays, device="cuda")
+    assert launched.count("rescale") == 2
+    for name, x in ("b", arrays[1]), ("a", arrays[0]):
+        x[where] = np.inf
+        with pytest.raises(ValueError, match=f"{name} must not contain .* in matrix 1"):
+            stedc.eigh(*arrays, device="cuda")

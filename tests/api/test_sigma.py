@@ -39,7 +39,7 @@ def test_a_cantilever_with_a_lumped_mass(device, elements, sigma):
 @pytest.mark.parametrize("lower", [True, False])
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(("n", "rank"), [(1, 1), (7, 3), (30, 29), (70, 20)])
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=21)
 def test_a_dense_b_of_low_rank_beside_scipy(device, n, rank, dtype, lower):
     x = gaussian((2, n, rank), dtype)
     b, eps = x @ x.mT.conj(), np.finfo(dtype).eps

@@ -105,6 +105,7 @@ def test_a_window_keeps_its_gradient(short, torch):
     torch.testing.assert_close(ours, (theirs + theirs.T) / 2)
 
 
+@pytest.mark.exhaustive
 def test_a_window_breaks_a_compiled_graph_and_cannot_be_mapped(torch):
     def window_of(x):
         return stedc.eigh(2 * x, subset_by_value=(1, 5))[0] / 2

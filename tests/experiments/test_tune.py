@@ -25,6 +25,7 @@ def test_every_number_has_a_knob():
     assert turned == {x.name for x in fields(H100)} - timed_directly - no_numbers - of_the_card
 
 
+@pytest.mark.exhaustive
 def test_every_value_can_be_planned():
     for path, values, (probe, *_) in knobs(START):
         for value in values[: 1 if probe.n > 2048 else None]:

@@ -11,7 +11,9 @@ from stedc.reference import matrix
 from tests.support.derivatives import with_spectrum
 
 
-@pytest.fixture(params=["torch", "torch on the kernels", "jax"])
+@pytest.fixture(
+    params=["torch", "torch on the kernels", pytest.param("jax", marks=pytest.mark.exhaustive)]
+)
 def library(request):
     """`along(loss, x, t)` gives the derivative of a real loss along t, in reverse and forward."""
     if request.param == "jax":

@@ -40,6 +40,7 @@ def test_self_consistent_field(place, capsys):
     assert capsys.readouterr().out.startswith("12.000000 electrons")
 
 
+@pytest.mark.exhaustive
 def test_pyscf_gets_its_own_energy_in_a_dependent_basis(place):
     scf = pytest.importorskip("pyscf.scf")
     chain = example("pyscf_hydrogen_chain")

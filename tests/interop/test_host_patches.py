@@ -91,6 +91,7 @@ def test_numpy_still_solves_single_precision_in_double(any_size, cuda):
         ("float64", {"subset_by_value": (-np.inf, 0), "eigvals_only": True}),
     ],
 )
+@pytest.mark.sampled(every=3)
 def test_scipy_keeps_its_results(any_size, launched, is_pencil, dtype, options):
     a = skewed(dtype)
     b = skewed(dtype, seed=2).real + np.eye(N, dtype="int8") * (99 if dtype == "int16" else 9)

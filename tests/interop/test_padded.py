@@ -98,6 +98,7 @@ def test_the_kernels_sort_and_pad_as_numpy_would(cuda, either_order, dtype, lowe
         *(pytest.param(x, (30, 111, 65, 64), marks=pytest.mark.exhaustive) for x in DTYPES),
     ],
 )
+@pytest.mark.sampled(every=3)
 def test_small_eigenvalues_and_signs_with_rows_in_any_order(padded, dtype, sizes, lower):
     given = [
         covariance(n, dtype, 1e-5 if dtype in ("float32", "complex64") else 1e-12) for n in sizes

@@ -119,10 +119,12 @@ def test_every_kernel_compiles(capability, major):
 
 @pytest.mark.parametrize("card", CARDS, ids=lambda card: card.name)
 @pytest.mark.sampled(every=len(CARDS))
+@pytest.mark.exhaustive
 def test_every_launch_fits_the_card(card):
     assert launches(card) and not {x.kernel.expression for x in launches(card) if not fits(x, card)}
 
 
+@pytest.mark.exhaustive
 def test_every_kernel_is_reached():
     sources = "".join(file.read_text(encoding="utf-8") for file in ROOT.rglob("*.cu"))
     unattributed = re.sub(r"__(launch_bounds|cluster_dims)__\((?:[^()]|\([^()]*\))*\)", "", sources)
@@ -130,6 +132,7 @@ def test_every_kernel_is_reached():
     assert defined == {kernel.name for kernel in reachable(SM_90)}
 
 
+@pytest.mark.exhaustive
 def test_the_sanitizer_runs_every_kernel_in_every_layout():
     launched = sanitize.launched(replace(H100, card=SM_90))
     assert not {kernel.expression for kernel in reachable(SM_90) - launched}

@@ -84,7 +84,7 @@ def test_a_named_route_is_reached_at_the_orders_that_only_a_gpu_runs(monkeypatch
     [(t, Group(*x)) for t in DTYPES for x in H100.warp_lanes[np.dtype(t).itemsize].items()],
     ids=str,
 )
-@pytest.mark.sampled(every=11)
+@pytest.mark.sampled(every=23)
 def test_warp_kernel(either_order, launched, dtype, group):
     stages = tuned(forcing.in_warps, warp_lanes=forcing.everywhere(dict([group])))
     for n in (group.size - 1, group.size):

@@ -68,6 +68,7 @@ def test_a_replay_on_another_input_has_the_bits_of_the_stages_run_directly(cuda,
 
 @pytest.mark.parametrize("vectors", [True, False])
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled(every=3)
 def test_the_workspace_is_within_its_bound(dtype, vectors):
     for n, batch in product((32, 33, 65, 129, 200, 513, 1025, 2049), (1, 3, 100, 100_000)):
         a = TracedArray.new((held_batch(batch, n, dtype), n, n), dtype)

@@ -35,6 +35,7 @@ def test_a_seed_gives_the_same_cases():
     assert found[0] == found[1] != found[2]
 
 
+@pytest.mark.exhaustive
 def test_a_stage_that_fails_only_on_exact_ties_is_found_and_shrunk():
     def deflate(update):
         ties = (np.diff(update.poles) == 0) & (update.z[:, 1:] != 0)

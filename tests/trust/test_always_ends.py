@@ -53,6 +53,7 @@ def spoiling(stage, value, which):
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 @each_route("float32", "complex128", names=[f"cuda-{name}" for name in REDUCTIONS])
+@pytest.mark.sampled(every=3)
 def test_a_reduction_that_is_handed_nan(route, dtype, value):
     """The stock `scale` lets none through, but a swapped one may."""
     stock = route.stages

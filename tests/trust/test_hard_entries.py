@@ -30,7 +30,7 @@ def spread(values, count):
 
 
 @each_route("float32", "float64", "complex64", "complex128")
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=7)
 def test_one_matrix_over_the_whole_exponent_range(route, dtype):
     """rocm-libraries 10646"""
     limits = np.finfo(dtype)

@@ -114,6 +114,7 @@ def test_ctrl_c_as_a_program_has_taken_new_addresses(cuda, monkeypatch):
 
 @pytest.mark.parametrize("replayed", [True, False])
 @each_call
+@pytest.mark.sampled(every=3)
 def test_each_allocation_failing(cuda, monkeypatch, solve, replayed):
     arrays, empty = operands(cuda), runtime().empty
     options = {"device": cuda} if replayed else {"stages": replace(stock_stages(cuda))}

@@ -22,10 +22,11 @@ _SHORT_STATUS = 8192  # entries, whose copy to the host is bound by latency
 def solve(call: Call, operands: Arrays) -> Any:
     """The operands are tensors on one device."""
     try:
-        if not call.check_finite and (results := _by_addresses(call, operands)):
-            if call.raises:
+        if results := _by_addresses(call, operands):
+            if not call.check_finite and call.raises:
                 check(call, results)
-            return results
+            if not call.check_finite or not _has_failed(results.info):
+                return results  # otherwise the general way tells a NaN from other failures
         tensors.mark_changed(
             [x for x, changes in zip(operands, call.overwrite, strict=False) if changes]
         )
@@ -39,10 +40,15 @@ def solve(call: Call, operands: Arrays) -> Any:
 
 
 def check(call: Call, results: Any) -> None:
-    """Waits, and raises for a matrix that has failed. A short status is read without a launch."""
-    info = results.info
-    if info.numel() > _SHORT_STATUS or np.count_nonzero(info.numpy(force=True)):
+    """Waits, and raises for a matrix that has failed."""
+    if _has_failed(results.info):
         call.check(results)
+
+
+def _has_failed(info: Tensor) -> bool:
+    """A short status is read without a launch."""
+    is_short = info.numel() <= _SHORT_STATUS
+    return bool(np.count_nonzero(info.numpy(force=True)) if is_short else info.any())
 
 
 def _by_addresses(call: Call, operands: Arrays) -> Any:

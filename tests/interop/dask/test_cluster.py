@@ -50,7 +50,7 @@ def tiled(dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("build", [batch, tiled])
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=9)
 def test_two_workers_share_a_solve(client, build, dtype):
     a, lazy = build(dtype)
     with get_task_stream(client) as tasks:
