@@ -91,7 +91,6 @@ def main(arguments: list[str]) -> int:
                 pool.submit(partial(compile_row, options), index)
         print(f"Compiled after {perf_counter() - start:.0f} s.\n", flush=True)
     if options.device == "cuda":
-        runtime().require_device()
         print(runtime().device().name, runtime().versions(), sep=", ", end="\n\n")
     print(HEADER, flush=True)
     for row in rows:

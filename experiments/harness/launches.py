@@ -22,6 +22,7 @@ from stedc.status import Solution
 
 def run_definite_solvers(a: Array, b: Array, stages: Stages) -> Solution:
     """Every pipeline that takes a definite B, so that all of their kernels are launched."""
+    assert a.shape == b.shape, "a pipeline's operands have the whole batch"
     linear.solve(b, a, linear.System(), stages)
     linear.solve_factored(*pencil.factor(b, Wanted(), stages), a, linear.System(), stages)
     linear.solve(b, a[:, :, :2], linear.System(), stages)

@@ -51,7 +51,10 @@ from stedc.tridiag.two_stage.band import band_of
 
 TOOLS = {
     "racecheck": [],  # by far the slowest
-    "memcheck": [],
+    "memcheck": [
+        "--report-api-errors",
+        "no",
+    ],  # cuda.bindings asks for functions that may not exist
     "initcheck": [],
     "synccheck": ["--num-cuda-barriers", "4096"],
 }
@@ -109,7 +112,7 @@ def cases(
 
     def definite(n: int) -> Any:
         stages = cuda_stages(forcing.short_dataflow(stock))
-        b = place(np.eye(n, dtype=dtype)[None] * n + matrix("uniform", n, dtype=dtype) / 2)
+        b = place(np.eye(n, dtype=dtype) * n + matrix("uniform", n, batch=2, dtype=dtype) / 2)
         return run_definite_solvers(build(n), b, stages)
 
     def banded(tuning: Tuning, n: int) -> Any:

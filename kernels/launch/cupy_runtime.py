@@ -63,6 +63,8 @@ class CupyRuntime(Runtime):
         self.describe(cupy.cuda.runtime.getDevice())
 
     def device(self) -> Device:
+        if not self._devices:  # the driver may not have been started yet
+            self.require_device()
         if known := self._devices.get(context := self.context()):
             return known
         whole, most = self.describe(cupy.cuda.runtime.getDevice()), LARGEST_CLUSTER

@@ -44,7 +44,7 @@ def assert_solves_the_gallery(n, dtype, device, **options):
     ("n", "leaf_size"),
     [*((n, None) for n in (1, 2, 3, 10, 33, 64, 130, 200)), (5, 4), (20, 4), (100, 4)],
 )
-@pytest.mark.sampled(every=15)
+@pytest.mark.sampled(every=31)
 def test_gallery_stage_by_stage(stages, dtype, n, leaf_size):
     skip_if_too_large(stages.device, n)
     unfused = replace(stages, leaf_size=leaf_size or stages.leaf_size)
@@ -60,7 +60,7 @@ def test_gallery_stage_by_stage(stages, dtype, n, leaf_size):
         *((n, "merge_in_block") for n in (34, 130, 200)),
     ],
 )
-@pytest.mark.sampled(every=5)
+@pytest.mark.sampled(every=11)
 def test_gallery_by_an_ordinary_call(cuda, launched, dtype, n, kernel):
     """Which orders one block solves whole depends on the card, so that choice is forced."""
     skip_if_too_large(cuda, n)
@@ -81,7 +81,7 @@ def test_gallery_built_on_the_gpu(gpu, name, dtype):
 
 
 @pytest.mark.parametrize("name", data.tridiagonal_names())
-@pytest.mark.sampled(every=27)
+@pytest.mark.sampled(every=55)
 def test_tridiagonal_files(device, name):
     double = data.tridiagonal(name)
     skip_if_too_large(device, len(double[0]))

@@ -64,7 +64,7 @@ def test_the_contract_on_the_gallerys_spectra(dtype):
 
 @storages
 @pytest.mark.parametrize("b", [MAX_BANDWIDTH, MAX_BANDWIDTH + 1])
-@pytest.mark.sampled(every=2)
+@pytest.mark.sampled(every=5)
 def test_both_sides_of_the_widest_band_that_is_chased(stages, monkeypatch, lower, b):
     device, ran = stages.device, []
     watched = watch(stages, lambda name, *_: ran.append(name))

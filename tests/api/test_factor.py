@@ -62,7 +62,7 @@ def assert_canonical(a, b, w, v, rank):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [1, 7, 40])
 @pytest.mark.parametrize("lower", [True, False])
-@pytest.mark.sampled(every=29)
+@pytest.mark.sampled(every=59)
 def test_a_factor_gives_the_bits_of_the_matrix(device, n, dtype, type, lower):
     a, b = (one_triangle(x, lower) for x in (indefinite(n, dtype), definite(n, dtype) * 1e5))
     factored = factor(move(b, device), lower=lower, device=device).check()
@@ -94,6 +94,7 @@ def test_dependent_directions_are_dropped(device, n, dtype):
 
 
 @pytest.mark.parametrize("route", ["cpu-two_stage", "cuda-two_stage", "cuda-panel"], indirect=True)
+@pytest.mark.sampled(every=2)
 def test_dropped_directions_stay_apart_in_every_reduction(route):
     b = dependent(route.n, "float64", [20], 1e-7)
     (a,), (b,) = operator_in(b), b

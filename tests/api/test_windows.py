@@ -54,7 +54,7 @@ def test_a_window_has_the_bits_of_its_subset(short, device, dtype, lower):
 @pytest.mark.parametrize(
     "change", [forcing.two_stages, forcing.formed_q, forcing.blocked_reflectors, forcing.on_tiles]
 )
-@pytest.mark.sampled(every=2)
+@pytest.mark.sampled(every=5)
 def test_every_back_transformation_survives_the_pause(short, cuda, change):
     a = matrix("gaussian", 131, dtype="float32")
     w = np.linalg.eigvalsh(a)

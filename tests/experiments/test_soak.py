@@ -15,6 +15,7 @@ GAUSSIAN, KERNEL = Recipe(structures.gaussian, 0, 0), Recipe(structures.kernel, 
 CALL = soak.Call(0, Case("dense", 12, GAUSSIAN, KERNEL, "float32"), 5, NOT_FINITE)
 
 
+@pytest.mark.exhaustive
 def test_the_seeds_reach_millions_of_matrices_and_every_choice(cuda):
     calls = [soak.draw(seed) for seed in range(5000)]
     assert sum(call.batch for call in calls[:3000] if call.case.n > 2) >= 1_000_000

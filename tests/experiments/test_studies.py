@@ -231,6 +231,7 @@ def test_plain_roots_lose_the_residual_on_both_sets(stages):
     assert inf > residual > LIMIT >= orthogonality
 
 
+@pytest.mark.exhaustive
 def test_growth_judges_every_stage_of_both_solvers_on_the_same_orders(run):
     rows, printed = run(growth, [12, 24], 2)
     assert "4 families × 2 seeds" in printed

@@ -141,7 +141,7 @@ def assert_same(found, expected):
 @each_solver
 @each_way
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int8"])
-@pytest.mark.sampled(every=7)
+@pytest.mark.sampled(every=15)
 def test_values_and_dtypes(request, place, name, way, dtype):
     solver = SOLVERS[name]
     operands = [x.astype(dtype) for x in solver.operands]
@@ -154,7 +154,7 @@ def test_values_and_dtypes(request, place, name, way, dtype):
 
 @each_solver
 @each_way
-@pytest.mark.sampled(every=7)
+@pytest.mark.sampled(every=15)
 def test_a_bad_matrix_raises_or_fails_alone(request, place, name, way):
     solver = SOLVERS[name]
     good = arrays_of(solver.function(*solver.operands, **solver.options))

@@ -58,6 +58,18 @@ def test_clusters_are_as_the_driver_reports(card_of, groups, largest, share):
     assert tuning is H100 if groups == H100_GROUPS else tuning.cluster_share == share
 
 
+def test_describing_the_card_starts_the_driver(card_of):
+    module, double = card_of(H100_GROUPS)
+    started = module.cupy.cuda.runtime.getDeviceCount
+
+    def current():
+        assert started.called, "the driver has not been started"
+        return double.current
+
+    module.cupy.cuda.driver.ctxGetCurrent = current
+    assert module.CupyRuntime().device().multiprocessors == 132
+
+
 def test_a_green_context_has_its_own_limits_and_is_kept(card_of):
     module, double = card_of(H100_GROUPS)
     runtime = module.CupyRuntime()

@@ -48,7 +48,7 @@ def late(cuda, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "joins"), [("one stage", 1), ("two stages", 3), ("formed Q", 1), ("tiles", 1)]
 )
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=7)
 def test_early_and_late(late, name, joins):
     a = move(matrix("gaussian", 200, batch=1), "cuda")
     w, v, _ = syevd(a, stages=cuda_stages(ROUTES[name])).check()

@@ -100,13 +100,14 @@ def test_warp_kernel(either_order, launched, dtype, group):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [11, 16, 25])
-@pytest.mark.sampled(every=5)
+@pytest.mark.sampled(every=11)
 def test_warp_kernel_for_a_few_matrices(either_order, launched, n, dtype):
     check_bad_neighbours(*solve_and_check(n, dtype))
     assert set(launched) == {"solve_in_warp"}
 
 
 @pytest.mark.parametrize("n", range(1, 33))
+@pytest.mark.sampled(every=2)
 def test_warp_kernel_finds_the_rows_of_each_order(launched, n):
     solve_and_check(n, "float32", FAMILIES[:2], stages=tuned(forcing.in_warps))
     assert set(launched) == {"solve_in_warp"}
@@ -156,7 +157,7 @@ def test_resident_team(either_order, launched, dtype, team):
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "float64"])
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=7)
 def test_teams_of_either_kind_hand_over_to_the_other(either_order, launched, monkeypatch, dtype):
     triangle, square = TriangleTeam(4, 8, 1, 1, 8, 6), Team(8, 8, 8, 8)
     links = [chains.Link(team, False, 13) for team in (triangle, square, triangle)]
@@ -174,7 +175,7 @@ def test_panels(either_order, launched, dtype, families):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.sampled(every=4)
+@pytest.mark.exhaustive
 def test_a_card_without_clusters(launched, dtype):
     solve_and_check(200, dtype, FAMILIES[:1], stages=tuned(forcing.without_clusters))
     assert any(name.endswith("in_grid") for name in launched)

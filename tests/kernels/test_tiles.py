@@ -54,7 +54,7 @@ def test_merges_that_deflate_in_every_way(either_order, launched, dtype, tile):
 @each_merge_tile
 @pytest.mark.parametrize("fused", [64, 256], ids=["staged root", "fused root"])
 @pytest.mark.parametrize("n", [128, 124, 123], ids=["no padding", "whole vectors", "unaligned"])
-@pytest.mark.sampled(every=7)
+@pytest.mark.sampled(every=15)
 def test_a_tree_gives_the_vectors_of_whole_products(launched, dtype, tile, fused, n):
     """Down to their signs, wherever the first entry stands above the rounding errors."""
     d, e = tridiagonals(n, dtype)

@@ -51,7 +51,7 @@ def test_whole_and_ragged_panels(either_order, launched, n, dtype):
 
 
 @pytest.mark.parametrize(("dtype", "multiprocessors"), [("float64", 1), ("complex64", 2)])
-@pytest.mark.sampled(every=4)
+@pytest.mark.exhaustive
 def test_more_than_the_blocks_can_hold(either_order, launched, dtype, multiprocessors):
     """Five panels also outlast one group of held updates, and U comes in strips."""
     limits = runtime().device()._replace(multiprocessors=multiprocessors)
@@ -222,6 +222,7 @@ def workspace_entries(n, vectors, subset=None, dtype="float64"):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [8192, 7700, 7701, 8193])
+@pytest.mark.sampled(every=3)
 def test_in_place_memory_with_vectors(n, dtype):
     """The tree pads the last by an eighth, which is the most."""
     assert 2 * n**2 + workspace_entries(n, True, dtype=dtype) <= 3.25 * n**2

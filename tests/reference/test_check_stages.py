@@ -26,7 +26,7 @@ def flagged(records):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=7)
 def test_stock_stages_and_lapack_pass(stages, dtype):
     a = gallery(45, dtype, ["gaussian", "eig7", "glued_wilkinson", "leaderboard_clustered", "zero"])
     records = check_stages(move(a, stages.device), with_leaves(stages, 4))

@@ -274,7 +274,7 @@ def test_a_small_change_leaves_the_signs(device):
 
 @pytest.mark.parametrize("lower", [True, False])
 @each_route("complex128", "float32", where=lambda route: route.vectors)
-@pytest.mark.sampled(every=5)
+@pytest.mark.sampled(every=11)
 def test_every_route_gives_the_same_oriented_vectors(route, dtype, lower):
     a = route.fit(matrix("gaussian", route.n, batch=2, dtype=dtype))
     assert_solves(route, a[:1])

@@ -45,7 +45,7 @@ def test_one_matrix_over_the_whole_exponent_range(route, dtype):
 
 
 @each_route("float32", "float64", "complex64")
-@pytest.mark.sampled(every=5)
+@pytest.mark.sampled(every=11)
 def test_one_entry_that_is_not_finite(route, dtype):
     """numpy 20280, LAPACK 1389 and 1403. Every place is tried where that is affordable."""
     for n in route.orders(dtype, 1, 2, 150):

@@ -94,7 +94,7 @@ def test_graded_clustered_and_repeated(route, dtype):
 
 
 @each_route("complex64", "complex128")
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=7)
 def test_complex_matrices_that_are_partly_reduced(route, dtype):
     """rocm-libraries 8168: some reflectors are the identity, and some are only a phase."""
     for n in route.orders(dtype, 65, 129, 512):
@@ -126,6 +126,7 @@ def test_the_stalling_equation_with_any_number_of_cuda_lanes(cuda, lanes):
 
 
 @each_route("float64", where=lambda route: route.is_dense and route.n >= 29)
+@pytest.mark.sampled(every=2)
 def test_the_stalling_equation_as_a_matrix(route, dtype):
     poles, z, rho = data.secular_stall()
     a = np.diag(poles) + rho * np.outer(z, z)

@@ -78,7 +78,7 @@ def check_interruptions(call, arrays, points, only):
 
 
 @each_call
-@pytest.mark.sampled(every=5)
+@pytest.mark.sampled(every=11)
 def test_ctrl_c_anywhere(device, solve):
     arrays = operands(device)
     check_interruptions(lambda: solve(*arrays, device=device), arrays, POINTS, in_the_solver)

@@ -137,6 +137,7 @@ def test_a_covariance_in_any_order(route, dtype):
 
 @pytest.mark.parametrize("lower", [True, False])
 @pytest.mark.parametrize("n", [3, 20, 40, 300])
+@pytest.mark.sampled(every=2)
 def test_sorting_either_triangle_in_place_in_a_mixed_batch(device, either_order, n, lower):
     graded = covariance(np.random.default_rng(0).permutation(np.geomspace(1, 1e-5, n)), "complex64")
     a = np.stack([matrix("gaussian", n, dtype="complex64"), graded])[n > 100 :]

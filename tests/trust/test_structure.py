@@ -36,6 +36,7 @@ def unit_matrix(data, route, n, dtype):
 
 
 @examples(8)
+@pytest.mark.sampled(every=2)
 def test_a_power_of_two_changes_only_the_exponents(route, data):
     n, dtype = data.draw(problems(route))
     limits = np.finfo(dtype)

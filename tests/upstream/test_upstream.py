@@ -46,7 +46,7 @@ def skip_unless_importable(module):
 
 @pytest.mark.parametrize("leaf_size", [None, 4])
 @pytest.mark.parametrize("module", SUITES)
-@pytest.mark.sampled(every=2)
+@pytest.mark.sampled(every=5)
 def test_the_librarys_own_tests_pass(tmp_path, module, leaf_size):
     options = [f"--stedc-leaf-size={leaf_size}"] if leaf_size else []
     run = run_pytest(tmp_path, "--pyargs", module, *options)

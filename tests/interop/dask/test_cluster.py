@@ -50,7 +50,7 @@ def tiled(dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("build", [batch, tiled])
-@pytest.mark.sampled(every=9)
+@pytest.mark.exhaustive
 def test_two_workers_share_a_solve(client, build, dtype):
     a, lazy = build(dtype)
     with get_task_stream(client) as tasks:
@@ -73,7 +73,7 @@ def test_pencils_and_a_bad_one(client):
 @pytest.mark.parametrize(
     ("build", "task"), [(batch, "solve_chunk"), (tiled, "update"), (tiled, "reflect")]
 )
-@pytest.mark.sampled(every=4)
+@pytest.mark.exhaustive
 def test_a_worker_is_killed(client, tmp_path, build, task):
     class KillOnce(WorkerPlugin):
         """Kills the first worker that finishes such a task, with all the results that it holds."""

@@ -12,7 +12,6 @@ from stedc.kernels.launch.source import ROOT, translation_unit
 HERE = Path(__file__).parent
 CACHE = HERE.parents[2] / ".pytest_cache" / "standin"
 COMPILE = ["g++", "-std=c++17", "-O1", "-march=native", "-shared", "-fPIC", "-fno-strict-aliasing"]
-COMPILE += ["-pipe", "-fno-exceptions", "-fno-rtti", "-fno-asynchronous-unwind-tables"]  # for speed
 COMPILE += [f"-I{HERE}", f"-I{ROOT}"]  # in this order, which replaces the intrinsics
 OWN_FILES = "fibers.h", "fibers.cpp", "cuda.h", "common/intrinsics.cuh"
 FAILURES = {
