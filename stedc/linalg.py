@@ -73,7 +73,7 @@ def _bound(
         check_square(a.shape)
         a = hermitian_part(a * np.float64(1) if "int" in str(a.dtype) else a)
 
-    def finish(solution: Solution) -> EighResult | Array:
+    def finish(solution: Solution) -> Any:  # the compiler of torch 2.7 cannot build a union
         found = solution if out is None else _torch_out(a).store_all(solution, out)
         return EighResult(found[0], found[1]) if wanted.vectors else found[0]
 

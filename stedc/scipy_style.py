@@ -9,7 +9,7 @@ from stedc.drivers import pairs_of, sbevd, stevd, syevd, sygvd
 from stedc.factors import Factor
 from stedc.interop.dispatch import Spelling, spelling
 from stedc.interop.libraries import as_operand
-from stedc.operation import Bound
+from stedc.operation import Bound, Call
 from stedc.records import Array
 from stedc.selection import Selection, between, checked_selection, checked_subsets
 from stedc.stages import Stages
@@ -248,10 +248,20 @@ def _bound(
         first, *arrays[1:], vectors=not eigvals_only, subset_by_index=indices, **options
     )
 
-    def finish(solution: Solution) -> Pairs:
+    def finish(solution: Solution) -> Any:
         return pairs_of(between(solution, *selection.values) if selection.values else solution)
 
-    call = call._replace(raises=True, check_finite=bool(check_finite), as_scipy=True)
+    # torch 2.7 cannot compile `_replace`.
+    call = Call(
+        call.operation,
+        call.options,
+        call.stages,
+        call.device,
+        True,
+        call.overwrite,
+        bool(check_finite),
+        as_scipy=True,
+    )
     if selection.values:
         call = call._replace(window=selection.values)
     if method in _KEEPING_TAILS and not eigvals_only:

@@ -34,7 +34,7 @@ class Composed(NamedTuple):
 
 def new_composed(a: Array, w: Array, function: MatrixFunction) -> Composed:
     notes = queue.empty(len(a), np.int32), queue.empty(len(a), w.dtype)
-    highest = queue.empty(w.shape, np.float64) if function.weighs_negatives else None
+    highest = queue.empty(w.shape, np.float64) if function.weighs_negatives() else None
     return Composed(queue.empty(a.shape, a.dtype), *notes, highest)
 
 
@@ -49,6 +49,6 @@ def packed(function: MatrixFunction, w: Array) -> tuple:
     f: Any = function.f
     first, second, *_ = map(float, (*astuple(f), 0, 0))
     scalar = KINDS[type(f)], f.domain is scalars.Domain.NOT_NEGATIVE, first, second
-    floor, limits = float(function.floor) if function.has_floor else -inf, np.finfo(w.dtype)
+    floor, limits = float(function.floor) if function.has_floor() else -inf, np.finfo(w.dtype)
     tie = clusters.TIE * float(limits.eps)
     return scalar, float(function.shift), (floor, inf), float(limits.max), tie

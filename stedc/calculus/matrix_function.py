@@ -45,7 +45,7 @@ class MatrixFunction(NamedTuple):
     def name(self) -> str:
         return self.f.name
 
-    @property
+    # torch 2.7 cannot compile a named tuple's property, so this and `has_floor` are methods.
     def weighs_negatives(self) -> bool:
         """Whether it matters that a negative eigenvalue may be only rounding."""
         if self.f.domain is Domain.ANY or not isinstance(self.shift, float):
@@ -106,12 +106,11 @@ class MatrixFunction(NamedTuple):
             x = xp.where((x < 0) & (highest + shift >= 0), 0, x)
         return x
 
-    @property
     def has_floor(self) -> bool:
         return not self.f.by_index and (not isinstance(self.floor, float) or self.floor > -inf)
 
     def _raised(self, xp: Array, x: Array, kept: Array) -> Array:
-        x = xp.where(x <= self.floor, self.floor, x) if self.has_floor else x
+        x = xp.where(x <= self.floor, self.floor, x) if self.has_floor() else x
         return x if kept is True else xp.where(kept, x, 0)
 
     def _differences(self, algebra: Algebra, x: Array, kept: Array, dtype: Array) -> Array:
@@ -120,7 +119,7 @@ class MatrixFunction(NamedTuple):
         found = self.f.differences(algebra, raised, dtype)
         if self.f.domain is Domain.NOT_NEGATIVE:
             found = xp.where(pairs(raised == 0)[0] & pairs(raised == 0)[1], 0, found)
-        if self.has_floor:
+        if self.has_floor():
             inner = of_flat_ends(algebra, x, raised, x > self.floor)
             found = xp.where(inner == 0, 0, found) * inner
         if kept is True:

@@ -78,7 +78,7 @@ def _by_formula(
         function = function._replace(shift=algebra.cast(algebra.constant(shift), wide)[..., None])
     if floor is not None:
         function = function._replace(floor=algebra.cast(floor, wide)[..., None])
-    weighs = function.weighs_negatives
+    weighs = function.weighs_negatives()
     if weighs and call.raises and algebra.has_values(w):  # a call that waits anyway may look
         weighs = bool(((w < 0) | (w + function.shift < 0)).any())
     highest = function.highest(algebra, a, v) if weighs else None
@@ -88,7 +88,7 @@ def _by_formula(
         values, differences, failed = function.of_spectrum(algebra, w, highest, differentiable)
         status = xp.where((info == 0) & failed.any(-1), OUTSIDE_DOMAIN, info)
         first = xp.where(failed & (xp.cumsum(failed, -1) == 1), algebra.constant(w), 0).sum(-1)
-        own = Call(COMPOSE, Composing(function.name, function.f.may_couple), raises=call.raises)
+        own = Call(COMPOSE, Composing(function.f.name, function.f.may_couple), raises=call.raises)
         return algebra.solve(own, [a, w, v, values, differences, status, first])
 
     real = composed(function)
@@ -203,7 +203,7 @@ def _solve_fused(a: Array, options: _Fused, stages: Stages) -> _Kept:
 
 
 def _fused_results(options: _Fused, a: Spec) -> _Kept:
-    highest = Spec(a.shape[-1:], "float64") if options.function.weighs_negatives else None
+    highest = Spec(a.shape[-1:], "float64") if options.function.weighs_negatives() else None
     kept = (highest, *dense.results(Wanted(), a)[:2]) if options.keeps else ()
     return _Kept(*_results(options, a), *kept)
 

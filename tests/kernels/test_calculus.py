@@ -78,7 +78,7 @@ def assert_function_as_twin(device, w, v, function, kernels=small_function, **tu
     info = -np.isnan(w[:, 0]).astype(np.int32)
     with np.errstate(all="ignore"):
         a = (v * w[:, None]) @ v.conj().mT
-        highest = function.highest(NUMPY, a, v) if function.weighs_negatives else None
+        highest = function.highest(NUMPY, a, v) if function.weighs_negatives() else None
         mapped = function.of_spectrum(NUMPY, w, highest, differentiable=True)
         linearized = Linearized.of(NUMPY, w, v, mapped.differences, False, again=False)
         expected = compose(NUMPY, v, mapped.values), linearized.gradients(grad, True, False)[0]

@@ -84,7 +84,7 @@ def test_an_rcond_that_clamps_massless_freedoms_is_found():
 
 def test_a_shift_that_does_not_bound_an_inverse_root_is_found(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(MatrixFunction, "weighs_negatives", False)
+        patch.setattr(MatrixFunction, "weighs_negatives", lambda _: False)
         finding = first_failure(STOCK, "spectral", 12, 300)
     assert finding.repeat(STOCK) <= 1
 

@@ -15,7 +15,13 @@ def left_to_the_exhaustive_run(items):
             kept = covering_pairs(
                 [getattr(x, "callspec", None) and x.callspec.params for x in cases]
             )
-        yield from (case for i, case in enumerate(cases) if i not in kept)
+        yield from (case for i, case in enumerate(cases) if i not in kept or _is_spare(case))
+
+
+def _is_spare(case):
+    """Compiling for the stand-in is a third of the run, and complex128 has the same source."""
+    values = list(map(str, case.callspec.params.values())) if hasattr(case, "callspec") else []
+    return "complex64" in values and "cpu" not in values
 
 
 def covering_pairs(cases):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import stedc
 from stedc import stock_stages, syevd, watch
 from stedc.linalg import eigh, eigvalsh
 from stedc.reference import matrix
@@ -134,6 +135,15 @@ def test_the_operator_keeps_to_its_registration(torch, vectors):
     checks = "test_schema", "test_autograd_registration", "test_faketensor"
     found = torch.library.opcheck(node.target, ([a], *node.args[1:]), test_utils=checks)
     assert set(found.values()) == {"SUCCESS"}
+
+
+def test_the_other_spellings_compile_whole(torch, place):
+    def function(a):
+        return stedc.eigh(a)[0] + stedc.spectral.log(a)
+
+    a = torch.eye(4, device=place) + 1
+    compiled = torch.compile(function, fullgraph=True, backend="eager")
+    torch.testing.assert_close(compiled(a), function(a))
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
