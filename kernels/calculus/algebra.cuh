@@ -5,7 +5,7 @@
 //   threads   | matrix 0: row 0, row 1, ... | matrix 1: row 0, row 1, ... | ... | spare |
 //   shared    | V, operand                  | V, operand                  | ... |
 //
-// A spare thread repeats the work of the last entry, and stores nothing.
+// A spare thread repeats the work of the block's last entry, and stores nothing.
 #pragma once
 #include "common/views.cuh"
 #include "scaling/powers.cuh"

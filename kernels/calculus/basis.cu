@@ -1,9 +1,10 @@
-// Products from float16 halves with the eigenvectors V, whose entries need no scales. Each spares
-// the pass over its result that would follow a plain product.
+// Single-precision products with the eigenvectors V, on the tensor cores from float16 halves. V's
+// entries are at most 1, so V needs no scales. Each kernel also does the work of the pass over its
+// result that would follow a plain product.
 #include "common/split.cuh"
 
-// out = op(a) b. The block also leaves the scales that take its rows of out below 2^top, as one
-// part of a `Scales`.
+// A block forms one tile of out = op(a) b. For the next product, it also stores the powers of two
+// that take each row of that tile below 2^top. Each column of tiles is one part of a `Scales`.
 template <class T, bool A_ADJOINT>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
     multiply_and_measure(RowsBatch<T> a, RowsBatch<T> b, Scales of_a, Scales of_b, RowsBatch<T> out,
@@ -41,9 +42,9 @@ INLINE void store_vector(Rows<T> out, bool is_aligned, Vector<T> x) {
     if (k < out.columns) out.data[k] = x.entries[k];
 }
 
-// The Hermitian out = X V^H, from x, which holds the rows of X from `start` on. Those rows are
-// formed up to the diagonal, and are also stored as columns. A lane's sums are squares of one
-// vector a side.
+// A block forms one tile of the Hermitian out = X V^H, where x holds the rows of X from `start` on.
+// Those rows are formed only up to the diagonal, and their conjugates are stored as columns. A lane
+// holds its sums in squares whose side is a 16-byte vector, so it transposes them by itself.
 template <class T>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
     multiply_to_hermitian(RowsBatch<T> x, RowsBatch<T> v, Scales of_x, int start,

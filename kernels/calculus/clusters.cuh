@@ -1,5 +1,6 @@
-// When reverse mode leaves out a term, and when the loss needs it all the same.
-// `Terms` in stedc/calculus/clusters.py is the twin, and explains it.
+// The gradient through eigenvectors has a term for each pair of eigenvalues, divided by their gap.
+// For a close pair, this file decides whether the term is kept, is left out as rounding noise, or
+// is undefined. `Terms` in stedc/calculus/clusters.py is the twin, and explains the rules.
 #pragma once
 #include "calculus/algebra.cuh"
 

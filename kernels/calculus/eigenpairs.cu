@@ -1,4 +1,5 @@
-// The gradient of a Hermitian A from those of its eigenpairs. A thread takes an entry.
+// The gradient of a loss by a small Hermitian A, from its gradients by A's eigenvalues w and
+// eigenvectors V. A thread takes an entry. With o for the entrywise product,
 //
 //   grad_a = V (diag(grad_w) + F o the skew part of V^H grad_v) V^H,   F[i, j] = 1 / (w[j] - w[i])
 //

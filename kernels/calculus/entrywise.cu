@@ -1,9 +1,11 @@
-// Plain steps on batches of matrices with any strides: products of narrow matrices, weights for
-// columns, mirroring, and the norms of columns. All sums are taken in double precision.
+// Simple operations on batches of matrices with any strides: products of narrow matrices, scaling
+// of columns, mirroring, and the norms of columns. A thread takes one entry of the result, except
+// in `measure_columns`. All sums are taken in double precision.
 #include "calculus/entrywise.cuh"
 #include "common/collectives.cuh"
 
-// out = alpha a b, or add that to out. A tiled product would mostly multiply padding here.
+// out = alpha a b, or with `adds`, out += alpha a b. The matrices are so narrow that a tiled
+// product would mostly multiply padding.
 template <class T>
 __global__ void multiply_narrow(Extent extent, View<T> a, View<T> b, int terms, double alpha,
                                 int adds, T* out) {
@@ -16,7 +18,7 @@ __global__ void multiply_narrow(Extent extent, View<T> a, View<T> b, int terms, 
   store_rounded(out[at.index], adds ? widen(out[at.index]) + alpha * sum : alpha * sum);
 }
 
-// out = x diag(weights)^power, or add that to out. Without weights, it copies x.
+// out = x diag(weights)^power, which with `adds` is added to out. A power of 0 copies x.
 template <class T>
 __global__ void weigh(Extent extent, View<T> x, View<RealOf<T>> weights, int power, int adds,
                       T* out) {
@@ -27,7 +29,8 @@ __global__ void weigh(Extent extent, View<T> x, View<RealOf<T>> weights, int pow
   store_rounded(out[at.index], adds ? widen(out[at.index]) + entry : entry);
 }
 
-// The Hermitian matrices with the lower triangles of x. Those keep their bits, so x may be `out`.
+// Completes Hermitian matrices from the lower triangles of x. Entries below the diagonal keep their
+// bits, so x may be `out`.
 template <class T>
 __global__ void mirror_entries(Extent extent, Strided<T> x, T* out) {
   const Position at(extent);
@@ -52,8 +55,9 @@ INLINE double team_reduce(double x, int team, Operation operation) {
   return x;
 }
 
-// A team takes one column y of a matrix, and finds its norm and, for the same column x of `basis`,
-// the imaginary part of x^H y. The norm is scaled first, so that no square leaves the range.
+// `team` threads (1, a warp or the block) take one column y of `matrices`, and find its norm.
+// `torques`, unless null, gets the imaginary part of x^H y, where x is the same column of `basis`.
+// y is scaled before it is squared, so that no square overflows or underflows.
 template <class T>
 __global__ void measure_columns(Extent extent, View<T> matrices, View<T> basis, int team,
                                 RowMajor<double> norms, RowMajor<double> torques) {

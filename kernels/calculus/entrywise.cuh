@@ -1,4 +1,4 @@
-// Kernels in which a thread makes one entry of a batch of matrices of any shape.
+// Indexing for the kernels in which a thread computes one entry of a batch of matrices.
 #pragma once
 #include "calculus/algebra.cuh"
 

@@ -1,5 +1,6 @@
-// What the kernels of a matrix function share at every order: f on one eigenvalue, and the status.
-// stedc/calculus/matrix_function.py is the twin.
+// What the kernels for f(A) = V f(w) V^H share, for small and for large matrices: f at one
+// eigenvalue, its divided differences, and the status. stedc/calculus/matrix_function.py is the
+// twin.
 //
 // An eigenvalue at which f fails gives one NaN, and the products spread that over its matrix.
 #pragma once

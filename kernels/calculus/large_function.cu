@@ -1,5 +1,5 @@
-// The passes between the products that form f(A) = V f(w) V^H of large matrices, and its gradient.
-// stedc/calculus/matrix_function.py is the twin.
+// The passes between the matrix products that form f(A) = V f(w) V^H and its gradient, for large
+// matrices. stedc/calculus/matrix_function.py is the twin.
 #include "calculus/rayleigh.cuh"
 #include "common/scales.cuh"
 #include "scaling/mirror.cuh"
@@ -20,7 +20,8 @@ struct RayleighParts {
   }
 };
 
-// A block takes the n eigenvalues of one matrix to their `values`, and sets its status.
+// A block applies f to the n eigenvalues of one matrix, stores the results in `values`, and sets
+// the matrix's status.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     map_spectrum(Strided<RealOf<T>> w, int n, Entries<T> given, RayleighParts<T> rayleigh,
@@ -57,7 +58,7 @@ struct RowScales {
   }
 };
 
-// out = some rows of V diag(values). A warp takes a row.
+// out = V diag(values), for the `rows` rows of each V that v holds. A warp takes a row.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     weigh_columns(Strided<T> v, const RealOf<T>* values, Offset total_rows, int rows, int columns,
@@ -117,8 +118,8 @@ struct Evaluated {
   }
 };
 
-// x = D o the Hermitian part of x, where D holds the divided differences. Each column of tiles
-// gives one part of the scales.
+// Replaces x by its Hermitian part, with each entry (i, j) multiplied by the divided difference of
+// f at w[i] and w[j]. Each column of tiles stores one part of the rows' `scales`.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     weigh_by_differences(T* x, int n, Strided<RealOf<T>> w, Strided<double> highest,

@@ -1,7 +1,8 @@
-// A block forms one tile of A V in registers, and leaves only the sums down its columns.
+// The Rayleigh quotients v^H A v of the negative eigenvalues, and bounds on their rounding: see
+// rayleigh.cuh. A block forms one tile of A V in registers, and stores only sums down its columns.
 //
-// The eigenvalues ascend, so a block whose first eigenvalue is not negative has nothing to do, and
-// a definite matrix costs no product.
+// The eigenvalues ascend, so a block returns at once if the eigenvalue of its first column is not
+// negative, with or without the shift. A positive definite matrix therefore costs no product.
 #include "calculus/rayleigh.cuh"
 
 #include "common/collectives.cuh"

@@ -1,5 +1,6 @@
-// The sums from which follows the most that a negative eigenvalue of a large matrix could be.
-// `highest` in stedc/calculus/matrix_function.py is the twin.
+// A computed eigenvalue may be negative only through rounding. The most that it could be is v^H A
+// v + eps |v|^T |A| |v|, for its eigenvector v. These are the sums that bound that number for a
+// large matrix. `highest` in stedc/calculus/matrix_function.py is the twin.
 #pragma once
 #include "calculus/function.cuh"
 

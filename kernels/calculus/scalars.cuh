@@ -1,5 +1,5 @@
-// The stock functions of one variable, and their divided differences in forms that do not cancel.
-// stedc/calculus/scalars.py is the twin.
+// The built-in functions f of one variable, and their divided differences (f(x) - f(y)) / (x - y)
+// in forms that do not cancel. stedc/calculus/scalars.py is the twin.
 #pragma once
 #include "common/scalars.cuh"
 

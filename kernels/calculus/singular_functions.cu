@@ -1,6 +1,6 @@
-// The steps between the products that form the pseudo-inverse, and the gradients through it and
-// through the polar factors. A thread takes an entry. The twins are singular_functions.py and
-// polar.py in stedc/calculus/.
+// The entrywise steps between the matrix products that form the pseudo-inverse from an SVD, and the
+// gradients through the pseudo-inverse and the polar factors. A thread takes an entry. The twins
+// are singular_functions.py and polar.py in stedc/calculus/.
 #include "calculus/entrywise.cuh"
 
 // A number for all matrices, unless there is an array with one for each.
@@ -14,7 +14,8 @@ struct Tolerance {
   }
 };
 
-// 1 / s, or 0 where s is cut off. A relative tolerance that `is_default` yields to an absolute one.
+// 1 / s for each singular value s above both tolerances, and 0 for the others. If the relative
+// tolerance `is_default`, a positive absolute tolerance replaces it.
 template <class Real>
 __global__ void invert_values(Extent extent, View<Real> s, Tolerance<Real> absolute,
                               Tolerance<Real> relative, int is_default, int* info, Real* out) {
@@ -31,8 +32,10 @@ __global__ void invert_values(Extent extent, View<Real> s, Tolerance<Real> absol
   if (overflows || is_undefined) info[at.matrix] = is_undefined ? NOT_FINITE : OVERFLOWED;
 }
 
-// The next two give the gradient by P = L^H A R. They take the projection of the gradient by the
-// function, and subtract the part of it that the term outside the span of L adds again.
+// This kernel and the next give the gradient by P = L^H A R, where L and R are the singular vectors
+// of A's long and short side. They start from the gradient by the function's result, in the same
+// bases. If A is not square, the caller adds a term for what lies outside the span of L. That term
+// also has a part inside the span, which is subtracted here.
 template <class T>
 __global__ void through_pseudo_inverse(Extent extent, View<RealOf<T>> s, View<RealOf<T>> inverses,
                                        View<T> projected, int has_outside, T* out) {
@@ -53,8 +56,9 @@ __global__ void through_pseudo_inverse(Extent extent, View<RealOf<T>> s, View<Re
   store_rounded(out[at.index], has_outside ? entry - weight * (weight * own) : entry);
 }
 
-// Either projection may be null. That of the definite factor counts `scale` times. `weights` are
-// set to 1 / s unless they are null. Up to `noise` times the largest, a mean of two values is 0.
+// `of_isometry` and `of_definite` are the projected gradients by the two polar factors. Either may
+// be null, and the second is multiplied by `scale`. `weights`, unless null, gets 1 / s. A mean of
+// two singular values counts as 0 up to `noise` times the largest, and dividing by it gives NaN.
 template <class T>
 __global__ void through_polar(Extent extent, View<RealOf<T>> s, View<T> of_isometry,
                               View<T> of_definite, double scale, double noise, RealOf<T>* weights,

@@ -16,6 +16,7 @@ INLINE double highest_possible(const Entry<T>& entry, const Entries<T>& given) {
   return entry.column_sum(inner(v, av)) + given.reach(by_rows, by_diagonal) + given.tiny;
 }
 
+// Stores f(A), which is exactly Hermitian, and each matrix's status.
 template <class T>
 __global__ void __launch_bounds__(MOST_THREADS)
     compose(Spectra<T> solved, Entries<T> given, Strided<int> info, MatrixFunction function,
@@ -34,6 +35,8 @@ __global__ void __launch_bounds__(MOST_THREADS)
   out.note(entry.matrix, info(entry.matrix, 0, 0), entry.w, failed, entry.n);
 }
 
+// grad_a is the Hermitian part of V (D o V^H grad V) V^H, where D holds the divided differences of
+// f, and o is the entrywise product.
 template <class T>
 __global__ void __launch_bounds__(MOST_THREADS)
     function_gradient(Spectra<T> solved, Strided<double> highest, Strided<T> grad,

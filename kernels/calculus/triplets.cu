@@ -1,12 +1,14 @@
-// The steps between the products of reverse mode through singular triplets. A thread takes an
-// entry. SingularTriplets.gradient in stedc/calculus/triplets.py is the twin.
+// The entrywise steps between the matrix products that take the gradients by U, s and V of an SVD
+// to the gradient by A. A thread takes an entry. SingularTriplets.gradient in
+// stedc/calculus/triplets.py is the twin.
 #include "calculus/clusters.cuh"
 #include "calculus/entrywise.cuh"
 
 // A number for each column of the gradients by U and by V: in row 0 for U, and in row 1 for V.
 using OfColumns = Strided<double>;
 
-// Gives the first row of grad_v what a loss that depends on a pair's phase owes to it.
+// The phase of a complex pair (u, v) is fixed by making v's first entry real. A loss that depends
+// on the phase therefore depends on that entry, and this kernel adds that term to row 0 of grad_v.
 template <class T>
 __global__ void follow_phases(Extent extent, View<T> v, int n, OfColumns norms, OfColumns torques,
                               double eps, T* grad_v) {

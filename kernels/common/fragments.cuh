@@ -1,8 +1,10 @@
-// The tensor cores' products, for operands that come in 16-byte vectors of terms.
+// Products on the tensor cores, for operands that come in 16-byte vectors. A *term* is one index of
+// the product's inner dimension.
 //
-// The order of a sum's terms is free, so a lane's vector is a whole fragment as it stands. Two such
-// vectors in each of the four lanes of a row make a step. A warp has two mma tiles of 16 rows in
-// registers, and all warps share TILES of 8 columns in shared memory.
+// The terms may be summed in any order, so a vector that a lane has loaded serves as its mma
+// fragment with no shuffle. A *step* of the product takes 8 vectors of terms: two from each of the
+// four lanes that share a row. A warp holds two mma tiles of 16 rows of the left operand in
+// registers. All warps share TILES tiles of 8 columns of the right operand, in shared memory.
 #pragma once
 #include "common/collectives.cuh"
 

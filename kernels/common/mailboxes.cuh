@@ -1,9 +1,10 @@
-// Messages between resident blocks, through global memory that starts as zeros.
+// Messages between blocks that run at the same time, through global memory that starts as zeros.
 //
-// A barrier would cost a fence and a second trip to L2. Here each word is its own flag: one of its
-// numbers gives up the last bit of its fraction, which tells a mailbox's rounds apart. A bit of the
-// exponent would cost no rounding, but half the range, which float32's sums of squares need. The
-// sender must know that the last round has been read.
+// A barrier would cost a fence and a second trip to L2. Here each word is its own flag: one number
+// in each 64-bit word gives up the last bit of its fraction, which alternates from one round of
+// messages to the next. Taking a bit of the exponent would cost no rounding, but half the range,
+// and float32's sums of squares need all of it. A sender may post only when it knows that the
+// mailbox's previous message has been read.
 #pragma once
 #include "common/scalars.cuh"
 

@@ -1,8 +1,11 @@
-// Matrices in global memory, and their way to a warp's lanes through shared memory.
+// How an operand of a tensor-core product gets from global memory, through shared memory, to the
+// lanes of a warp.
 //
-// A step is 8 vectors of terms, and a warp's rows or columns come in groups of 8 vectors too. Lane
-// 4 g + t takes the term vectors t and 4 + t, and vector g / 2 + 4 (g % 2) of each group. With that
-// order, the tensor cores leave whole vectors of the result in a lane, next to its neighbours'.
+// A vector is 16 bytes, and a step is 8 vectors along the inner dimension, as in fragments.cuh. A
+// warp's rows (or columns, for the right operand) also come in groups of 8 vectors. Lane 4 g + t
+// takes the vectors t and 4 + t of each step, and the rows in vector g / 2 + 4 (g % 2) of each
+// group. In that order, the tensor cores leave each lane with whole vectors of the result, and
+// neighbouring lanes with neighbouring vectors.
 #pragma once
 #include "common/fragments.cuh"
 

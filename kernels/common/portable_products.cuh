@@ -1,4 +1,5 @@
-// The tensor cores' instructions of intrinsics.cuh, for a card without them.
+// Plain CUDA in place of the tensor-core instructions of intrinsics.cuh, for a card that lacks
+// them.
 #pragma once
 
 template <class Real>

@@ -1,7 +1,8 @@
-// Adds up the products of the runs of a long sum. A thread takes one entry.
+// The last step of a product whose inner dimension was cut into runs (split-K): adds up the partial
+// products. A thread takes one entry.
 #include "common/operands.cuh"
 
-// `parts` holds `count` batches like `out`, one after another.
+// `parts` holds `count` partial products, one after another, each a batch of the shape of `out`.
 template <class T>
 __global__ void add_parts(RowsBatch<T> parts, int count, int batch, RowsBatch<T> out) {
   const int entries = out.rows * out.columns, blocks = ceil_div(entries, blockDim.x);

@@ -1,5 +1,6 @@
-// A block's SIDE x SIDE tile of a product, off the tensor cores. A thread sums OWN x OWN entries.
-// A line is a row of the left operand, or the conjugate of a column of the right one.
+// A block forms a SIDE x SIDE tile of a product without the tensor cores, and each thread sums OWN
+// x OWN entries of it. A *line* is a row of the left operand, or the conjugate of a column of the
+// right operand.
 #pragma once
 #include "common/scalars.cuh"
 

@@ -1,8 +1,10 @@
-// The sums of a TileProduct of two units in double precision, for the trailing matrix of a band.
+// The main loop of a TileProduct of 64 columns in double precision, for the products with the
+// trailing matrix in a reduction to band form.
 //
-// Such operands need no preparing. The block copies both into a ring of STAGES steps, and each
-// warp multiplies straight from there. With four terms to an instruction, real columns stay in the
-// registers that they were loaded to, and the tensor cores have the warp's time to themselves.
+// These operands need no scaling or splitting. The block therefore copies both into a ring buffer
+// of STAGES steps in shared memory, and each warp multiplies straight from there. The instruction
+// is the mma with 4 terms. It takes the entries of a real right operand in the registers that they
+// were loaded to, so a warp spends no time on moves between its products.
 #pragma once
 #include "common/tile_product.cuh"
 

@@ -1,8 +1,8 @@
-// float32 and complex64 products from float16 halves, for matrices in global memory.
+// float32 and complex64 products on the tensor cores, for matrices in global memory. Each number is
+// scaled by a power of two and split into two float16. tridiag/split.py is the twin.
 #include "common/split.cuh"
 
-// Both find the powers of two that take the entries of each row, or of each column, below 2^top.
-// A warp takes a row.
+// A warp takes a row, and finds the power of two that takes its entries below 2^top.
 template <class T>
 __global__ void __launch_bounds__(32 * SCALE_WARPS)
     find_row_scales(RowsBatch<T> batch, int top, float* scales) {
@@ -15,7 +15,7 @@ __global__ void __launch_bounds__(32 * SCALE_WARPS)
   if (lane_index() == 0) scales[matrix * rows + row] = scale_for(largest, top);
 }
 
-// A block takes 32 columns.
+// The same for each column. A block takes 32 columns.
 template <class T>
 __global__ void __launch_bounds__(32 * SCALE_WARPS)
     find_column_scales(RowsBatch<T> batch, int top, float* scales) {
@@ -31,8 +31,9 @@ __global__ void __launch_bounds__(32 * SCALE_WARPS)
   scales[matrix * columns + column] = scale_for(own, top);
 }
 
-// A block forms one tile of  out = alpha op(a) op(b), or ADDS it to out. The scales are those of
-// op(a)'s rows and op(b)'s columns, or null for an operand whose entries are at most about 1.
+// A block forms one tile of alpha op(a) op(b), and stores it in `out` or ADDS it to `out`. The
+// scales are those of op(a)'s rows and op(b)'s columns, or null for an operand whose entries are at
+// most about 1.
 template <class T, bool A_ADJOINT, bool B_ADJOINT, bool ADDS>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
     multiply_split(RowsBatch<T> a, RowsBatch<T> b, const float* row_scales,

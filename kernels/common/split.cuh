@@ -1,4 +1,5 @@
-// One tile of a float32 or complex64 product from float16 halves, for matrices in global memory.
+// A block forms one tile of a float32 or complex64 product on the tensor cores, from two float16
+// halves of each number. The operands are in global memory.
 #pragma once
 #include "common/scaled_product.cuh"
 

@@ -1,4 +1,5 @@
-// A block forms a tile of a product on the tensor cores: 128 real rows by UNITS times 32 columns.
+// A block forms one tile of a product on the tensor cores: 128 real or 64 complex rows, by UNITS
+// *units* of 32 columns.
 //
 //                  ┌ unit ┬ unit ┬ unit ┬ unit ┐
 //                  └──────┴──────┴──────┴──────┘
@@ -7,14 +8,16 @@
 //     ├ warp 2 ┤   ├───────────────────────────┤
 //     └ warp 3 ┘   └───────────────────────────┘
 //
-// Each warp copies its own rows of the left operand and turns them into fragments. It does the same
-// for one unit of the right operand, and leaves those fragments in shared memory for all. With
-// fewer units than warps, they prepare several steps in a round.
+// In each step along the inner dimension, a warp copies its own rows of the left operand and turns
+// them into mma fragments. It does the same for one unit of the right operand, and leaves those
+// fragments in shared memory for all warps. With fewer units than warps, the warps prepare the
+// right operand for several steps at once, which make a *round*.
 //
-// A complex product is a real one with twice the terms and twice the rows. A number x of the left
-// operand has the two rows (re x, -im x) and (im x, re x).
+// A complex product is a real one with twice the inner dimension and twice the rows. A number x of
+// the left operand becomes the two rows (re x, -im x) and (im x, re x).
 //
-// An operand has the `fetch`, `take` and `terms` of Operand.
+// An operand may be any type with the methods `fetch`, `take` and `terms` of Operand
+// (operands.cuh).
 #pragma once
 #include "common/operands.cuh"
 

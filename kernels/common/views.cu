@@ -1,4 +1,5 @@
-// A warp fills one row of a contiguous batch of matrices, with zeros where the source has ended.
+// Copies matrices with any strides into a contiguous batch, and converts their type. A warp fills
+// one row, with zeros beyond the source's rows and columns.
 #include "common/collectives.cuh"
 #include "common/views.cuh"
 

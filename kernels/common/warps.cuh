@@ -1,5 +1,5 @@
-// For kernels in which a warp takes one of `count` rows or matrices, and its lanes take turns at
-// the entries.
+// Helpers for kernels in which a warp takes one row or one matrix, and its lanes share out the
+// entries.
 #pragma once
 #include "common/collectives.cuh"
 
