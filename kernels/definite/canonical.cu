@@ -1,9 +1,14 @@
-// The passes of canonical orthogonalisation that are not GEMMs. In each, a warp takes one of
-// `count` matrices or rows, and its lanes take turns at the entries.
+// Canonical orthogonalisation of a pencil (A, B) with a nearly singular B = Q diag(w) Q^H. The
+// columns of X = Q diag(w)^(-1/2) with the smallest w are *dropped*, and the others give the
+// standard problem C = X^H A X. stedc/definite/canonical.py is the twin.
+//
+// These are the passes between the GEMMs. In each, a warp takes one of `count` matrices, rows or
+// columns, and its lanes share out the entries.
 #include "common/warps.cuh"
 #include "scaling/per_matrix.cuh"
 
-// How many of a matrix's ascending eigenvalues are kept.
+// A warp counts the eigenvalues of one B that are kept: those above rcond times the largest. A B
+// with an eigenvalue below -slack times the largest fails as indefinite.
 template <class Real>
 __global__ void find_rank(Offset count, const Real* w, const int* solved, int n, double rcond,
                           double slack, int* rank, int* info) {
@@ -18,7 +23,8 @@ __global__ void find_rank(Offset count, const Real* w, const int* solved, int n,
   if (lane_index() == 0) info[matrix] = status, rank[matrix] = status == SOLVED ? kept : 0;
 }
 
-// One row of X: the last `rank` columns of Q, scaled and moved to the front, and then the others.
+// A warp forms one row of X. The last `rank` columns of Q, which are kept, come first in X, and the
+// dropped columns follow.
 template <class T>
 __global__ void form_basis(Offset count, const RealOf<T>* w, const T* q, const int* rank, int n,
                            double rounding, T* x) {
@@ -35,7 +41,8 @@ __global__ void form_basis(Offset count, const RealOf<T>* w, const T* q, const i
   }
 }
 
-// With ranks, it first clears the rows and columns of the dropped directions.
+// A warp sums |re| + |im| along one row of c. If `ranks` is given, it first zeroes the entries that
+// lie in a dropped row or column.
 template <class T>
 __global__ void sum_rows(Offset count, T* c, PerMatrix ranks, int n, RealOf<T>* sums) {
   const Offset row = own_item();
@@ -50,8 +57,9 @@ __global__ void sum_rows(Offset count, T* c, PerMatrix ranks, int n, RealOf<T>* 
   if (lane_index() == 0) sums[row] = sum;
 }
 
-// Fails a matrix if A is not small in one dropped column of X. `forces` holds X^H A, and `sums` the
-// sums of A's rows. The twin explains the two bounds.
+// A warp takes one dropped column x of X, and marks the pencil MASSLESS if x^H A x or A x is too
+// large for x to be dropped. `forces` holds X^H A, and `sums` what `sum_rows` found for A. The twin
+// explains the two bounds.
 template <class T>
 __global__ void check_dropped(Offset count, const T* x, Offset x_stride, const T* forces,
                               const RealOf<T>* sums, PerMatrix rank, int n, double rcond,
@@ -74,7 +82,8 @@ __global__ void check_dropped(Offset count, const T* x, Offset x_stride, const T
   if (massless && lane_index() == 0) info[matrix] = MASSLESS;
 }
 
-// The diagonal of the dropped directions becomes twice Gershgorin's bound on the other eigenvalues.
+// A warp sets the dropped diagonal entries of one C to twice Gershgorin's bound on the other
+// eigenvalues, so that the dropped pairs sort last.
 template <class T>
 __global__ void pad_diagonal(Offset count, const RealOf<T>* sums, PerMatrix rank, int n, T* c) {
   const Offset matrix = own_item();
@@ -86,7 +95,8 @@ __global__ void pad_diagonal(Offset count, const RealOf<T>* sums, PerMatrix rank
     c[(matrix * n + i) * n + i] = T(bound > 0 ? 2 * bound : 1);
 }
 
-// The dropped columns of one row of a result, whose k columns are the pairs from `first` on.
+// A warp takes one row of the eigenvalues or eigenvectors x, and sets its entries in the dropped
+// pairs to `value`. The k columns of x are the pairs from index `first` on.
 template <class T>
 __global__ void fill_columns(Offset count, T* x, const int* info, PerMatrix rank, int first,
                              int rows, int k, double value) {

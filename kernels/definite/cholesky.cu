@@ -1,7 +1,9 @@
-// A Cholesky factorisation and triangular solves, a block to a tile: see dataflow.cuh.
+// The Cholesky factorisation B = U^H U, and triangular solves with U (LAPACK: potrf, trtrs).
+// dataflow.cuh explains how the blocks of a launch wait for each other.
 #include "definite/tiles.cuh"
 
-// Factors `rows` rows of `width` entries from the diagonal on, in place. They start at row `start`.
+// A block forms one tile of U, in place. b holds `rows` rows of `width` entries, and starts at the
+// diagonal entry of row `start` of the whole matrix.
 template <class T, int BYTES>
 __global__ void __launch_bounds__(TILE_THREADS<T>, TILE_SHARING<T>)
     factor_tiles(RowMajor<T> b, int rows, int width, int start, int* info, Counters counters) {
@@ -24,8 +26,9 @@ __global__ void complete_factor(T* u, Offset total_rows, int n, const int* info)
   for (int j = lane_index(); j < end; j += 32) u[row * n + j] = j == i ? 1 : 0;
 }
 
-// Solves U^H X = B or U X = B, in place (BLAS: trsm). With its rows and columns in reverse, U is
-// the transpose of an upper triangular matrix, so both systems are solved from the top down.
+// A block solves for one tile of X in U^H X = B (if ADJOINT) or U X = B, in place (BLAS: trsm).
+// With its rows and columns in reverse, U is lower triangular, so both systems are solved from the
+// top down.
 template <class T, bool ADJOINT, int BYTES>
 __global__ void __launch_bounds__(TILE_THREADS<T>, TILE_SHARING<T>)
     solve_tiles(RowMajor<T> factor, int n, RowMajor<T> b, int columns, Counters counters) {

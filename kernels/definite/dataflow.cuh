@@ -1,9 +1,10 @@
-// Blocked triangular algorithms in one launch: a block of threads to each tile, which waits only
-// for the tiles that it reads.
+// Blocked triangular algorithms in one launch. A block of threads takes one tile of 64 x 64, and
+// waits only for the tiles that it reads.
 //
 // A launch for each step would leave the card idle during every diagonal tile. Here the tiles
-// further down meanwhile add up the products that are ready. Blocks draw tickets row by row, so a
-// tile that is waited for has always started.
+// further down meanwhile add up the products that are ready. A block learns its tile by drawing a
+// *ticket* from an atomic counter. Tickets go through the tiles row by row, so a block only ever
+// waits for blocks that are already running.
 #pragma once
 #include "common/collectives.cuh"
 #include "common/views.cuh"

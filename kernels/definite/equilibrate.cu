@@ -1,11 +1,12 @@
-// Scales the matrices of a pencil or of a linear system by the definite one's diagonal, and undoes
-// that on the eigenvectors.
+// Scales both sides of the matrices of a pencil or a linear system by powers of two, which bring
+// the definite matrix's diagonal near 1 (LAPACK: poequb). `scale_rows` undoes that on the
+// eigenvectors. stedc/definite/equilibrate.py is the twin.
 #include "common/views.cuh"
 #include "definite/equilibrate.cuh"
 #include "scaling/mirror.cuh"
 #include "scaling/orient.cuh"
 
-// A thread takes one row.
+// A thread finds the exponent of the power of two that scales one row and its column.
 template <class T>
 __global__ void find_row_exponents(Triangle<T> a, double shift, Offset total_rows, int n,
                                    int* out) {
@@ -13,6 +14,8 @@ __global__ void find_row_exponents(Triangle<T> a, double shift, Offset total_row
   if (row < total_rows) out[row] = row_exponent(a(row / n, row % n, row % n), shift);
 }
 
+// `parts` blocks share a matrix. Each finds the largest exponent that its entries will have once
+// both sides are scaled by `rows`.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     find_largest_exponent(Triangle<T> a, RowExponents rows, int n, int parts, int* largest) {
@@ -21,7 +24,9 @@ __global__ void __launch_bounds__(THREADS)
   });
 }
 
-// Scales both sides of A + shift I by `rows`. With `to_top`, the whole is then scaled as well.
+// Scales both sides of A + shift I by `rows`, and completes it from one triangle. A block takes a
+// tile and its mirror image. With `to_top`, one more power of two takes the largest entry to just
+// below 2^TOP_EXPONENT.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     equilibrate_and_mirror(Triangle<T> a, double shift, RowExponents rows, int n, int parts,
@@ -41,8 +46,9 @@ __global__ void __launch_bounds__(THREADS)
   });
 }
 
-// A block orients 32 of one matrix's k eigenvectors, and scales their rows. Unless
-// `not_finite` is null, it flags a matrix with an entry that is then not finite.
+// A block takes 32 of one matrix's k eigenvectors, makes their first entries real and not negative,
+// and scales their rows. If an entry is then not finite, it flags the matrix in `not_finite`,
+// unless that is null.
 template <class T>
 __global__ void __launch_bounds__(STRIP_THREADS)
     scale_rows(T* v, RowExponents rows, int n, int k, int* not_finite) {

@@ -1,4 +1,6 @@
-// The parts of a pencil's reduction to a standard problem that are not GEMMs or substitutions.
+// The reduction of a pencil (A, U^H U) to the standard problem C = U^-H A U^-1 (LAPACK: sygst), and
+// the passes that a large pencil needs between its GEMMs and triangular solves.
+// stedc/definite/pencil.py is the twin.
 #include "common/tiles.cuh"
 #include "definite/standard.cuh"
 #include "definite/tiles.cuh"
@@ -18,7 +20,8 @@ INLINE void for_each_in_pair(RowMajor<T> a, int n, TilePair pair, Visit visit) {
   }
 }
 
-// A block takes a tile and its mirror image, and leaves (A + A^H) / 2, or A `from_lower`.
+// Replaces A by (A + A^H) / 2 or, with `from_lower`, mirrors its lower triangle. A block takes a
+// tile and its mirror image.
 template <class T>
 __global__ void __launch_bounds__(THREADS) make_hermitian(RowMajor<T> a, int n, int from_lower) {
   auto& tiles = static_shared<T[2][TILE][TILE + 1]>();
@@ -34,7 +37,8 @@ __global__ void __launch_bounds__(THREADS) make_hermitian(RowMajor<T> a, int n, 
   });
 }
 
-// A block takes a tile of x (rows, columns). `goes_on` takes `out` to x^H and as far again.
+// out = x^H or, with `goes_on`, out = 2 x^H - out. A block takes a tile of x, which is (rows,
+// columns).
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     copy_adjoint(RowMajor<T> x, int rows, int columns, RowMajor<T> out, int goes_on) {
@@ -78,9 +82,10 @@ INLINE bool start_scaled(TileSum<T>& sum, Triangle<T> x, RowExponents rows, int 
   return is_finite<T>(largest);
 }
 
-// U^-H A U^-1, straight from the caller's triangles: see `Standard` for what else it may do. Where
-// B is factored, each row of tickets holds the tiles of U and then those of C, which thus follows U
-// by one row. `largest` is what `find_largest_exponent` left of A, and out.info is zero at first.
+// A block forms one tile of C, or of U if B is factored too, straight from the caller's triangles.
+// `Standard` says which steps are taken. If B is factored, the tickets take a row of U's tiles and
+// then the same row of C's, so C is formed close behind U. `largest` is what
+// `find_largest_exponent` found for A, and out.info must start as zeros.
 template <class T, int BYTES>
 __global__ void __launch_bounds__(TILE_THREADS<T>, TILE_SHARING<T>)
     standardize_tiles(Triangle<T> a, Triangle<T> b, int n, const int* largest, int parts,

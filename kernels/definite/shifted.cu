@@ -1,10 +1,14 @@
-// The passes of a pencil with `sigma` that are not those of any other pencil. In each, a warp takes
-// one of `count` matrices, rows or columns. See stedc/definite/shifted.py.
+// Shift and invert for a pencil (A, B) with a semidefinite B. With A - sigma B = U^H U, each
+// eigenvalue mu of U^-H B U^-1 gives the eigenvalue sigma + 1 / mu of the pencil.
+// stedc/definite/shifted.py is the twin.
+//
+// These are the passes that only this method needs. In each, a warp takes one of `count` matrices,
+// rows or columns.
 #include "common/views.cuh"
 #include "common/warps.cuh"
 #include "scaling/powers.cuh"
 
-// One row of A - sigma B, in the triangle that is read.
+// A warp forms one row of A - sigma B in double precision, within the triangle that is read.
 template <class T>
 __global__ void shift_pencil(Offset count, Strided<T> a, Strided<T> b, int lower, double sigma,
                              int n, T* out) {
@@ -24,7 +28,8 @@ __global__ void shift_pencil(Offset count, Strided<T> a, Strided<T> b, int lower
   }
 }
 
-// For one column v: v^H B v, and the sum of sqrt(B[i, i]) |v[i]|. `forces` is B V.
+// A warp takes one eigenvector v, and stores two `weights`: v^H B v, and the sum of sqrt(B[i, i])
+// |v[i]|, whose square bounds |v|^T |B| |v|. `forces` is B V.
 template <class T>
 __global__ void weigh_vectors(Offset count, const T* b, const T* v, const T* forces, int n,
                               double* weights) {
@@ -45,7 +50,9 @@ struct Roundings {
   double of_solver, of_entries, indefinite_from;
 };
 
-// One matrix's k eigenvalues from `first` on, its count of finite ones, and its status.
+// A warp takes one pencil, and stores sigma + 1 / mu for its k eigenvalues from index `first` on. A
+// mu that is lost in rounding stands for an infinite eigenvalue, and `rank` gets the number of
+// finite ones.
 template <class Real>
 __global__ void invert_values(Offset count, const Real* mu, const double* weights, int n, int first,
                               int k, double sigma, Roundings roundings, const int* exponent,
@@ -72,7 +79,8 @@ __global__ void invert_values(Offset count, const Real* mu, const double* weight
   info[matrix] = minor[matrix] ? SIGMA_TOO_HIGH : indefinite ? INDEFINITE : SOLVED;
 }
 
-// One row of those k vectors, each over sqrt(mu).
+// A warp forms one row of the same k eigenvectors, y / sqrt(mu). The vector of an infinite
+// eigenvalue is zero.
 template <class T>
 __global__ void invert_vectors(Offset count, const RealOf<T>* mu, const T* y, const int* rank,
                                int n, int first, int k, T* v) {

@@ -1,5 +1,7 @@
-// Matrices of at most SIZE rows, each in that many lanes. For a pencil of type 1, one launch takes
-// all steps before its standard problem is solved, and another all steps after that.
+// Cholesky factors, triangular solves and pencils of order at most SIZE <= 32. A block is one warp,
+// SIZE lanes take a matrix, and a lane holds one column. For a pencil A v = w B v (LAPACK's type
+// 1), one launch takes all steps before its standard problem is solved, and another all steps
+// after.
 #include "definite/small.cuh"
 #include "definite/standard.cuh"
 #include "scaling/finish.cuh"
@@ -16,7 +18,8 @@ struct Member {
   INLINE explicit Member(Offset batch) : exists(matrix < batch) { matrix = min(matrix, batch - 1); }
 };
 
-// The stage `cholesky`, in place, less what `complete_factor` does.
+// Overwrites the upper triangle of B with its Cholesky factor U (LAPACK: potf2). `complete_factor`
+// in cholesky.cu clears the lower triangle afterwards.
 template <class T, int SIZE>
 __global__ void __launch_bounds__(32) factor_small(RowMajor<T> b, Offset batch, int n, int* info) {
   const Member<SIZE> own(batch);
@@ -45,7 +48,7 @@ __global__ void __launch_bounds__(32)
   });
 }
 
-// U^-H A U^-1: see `Standard` for what else it may do.
+// Forms C = U^-H A U^-1 (LAPACK: sygs2). `Standard` says whether A is scaled and B factored first.
 template <class T, int SIZE>
 __global__ void __launch_bounds__(32)
     standardize_in_warp(Triangle<T> a, Triangle<T> b, Offset batch, int n, Standard<T> out) {
@@ -96,7 +99,9 @@ struct EarlierStatuses {
   PerMatrix of_a, of_b, minor;
 };
 
-// The stages `recover`, `scale_rows` and `finish_pencil`, in place. A lane takes one of k pairs.
+// Turns the eigenpairs of C into those of the pencil, in place: solves with U, undoes the scalings,
+// and sets the status. These are the stages `recover`, `scale_rows` and `finish_pencil`. A lane
+// takes one of k pairs.
 template <class T, int SIZE>
 __global__ void __launch_bounds__(32)
     recover_in_warp(RowMajor<T> u, RowExponents rows, const int* exponent, EarlierStatuses statuses,

@@ -1,4 +1,5 @@
-// A pencil of type 1 as a standard problem, and all that leads back: `Standard` in records.py.
+// The standard form C = U^-H A U^-1 of a pencil A v = w B v, with the factor and the scalings that
+// lead back to the pencil. It mirrors `Standard` in stedc/records.py.
 #pragma once
 #include "common/views.cuh"
 #include "definite/equilibrate.cuh"

@@ -1,5 +1,6 @@
-// The dependent steps within one strip of 8 rows, which starts at row `top` of its tile. A thread
-// keeps one column in registers. The strips below then take all 8 steps in one product.
+// Substitution, Cholesky factorisation and reduction to standard form within one *strip*: the 8
+// rows of a tile from row `top` on. These 8 steps depend on each other, and a thread takes them on
+// one column in its registers. The strips below are then updated for all 8 steps by one product.
 #pragma once
 #include "definite/tile_sum.cuh"
 #include "definite/triangles.cuh"

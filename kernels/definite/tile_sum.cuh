@@ -1,4 +1,5 @@
-// A tile of 64 x 64 in the registers of a block, less products of strips of 8 rows.
+// A block holds a tile of 64 x 64 in its registers, and subtracts products from it. Each product is
+// left^H right or left^T right, for two *strips* of 8 rows in shared memory.
 //
 //                warp 0    warp 1    warp 2    warp 3     A thread holds two neighbouring reals
 //              ┌─────────┬─────────┬─────────┬─────────┐  of two rows of every strip: two real

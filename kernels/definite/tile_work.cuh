@@ -1,4 +1,6 @@
-// What a block does to the tile in its registers. Other tiles stream past it, a strip at a time.
+// What a block does to the tile in its registers: subtract a product, solve with a triangle, factor
+// it, or reduce it to standard form. The other tiles stream through shared memory, 8 rows at a
+// time.
 #pragma once
 #include "definite/strips.cuh"
 

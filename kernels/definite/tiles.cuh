@@ -1,5 +1,6 @@
-// One tile of a Cholesky factor, and one of a pencil's standard form. `work.sum` starts as the tile
-// of the input, and of_i and of_j follow the columns i and j of the result.
+// A block forms tile (i, j) of a Cholesky factor, or of a pencil's standard form. `work.sum` starts
+// as that tile of the input. of_i and of_j count the finished tiles in columns i and j of the
+// result.
 #pragma once
 #include "definite/tile_work.cuh"
 

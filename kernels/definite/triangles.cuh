@@ -1,9 +1,9 @@
 // What one warp does with a triangle of at most 32 rows: factor it, solve with it, and divide a
 // Hermitian matrix by it from both sides (LAPACK: potf2, trsm, sygs2).
 //
-// A lane keeps its column in registers. Each step finishes the top entry, and its update of the
-// others also moves them up by one. So every step has the same code, and the loops stay rolled:
-// unrolled, they would spend longer on fetching their instructions than on running them.
+// A lane keeps one column in registers. Each step finishes the column's top entry, and its update
+// of the other entries also moves them up by one register. So every step has the same code, and the
+// loops stay rolled. Unrolled, they would take longer to fetch their instructions than to run them.
 #pragma once
 #include "common/collectives.cuh"
 #include "scaling/powers.cuh"

@@ -1,15 +1,18 @@
-// Cuts each matrix's results out of those of a padded batch, to where the table of members says.
+// Cuts each matrix's own results out of those of a padded batch, and stores them at the addresses
+// in the table of members.cuh. stedc/padding/batch.py is the twin.
 #include "common/views.cuh"
 #include "padding/members.cuh"
 #include "scaling/orient.cuh"
 #include "scaling/powers.cuh"
 
-// A block takes a matrix that was padded with zeros, and finds which eigenpairs are its own.
+// A block takes a matrix that was padded with zeros, finds which eigenpairs are not the padding's,
+// and stores their eigenvalues.
 //
 // No stage mixes rows that have no coupling. So each row of padding gives an eigenvalue of exactly
 // 0, whose vector lies in the padding, and a matrix for which that is not so fails. Without
-// vectors, one zero is as good as another. The `count` pairs from `first` on are kept, or all if
-// `count` is 0. Their indices go to `columns`, and the matrix's final status to `info`.
+// vectors, it does not matter which zeros are dropped. The `count` pairs from index `first` on are
+// kept, or all if `count` is 0. Their indices go to `columns`, and the matrix's final status to
+// `info`.
 template <class T>
 __global__ void __launch_bounds__(shapes::Padding::THREADS)
     choose_pairs(const Member<T>* members, int padded, int lower, int first, int count,
@@ -57,9 +60,10 @@ __global__ void __launch_bounds__(shapes::Padding::THREADS)
   for (int j = threadIdx.x; j < kept; j += blockDim.x) values[j] = not_a_number<Real>();
 }
 
-// A warp fills one row of a result. With `columns` it takes those eigenvectors, and orients them
-// by the matrix's own first row. Without, the columns go back to their places as the rows do.
-// A matrix that has failed is NaN. Its status is passed on to `passed_on`, unless that is null.
+// A warp fills one row of a result. With `columns` it copies those eigenvectors, and makes their
+// first entries real and not negative. Without `columns` the result is a matrix function, whose
+// columns are unsorted as its rows are. A matrix that has failed is filled with NaN. Every status
+// is copied to `passed_on`, unless that is null.
 template <class T>
 __global__ void __launch_bounds__(shapes::Passes::THREADS)
     scatter_padded(const Member<T>* members, Offset total_rows, int padded, int count,

@@ -1,7 +1,8 @@
-// Gathers matrices of several orders into one batch, each with its rows sorted as in its own solve.
+// Gathers matrices of several orders into one padded batch. stedc/padding/batch.py is the twin.
 //
-// The solver leaves a matrix with zeros in its corner unsorted, so the sorting happens here. The
-// padding takes the rows that the solver reaches last.
+// The solver sorts a matrix's rows by size, but not if its first column ends in a zero, as padding
+// makes it do. So each matrix is sorted here, as it would be if it were solved alone. The padding
+// takes the rows that the reduction reaches last.
 #include "padding/members.cuh"
 #include "scaling/sort.cuh"
 
@@ -11,15 +12,17 @@ struct TablePart {
   Word words[TABLE_WORDS];
 };
 
-// A graph records a launch's arguments. It would replay a copy from the host from stale memory.
+// Copies `count` words of the table of members from the launch's arguments to the device. A CUDA
+// graph saves a launch's arguments, whereas it would replay a memcpy from stale host memory.
 template <int THREADS>
 __global__ void write_table(Word* to, int count, TablePart part) {
   for (int i = threadIdx.x; i < count; i += THREADS) to[i] = part.words[i];
 }
 
-// A block takes a matrix. rows[i] is the matrix's row that the padded row i holds, or -1, and
-// places is the inverse of that. `filler` gets the largest diagonal entry, unless it is null.
-// `exponent` gets the power of two by which a huge matrix is to shrink, unless it is null.
+// A block sorts the rows of one matrix. rows[i] gets the matrix's row that padded row i holds, or
+// -1 for padding, and `places` the inverse of that. `filler` gets the largest diagonal entry, for
+// the padding's diagonal. `exponent` gets the k for which the matrix is to be divided by 2^k, which
+// is 0 unless the matrix is near overflow. `filler` and `exponent` may be null.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     arrange_rows(const Member<T>* members, int padded, int lower, int* rows, int* places,
@@ -68,8 +71,9 @@ __global__ void __launch_bounds__(THREADS)
   }
 }
 
-// A warp fills one row of the padded batch. Each entry stays in its own triangle, so the solver
-// reads, and checks, the same numbers as it would have without the sorting.
+// A warp fills one row of the padded batch. An entry that the sorting takes across the diagonal is
+// replaced by the conjugate of its mirror image. The solver therefore reads, and checks, the same
+// triangle of the caller's matrix as it would without the sorting.
 template <class T>
 __global__ void __launch_bounds__(shapes::Passes::THREADS)
     gather_padded(const Member<T>* members, Offset total_rows, int padded, const int* rows,

@@ -1,11 +1,13 @@
-// The first and the last stage of the SVD, whose matrices have any shape.
+// The first and the last stage of the SVD: scale matrices of any shape by a power of two, and undo
+// that on the results. A block takes a *patch* of a matrix at a time: see patches.cuh.
+// stedc/scaling/general.py is the twin.
 #include "scaling/finish.cuh"
 #include "scaling/general.cuh"
 #include "scaling/orient.cuh"
 #include "scaling/patches.cuh"
 
-// `parts` blocks share a matrix's patches, and each leaves the largest entry that it has seen. A
-// block that has seen the whole matrix leaves the matrix's scaling instead.
+// `parts` blocks share a matrix's patches, and each stores the largest entry that it has seen. If
+// `parts` is 1, the block stores the matrix's exponent and status in `out` instead.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     find_largest_general(Strided<T> a, Patches patches, int parts, Magnitude<T>* largest,
@@ -29,7 +31,8 @@ __global__ void __launch_bounds__(THREADS)
     out.exponent[blockIdx.x] = scaled.exponent, out.info[blockIdx.x] = scaled.info();
 }
 
-// The last patches come first, since the search has left those in L2.
+// A block copies and scales one patch. The first blocks take the last patches, which the search for
+// the largest entry has left in L2.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     scale_general(Strided<T> a, Patches patches, ScalingsFound scalings, T* out) {
@@ -61,8 +64,9 @@ struct Side {
   Patches patches;  // a count of 0 if no vectors are wanted
 };
 
-// A block writes one patch of u or of vh, and a matrix's first block its values and its status.
-// The triplets of a wide matrix are those of its transpose, so its vectors are their conjugates.
+// Stores the singular triplets in descending order. A block writes one patch of u or of vh, and a
+// matrix's first block also its singular values and its status. A `wide` matrix was solved as its
+// transpose, so its vectors are conjugated here.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     finish_svd(AscendingValues<RealOf<T>> values, TreeStatus found, Side<T> left, Side<T> right,

@@ -1,4 +1,5 @@
-// The scalings of a batch of general matrices, between the search and the copy that applies them.
+// The exponent and the status of each matrix of an SVD. The search for the largest entry stores
+// them, and the copy that scales the matrix reads them.
 #pragma once
 #include "scaling/powers.cuh"
 

@@ -1,6 +1,7 @@
-// A pass over matrices of any shape and strides, in which a block takes a patch of PATCH_BYTES.
-// A patch is about square, unless the matrix is narrower: then it is as much taller, so no lane
-// idles. With smaller patches, setting up each thread would take longer than memory does.
+// A pass over matrices of any shape and strides, in which a block takes a *patch*: a rectangle of
+// PATCH_BYTES bytes. A patch is about square. For a narrow matrix it is narrower and taller, so
+// that no lane idles. With smaller patches, a thread would spend longer on its indices than on its
+// loads and stores.
 #pragma once
 #include "common/views.cuh"
 

@@ -1,4 +1,5 @@
-// One integer a matrix, or one for the whole batch; 0 if null.
+// One integer for each matrix or, with a stride of 0, one for the whole batch. A null pointer reads
+// as 0.
 #pragma once
 #include "common/scalars.cuh"
 

@@ -1,4 +1,4 @@
-// Finding what went wrong with each matrix of a result, and setting its status.
+// Scales results back, finds the matrices that have failed, and sets their statuses.
 #include "common/collectives.cuh"
 #include "scaling/per_matrix.cuh"
 #include "scaling/powers.cuh"
@@ -8,8 +8,8 @@ struct Power {
   Offset halves;  // the factor is 2^(exponent * halves / 2)
 };
 
-// A warp multiplies one row by two powers, in place. It flags a matrix with an entry that is then
-// not finite.
+// A warp multiplies one row in place by its matrix's factors `first` and `second`. If an entry is
+// then not finite, it flags the matrix in `not_finite`.
 template <class T>
 __global__ void rescale(T* x, Offset total_rows, int rows, int columns, Power first, Power second,
                         int* not_finite) {
@@ -50,8 +50,10 @@ struct Numbers {
   }
 };
 
-// A block takes one matrix. The first rule that applies wins, so callers list causes before their
-// effects: an input that is not finite also fails to factor, and only the former helps the user.
+// A block sets one matrix's status, and if the matrix has failed, fills its results `first` and
+// `second` with NaN. The first rule that applies wins, so callers list causes before their effects.
+// For example, an input that is not finite also fails to factor, but the user needs to hear that it
+// is not finite.
 template <class Real>
 __global__ void set_status(StatusRules rules, Numbers<Real> first, Numbers<Real> second,
                            int* info) {

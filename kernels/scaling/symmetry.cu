@@ -1,4 +1,5 @@
-// The two checks that a matrix is Hermitian, in double precision. See stedc/scaling/symmetry.py.
+// Two checks that a matrix is Hermitian. The first two kernels compare A - A^H with the caller's
+// tolerances, and the last two with the size of each row. stedc/scaling/symmetry.py is the twin.
 #include "common/collectives.cuh"
 #include "common/tiles.cuh"
 #include "common/views.cuh"
@@ -22,7 +23,8 @@ INLINE double modulus(double re, double im) {
   return low > 0 ? high * sqrt(1 + low / high * (low / high)) : high;
 }
 
-// `parts` blocks share a matrix's rows, a warp to a row.
+// `parts` blocks share a matrix's rows, a warp to a row. Each block stores the largest entries of
+// |A - A^H| / 4 and of |A| / 4 that it has seen.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     find_asymmetry(Strided<T> a, int n, int parts, Extremes* found) {
@@ -58,8 +60,9 @@ __global__ void judge_symmetry(const Extremes* found, int batch, int parts, Real
   info[matrix] = !is_finite<Real>(all.entry) ? NOT_FINITE : within ? SOLVED : NOT_HERMITIAN;
 }
 
-// Spares most matrices the check below, which reads them four times. A row's size is at least its
-// diagonal entry, so a matrix passes if it is Hermitian beside its diagonal, and is otherwise
+// A quick test that spares most matrices `check_hermitian`, which reads them four times. It judges
+// each entry (i, j) of A - A^H by the diagonal entries i and j, which are at most the sizes of
+// their rows. A matrix that passes would therefore pass the full check, and any other is marked
 // `doubtful`. A block takes a tile and its mirror image.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
@@ -174,7 +177,8 @@ struct HermitianCheck {
   }
 };
 
-// With one part to a matrix, a launch takes all three steps. Otherwise it takes the given one.
+// The steps are 0 to measure the rows, 1 to compare the entries, and 2 to set the status. If
+// `parts` is 1, one launch takes all three. Otherwise a launch takes only the given `step`.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     check_hermitian(Strided<T> a, int n, int parts, int step, double eps, double* roots,
