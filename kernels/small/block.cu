@@ -1,7 +1,9 @@
-// The whole solver in one launch, a block to a matrix of at most SIZE rows. It needs no workspace.
+// The whole eigensolver in one launch, a block to a matrix of at most SIZE rows. It needs no
+// workspace.
 //
-// Each stage is the device function of the staged kernel, working on shared memory. The tree is
-// padded to SIZE, so that its shape is known when compiling. There are LANES threads to a row.
+// Each stage calls the same device function as that stage's own kernel, but on shared memory. The
+// tridiagonal matrix is padded to SIZE rows, so that the tree's shape is known when compiling. The
+// block has LANES threads for each of those rows.
 #include "common/views.cuh"
 #include "scaling/finish.cuh"
 #include "scaling/sort.cuh"

@@ -6,8 +6,8 @@
 //   part 1  │ lane 1 │ lane 3 │ lane 5 │
 //           └────────┴────────┴────────┘
 //
-// A warp holds as many groups as fit. The lanes left over repeat the work of others, and store
-// nothing.
+// Two columns make a *pair*, and their rows are cut into *parts* of ROWS rows. A warp holds as many
+// groups as fit. The lanes left over repeat the work of others, and store nothing.
 #pragma once
 #include "common/collectives.cuh"
 #include "scaling/powers.cuh"

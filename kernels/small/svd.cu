@@ -2,7 +2,7 @@
 // workspace. stedc/small_svd.py is its twin, and gives the method.
 //
 // A block is one warp, and a group of its lanes takes a matrix, as `columns.cuh` draws. The same
-// registers hold in turn A, R^H, V, A V and U.
+// registers hold in turn A, the R^H of its QR factorisation, V, A V and U.
 #include "scaling/orient.cuh"
 #include "small/columns.cuh"
 #include "small/shears.cuh"

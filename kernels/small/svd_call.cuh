@@ -1,4 +1,4 @@
-// The arguments of the kernels that find a whole SVD.
+// The arguments of the kernels in svd.cu and tiny_svd.cu, which find a whole SVD in one launch.
 #pragma once
 #include "common/views.cuh"
 #include "scaling/finish.cuh"

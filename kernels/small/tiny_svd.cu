@@ -1,6 +1,6 @@
-// The method of `svd.cu` for matrices so tiny that one thread holds all of one. Its loops are then
-// unrolled whole, and it needs no shuffles. A matrix is padded with zeros to SIZE x SIZE, which no
-// step mixes with the rest.
+// The one-sided Jacobi SVD of `svd.cu`, for matrices so tiny that one thread holds a whole matrix.
+// The loops over rows and columns are then fully unrolled, and no shuffles are needed. A matrix is
+// padded to SIZE x SIZE with zeros, and no step mixes the padding with the rest.
 #include "scaling/orient.cuh"
 #include "small/shears.cuh"
 #include "small/svd_call.cuh"

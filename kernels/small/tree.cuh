@@ -1,11 +1,13 @@
-// One block climbs a whole tree of at most SIZE rows, from its solved leaves.
+// One block takes all merges of divide and conquer for a matrix of at most SIZE rows, from the
+// solved leaves up to the root.
 //
-// The merges of a level run side by side, each in its own warps. Their products with U stay in
-// shared memory, and U itself is never stored. The root's product goes to the registers in which
-// the back-transformation wants it, so shared memory only ever holds the two halves.
+// The merges of a level run side by side, each in its own warps. A merge multiplies its halves'
+// eigenvectors in shared memory by U, the eigenvectors of its rank-one update, and U itself is
+// never stored. The root's product goes to the registers in which the back-transformation wants it,
+// so shared memory never holds more than the root's two halves.
 //
-// Each leaf has room for LEAF rows, and a shorter one is followed by zeros. A *place* counts rows
-// with those gaps, and a *row* or a *column* counts without them.
+// Each leaf has room for LEAF rows, and a shorter leaf is followed by zeros. A *place* is an index
+// that counts those gaps, and a *row* or a *column* is an index that does not.
 #pragma once
 #include "tree/level.cuh"
 #include "tridiag/one_stage/columns.cuh"

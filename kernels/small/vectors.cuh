@@ -1,4 +1,5 @@
-// The last stages of a block that holds all eigenvectors of one matrix in its registers.
+// Stores the eigenvectors of one matrix, which a block holds in its registers, with their rows in
+// the caller's order and their first entries real and not negative.
 #pragma once
 #include "scaling/orient.cuh"
 #include "scaling/powers.cuh"

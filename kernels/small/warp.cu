@@ -1,8 +1,9 @@
-// The whole solver in one launch, for matrices no larger than a leaf. It needs no workspace.
+// The whole eigensolver in one launch, by QL, for matrices of at most SIZE <= 32 rows
+// (LAPACK: syev). It needs no workspace.
 //
-// A block is one warp. A group of LANES lanes takes a matrix, with its rows in registers: rows
-// lane, lane + LANES, ... The group scales and sorts it, reduces it, forms Q, and lets QL rotate
-// Q's columns. stedc/small.py is its twin.
+// A block is one warp. A group of LANES lanes takes a matrix, and lane l holds the rows l,
+// l + LANES, ... in registers. The group scales the matrix, sorts its rows by size, reduces it to
+// tridiagonal form, forms Q, and lets QL rotate Q's columns. stedc/small.py is the twin.
 #include "common/views.cuh"
 #include "scaling/finish.cuh"
 #include "scaling/orient.cuh"
@@ -220,8 +221,8 @@ struct SmallMatrix {
   }
 };
 
-// Returns the k eigenpairs from index `lowest` on. FULL promises that n is SIZE, which spares the
-// smallest matrices their tests of bounds.
+// Stores the k eigenpairs from index `lowest` on. FULL promises that n is SIZE, which spares the
+// smallest matrices their bounds checks.
 template <class T, int SIZE, int LANES, bool VECTORS, bool FULL>
 __global__ void __launch_bounds__(32)
     solve_in_warp(Triangle<T> input, Offset batch, int n, int lowest, int k, int upside_down,

@@ -1,7 +1,9 @@
-// Counts of eigenvalues, and bisection with thousands of shifts at once (LAPACK: laneg, stebz).
+// Sturm counts of a tridiagonal matrix T, and bisection with thousands of shifts at once
+// (LAPACK: laneg, stebz). stedc/sturm/bisect.py is the twin.
 //
-// A block of two warps takes 32 shifts of one matrix. One warp sweeps down to the middle row, and
-// the other up to it.
+// A block of two warps takes 32 shifts x of one matrix, a lane of each warp to a shift. One warp
+// finds the pivots of T - x I from the top down to the middle row, and the other from the bottom
+// up.
 #include "scaling/powers.cuh"
 #include "sturm/pivots.cuh"
 
@@ -27,6 +29,7 @@ INLINE int count_up_to(const Real* d, const Real* e, Offset matrix, int n, doubl
   return shared.top_counts[lane] + count - (last < 0) + (middle < 0);
 }
 
+// For each of a matrix's m shifts x, counts the eigenvalues that are at most x.
 template <class Real>
 __global__ void __launch_bounds__(64)
     count_eigenvalues(const Real* d, const Real* e, int n, const double* x, int m, int* counts) {
@@ -42,8 +45,10 @@ INLINE double shift_at(Word drop) {
   return (key < 0 ? -2 : 2) * bit_cast<double>(key < 0 ? -key : key);
 }
 
-// One pass: 2^bits shifts for each of k eigenvalues, 2^left doubles apart, down from its upper
-// bound. `after` is zero at first, and gets the lowest shift that is still an upper bound.
+// One pass of the search for the k eigenvalues from index `first` on. An upper bound is stored as
+// its *drop*: the number of doubles by which it lies below the highest shift. For each eigenvalue
+// the pass tries 2^bits shifts, 2^left doubles apart, down from the bound in `before`. `after`
+// starts as zeros, and gets the lowest of those shifts that is still an upper bound.
 template <class Real>
 __global__ void __launch_bounds__(64)
     narrow_bounds(const Real* d, const Real* e, int n, int first, int k, int bits, int left,
@@ -56,6 +61,7 @@ __global__ void __launch_bounds__(64)
   if (threadIdx.x == 32) atomicMax(after + value, lowest);
 }
 
+// A thread turns one final bound into an eigenvalue, both as a double and as a Real.
 template <class Real>
 __global__ void bounds_as_values(const Word* drops, Offset count, double* wide, Real* w) {
   const Offset index = Offset(blockIdx.x) * blockDim.x + threadIdx.x;

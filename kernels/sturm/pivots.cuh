@@ -1,4 +1,5 @@
-// The pivots of T - x I, from either end of T. See stedc/sturm/bisect.py.
+// The pivots of the LDL^T factorisation of T - x I, from either end of the tridiagonal T. See
+// stedc/sturm/bisect.py.
 //
 // Each pivot waits for the one before it, so the time is that of one division for each row. All
 // that can be done is to keep the loads out of that chain, and to start from both ends.

@@ -1,4 +1,5 @@
-// Eigenvectors as products of ratios (LAPACK: lar1v). See stedc/sturm/twisted.py.
+// Eigenvectors of a tridiagonal T from twisted factorisations of T - w I, whose pivots give the
+// ratios of neighbouring entries (LAPACK: lar1v). stedc/sturm/twisted.py is the twin.
 #include "scaling/powers.cuh"
 #include "sturm/pivots.cuh"
 
@@ -17,8 +18,10 @@ INLINE int best_twist(const Real* d, int n, double x, const double* down, const 
   return n - WarpSet::whole_block().maximum(Word(wins ? n - row : 0), scratch + 2);
 }
 
-// A block forms one vector. Each of its two warps finds the pivots from one end, all lanes alike,
-// and then multiplies their ratios from the twist back to that end, 32 rows at a time.
+// A block forms one vector. Each of its two warps finds the pivots from one end of T, with all
+// lanes repeating the same recurrence. The vector is 1 at the *twist*, the row that leaves the
+// least residual. From there each warp multiplies up the ratios back to its own end, 32 rows at a
+// time.
 template <class Real>
 __global__ void __launch_bounds__(64)
     twisted_vectors(const Real* d, const Real* e, int n, int k, const double* w,
@@ -82,8 +85,9 @@ INLINE void follow_tail(const Sweep<Real>& sweep, int start, double x, Unbounded
   }
 }
 
-// A thread mends both ends of one of the k eigenvectors. It stores no pivots: a first pass finds by
-// how much the tail grows up to the first large entry, and a second one writes it.
+// A thread recomputes the tiny entries at both ends of one of the k eigenvectors, which divide and
+// conquer leaves with no right digits. It stores no pivots: a first pass finds by how much the
+// entries grow from the end up to the first large one, and a second pass writes them.
 template <class Real>
 __global__ void mend_tails(const Real* d, const Real* e, int n, const Real* w, Offset w_stride,
                            int k, Offset count, Real* v) {

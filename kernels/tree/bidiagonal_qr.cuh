@@ -1,7 +1,7 @@
 // The SVD of an upper bidiagonal matrix of at most 32 rows, by implicit QR (LAPACK: bdsqr).
 //
-// The lanes share the work as in ql.cuh, and the entries come scaled to near 2^TOP_EXPONENT. See
-// stedc/tree/bidiagonal_qr.py.
+// The lanes share the work as in ql.cuh. The caller scales the matrix so that its largest entries
+// are near 2^TOP_EXPONENT. stedc/tree/bidiagonal_qr.py is the twin.
 #pragma once
 #include "tree/ql.cuh"
 

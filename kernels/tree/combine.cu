@@ -1,4 +1,5 @@
-// A group of LANES lanes places one eigenpair.
+// A group of LANES lanes finds where one eigenpair of a merge comes in ascending order, with its
+// vector's norm and its first and last entries. stedc/tree/combine.py is the twin.
 #include "tree/combine.cuh"
 
 template <class Real, int LANES>

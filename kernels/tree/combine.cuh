@@ -1,4 +1,5 @@
-// The merged spectrum: roots and deflated values in one order, with their vectors' end rows.
+// Interleaves a merge's secular roots and deflated eigenvalues into one ascending order. It also
+// finds each eigenvector's norm, and its first and last entries, from which the next merge forms z.
 #pragma once
 #include "common/collectives.cuh"
 #include "tree/records.cuh"

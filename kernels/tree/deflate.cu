@@ -1,7 +1,8 @@
-// A block deflates one merge.
+// A block deflates one merge (LAPACK: laed2). deflate.cuh has the method.
 #include "tree/deflate.cuh"
 
-// The sets of positions are in shared memory if they fit ON_CHIP, and otherwise in `sets`.
+// The bit sets that mark the merge's poles are in shared memory if ON_CHIP, and otherwise in
+// `sets`. IS_ARROW says that the merge is an SVD's.
 template <class Real, bool ON_CHIP, bool IS_ARROW>
 __global__ void __launch_bounds__(1024)
     deflate(int size, DeflationLimits limits, RankOne<Real> updates, BasisVector<Real>* rotated,

@@ -1,7 +1,8 @@
-// A set of warps takes the known eigenpairs out of one merge (LAPACK: laed2). See
-// stedc/tree/deflate.py.
+// Some whole warps of a block deflate one merge: they take out the eigenpairs that a negligible z
+// or two close poles already give (LAPACK: laed2). stedc/tree/deflate.py is the twin.
 //
-// Only the rotations of a chain depend on each other. All threads look for places where a chain may
+// A *chain* is a sequence of close poles, whose z are gathered into one by Givens rotations. Only
+// the rotations of a chain depend on each other. All threads look for poles at which a chain may
 // start, and one thread then walks those chains alone.
 #pragma once
 #include "common/collectives.cuh"

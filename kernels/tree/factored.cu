@@ -1,9 +1,10 @@
-// The tree's factors are real, so they multiply the real and the imaginary parts of a row apart.
+// The merges' eigenvector matrices are real, so a complex row is multiplied by them as two real
+// rows: its real part and its imaginary part.
 #include "common/operands.cuh"
 #include "common/warps.cuh"
 
-// A warp takes one of all `count` complex rows. It `separates` its parts into two rows, or joins
-// them.
+// A warp takes one of the batch's `count` complex rows in x. With `separates` it copies the row to
+// two rows of `parts`, and otherwise it copies those two rows back.
 template <class Real>
 __global__ void copy_parts(RowsBatch<Complex<Real>> x, RowsBatch<Real> parts, Offset count,
                            int separates) {

@@ -1,8 +1,9 @@
 // Jacobi's method, for the small tridiagonal matrices whose small eigenvalues QL would lose. See
 // stedc/tree/jacobi.py.
 //
-// A group of LANES lanes shares a matrix, and each lane has its own rows of Z, in shared memory.
-// Few matrices come here, so the loops are short in code and in registers, and not quick.
+// A group of LANES lanes shares a matrix, and each lane has its own rows of the eigenvectors Z, in
+// shared memory. Few matrices need this method, so it is written for short code and few registers,
+// and not for speed.
 #pragma once
 #include "tree/ql.cuh"
 

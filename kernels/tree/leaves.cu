@@ -1,4 +1,6 @@
-// A block is one warp, and solves 32 / LANES leaves. v may be null.
+// Solves the *leaves*, the small blocks of n rows at the bottom of divide and conquer. A block is
+// one warp, and a group of LANES lanes takes a leaf. v may be null, if no vectors are wanted.
+// stedc/tree/leaves.py is the twin.
 #include "tree/leaves.cuh"
 
 // Copies the tiles of this block's leaves to v.
@@ -11,6 +13,7 @@ INLINE void store_tiles(const Tiles (&all)[GROUPS], int leaves, int n, Real* v) 
   });
 }
 
+// The eigenpairs of tridiagonal leaves, in ascending order (LAPACK: steqr).
 template <class Real, int SIZE, int LANES>
 __global__ void __launch_bounds__(32)
     solve_leaves(Torn<Real> torn, int leaves, int n, Spectrum<Real> spectra, Real* v) {
@@ -23,7 +26,8 @@ __global__ void __launch_bounds__(32)
   if (v) store_tiles<SIZE>(all, leaves, n, v);
 }
 
-// v takes the right vectors of all leaves, and then the left ones.
+// The SVDs of bidiagonal leaves (LAPACK: bdsqr). v gets the right vectors of all leaves, and then
+// the left vectors of all leaves.
 template <class Real, int SIZE, int LANES>
 __global__ void __launch_bounds__(32)
     solve_bidiagonal_leaves(Torn<Real> torn, int leaves, int per_matrix, int n,

@@ -1,4 +1,5 @@
-// A group of LANES lanes solves and sorts one leaf of at most SIZE rows.
+// A group of LANES lanes finds the eigenpairs, or the SVD, of one leaf of the tree, and sorts them.
+// A leaf has at most SIZE rows.
 #pragma once
 #include "tree/bidiagonal_qr.cuh"
 #include "tree/jacobi.cuh"

@@ -1,10 +1,12 @@
-// A block does one whole merge. It writes the merged spectrum and, for the eigenvectors, either
-// those of the rank-one update or the lists of what has survived.
+// A block takes all stages of one merge before its matrix product (LAPACK: laed1), and stores the
+// merged eigenvalues. For that product it stores either u, the eigenvectors of the rank-one update,
+// or with LISTS what products.cu needs to skip the deflated pairs.
 #include "tree/level.cuh"
 #include "tree/survivors.cuh"
 
-// The block has LANES threads for each of `size` <= CAPACITY entries, in whole warps. For a broken
-// arrow, u or the lists go on with the left vectors of all merges.
+// A merge has `size` <= CAPACITY poles, and the block has LANES threads for each, rounded up to
+// whole warps. For an SVD (IS_ARROW), u or the lists hold the right vectors of all merges, and then
+// the left vectors.
 template <class Real, int CAPACITY, int LANES, bool LISTS, bool IS_ARROW, int SHARED_BYTES>
 __global__ void __launch_bounds__(CAPACITY* LANES)
     merge_in_block(int size, Spectrum<Real> halves, Torn<Real> torn, int leaf, MergeOptions options,

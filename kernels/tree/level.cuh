@@ -1,4 +1,5 @@
-// All stages of a level in one block, with the records in shared memory.
+// One block takes one or several merges through order, deflate, secular, weights and combine. All
+// that passes between those stages stays in shared memory.
 #pragma once
 #include "tree/combine.cuh"
 #include "tree/deflate.cuh"

@@ -1,17 +1,20 @@
-// Shortens the terms of each tile of a merge's product: see stedc/tree/multipole.py.
+// A multipole method for a merge's product, in which the pole d enters the column of a root x as
+// 1 / (d - x). To roots that are far from a *box* of neighbouring poles, a few *proxy* poles stand
+// for the whole box. The proxies' columns of the left operand are the box's *moments*.
+// stedc/tree/multipole.py is the twin.
 //
 //   place_proxies   bounds each box of poles, and gives it proxies
 //   interpolate     forms the matrices that take a box's terms to its proxies
 //   list_tiles      chooses, for each tile of roots, between a box's proxies and its own terms
 //   form_moments    multiplies the left operand by those matrices, on the tensor cores
 //
-// A product's listed terms are cut into small boxes. A large box is named by the boundary between
-// its two parts, and takes its moments straight from its small boxes, so any depth takes two
-// launches.
+// A product's terms (see terms.cuh) are cut into small boxes, and each large box joins two boxes of
+// the level before. A large box is numbered by the boundary between those two. It takes its moments
+// straight from those of its small boxes, so two launches serve any number of levels.
 //
 //     small   │ 0 │ 1 │ 2 │ 3 │ 4 │ 5 │ 6 │
-//     large   │   1   │   3   │   5   │           one that holds all terms is never far
-//             │       2       │       6   │
+//     large   │   1   │   3   │   5   │           A box with all the terms is left out,
+//             │       2       │       6   │       since it is never far from the roots.
 #include "tree/terms.cuh"
 
 using namespace shapes::Multipole;
@@ -66,7 +69,8 @@ struct Box {
 
 constexpr double FAR_AWAY = 1e300;
 
-// A block takes a box. Terms without a share may lie anywhere, and do not count.
+// A block finds the interval of one box's poles, and places the proxies in it. A term whose share
+// is 0 adds nothing to the product, so its pole is ignored.
 template <class Real>
 __global__ void __launch_bounds__(BOX_THREADS)
     place_proxies(Level<Real> level, Expansion expansion, Boxes<Real> all) {
@@ -100,7 +104,8 @@ __global__ void __launch_bounds__(BOX_THREADS)
   if (threadIdx.x == 0) boxes.intervals[index] = own;
 }
 
-// A block takes a box, and a thread one of its sources, by the barycentric formula.
+// A block forms one box's interpolation matrix by the barycentric formula, a thread to a *source*.
+// The sources of a small box are its terms, and those of a large box are its small boxes' proxies.
 template <class Real>
 __global__ void __launch_bounds__(BOX_THREADS)
     interpolate(Level<Real> level, Expansion expansion, Boxes<Real> all) {
@@ -187,7 +192,8 @@ struct Stretch {
   }
 };
 
-// A warp takes one tile of `columns` roots.
+// A warp lists the terms for one tile of `columns` roots: the proxies of the largest boxes that are
+// far from all those roots, and the own terms of the small boxes that are not.
 template <class Real>
 __global__ void __launch_bounds__(32)
     list_tiles(Level<Real> level, Expansion expansion, Boxes<Real> all, int columns, int capacity,
@@ -220,7 +226,8 @@ __global__ void __launch_bounds__(32)
   out.close(listed, level.size);
 }
 
-// A block takes one box and a tile of rows, in one of the products from `first` on.
+// A block forms one box's moments for one tile of rows, in one of the products from index `first`
+// on. The launch for the SMALL boxes must come before that for the large ones.
 template <class Real, bool SMALL>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 3)
     form_moments(Level<Real> level, Expansion expansion, Boxes<Real> all, int first,

@@ -1,4 +1,5 @@
-// A thread finds the position of one pole.
+// A thread finds where one pole of a merge comes in ascending order, by a binary search in the
+// other half, and stores the pole and its z there. stedc/tree/order.py is the twin.
 #include "tree/order.cuh"
 
 template <class Real, bool IS_ARROW>

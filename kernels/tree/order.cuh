@@ -1,4 +1,5 @@
-// States a merge as a rank-one update with ascending poles (LAPACK: laed1, lamrg).
+// Writes the merge of two solved halves as diag(poles) + rho z z^T, with the poles in ascending
+// order (LAPACK: laed1, lamrg).
 #pragma once
 #include "tree/bidiagonal_qr.cuh"
 #include "tree/records.cuh"

@@ -1,16 +1,20 @@
-// diag(V_left, V_right) U without forming U, and without the rows and columns that have deflated.
+// A merge's eigenvectors diag(V_left, V_right) U, where U holds those of its rank-one update
+// (LAPACK: laed3). U is never stored, and its rows and columns that have deflated are skipped. A
+// *term* is a column of V_left or V_right with its row of U.
 //
-//   list_survivors   finds, for each merge, the terms and the columns that are left
-//   join_halves      makes one list of both halves' terms, for a product with whole rows
-//   multiply_roots   forms the roots' columns on the tensor cores, and U's entries as it goes
-//   place_deflated   copies the other columns, or rotates them
+//   list_survivors   lists, for each merge, the terms and the columns of U that have not deflated
+//   join_halves      makes one list of both halves' terms, for a left operand with full rows
+//   multiply_roots   forms the secular roots' columns on the tensor cores, and U as it goes
+//   place_deflated   copies the deflated columns, or rotates them
 //
-// The last two store only what the result has room for, which spares the root a copy without
-// padding.
+// The last two store only the rows and columns that the result has room for. The tree's last merge
+// thus drops its padding without a further copy.
 #include "tree/search.cuh"
 #include "tree/terms.cuh"
 
-// A block takes a merge. `scratch` has 2 size entries for each, and `ends` may be null.
+// A block takes a merge. `scratch` has 2 * size entries for each merge. `ends`, unless null, holds
+// the merged vectors' first and last rows, and each vector then gets a first entry that is not
+// negative.
 template <class Real>
 __global__ void __launch_bounds__(LIST_THREADS)
     list_survivors(int size, Merge<Real> merges, const Real* ends, int* scratch,
@@ -27,7 +31,8 @@ __global__ void __launch_bounds__(LIST_THREADS)
       .list();
 }
 
-// A block takes a merge, and interleaves the vectors of its halves' terms by their least poles.
+// A block takes a merge. Each half lists its terms in 16-byte vectors, and the block interleaves
+// the two lists in the order of each vector's least pole.
 template <class Real>
 __global__ void __launch_bounds__(LIST_THREADS) join_halves(Level<Real> level, Level<Real> joined) {
   constexpr int LENGTH = Vector<Real>::LENGTH;
@@ -89,9 +94,9 @@ struct RootVectors {
   }
 };
 
-// A block forms one tile of one of the products from `first` on. Most tiles of a merge that has
-// deflated leave at once. A FAST merge has its own terms for each tile of columns: see
-// multipole.cu.
+// A block forms one tile of one of the products from index `first` on. The grid is sized for no
+// deflation, and a block whose tile lies beyond the listed columns returns at once. With FAST, each
+// tile of columns has its own shorter list of terms, from multipole.cu.
 template <class Real, int UNITS, int SHARING, bool FAST = false>
 __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
     multiply_roots(Level<Real> level, int first, int rows, Blocks<Real> operands,
@@ -155,7 +160,8 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
   }
 }
 
-// A warp takes PLACE_ROWS rows of one of `products`, and walks the links 32 at a time.
+// A warp takes PLACE_ROWS rows of one of the `products`, and forms their deflated columns, a lane
+// to each ChainLink. A chain of Givens rotations is a running sum, which the warp forms by a scan.
 template <class Real>
 __global__ void __launch_bounds__(32 * PLACE_WARPS)
     place_deflated(Level<Real> level, int products, int rows, Blocks<Real> operands,

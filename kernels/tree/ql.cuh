@@ -1,8 +1,9 @@
 // QL with Wilkinson's shift, for a matrix of at most 32 rows (LAPACK: steqr).
 //
 // A group of LANES lanes shares a matrix. Each lane repeats the scalar recurrence, and rotates its
-// own rows of the eigenvectors in registers: rows lane, lane + LANES, ... The groups of a warp take
-// their sweeps together. The entries come scaled to near 2^TOP_EXPONENT. See stedc/tree/ql.py.
+// own rows of the eigenvectors in registers: lane l has the rows l, l + LANES, ... The groups of a
+// warp take their sweeps together. The caller scales the matrix so that its largest entries are
+// near 2^TOP_EXPONENT. stedc/tree/ql.py is the twin.
 #pragma once
 #include "common/collectives.cuh"
 #include "scaling/powers.cuh"

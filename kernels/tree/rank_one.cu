@@ -1,5 +1,6 @@
-// A caller's diag(d) + rho z z^H as a merge, and its eigenpairs from those of the merge. The twin
-// is stedc/tree/rank_one.py.
+// The eigenpairs of a caller's diag(d) + rho z z^H, as one merge of divide and conquer. These
+// kernels bring the problem into a merge's form, and the results back. The twin is
+// stedc/tree/rank_one.py.
 #include "common/views.cuh"
 #include "common/warps.cuh"
 #include "scaling/powers.cuh"
@@ -31,7 +32,9 @@ struct Probes {
   }
 };
 
-// A warp writes the rows of one matrix: z^H with parts below 1, and scrambled numbers.
+// A warp writes two rows for one problem, which are then multiplied by the caller's basis Q. The
+// first is z^H, scaled to real and imaginary parts below 1. The second is pseudo-random, and serves
+// to test that Q is unitary.
 template <class T>
 __global__ void form_probes(Offset count, Strided<T> z, int n, unsigned scrambler, T* rows) {
   const Offset matrix = own_item();
@@ -89,8 +92,9 @@ INLINE int place_of(int i, int n, Pole pole) {
   return place;
 }
 
-// A warp takes 32 entries of one problem. It finds the problem's scales for itself, which costs
-// less than counting the poles below its own.
+// Makes a problem real and scaled, with ascending poles, a z of norm 1 and rho >= 0. A warp takes
+// 32 entries of d and z, and a lane sorts its pole by counting the poles below it. Each warp finds
+// the problem's scales for itself, which costs less than that count.
 template <class T>
 __global__ void pose_rank_one(Offset count, Strided<RealOf<T>> d, Strided<T> z, Rhos rhos,
                               Probes<T> probes, int n, PosingLimits limits, Posed<T> out) {
@@ -142,8 +146,9 @@ __global__ void pose_rank_one(Offset count, Strided<RealOf<T>> d, Strided<T> z, 
   out.basis_info[matrix] = unitary ? SOLVED : NOT_UNITARY;
 }
 
-// A warp takes one row of the eigenvectors u, and with the first row the eigenvalues w. Without
-// eigenvectors it takes only those.
+// A warp gives one row of the merge's eigenvectors u its phase of z back. The warp of a problem's
+// first row also stores the eigenvalues, and if u is null, a warp does only that. Where rho was
+// negative (`falls`), the eigenvalues are negated and the pairs reversed.
 template <class T>
 __global__ void restore_rank_one(Offset count, int n, const int* falls, const T* phases,
                                  const RealOf<T>* w, const RealOf<T>* u, RealOf<T>* values, T* v) {

@@ -1,5 +1,5 @@
-// The records of stedc/records.py, which describes their fields. `at` narrows one to a single
-// merge.
+// The arrays that the tree's stages hand to each other, as structs of pointers. stedc/records.py
+// describes their fields. `at` narrows a struct from a whole level of the tree to a single merge.
 #pragma once
 #include "common/scalars.cuh"
 

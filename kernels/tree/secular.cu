@@ -1,4 +1,5 @@
-// A group of LANES lanes finds one root.
+// A group of LANES lanes finds one root of a merge's secular equation (LAPACK: laed4). secular.cuh
+// has the method.
 #include "tree/secular.cuh"
 
 template <class Real, int LANES>

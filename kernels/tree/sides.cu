@@ -1,4 +1,5 @@
-// From the eigenpairs of B^T B to the singular triplets of B. A thread takes one index.
+// From the eigenpairs of B^T B to the singular triplets of the bidiagonal B. A thread takes one
+// index of one merge. stedc/tree/sides.py is the twin.
 #include "scaling/powers.cuh"
 #include "tree/sides.cuh"
 
@@ -17,7 +18,8 @@ INLINE void copy_entries(const Merge<Real>& from, const Merge<Real>& to, int siz
   to.columns.slot[i] = from.columns.slot[i], to.columns.norm[i] = from.columns.norm[i];
 }
 
-// `sides` counts the records of `out`: twice as many as there are merges.
+// `out` gets a copy of every merge's record, which gives the right vectors, and then for every
+// merge the record of its left vectors. `sides` counts both, so it is twice the number of merges.
 template <class Real>
 __global__ void both_sides(int sides, int size, Merge<Real> merges, Merge<Real> out) {
   const Item<1> item(sides, size);
@@ -35,6 +37,7 @@ __global__ void both_sides(int sides, int size, Merge<Real> merges, Merge<Real> 
   *to.deflation.equation.count = *from.deflation.equation.count;
 }
 
+// Takes the square root of each eigenvalue of B^T B, and undoes the leaves' scaling.
 template <class Real>
 __global__ void singular_values(int batch, int size, Spectrum<Real> spectra, const int* info,
                                 Real* s, int* converged) {

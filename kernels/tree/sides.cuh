@@ -1,5 +1,6 @@
-// Turns the record of a broken arrow's right vectors into that of its left vectors. See
-// stedc/tree/sides.py.
+// A merge of the SVD solves a *broken arrow*: a diagonal matrix with a full first row. This file
+// turns the `Merge` that describes its right singular vectors into one that describes its left
+// singular vectors. See stedc/tree/sides.py.
 #pragma once
 #include "tree/records.cuh"
 

@@ -1,7 +1,8 @@
-// A block lists what is left to multiply in a merge, and how its deflated columns are made.
+// A block lists what a merge's product still needs after deflation: the halves' columns that enter
+// it (its *terms*), the columns of the secular roots, and how each deflated column is formed.
 //
-// Terms and columns are listed by the 16-byte vector, so that the product reads and writes whole
-// ones. A vector counts if any of its entries does.
+// Terms and columns are listed in vectors of 16 bytes, so that the product reads and writes whole
+// vectors. A vector is listed if any of its entries is needed.
 #pragma once
 #include "common/tile_product.cuh"
 #include "tree/vectors.cuh"

@@ -1,4 +1,5 @@
-// A block tears one matrix.
+// A block tears one tridiagonal or bidiagonal matrix into the leaves of divide and conquer.
+// tear.cuh has the method.
 #include "tree/records.cuh"
 #include "tree/tear.cuh"
 

@@ -1,5 +1,6 @@
-// A block scales one matrix, splits it, and tears it into leaves (LAPACK: stedc,
-// laed0).
+// A block scales one tridiagonal matrix, zeroes its negligible off-diagonal entries, and *tears* it
+// into leaves: it takes a term of rank one out at each boundary between two (LAPACK: stedc, laed0).
+// stedc/tree/tear.py is the twin.
 #pragma once
 #include "scaling/powers.cuh"
 #include "tree/ql.cuh"

@@ -1,4 +1,5 @@
-// The terms of a level's products, as lists of 16-byte vectors of columns, and their operands.
+// The operands of the merges' products, and the lists of their *terms*: the columns of the left
+// operand that have not deflated. A list names those columns in vectors of 16 bytes.
 #pragma once
 #include "tree/survivors.cuh"
 

@@ -1,5 +1,6 @@
-// Writes `width` columns of U from `first` on, with the rows in the halves' own order. A thread
-// takes one column of a band of rows.
+// Writes `width` columns of U, the eigenvectors of a merge's rank-one update, from column `first`
+// on. U's rows are in the order of the halves' columns, not that of the sorted poles. A thread
+// takes BAND rows of one column. stedc/tree/vectors.py is the twin.
 #include "tree/vectors.cuh"
 
 using shapes::Merges::BAND;

@@ -1,4 +1,5 @@
-// Any entry of a rank-one update's eigenvectors U, rotations included, from the merge's record.
+// Computes any single entry of U, the eigenvectors of a merge's rank-one update, from the O(size)
+// numbers of its `Merge`. U includes the Givens rotations of deflation.
 #pragma once
 #include "tree/records.cuh"
 

@@ -1,4 +1,5 @@
-// A group of LANES lanes recomputes one weight.
+// A group of LANES lanes recomputes one entry of a merge's z, so that the computed roots are exact
+// (LAPACK: laed3). weights.cuh has the formula.
 #include "tree/weights.cuh"
 
 template <class Real, int LANES>
