@@ -1,14 +1,15 @@
-// The Gram matrices of blocks of reflectors, with each sum taken in short runs: see
-// tridiag/runs.py. cuBLAS adds a whole sum term by term, which nearly parallel reflectors do not
-// survive.
+// The Gram matrices V^H V of blocks of reflectors. Each sum is cut into runs of `run` terms, whose
+// sums are then added: see tridiag/runs.py. cuBLAS adds a whole sum term by term, and nearly
+// parallel reflectors would then give a Q that is not orthogonal.
 //
-// A block forms one SIDE x SIDE tile on or above the diagonal, and each thread OWN x OWN of that.
-// The reflectors pass through shared memory DEPTH entries at a time.
+// A block of threads forms one SIDE x SIDE tile on or above the diagonal, and each thread OWN x OWN
+// entries of it. The reflectors pass through shared memory DEPTH entries at a time.
 #include "common/register_product.cuh"
 #include "common/tiles.cuh"
 #include "common/views.cuh"
 
-// Row k of `reflectors` is v^H, and zero before column k. gram is (matrices, blocks, block, block).
+// Row k of `reflectors` is v^H, and zero before column k. The `count` reflectors come in blocks of
+// `block`, and gram is (matrices, blocks, block, block).
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     gram_matrices(Strided<T> reflectors, int count, int n, int block, int run, T* gram) {

@@ -1,4 +1,5 @@
-// One step of the reduction, as every reduction kernel takes it (LAPACK: larfg, hetd2).
+// One step of the reduction to tridiagonal form, which the reduction kernels share (LAPACK: larfg,
+// hetd2).
 //
 // Column k is (d, alpha, x) from the diagonal down; alpha's row is called the head. The reflector
 // is v = (1, scale x). The kernels multiply by x rather than v, so the product y = A x need not

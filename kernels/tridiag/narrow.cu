@@ -1,4 +1,5 @@
-// QR factorisation of matrices with few columns, whose blocks of rows fit the registers.
+// Householder QR of tall matrices with few columns, and products with its Q (LAPACK: geqr2, orm2r).
+// A matrix is cut into blocks of rows, each of which fits the registers of one block of threads.
 #include "tridiag/one_stage/columns.cuh"
 #include "tridiag/row_blocks.cuh"
 #include "tridiag/two_stage/factor.cuh"
@@ -21,7 +22,7 @@ struct AdjointPanel {
   INLINE void store_v(int i, int j, T entry, bool) const { v[i * LENGTH + j] = entry; }
 };
 
-// A block of DOWN x 16 threads factors one block of rows of a, whose rows have n entries.
+// DOWN x 16 threads factor one block of rows of a, which has n columns.
 template <class T, int DOWN, int COLUMNS>
 __global__ void __launch_bounds__(DOWN* SIDE)
     factor_narrow(Strided<T> a, RowBlocks blocks, int n, T* v, T* tau, T* r) {
@@ -37,8 +38,8 @@ __global__ void __launch_bounds__(DOWN* SIDE)
   Block{static_shared<typename Block::Shared>(), panel, {}}.factor();
 }
 
-// A group of LANES lanes applies the n reflectors of one block of rows to a few columns, which stay
-// in its registers. out is (matrices, blocks.rows, columns).
+// A group of LANES lanes applies the n reflectors of one block of rows to a few columns of `given`,
+// which stay in its registers. out is (matrices, blocks.rows, columns).
 template <class T, int LANES, int ROWS>
 __global__ void __launch_bounds__(shapes::Narrow::THREADS)
     reflect_narrow(const T* v, const T* tau, Embedded<T> given, RowBlocks blocks, Offset groups,

@@ -1,4 +1,5 @@
-// The triangular factors of blocks of reflectors, a warp to each of their rows.
+// Forms the triangular T in H_0 H_1 ... = I - V T V^H for each block of reflectors, from the Gram
+// matrix V^H V (LAPACK: larft). A warp takes one row of a T.
 #include "tridiag/reflectors.cuh"
 
 // gram and t are (matrices, blocks, BLOCK, BLOCK). The last block may hold fewer reflectors.

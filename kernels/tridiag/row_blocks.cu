@@ -1,10 +1,12 @@
-// The passes around a QR factorisation by panels, which works on the adjoint's rows.
+// The copies before and after the QR factorisation of a tall matrix's blocks of rows. Each block is
+// factored as the L Q of its adjoint, so that the reflectors are rows. A block of threads takes one
+// patch of a matrix: see scaling/patches.cuh.
 #include "scaling/general.cuh"
 #include "scaling/patches.cuh"
 #include "tridiag/row_blocks.cuh"
 
 // out is the adjoint of each block of a's rows, scaled, with zeros where the last block ends early.
-// The last patches come first, since the pass before has left those in L2.
+// The last patches are copied first, since the pass before this one has left them in L2.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     copy_adjoint(Strided<T> a, RowBlocks blocks, ScalingsFound scalings, Patches patches,
@@ -39,6 +41,7 @@ __global__ void __launch_bounds__(THREADS)
   });
 }
 
+// Writes out the matrices that `Embedded` describes, which the blocks' Q then multiply.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     embed_rows(Embedded<T> given, Patches patches, RowMajor<T> out) {

@@ -1,9 +1,11 @@
-// The products of each panel's reflectors with those of all earlier panels: see `thin.py`.
+// The products of each panel's reflectors with those of all earlier panels, in the QR factorisation
+// of a tall matrix. thin.py needs them to apply all the reflectors as one block.
 #include "common/scaled_product.cuh"
 #include "tridiag/slabs.cuh"
 
 // Row k of `reflectors` is v^H, and zero before column k. A block forms one tile of V^H V, whose
-// columns are those of one panel. Every step is a run, as nearly parallel reflectors need.
+// columns are those of one panel. Each step of the product is summed by itself and then added to
+// the total, since nearly parallel reflectors need short sums: see tridiag/runs.py.
 template <class T>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
     multiply_panels(RowsBatch<T> reflectors, RowsBatch<T> gram) {

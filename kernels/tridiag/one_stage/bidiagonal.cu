@@ -1,4 +1,6 @@
-// The kernels around bidiagonal.cuh, one for each way of exchanging.
+// The kernels that reduce a square matrix to bidiagonal form in registers (LAPACK: gebd2).
+// bidiagonal.cuh has the method. A matrix is held by one block, by several that talk through global
+// memory, or by a cluster. Each kernel takes `range.steps` steps from row `range.start` on.
 #include "tridiag/one_stage/bidiagonal.cuh"
 
 struct StepRange {
@@ -13,7 +15,7 @@ INLINE void reduce_matrix(BidiagonalShared<T, Team, Exchange>& shared, Exchange&
       .reduce(range.steps);
 }
 
-// SHARING blocks fit a multiprocessor.
+// One block takes a matrix. In all three kernels, SHARING blocks must fit a multiprocessor.
 template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING, int SHARED_BYTES>
 __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
     bidiagonalize_in_block(BidiagonalWork<T> batch, StepRange range) {
@@ -24,7 +26,8 @@ __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
   reduce_matrix<SHARED_BYTES>(shared, exchange, batch, blockIdx.x, range);
 }
 
-// All blocks must be resident, so each team takes one matrix after another.
+// A team of blocks takes a matrix. Its blocks wait for each other, so the whole grid must run at
+// once, and each team takes one matrix after another.
 template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING, int SHARED_BYTES,
           int MAILBOX_BYTES>
 __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)

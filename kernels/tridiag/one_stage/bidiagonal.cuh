@@ -1,16 +1,18 @@
-// Reduces a trailing matrix that stays in the registers of a team to bidiagonal form (LAPACK:
-// gebd2).
+// Reduces a trailing matrix to bidiagonal form (LAPACK: gebd2). The matrix stays in the registers
+// of a *team* of blocks, and each thread holds a *tile* of its entries.
 //
 // Step k reflects from the right, to clear row k - 1 after column k, and then from the left, to
-// clear column k below row k. Row k and column k are called the heads. With r the conjugate of row
-// k - 1, and x column k, a step takes three passes over the tiles:
+// clear column k below row k. Row k and column k are called the heads. Let r be the conjugate of
+// row k - 1, and x column k. Each reflection is an update of rank one, whose other vector is called
+// w. A step takes three passes over the tiles:
 //
-//   1. A -= x w^H, the last step's update from the left, and y = A r
-//   2. y = A^H x, which is corrected for the update from the right
-//   3. A -= w r^H, that update, while the sums of pass 2 travel
+//   1. A -= x w^H, the previous step's update from the left, and y = A r
+//   2. y = A^H x, with a correction for the update from the right, which A does not have yet
+//   3. A -= w r^H, the update from the right, while the sums of pass 2 travel between blocks
 //
 // As in householder.cuh, a product does not wait for its vector's norm. A block holds whole rows,
-// so the sums of pass 1 stay in the block. Those of pass 2 go to the columns' owners.
+// so the sums of pass 1 stay in the block. In pass 2, each column's partial sums go to the one
+// block that *owns* the column, which adds them up: see owner_exchange.cuh.
 #pragma once
 #include "common/collectives.cuh"
 #include "tridiag/householder.cuh"

@@ -1,9 +1,12 @@
-// How the blocks that hold one matrix tell each other their rows' products, once a column.
+// How the blocks of resident.cuh, which share one matrix, exchange their rows' `Products`: the
+// entries of y = A x and of the next column. There is one round of messages for each column.
 //
-// send(own) passes on own(i) for each of this block's rows. receive(own, products) gives thread t
-// the products of rows t, t + THREADS, ... of the whole matrix. Two buffers take turns: a block can
-// only send a round once it has received the one before, which every other block sent after it had
-// read the round before that.
+// send(own) sends own(i) for each row i of this block. receive(own, products) gives thread t the
+// products of rows t, t + THREADS, ... of the whole matrix.
+//
+// The rounds alternate between two buffers, and two are enough. A block sends round r + 2 only
+// after it has received round r + 1, and every block sends round r + 1 only after it has read round
+// r.
 #pragma once
 #include "common/mailboxes.cuh"
 #include "tridiag/householder.cuh"

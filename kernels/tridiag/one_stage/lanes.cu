@@ -1,7 +1,8 @@
-// Reduces columns of small matrices, LANES lanes to each. A block is one warp.
+// Reduces small trailing matrices to tridiagonal form (LAPACK: hetd2). A block is one warp, and
+// LANES lanes take a matrix of at most WIDTH rows.
 //
-// A lane holds whole rows in registers, so its entries of y = A x need no sum over lanes, and the
-// scalar work of a step is shared by all the matrices of the warp.
+// A lane holds whole rows in registers, so its entries of y = A x need no sum over lanes. The
+// scalar work of a step takes the same instructions for all the matrices of the warp.
 #include "common/collectives.cuh"
 #include "tridiag/householder.cuh"
 
@@ -100,7 +101,7 @@ struct MatrixInLanes {
   }
 };
 
-// The columns from `start` to the end. SHARING blocks fit a multiprocessor.
+// Reduces the columns from `start` to the end. SHARING blocks must fit a multiprocessor.
 template <class T, int WIDTH, int LANES, int SHARING>
 __global__ void __launch_bounds__(32, SHARING)
     reduce_in_lanes(ReductionWork<T> batch, int start, int matrices) {

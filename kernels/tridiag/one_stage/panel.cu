@@ -1,8 +1,10 @@
-// Reduces a panel of columns of a matrix too large for the registers (LAPACK: latrd).
+// Reduces PANEL columns to tridiagonal form, in a matrix too large for the registers
+// (LAPACK: latrd).
 //
-// The matrix is left as it is, and is read once a column, its upper triangle only. The panel's
-// updates are kept as rows [V^H; W^H; V^H], so that one GEMM can apply them afterwards. A team of
-// blocks shares a matrix, with two barriers a column: after the products, and after the vectors.
+// The trailing matrix is not updated here, and its upper triangle is read once for each column. The
+// updates A -= V W^H + W V^H are kept as rows [V^H; W^H; V^H], so that one GEMM can apply them
+// afterwards. A *team* of blocks shares a matrix, and meets at two barriers for each column x:
+// after the product A x, and after forming v and w.
 #include "common/collectives.cuh"
 #include "common/tiles.cuh"
 #include "tridiag/householder.cuh"
@@ -188,7 +190,8 @@ struct PanelTeam {
   }
 };
 
-// All blocks must be resident, so each team of `blocks` takes one matrix after another.
+// A team has `blocks` blocks. They wait for each other, so the whole grid must run at once, and
+// each team takes one matrix after another.
 template <class T>
 __global__ void __launch_bounds__(THREADS, 1)
     reduce_panel(ReductionWork<T> batch, int start, int matrices, int blocks, T* panels,

@@ -1,4 +1,7 @@
-// The kernels around resident.cuh, one for each way of exchanging.
+// The kernels that reduce a matrix to tridiagonal form with its whole square in registers
+// (LAPACK: hetd2). resident.cuh has the method. A matrix is held by one block, by several that talk
+// through global memory, or by a cluster. Each kernel reduces `steps` columns from column `start`
+// on.
 #include "tridiag/one_stage/resident.cuh"
 
 template <int SHARED_BYTES, class T, class Layout, class Exchange>
@@ -10,7 +13,7 @@ INLINE void reduce_matrix(TeamShared<T, Layout, Exchange>& shared, Exchange& exc
       .reduce(start, steps);
 }
 
-// Each kernel reduces `steps` columns from column `start` on. SHARING blocks fit a multiprocessor.
+// One block takes a matrix. In all three kernels, SHARING blocks must fit a multiprocessor.
 template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING, int SHARED_BYTES>
 __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
     reduce_in_block(ReductionWork<T> batch, int start, int steps) {
@@ -21,7 +24,8 @@ __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
   reduce_matrix<SHARED_BYTES>(shared, exchange, batch, blockIdx.x, start, steps);
 }
 
-// All blocks must be resident, so each team takes one matrix after another.
+// A team of blocks takes a matrix. Its blocks wait for each other, so the whole grid must run at
+// once, and each team takes one matrix after another.
 template <class T, int DOWN, int ACROSS, int ROWS, int COLUMNS, int SHARING, int SHARED_BYTES>
 __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
     reduce_in_grid(ReductionWork<T> batch, int start, int steps, int matrices,

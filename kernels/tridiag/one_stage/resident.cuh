@@ -1,8 +1,9 @@
-// Reduces columns of a trailing matrix that stays in the registers of a team of blocks.
+// Reduces columns of a trailing matrix to tridiagonal form (LAPACK: hetd2). The whole square stays
+// in the registers of a *team* of blocks.
 //
-// Each block holds a band of whole rows, and each thread a ROWS x COLUMNS tile of it. Every block
-// derives each reflector for itself, so a column takes one exchange: of y = A x and the next
-// column.
+// Each block holds consecutive whole rows, and each thread a ROWS x COLUMNS tile of those. Every
+// block derives each reflector for itself. So for each column x the blocks exchange data only once:
+// their entries of y = A x and of the next column.
 #pragma once
 #include "common/collectives.cuh"
 #include "tridiag/one_stage/exchange.cuh"

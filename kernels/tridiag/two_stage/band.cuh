@@ -1,4 +1,4 @@
-// The band, and how the reflectors of the chase are kept.
+// How the reflectors of the bulge chase (chase.cu) are stored until they are applied (sweeps.cu).
 #pragma once
 #include "common/scalars.cuh"
 

@@ -1,21 +1,25 @@
 // An upper band to bidiagonal form by bulge chasing, with all sweeps pipelined in one launch
 // (LAPACK: gbbrd).
 //
-// A window [B | D] lies where it does in `chase.cu`. D is the diagonal block of A, and B is the
-// conjugate transpose of the block above D. Both are bulges: B gets the reflector of the D above
-// and makes one of P, and D gets that and makes one of Q. The first row of each then leaves, and is
-// the next sweep's last column of the bulge before it.
+// As in `chase.cu`, each position along the band holds a window [B | D]. D is the diagonal block of
+// A, and B is the conjugate transpose of the block above D. Both fill in as bulges. B takes the
+// reflector made by the D above it, and makes a right reflector, for P. D takes that one, and makes
+// a left reflector, for Q. The first row of each bulge then leaves it, and in the next sweep is the
+// last column of the bulge before it.
 //
 // D's last column therefore comes from the position below, and the column that D sends down depends
-// on it. That round trip sets the time of a sweep, so D multiplies without its last column, and
-// only one warp waits for it. A task has five steps, with a barrier before each:
+// on it. That round trip sets the time of a sweep, so D is multiplied without its last column, and
+// only one warp waits for that column.
 //
-//       B's warps                         D's warps
-//   1   B x, for the x above              UPPER_REFLECTOR: makes that of the position above again
+// One sweep at one position is a *task*. It has five steps, with a barrier before each. Below, x is
+// the column from which a reflector H = I - tau v v^H is made, and a name in capitals is one warp:
+//
+//       B's warps                          D's warps
+//   1   B x, for the x from above          UPPER_REFLECTOR: makes the H of that x
 //   2   B_REFLECTOR: B's first column x
-//   3   B H; B_REFLECTOR: makes v         D x; D_REFLECTOR: gets the row from below
-//   4   H^H B, sends the row              D_REFLECTOR: sends D's first column, makes v
-//   5   record v, await the next column   H^H D H
+//   3   B H; B_REFLECTOR: makes B's v      D x; D_REFLECTOR: gets the row from below
+//   4   H^H B, sends B's first row up      D_REFLECTOR: sends D's first column down, makes D's v
+//   5   store both v, await the next x     H^H D H, with B's H on the right and D's on the left
 #include "tridiag/two_stage/chase.cuh"
 
 template <class T>

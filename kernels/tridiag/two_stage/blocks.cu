@@ -1,6 +1,7 @@
-// A warp forms the T of one block of the chase's reflectors (LAPACK: larft), and leaves the block
-// as a FactoredBlock. For a `forward` pass it takes the transposed product, which has the
-// conjugate reflectors in reverse order, and reads each of them from its end.
+// A warp forms the T in I - V T V^H for one block of the chase's reflectors (LAPACK: larft), and
+// rewrites the block in place as a FactoredBlock. With `forward`, sweeps.cu is to apply the block
+// from the right, as its transpose. The reflectors are then conjugated and taken in reverse order,
+// and the entries of each are reversed too.
 #include "tridiag/two_stage/blocks.cuh"
 
 template <class T>

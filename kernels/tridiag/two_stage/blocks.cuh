@@ -1,15 +1,18 @@
-// A block of the chase's reflectors as the tensor cores take it, in each precision.
+// How a block of the chase's reflectors, I - V T V^H, is laid out for the tensor cores, and how a
+// warp applies it, in each precision.
 //
-// Each reflector starts a row below the last, so V is a parallelogram. Its last rows are folded
-// into the gap in its first ones, which leaves room for -T:
+// Each reflector starts one entry later than the one before it, so V is a parallelogram. The
+// triangle b at its end is folded into the gap under the triangle a at its start, which leaves room
+// for -T:
 //
 //     ┌───┬───────────────┬───┐        ┌───┬───────────────┬───┐
 //     │╲ a│               │╲  │   ->   │╲ a│               │-T │      a reflector to a row
 //     │ ╲ │               │b╲ │        │b╲ │               │   │
 //     └───┴───────────────┴───┘        └───┴───────────────┴───┘
 //
-// The real and the imaginary parts are two such pictures. In both precisions, `set` stores two
-// entries of a FactoredBlock, and StagedBlocks applies it.
+// A complex block has one such picture for its real parts and one for its imaginary parts. In both
+// precisions, FactoredBlock::set stores two neighbouring entries, and StagedBlocks brings blocks
+// into shared memory and applies them.
 #pragma once
 #include "common/fragments.cuh"
 #include "tridiag/two_stage/band.cuh"

@@ -1,22 +1,26 @@
 // Band to tridiagonal by bulge chasing, with all sweeps pipelined in one launch (LAPACK: sb2st).
 //
-// In sweep s, position j owns the BANDWIDTH rows from s + 1 + j BANDWIDTH on, as a window [B | D].
-// It applies the last position's reflector to B from the right, makes its own from B's first
-// column, and applies that to B and to both sides of D. The window's first row then leaves,
-// upwards.
+// Sweep s makes column s tridiagonal, and chases the bulge down the band. Its *position* j is the
+// BANDWIDTH rows from s + 1 + j BANDWIDTH on. A block of threads holds those as a *window* [B | D],
+// where D is the diagonal block and B the block left of it. It applies the reflector of position
+// j - 1 to B from the right, makes its own reflector from B's first column, and applies that to B
+// from the left and to both sides of D. The window's first row then goes up to position j - 1.
 //
-// The column's last entry is a multiple of the beta that the position below found a sweep ago. That
-// position gets the column without this factor, puts it in, and makes the same reflector itself. So
-// a message down and the answer up have two sweeps' time, in place of one.
+// The last entry of B's first column has as a factor the beta (the entry that a reflector leaves)
+// that position j + 1 found in the sweep before. Position j sends the column down without waiting
+// for that beta. Position j + 1 multiplies it in, and makes the same reflector for itself. So a
+// message down and the answer up may take the time of two sweeps, in place of one.
 //
-// A task has four steps, with a barrier before each. Warps that a step leaves idle have other jobs:
+// One sweep at one position is a *task*. It has four steps, with a barrier before each. Below, x is
+// the column from which position j - 1 makes its reflector, and a name in capitals is one warp that
+// the step would otherwise leave idle:
 //
-//       B's warps              D's warps
-//   1   B x, for the x above   UPPER_REFLECTOR: makes that of the position above again
-//   2                          OWN_REFLECTOR: sends the column, makes v
-//                              ROW_RECEIVER: gets the row from below
-//   3   B H, v^H B             v^H D
-//   4   H^H B, sends the row   H^H D H
+//       B's warps                    D's warps
+//   1   B x                          UPPER_REFLECTOR: makes the reflector of x
+//   2                                OWN_REFLECTOR: sends B's first column down, makes v
+//                                    ROW_RECEIVER: gets the row from below
+//   3   B H (the H of x), v^H B      v^H D
+//   4   H^H B, sends the row up      H^H D H, both with the H of v
 #include "tridiag/two_stage/chase.cuh"
 
 template <class T>
@@ -157,7 +161,7 @@ struct ChaseTask : Task<T> {
   }
 };
 
-// It stops after `sweeps` sweeps. The band may be the rest that an earlier launch left.
+// Takes only the first `sweeps` sweeps. `band` may be the `rest` that an earlier launch left.
 template <class T, int SHARING, bool TURNS>
 __global__ void __launch_bounds__(THREADS, SHARING)
     chase(const T* band, int n, int width, int sweeps, Team<T> team, Chased<T> all) {

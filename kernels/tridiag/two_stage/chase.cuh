@@ -1,9 +1,11 @@
-// What the symmetric and the bidiagonal chase share: the messages between positions, the steps on a
-// bulge, and the order of a block's tasks. `chase.cu` describes the method.
+// What the symmetric and the bidiagonal bulge chase share: the messages between neighbouring
+// positions, the steps on a bulge, and the order of a block's tasks. `chase.cu` describes the
+// method, and says what a position, a window and a task are.
 //
-// A bulge is one square of a window. It gets a reflector from the right, makes its own from its
-// first column, and applies that from the left. Its last row is zero but for the corner, which is
-// the beta that the position below found a sweep ago. A 1 stands for that beta until it arrives.
+// A *bulge* is a square half of a window that fills in. It takes a reflector from the right, makes
+// its own from its first column, and applies that from the left. At the start of a task its last
+// row is zero but for the last entry, which is the beta that the position below found in the sweep
+// before. A 1 stands for that beta until it arrives.
 #pragma once
 #include "common/mailboxes.cuh"
 #include "tridiag/householder.cuh"

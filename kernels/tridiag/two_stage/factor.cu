@@ -1,11 +1,14 @@
-// The kernels around factor.cuh for a panel in place, one for each way of exchanging.
+// The kernels that factor a panel of up to BANDWIDTH long rows as L Q, in place (LAPACK: gelqt).
+// factor.cuh has the method. A panel is held by several blocks that talk through global memory, by
+// one block, or by a cluster. Each kernel returns at once if gram_panel.cu has factored the panel.
 #include "tridiag/two_stage/factor.cuh"
 #include "tridiag/two_stage/panel.cuh"
 
 using shapes::BandPanel::THREADS;
 
-// A team of `blocks` takes a matrix, with mailboxes of its own. The panel IS_WIDE unless the
-// blocks' runs hold all its columns, and one look collects all their parts.
+// `blocks` blocks take one panel, with mailboxes of their own. IS_WIDE may be false only if their
+// registers hold all the panel's columns, and there are at most 4 * COLUMNS blocks, so that one
+// round of loads collects all their partial sums.
 template <class T, int COLUMNS, bool IS_WIDE>
 __global__ void __launch_bounds__(THREADS, 1)
     factor_panel(Panel<T> panels, int blocks, PanelMailboxes<T>* mail) {

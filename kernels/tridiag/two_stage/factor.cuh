@@ -6,14 +6,18 @@
 //   │ threads     │             │             │    │    │    │   of COLUMNS columns, 16 apart.
 //   └─────────────┴─────────────┴─────────────┴────┴────┴────┘
 //
-// A reflector needs every row's product with the pivot row. Each block posts its parts, and adds up
-// those of all blocks, so a column takes one exchange and one barrier. The products with earlier
-// rows are the Gram matrix. A row is scaled to its reflector only at the end, when the blocks also
-// share out the rows of T. The steps come in four phases, one for each of a thread's rows. Within a
-// phase the pivots are in known registers, and the rows that are finished are left out.
+// Step r makes a reflector from row r, the *pivot row*, and needs every row's product with that
+// row. Each block sends its partial sums, and adds up those of all blocks, so a step takes one
+// exchange and one barrier. The products with earlier rows give the Gram matrix, from which T is
+// formed. A row is scaled to its reflector only at the end, when the blocks also share out the rows
+// of T.
 //
-// The `Panel` says where the entries come from and where the results go. It IS_WIDE if it may have
-// more columns than the blocks hold, and the rest then stay in memory.
+// The steps come in four phases, one for each of a thread's rows. Within a phase, the compiler
+// knows which registers hold the pivot rows, and the rows of earlier phases are not updated.
+//
+// The `Panel` says where the entries come from and where the results go. IS_WIDE allows more
+// columns than the blocks' registers hold. The other columns then stay in global memory, where the
+// blocks take 16 each in turn.
 #pragma once
 #include "tridiag/reflectors.cuh"
 #include "tridiag/two_stage/factor_exchange.cuh"

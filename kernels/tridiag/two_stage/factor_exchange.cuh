@@ -1,9 +1,10 @@
-// How the blocks that share a panel add up their rows' products with the pivot row, once a column.
+// How the blocks that share a panel in factor.cuh add up each row's product with the pivot row.
 //
-// In round r, a thread first posts the entries of its OWN rows in column r, which only the first
-// block's lane r % SIDE holds, and then its parts of those rows' products. `collect` leaves the
-// products and the entries of all rows in `sums`, after a barrier.
-// Buffers go by the parity of the round, since a block may post again before all have read.
+// Round r serves pivot row r. A thread first calls `post_column` with its OWN rows' entries in
+// column r. Only the first block's threads with across == r % SIDE hold those. It then calls
+// `post_parts` with its partial sums of those rows' products. `collect` leaves the products and the
+// entries of all rows in `sums`, after a barrier. Even and odd rounds have separate buffers, since
+// a block may post the next round before all blocks have read this one.
 #pragma once
 #include "common/mailboxes.cuh"
 #include "common/collectives.cuh"

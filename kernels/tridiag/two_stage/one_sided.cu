@@ -1,4 +1,5 @@
-// The small kernels around the two products that reflect a matrix from one side: see one_sided.py.
+// The small kernels around the two large products that apply a panel's reflectors to a matrix M
+// from one side: (I - V T V^H)^H M = M - V W (LAPACK: larfb). See one_sided.py.
 #include "common/scales.cuh"
 #include "common/views.cuh"
 #include "common/warps.cuh"
@@ -6,7 +7,7 @@
 using shapes::Band::BANDWIDTH;
 using namespace shapes::OneSided;
 
-// A warp takes a row, and leaves its norm and the power of two that takes that below 2^top.
+// A warp takes a row, and stores its norm and the power of two that takes the norm below 2^top.
 template <class T>
 __global__ void find_row_norms(Offset count, RowsBatch<T> x, int top, float* norms, float* scales) {
   const Offset item = own_item();
@@ -109,8 +110,8 @@ struct FirstRows {
   RowsBatch<T> v, reflected;  // both null, with no rows or columns, if they are not wanted
 };
 
-// W = T^H Y, where Y is the sum of `count` parts, and the first rows of M - V W. A block takes a
-// strip of the columns.
+// W = T^H Y, where Y = V^H M is given as `count` partial sums. If `first` asks for them, it also
+// forms the first rows of M - V W. A block takes STRIP columns.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     weigh_parts(RowsBatch<T> parts, int count, RowsBatch<T> t, RowsBatch<T> w, WeightScales wanted,

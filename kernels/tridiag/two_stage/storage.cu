@@ -1,4 +1,5 @@
-// From a reduced matrix into band storage, a warp to a row.
+// Copies the band of a matrix that has been reduced to band form into band storage, and writes the
+// ones and zeros of the reflectors in its place. A warp takes a row.
 #include "common/collectives.cuh"
 #include "tridiag/two_stage/band.cuh"
 
@@ -11,7 +12,7 @@ INLINE void complete_reflector(T* diagonal, int i, int n, int offset, int clear)
     diagonal[k] = k == offset ? 1 : 0;
 }
 
-// Entry (i, k) of the band is A[i + k][i]. The reflectors are completed unless `clear` is 0.
+// Entry (i, k) of `band` is A[i + k][i]. If `clear` is 0, a is left as it is.
 template <class T>
 __global__ void extract_band(T* a, Offset total_rows, int n, int order, int clear, T* band) {
   const Offset row = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index();
@@ -25,8 +26,9 @@ __global__ void extract_band(T* a, Offset total_rows, int n, int order, int clea
   if (clear) complete_reflector(diagonal, i, n, BANDWIDTH, clear);
 }
 
-// Entry (i, k) of the band is A[i][i + k]. The triangles on the diagonal are the adjoints of those
-// in `left`, and the triangles beside them are in `right`.
+// For an SVD. Entry (i, k) of `band` is A[i][i + k]. `left` and `right` hold the factored panels of
+// the two sides. The band's triangles on the diagonal are the adjoints of those in `left`, and the
+// triangles beside them are in `right`.
 template <class T>
 __global__ void extract_upper_band(T* left, T* right, Offset total_rows, int n, int order,
                                    int clear, T* band) {

@@ -1,8 +1,10 @@
-// Applies the reflectors of the chase to Z, on the tensor cores.
+// Applies the reflectors of the bulge chase to the eigenvectors Z, on the tensor cores.
 //
-// A warp takes a few columns. In each pass it slides a window of six strips of rows down them. A
-// pass reads and writes Z once, and with fewer sweeps that would bound it. STRIP sweeps meet only
-// three strips, so the others wait in shared memory, and three warps can share a tensor core:
+// A *pass* applies PASS_SWEEPS sweeps of the chase, and reads and writes Z once. With fewer sweeps
+// to a pass, memory would bound the speed. A warp takes a few columns of Z, and slides a window
+// down them, of six *strips* of STRIP rows. Each step applies STRIP sweeps, which touch only three
+// strips (#). The other three wait in shared memory, which frees enough registers for three warps
+// to share a tensor core:
 //
 //       strip   0  1  2  3  4  5
 //      step 0   .  .  .  #  #  #   4 and 5 have just been loaded
@@ -10,10 +12,11 @@
 //           2   .  #  #  #  .  .
 //           3   #  #  #  .  .  .   0 and 1 are then stored, and the window moves on by two
 //
-// FORWARD, it multiplies by them from the right, in the order in which they were made. Transposed,
-// and with each row read from its end, that is the same walk: a matrix row takes the place of a
-// column of Z, and `factor_sweeps` has mirrored the blocks. Only the passes then start at the same
-// entry and end ever sooner, and they must store their last window.
+// With FORWARD, the kernel multiplies a matrix by the reflectors from the right, in the order in
+// which the chase made them. Transposed, and with each row read from its end, that is the same
+// walk: a row of the matrix takes the place of a column of Z, and `factor_sweeps` has mirrored the
+// blocks of reflectors. The difference is that all passes then start at the same entry, and each
+// ends sooner than the one before, so a pass must store its last window.
 #include "common/scales.cuh"
 #include "tridiag/two_stage/blocks.cuh"
 
@@ -222,12 +225,12 @@ struct BlockStream {
   }
 };
 
-// A block takes one pass over one slab of columns. Blocks draw tickets, so the one that a block
-// waits for is already running, however few of them the card holds at once.
+// A block takes one pass over one *slab* of columns, and follows the block that takes the pass
+// before down the same slab. A block learns its work by drawing a *ticket* from an atomic counter,
+// so the block that it waits for is already running, however few blocks the card holds at once.
 //
-// A pass follows the one before it down the same columns. Each report of progress costs a fence, so
-// a pass reports whole intervals of 2^interval_bits positions, and then what is left. `progress` is
-// by ticket.
+// progress[ticket] tells how far a block has come. Each report costs a fence, so a block reports
+// only after every 2^interval_bits moves of its window, and at its end.
 template <class T, int BUFFERS, bool PAIRED, int SHARED_BYTES, bool FORWARD = false>
 __global__ void __launch_bounds__(THREADS, sizeof(T) == 8 && IS_COMPLEX<T> ? 2 : 3)
     reflect_sweeps(const FactoredBlock<T>* blocks, int passes, int n, RowsBatch<T> z,

@@ -1,4 +1,5 @@
-// The two large products of a reduction to band form, on the tensor cores: see `trailing.py`.
+// The two large products of a reduction to band form, on the tensor cores: V^H A for a panel's
+// reflectors V, and the update of the trailing matrix A. See `trailing.py`.
 #include "common/ring_product.cuh"
 #include "common/scaled_product.cuh"
 #include "common/tiles.cuh"
@@ -79,14 +80,14 @@ struct RowScales {
   Offset stride, count;
 };
 
-// parts[p] = v op(a) over the p-th `length` terms, for BANDWIDTH rows of v with entries of at most
-// 1. op is the adjoint, unless the FORM is PLAIN. A block takes one part for a tile of the result's
-// columns, which have the `scales`. It adds each `run` of terms to the part as it stands: see
-// tridiag/runs.py.
+// Forms v op(a) in parts along the inner dimension: parts[p] is the sum over the p-th `length`
+// terms. v has BANDWIDTH rows, with entries of at most 1. op is the adjoint, unless the FORM is
+// PLAIN. A block forms one tile of columns of one part, and `scales` belong to those columns.
 //
-// In double precision it reads one triangle of a HERMITIAN matrix. Tile i takes tile t - i of the
-// terms as its t-th, round the end, so the two blocks that need a square read it together, and one
-// of them finds it in L2.
+// In double precision, a block sums `run` terms at a time, and adds each such sum to the part in
+// memory: see tridiag/runs.py. It also reads only one triangle of a HERMITIAN matrix. At its turn
+// t, the block of tile i takes the terms of tile (t - i) mod tiles. The two blocks that need a
+// square of the triangle therefore read it at the same time, and one of them finds it in L2.
 template <class T, int FORM, int SHARING>
 __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
     multiply_trailing(RowsBatch<T> v, RowsBatch<T> a, RowScales scales, int batch, int length,
@@ -124,9 +125,10 @@ __global__ void __launch_bounds__(PRODUCT_THREADS, SHARING)
   } while (!Product::IS_SPLIT && (first += run) < end);
 }
 
-// a -= vw^H wv, which is Hermitian. The columns of both have the `scales`. A block forms a tile of
-// a square on or above the diagonal, and stores its mirror image too, up to `reach` squares from
-// the diagonal.
+// a -= vw^H wv, a Hermitian update, where vw = [V^H; W^H; ...] and wv = [W^H; V^H; ...]. `scales`
+// belong to the columns of both. a is cut into squares of SQUARE rows, and a block forms one tile
+// of a square on or above the diagonal. If the square is 1 to `reach` squares from the diagonal,
+// the block stores the tile's mirror image too.
 template <class T, int UNITS>
 __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
     update_trailing(RowsBatch<T> vw, RowsBatch<T> wv, const float* scales, int patches, int reach,

@@ -1,6 +1,7 @@
-// The weights that combine a panel's W^H: see tridiag/two_stage/weights.py.
+// Two small steps towards a panel's update A -= V W^H + W V^H, in the reduction to band form.
 //
-// A block takes COLUMNS columns of them, each a chain of small matrices times a vector.
+// W^H is the product M R, where R holds rows that are at hand: the updates not yet applied, V^H A
+// and V^H. `update_weights` finds the small matrix M, and tridiag/two_stage/weights.py is its twin.
 #include "common/collectives.cuh"
 #include "common/operands.cuh"
 #include "scaling/powers.cuh"
@@ -47,7 +48,8 @@ INLINE void weigh_reflectors(const T* products, const T* t, int width, int first
   });
 }
 
-// The blocks with the longest chains, those of the last columns, start first.
+// A block takes COLUMNS columns of M, each a product of small matrices with a vector. The last
+// columns need the most products, so the first blocks take those.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     update_weights(const T* products, const T* t, int batch, int width, T* weights) {
@@ -74,7 +76,9 @@ __global__ void __launch_bounds__(THREADS)
       sums, [&](int j, T sum) { weights[(matrix * BANDWIDTH + i) * width + first + j] = sum; });
 }
 
-// A block takes one row of V^H and the same row of W^H: see `balance` in updates.py.
+// A block scales one row of V^H and the same row of W^H by opposite powers of two, so that both
+// have the same size, and stores each twice. `balance` in tridiag/two_stage/updates.py is the twin,
+// and says why.
 template <class T>
 __global__ void __launch_bounds__(1024)
     balance_update(RowsBatch<T> v, RowsBatch<T> w, RowsBatch<T> v_again, RowsBatch<T> w_again) {

@@ -1,7 +1,7 @@
-// One position's part of the band in the chase, in a block's registers.
+// The *window* of the bulge chase: the part of the band that one block holds in its registers.
 //
-// It is [B | D]: D is the diagonal block of BANDWIDTH rows, and B the block left of it. Four warps
-// hold B, and four D, as a grid of DOWN x ACROSS threads:
+// A window is [B | D], where D is a diagonal block of BANDWIDTH rows, and B the block left of it.
+// Four warps hold B, and four hold D, each four as a grid of DOWN x ACROSS threads:
 //
 //       warp 0    warp 1    warp 2    warp 3
 //      0  …  3 │  0  …  3 │  0  …  3 │  0  …  3      A thread has ROWS rows, DOWN apart,
@@ -9,8 +9,10 @@
 //     28  … 31 │ 28  … 31 │ 28  … 31 │ 28  … 31
 //
 // After a sweep the window slides one row down the diagonal. No entry moves: the new last row takes
-// the registers of the first, and so does the column. Once every thread has had that turn, all
-// rotate their registers, so that the first row and column are always the first of some thread.
+// the registers of the old first row, and the new last column those of the old first column. After
+// DOWN sweeps every thread has replaced a row, and all threads rotate their rows by one. They
+// rotate their columns after ACROSS sweeps. So the window's first row and column are always at
+// index 0 in the registers of some thread.
 #pragma once
 #include "common/collectives.cuh"
 #include "tridiag/two_stage/band.cuh"
