@@ -16,18 +16,6 @@ constexpr int MOST_THREADS = LARGEST_ORDER * LARGEST_ORDER;
 // Rows lie an odd number of entries apart, so a column has no bank conflict.
 INLINE constexpr int shared_entries(int n) { return 2 * n * (n | 1); }
 
-// Plain conversions would flush subnormal floats.
-INLINE double widen(double x) { return x; }
-INLINE double widen(float x) {
-  const unsigned bits = magnitude(x);
-  if (bits >> Traits<float>::FRACTION_BITS) return x;
-  return (bits == bit_cast<unsigned>(x) ? 0x1p-149 : -0x1p-149) * bits;
-}
-template <class R>
-INLINE Complex<double> widen(Complex<R> x) {
-  return {widen(x.re), widen(x.im)};
-}
-
 template <class T>
 INLINE RealOf<T> modulus(T x) {
   if constexpr (IS_COMPLEX<T>) return hypot(x.re, x.im);
@@ -57,7 +45,7 @@ struct Spectra {
 // The whole block must call it.
 template <class T>
 struct Entry {
-  using Wide = decltype(widen(T()));
+  using Wide = decltype(widened(T()));
 
   const Strided<RealOf<T>> w;
   const int n;
@@ -79,8 +67,8 @@ struct Entry {
   }
 
   INLINE int place(int i, int j) const { return i * (n | 1) + j; }
-  INLINE double eigenvalue(int i) const { return widen(w(matrix, 0, i)); }
-  INLINE Wide of(const Strided<T>& x) const { return widen(x(matrix, row, column)); }
+  INLINE double eigenvalue(int i) const { return widened(w(matrix, 0, i)); }
+  INLINE Wide of(const Strided<T>& x) const { return widened(x(matrix, row, column)); }
   INLINE void store(T* out, Wide x) const {
     if (stores) store_rounded(out[(matrix * n + row) * n + column], x);
   }

@@ -19,7 +19,7 @@ INLINE double shared_norm(const Entry<T>& entry, int first, int last) {
 
 template <class T>
 INLINE Loss find_loss(const Entry<T>& entry, Strided<RealOf<T>> grad_w, double norms) {
-  const auto of = [&](int i) { return widen(grad_w(entry.matrix, 0, i)); };
+  const auto of = [&](int i) { return widened(grad_w(entry.matrix, 0, i)); };
   double squares = 0;
 #pragma unroll 1
   for (int i = 0; i < entry.n; ++i) squares = add_square(of(i), squares);
@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
                         Closeness closeness, T* grad_a) {
   const Entry<T> entry(solved);
   typename Entry<T>::Wide inner = 0;
-  if (grad_w.data && entry.row == entry.column) inner = widen(grad_w(entry.matrix, 0, entry.row));
+  if (grad_w.data && entry.row == entry.column) inner = widened(grad_w(entry.matrix, 0, entry.row));
   if (grad_v.data) {
     const auto overlap = entry.vh_times(with_phases(entry, entry.of(grad_v), closeness.eps));
     inner = inner + rotation(entry, overlap, grad_w, closeness);

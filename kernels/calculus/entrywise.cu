@@ -15,7 +15,7 @@ __global__ void multiply_narrow(Extent extent, View<T> a, View<T> b, int terms, 
 #pragma unroll 4
   for (int k = 0; k < terms; ++k)
     sum = fma(a(at.matrix, at.row, k), b(at.matrix, k, at.column), sum);
-  store_rounded(out[at.index], adds ? widen(out[at.index]) + alpha * sum : alpha * sum);
+  store_rounded(out[at.index], adds ? widened(out[at.index]) + alpha * sum : alpha * sum);
 }
 
 // out = x diag(weights)^power, which with `adds` is added to out. A power of 0 copies x.
@@ -26,7 +26,7 @@ __global__ void weigh(Extent extent, View<T> x, View<RealOf<T>> weights, int pow
   if (!at.exists) return;
   auto entry = x(at.matrix, at.row, at.column);
   for (int k = 0; k < power; ++k) entry = weights(at.matrix, 0, at.column) * entry;
-  store_rounded(out[at.index], adds ? widen(out[at.index]) + entry : entry);
+  store_rounded(out[at.index], adds ? widened(out[at.index]) + entry : entry);
 }
 
 // Completes Hermitian matrices from the lower triangles of x. Entries below the diagonal keep their

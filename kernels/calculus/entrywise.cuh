@@ -5,14 +5,14 @@
 // Matrices or their adjoints, read in double precision. A null pointer stands for zeros.
 template <class T>
 struct View {
-  using Wide = decltype(widen(T()));
+  using Wide = decltype(widened(T()));
 
   Strided<T> stored;
   Offset conjugates;
 
   INLINE Wide operator()(Offset matrix, int row, int column) const {
     if (!stored.data) return 0;
-    const Wide x = widen(stored(matrix, row, column));
+    const Wide x = widened(stored(matrix, row, column));
     return conjugates ? conj(x) : x;
   }
 };

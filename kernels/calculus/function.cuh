@@ -55,7 +55,7 @@ struct Mapped {
   static INLINE Mapped of(const MatrixFunction& function, Strided<Real> w, Strided<double> highest,
                           Offset matrix, int index) {
     const double most = highest.data ? highest(matrix, 0, index) : not_a_number<double>();
-    return Mapped(function, index, widen(w(matrix, 0, index)), most);
+    return Mapped(function, index, widened(w(matrix, 0, index)), most);
   }
 
   INLINE double value(const MatrixFunction& function) const {

@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(THREADS)
   const Offset matrix = blockIdx.x;
   int from_failure = 0;  // the eigenvalues from the first that fails to the last of all
   for (int j = threadIdx.x; j < n; j += blockDim.x) {
-    const double x = widen(w(matrix, 0, j));
+    const double x = widened(w(matrix, 0, j));
     const bool weighs = out.highest && is_negative(x, function.shift);
     const double highest =
         weighs ? rayleigh.highest(given, w, matrix, n, j) : not_a_number<double>();
@@ -157,7 +157,7 @@ __global__ void __launch_bounds__(THREADS)
         shared.of_rows[i].difference(shared.of_columns[lane], shared.slopes[i], function);
     const T other = own.a.entry(conj_no_ftz(shared.upper[lane][i]), row, column);
     store_rounded(shared.lower[i][lane],
-                  d * (0.5 * widen(shared.lower[i][lane]) + 0.5 * widen(other)));
+                  d * (0.5 * widened(shared.lower[i][lane]) + 0.5 * widened(other)));
   }
   own.store(x, [](T entry, int, int) { return entry; });
   if (!scales.values) return;

@@ -123,7 +123,7 @@ __global__ void __launch_bounds__(THREADS)
   const int side = ceil_div(n, SIDE), down = blockIdx.x % side,
             left = blockIdx.x / side % side * SIDE;
   const Offset matrix = blockIdx.x / (side * side);
-  if (!is_negative(widen(w(matrix, 0, left)), shift)) return;
+  if (!is_negative(widened(w(matrix, 0, left)), shift)) return;
   RayleighTile<T> tile(given, v, rayleigh_scaling<T>(w, matrix, n), matrix, n, down * SIDE, left);
   tile.multiply();
   tile.store_sums(parts + (matrix * side + down) * n + left);

@@ -7,7 +7,7 @@ template <class T>
 INLINE double highest_possible(const Entry<T>& entry, const Entries<T>& given) {
   const int i = entry.row, j = entry.column;
   const auto v = entry.vectors_entry;
-  const auto av = entry.times_v(widen(given(entry.matrix, i, j)));
+  const auto av = entry.times_v(widened(given(entry.matrix, i, j)));
   double row_sum = 0;
   for (int k = 0; k < entry.n; ++k) row_sum += modulus(entry.operand[entry.place(i, k)]);
   const double root = sqrt(fabs(real(entry.operand[entry.place(i, i)])));

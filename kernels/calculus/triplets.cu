@@ -19,7 +19,7 @@ __global__ void follow_phases(Extent extent, View<T> v, int n, OfColumns norms, 
   };
   const double torque = both(torques), first = real(v(at.matrix, 0, at.column));
   if (!(fabs(torque) > sqrt(eps) * both(norms))) return;
-  auto entry = widen(grad_v[at.index]);
+  auto entry = widened(grad_v[at.index]);
   entry.im -= first > sqrt(eps / n) ? torque / first : not_a_number<double>();
   store_rounded(grad_v[at.index], entry);
 }

@@ -93,6 +93,11 @@ INLINE double widened(Real x) {
 }
 
 template <class Real>
+INLINE Complex<double> widened(Complex<Real> x) {
+  return {widened(x.re), widened(x.im)};
+}
+
+template <class Real>
 INLINE Real narrowed(double x) {
   if constexpr (sizeof(Real) == 8) return x;
   return fabs(x) < 1 ? multiply_no_ftz(Real(x * 0x1p30), Real(0x1p-30)) : Real(x);

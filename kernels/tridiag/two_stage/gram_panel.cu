@@ -1,28 +1,28 @@
-// The reflectors of a well-conditioned panel, from its Gram matrix. tridiag/two_stage/gram_panel.py
-// has the mathematics. The panel's rows are the columns of A there, and all sums are in float64.
+// Factors a well-conditioned panel of the band reduction into reflectors, from its Gram matrix. The
+// twin, tridiag/two_stage/gram_panel.py, has the mathematics and names the matrices: its A is the
+// adjoint of the panel as it is stored here, and V = A X below V's first square. All sums are in
+// float64. There are three launches:
 //
-//   form_gram         the Gram matrix, in parts      three blocks to each run of the columns
-//   eliminate_square  L, T, X and the first square   a block to a panel
-//   scale_rows        the rest of V^H = X^H A^H      a warp to 16 columns
+//   form_gram         the parts of A^H A; three blocks share each run of the panel's columns
+//   eliminate_square  X, T and the first square of V; a block takes a panel
+//   form_reflectors   the rest of V^H = X^H A^H; a warp takes 16 columns
 //
-// If X is too large the last two write nothing, and the panel is left to factor.cu.
+// If the norm of X is too large, the last two write nothing, and factor.cu factors the panel.
 #include "common/operands.cuh"
 #include "tridiag/two_stage/panel.cuh"
 
 using shapes::BandPanel::SIDE, shapes::BandPanel::THREADS;
 
+// A panel is scaled, so it has no subnormal numbers that would need the care of `widened`.
 template <class T>
-struct Widened {
-  using Type = double;
-  static INLINE double of(T x) { return x; }
-};
-template <class R>
-struct Widened<Complex<R>> {
-  using Type = Complex<double>;
-  static INLINE Type of(Complex<R> x) { return {x.re, x.im}; }
-};
+INLINE auto promoted(T x) {
+  if constexpr (IS_COMPLEX<T>)
+    return Complex<double>(x.re, x.im);
+  else
+    return double(x);
+}
 template <class T>
-using Wide = typename Widened<T>::Type;
+using Wide = decltype(promoted(T()));
 
 template <class T>
 INLINE T narrowed(Wide<T> x) {
@@ -80,7 +80,7 @@ struct Terms {
     }
   }
   INLINE Wide<T> operator()(int row, int second, int k) const {
-    return Widened<T>::of(vectors[row][second].entries[k]);
+    return promoted(vectors[row][second].entries[k]);
   }
 };
 
@@ -175,7 +175,7 @@ struct Elimination {
 #pragma unroll
     for (int i = 0; i < OWN * OWN; ++i)
       if (column(i % OWN) < panel.rows)
-        b[i / OWN][i % OWN] = conj(Widened<T>::of(panel.load(column(i % OWN), row(i / OWN))));
+        b[i / OWN][i % OWN] = conj(promoted(panel.load(column(i % OWN), row(i / OWN))));
 #pragma unroll(IS_COMPLEX<T> ? 1 : 4)
     for (int part = 0; part < parts; ++part, gram += BANDWIDTH)
 #pragma unroll
@@ -319,7 +319,7 @@ __global__ void __launch_bounds__(THREADS, 1)
 // The product is transposed, so that the warp's columns are the 16 rows of the tensor cores' tile.
 template <class T>
 __global__ void __launch_bounds__(PRODUCT_THREADS)
-    scale_rows(Panel<T> panels, int blocks, const Multipliers<Wide<T>>* __restrict__ x) {
+    form_reflectors(Panel<T> panels, int blocks, const Multipliers<Wide<T>>* __restrict__ x) {
   const int matrix = blockIdx.x / blocks, lane = lane_index();
   const Panel<T> panel = panels[matrix];
   const int left =
@@ -339,7 +339,7 @@ __global__ void __launch_bounds__(PRODUCT_THREADS)
   for (int step = 0; step < 8; ++step) {
     Wide<T> a[4];
 #pragma unroll
-    for (int k = 0; k < 4; ++k) a[k] = Widened<T>::of(given[step][k]);
+    for (int k = 0; k < 4; ++k) a[k] = promoted(given[step][k]);
 #pragma unroll
     for (int tile = step; tile < 8; ++tile) {
       const auto of_x = x[matrix].tiles[tile][step][lane];

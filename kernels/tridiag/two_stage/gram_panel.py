@@ -29,4 +29,4 @@ def factor_by_gram(panel: Panel, tuning: Tuning) -> None:
 
     launch("form_gram", 3 * parts, BandPanel.THREADS, rows, parts, length, gram)
     launch("eliminate_square", 1, BandPanel.THREADS, argument, gram, parts, most_growth(dtype), x)
-    launch("scale_rows", blocks, Products.PRODUCT_THREADS, argument, blocks, x)
+    launch("form_reflectors", blocks, Products.PRODUCT_THREADS, argument, blocks, x)
