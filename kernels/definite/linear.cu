@@ -1,6 +1,8 @@
-// (A + shift I) X = B for positive definite A (LAPACK: posv).
+// Solves (A + shift I) X = B for a positive definite A (LAPACK: posv).
 //
-// It solves (S A S + shift S^2) Y = S B T and returns S Y T^-1: see its NumPy twin.
+// Diagonal matrices of powers of two keep all numbers in range: S takes A's diagonal near 1, and T
+// scales each column of B. The system that is solved is (S A S + shift S^2) Y = S B T, and then
+// X = S Y T^-1. stedc/definite/linear.py is the twin.
 #include "common/views.cuh"
 #include "definite/small.cuh"
 #include "scaling/finish.cuh"
@@ -11,22 +13,22 @@ INLINE int column_lift(int largest) {
   return max(lift_to_top<T>(largest), 0);
 }
 
-// A warp forms one column of S B T. It flags a matrix whose B is not finite.
+// Each set of so many `threads` forms one column of S B T. It flags a matrix whose B is not finite.
 template <class T>
 __global__ void scale_right_sides(Strided<T> b, RowExponents rows, Offset total_columns, int n,
-                                  int columns, T* y, int* lifts, int* not_finite) {
-  const Offset index = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index();
-  if (index >= total_columns) return;
+                                  int columns, int threads, T* y, int* lifts, int* not_finite) {
+  const WarpSet set = WarpSet::of(threads);
+  const Offset index = Offset(blockIdx.x) * (blockDim.x / threads) + threadIdx.x / threads;
   const Offset matrix = index / columns;
-  const int column = index % columns;
+  const int column = index % columns, end = index < total_columns ? n : 0;
   int largest = NO_EXPONENT;
-  for (int i = lane_index(); i < n; i += 32)
+  for (int i = set.thread; i < end; i += threads)
     largest = max(largest, scaled_exponent(b(matrix, i, column), rows(matrix, i)));
-  largest = group_max<32>(largest);
+  largest = set.maximum(largest, static_shared<int[32]>());
   const int lift = column_lift<T>(largest);
-  if (lane_index() == 0) lifts[index] = lift;
+  if (set.thread == 0 && end) lifts[index] = lift;
   if (largest == NOT_FINITE_EXPONENT) not_finite[matrix] = 1;
-  for (int i = lane_index(); i < n; i += 32)
+  for (int i = set.thread; i < end; i += threads)
     y[(matrix * n + i) * columns + column] =
         times_any_power_of_two(b(matrix, i, column), rows(matrix, i) + lift);
 }

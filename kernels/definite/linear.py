@@ -43,8 +43,10 @@ def _substitute(
     (batch, n, columns), out = b.shape, _new_solution(b)
     lifts, flags = queue.empty((batch, columns), np.int32), queue.zeros((2, batch), np.int32)
     kernel, count = Kernel(FILE, "scale_right_sides", (b.dtype,)), batch * columns
-    arguments = strided(b), signed(rows), count, n, columns, out.x, lifts, flags[0]
-    queue.launch(kernel, ceil_div(count, WARPS), THREADS, *arguments)
+    # Neighbouring columns share their sectors of memory, so a block takes several if there are.
+    each = THREADS if columns < WARPS and n > THREADS else 32
+    arguments = strided(b), signed(rows), count, n, columns, each, out.x, lifts, flags[0]
+    queue.launch(kernel, ceil_div(count * each, THREADS), THREADS, *arguments)
     for adjoint in True, False:
         solve_triangular(u, out.x, adjoint, tuning)
     kernel, count = Kernel(FILE, "scale_solutions", (b.dtype,)), batch * n * columns

@@ -12,6 +12,8 @@ from stedc.interop.padded import PaddedStack, may_pad, padded_stacks
 from stedc.interop.stacks import Stack, stacked
 from stedc.operation import Bound
 
+SHORT_LIST = 512  # statuses, which Python reads sooner than a kernel is launched
+
 
 def for_each(function: Callable[..., Any], arrays: Iterable[Any], **options: Any) -> list[Any]:
     """`[function(a, **options) for a in arrays]`, in a few batched calls.
@@ -38,7 +40,7 @@ def for_each(function: Callable[..., Any], arrays: Iterable[Any], **options: Any
     pairs = list(zip(every, solved, strict=True))
     members = [x for stack, results in pairs for x in stack.split(results)]  # while the GPU works
     for stack, results in pairs:
-        if _checks_later(stack) and results.info.any():
+        if _checks_later(stack) and _has_failed(results.info):
             _blame(stack)
             stack.call.check(results)
     for position, own, finish in members:
@@ -76,6 +78,11 @@ def _settled(
 
 def _checks_later(stack: Stack | PaddedStack) -> bool:
     return stack.call.raises and all(map(dispatch.has_values, stack.like))
+
+
+def _has_failed(info: Any) -> bool:
+    """A short status is read without a launch."""
+    return any(info.tolist()) if info.ndim == 1 and len(info) <= SHORT_LIST else bool(info.any())
 
 
 def _solve_without_waiting(stack: Stack | PaddedStack) -> Any:

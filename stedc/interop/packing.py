@@ -23,15 +23,19 @@ class Places(NamedTuple):
 
     views: list[tuple[tuple[int, ...], tuple[int, ...], int]]  # each one's shape, strides and start
     size: int
+    lengths: list[int] | None  # of the arrays, if each has one axis
 
     @classmethod
     def of(cls, shapes: Sequence[tuple[int, ...]]) -> "Places":
         *starts, size = accumulate(map(prod, shapes), initial=0)
         strides = {x: tuple(prod(x[i + 1 :]) for i in range(len(x))) for x in set(shapes)}
-        return cls([(x, strides[x], start) for x, start in zip(shapes, starts, strict=True)], size)
+        views = [(x, strides[x], start) for x, start in zip(shapes, starts, strict=True)]
+        return cls(views, size, [x[0] for x in shapes] if {*map(len, strides)} == {1} else None)
 
     def within(self, packed: Array) -> list[Array]:
         """A slice and a reshape would take the host several times as long as each of these."""
+        if is_tensor(packed) and self.lengths:  # which is safe, since only the parts are changed
+            return list(packed.unsafe_split_with_sizes(self.lengths))
         if is_tensor(packed):
             first, view = packed.storage_offset(), packed.as_strided
             return [view(shape, strides, first + start) for shape, strides, start in self.views]
