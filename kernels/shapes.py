@@ -13,6 +13,8 @@ class Passes:
 
     THREADS, TILE, PATCH_BYTES = 256, 32, 16384
     WARPS = THREADS // 32
+    RESTORING_THREADS, RESTORING_BYTES = 512, 128  # at most; of the eigenvectors in one of them
+    SECTOR_BYTES = 32  # the least that memory moves
 
 
 class Padding:
@@ -26,7 +28,7 @@ class Padding:
 
 
 class Status:
-    MOST_RULES = 6
+    MOST_RULES, RESCALED_RUN = 6, 256
 
 
 class Calculus:
@@ -78,6 +80,18 @@ class Products:
         return cls.SCRATCH_BYTES + 12 * cls.PRODUCT_THREADS + wide
 
 
+class Chunks:
+    """Of the reflectors that are applied together to a slab in registers."""
+
+    REAL_REFLECTORS, FACTOR_WARPS, FACTOR_ENTRIES = 16, 4, 3 * 8 * 8
+    SPLIT_SIZE = 32  # the reflectors of a chunk in float32
+
+    @classmethod
+    def size(cls, itemsize: int) -> int:
+        """In double precision: the reflectors of a chunk, and the columns of a warp."""
+        return cls.REAL_REFLECTORS * 8 // itemsize
+
+
 class Split:
     SCALE_WARPS, UNITS = 8, 4
 
@@ -109,7 +123,11 @@ class Panel:
 
 
 class Triangle:
-    DOTS_BYTES, BLOCKS_PER_COPY = 64, 16
+    BLOCKS_PER_COPY = 16
+
+    @staticmethod
+    def dots_bytes(itemsize: int) -> int:
+        return {4: 48, 8: 80, 16: 128}[itemsize]
 
 
 class Band:

@@ -10,7 +10,7 @@ from stedc.kernels.common.views import as_result
 from stedc.kernels.definite import fused
 from stedc.kernels.launch.batching import solve_replayed
 from stedc.kernels.launch.pausing import begin_replayed
-from stedc.kernels.scaling import prepare
+from stedc.kernels.scaling import prepare, sort
 from stedc.kernels.small import climb, solve, svd
 from stedc.kernels.sturm import bisect, twisted
 from stedc.kernels.tree import level
@@ -32,10 +32,7 @@ def tridiagonalize(
     a: Array, vectors: bool = True, *, tuning: Tuning, bandwidth: int | None = None
 ) -> Reduction:
     batch, n, _ = a.shape
-    if bandwidth is None:
-        in_two = routes.takes_two_stages(batch, n, a.itemsize, tuning)
-    else:
-        in_two = bandwidth > 1 and n > bandwidth
+    in_two = routes.takes_two_stages(batch, n, a.itemsize, tuning, bandwidth)
     return (two_stage if in_two else reduction).tridiagonalize(a, vectors, tuning)
 
 
@@ -84,7 +81,8 @@ def cuda_stages(tuning: Tuning | None = None, options: Options = DEFAULT_OPTIONS
             whole_svd=tuned(svd.whole_svd, options=options),
             scale_and_factor=tuned(qr.scale_and_factor),
             as_result=as_result,
-            scale_and_sort=tuned(prepare.scale_and_sort),
+            scale_and_sort=tuned(prepare.scale_and_sort, bandwidth=options.bandwidth),
+            restore_and_orient=sort.restore_and_orient,
             after_reduction=tuned(climb.climb_and_transform, options=options),
             level=tuned(level.merge_in_blocks, options=options),
             arrow_level=tuned(level.merge_in_blocks, options=options, is_arrow=True),

@@ -166,12 +166,20 @@ def transform_back(
         if wanted.tails and stages.fused.sturm:
             v = stages.fused.sturm.mend_tails(*one_leaf(d, e, stages)[:2], solved.w, v)
         v = v if q is None else q.apply(v)
-        v = v if reduced.rows is None else stages.restore_rows(v, reduced.rows)
-        v = v[:, ::-1] if reduced.upside_down else v
+        v = _in_input_order(v, reduced, stages)
     scalings: list[Scaled | Torn] = [*reduced.scalings, torn]
     if wanted.orients or reduced.upside_down:  # `finish` also puts the rows in order
         return stages.finish(solved._replace(v=v), scalings)
     return stages.finish(solved._replace(v=None), scalings)._replace(v=v)
+
+
+def _in_input_order(v: Array, reduced: Reduced, stages: Stages) -> Array:
+    rows, upside_down = reduced.rows, reduced.upside_down
+    if rows is not None:
+        if (restored := stages.fused.restore_and_orient(v, rows, upside_down)) is not None:
+            return restored
+        v = stages.restore_rows(v, rows)
+    return v[:, ::-1] if upside_down else v
 
 
 class Steps(NamedTuple):

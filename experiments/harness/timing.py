@@ -84,14 +84,18 @@ def stage_ms(solve: Callable[..., Solution]) -> dict[str, float]:
     names |= {"tear": "leaves", "leaves": "leaves"}
     swaps: dict[str, Any] = {x: marked(names.get(x, "merges"), getattr(stock, x)) for x in DECLARED}
     swaps["tridiagonalize"] = marked("reduce", tridiagonalize)
-    headings = {"whole": "fused", "scale_and_sort": "scale", "level": "merges"}
+    headings = {"whole": "fused", "level": "merges"}
+    headings |= dict.fromkeys(["scale_and_sort", "restore_and_orient"], "scale")
     fused = stock.fused._replace(
         **{x: marked(heading, getattr(stock.fused, x)) for x, heading in headings.items()},
         tree_last=lambda *_: None,  # which overlaps the stages
     )
+    stages = replace(stock, **swaps).fusing(fused)
+    solve(stages=stages)  # which compiles the kernels that only these stages take
+    marks.clear()
     _DELAY((1,), (1,), (10**7,))
     previous = cupy.cuda.get_current_stream().record()
-    solve(stages=replace(stock, **swaps).fusing(fused)).check()
+    solve(stages=stages).check()
     totals: dict[str, float] = defaultdict(float)
     for name, event in marks:
         totals[name] += cupy.cuda.get_elapsed_time(previous, event)

@@ -47,6 +47,7 @@ def as_module(tuning: Tuning, name: str) -> str:
         "",
         "from stedc.kernels.tuning.layouts import BidiagonalTeam, ColumnTimes, Team, Tile",
         "from stedc.kernels.tuning.layouts import Climber, LaneTeam, TriangleTeam",
+        "from stedc.kernels.tuning.layouts import HeldSlab, SplitSlab",
         "from stedc.kernels.tuning.tuning import Tuning",
         "from stedc.tree.multipole import Expansion",
         "",

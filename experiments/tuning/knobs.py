@@ -52,6 +52,10 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
         for one in layouts:
             others = tuple(x for x in layouts if x != one)
             yield Knob(("climbers", char), [others], [Probe(32 * sms, one.size, char)])
+    for char, slabs in tuning.held_slabs.items():
+        for slab in slabs:
+            rest = tuple(x for x in slabs if x != slab)
+            yield Knob(("held_slabs", char), [rest], [Probe(2 * sms, slab.height, char)])
     yield limit("few_leaves_per_sm", lambda x: Probe(x * sms // 8, 128))
     yield limit("few_merges_per_sm", lambda x: Probe(x * sms, 128))
     yield limit("whole_update_up_to", lambda x: Probe(1, x))
@@ -135,6 +139,8 @@ def _of_one_dtype(tuning: Tuning, itemsize: int) -> Iterator[Knob]:
         own = tuning.expansions[itemsize]
         others = [own._replace(proxies=own.proxies * 3 // 4), own._replace(box=own.box // 2)]
         yield Knob(("expansions", itemsize), others, [Probe(1, 2 * n, dtype)])
+    n = tuning.held_slabs_from[itemsize]
+    yield Knob(("held_slabs_from", itemsize), [2 * n], [Probe(sms // 2, 3 * n // 2, dtype)])
     n = tuning.tiles_from[itemsize]
     yield Knob(("tiles_from", itemsize), [n - 32, n + 32], [full(n - 16), full(n + 16)])
     if n := tuning.tiles_up_to.get(itemsize):

@@ -44,6 +44,7 @@ from stedc.kernels.shapes import BandPanel
 from stedc.kernels.small.solve import FULL_UP_TO
 from stedc.kernels.stages import cuda_stages
 from stedc.kernels.tridiag.one_stage import bidiagonal
+from stedc.kernels.tridiag.one_stage.chunks import reflect_chunks
 from stedc.kernels.tridiag.one_stage.direct import reflect_columns
 from stedc.kernels.tridiag.one_stage.reduction import reduce_link
 from stedc.kernels.tridiag.one_stage.work import new_reduction_work
@@ -53,7 +54,7 @@ from stedc.kernels.tridiag.two_stage.chase import chase_sweeps
 from stedc.kernels.tridiag.two_stage.trailing import Trailing
 from stedc.kernels.tuning import chains, forcing, routes
 from stedc.kernels.tuning.h100 import H100
-from stedc.kernels.tuning.layouts import AnyTeam, Slab, Tile
+from stedc.kernels.tuning.layouts import AnyTeam, HeldSlab, Slab, SplitSlab, Tile
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array
 from stedc.reference import matrix
@@ -113,6 +114,19 @@ def cases(
     def reflect(slab: Slab) -> Any:
         q = reflectors(stock, 11)
         return reflect_columns(q.rows, q.tau, ones(2, 11), slab)
+
+    def reflect_held(slab: HeldSlab | SplitSlab, n: int) -> Any:
+        """Three chunks or more, so that each of two buffers is used again."""
+        q = reflectors(stock, n, 1)
+        return reflect_chunks(q.rows, q.tau, place(np.ones((1, n, n), dtype.char.lower())), slab, 1)
+
+    def sorted_rows(tuning: Tuning, n: int, overwrite: bool) -> Any:
+        a = place(matrix("leaderboard_dense", n, batch=1, dtype=dtype)[:, ::-1, ::-1].copy())
+        return pipeline.solve_dense(a, pipeline.Wanted(overwrite=(overwrite,)), cuda_stages(tuning))
+
+    def restore(n: int) -> Any:
+        rows = place(np.arange(n, dtype=np.int32)[None, ::-1].copy())
+        return cuda_stages(stock).restore_rows(build(n, 1), rows)
 
     def reflect_on(tile: Tile) -> None:
         """Two blocks of reflectors, in rows that are not aligned."""
@@ -197,7 +211,15 @@ def cases(
         yield partial(dense, stock, n)
     for layout in stock.climbers.get(dtype.char, ()):
         yield partial(dense, forcing.climbed(stock), layout.size - layout.leaves - 1)
-    yield partial(dense, replace(forcing.in_stages(stock), prepared_up_to=0), 35)
+    in_passes = replace(forcing.in_stages(stock), prepared_up_to=0)
+    yield partial(dense, in_passes, 35)
+    for tuning in stock, forcing.in_stages(stock), in_passes:
+        yield partial(sorted_rows, tuning, 35, False)
+    yield partial(sorted_rows, in_passes, 35, True)
+    yield partial(restore, 35)
+    for slab, n in product(stock.held_slabs.get(dtype.char, ()), (67, 68)):
+        if routes.held_slab(10_000, slab.height, slab.height, dtype, stock):
+            yield partial(reflect_held, slab, n)
     for way in chains.fitting_teams(size, stock):
         yield partial(reduce, *way)
     ways = chains.fitting_teams(size, chains.for_bidiagonal(stock))

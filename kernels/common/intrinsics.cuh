@@ -1,4 +1,5 @@
-// Everything that is not plain CUDA C++. The tests' stand-in has a twin of each.
+// Everything that is not plain CUDA C++. The tests replace this file by a plain C++ version, so
+// that they can run the kernels on a CPU.
 #pragma once
 
 #include "common/portable_products.cuh"
@@ -27,7 +28,8 @@ __device__ __forceinline__ int opaque(int x) {
 // x in new registers. Of a plain copy, the compiler makes one for every product that uses it, and
 // adding zero would queue for the tensor cores' pipe. Every grid has a height of 1.
 __device__ __forceinline__ double renewed(double x) {
-  return __hiloint2double(__double2hiint(x) * gridDim.y, __double2loint(x) * gridDim.y);
+  const int low = __double2loint(x) * gridDim.y;
+  return __hiloint2double(__double2hiint(x) * gridDim.y, low);
 }
 
 // One instruction each: good to an ulp or two in float32, and to 20 bits in float64.

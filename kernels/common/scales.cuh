@@ -14,10 +14,10 @@ INLINE float inverse_scale(float scale) {
 }
 
 // The bits of the largest part in every `stride`-th entry of x's first column.
-template <class T>
+template <int IN_FLIGHT = 8, class T>
 INLINE unsigned largest_down(Rows<T> x, int stride) {
   unsigned largest = 0;
-  constexpr int IN_FLIGHT = 8;  // past the end a thread repeats its first entry
+  // Past the end a thread repeats its first entry.
   for (int first = 0; first < (x.columns > 0 ? x.rows : 0); first += IN_FLIGHT * stride)
 #pragma unroll
     for (int m = 0, i = first; m < IN_FLIGHT; ++m, i += stride)

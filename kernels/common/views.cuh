@@ -28,6 +28,12 @@ struct Triangle {
   INLINE T operator()(Offset matrix, int row, int column) const {
     return entry(stored(matrix, row, column), row, column);
   }
+  // The same for an entry of either triangle.
+  INLINE T either(Offset matrix, int row, int column) const {
+    const bool is_held = holds(row, column);
+    const T x = (*this)(matrix, is_held ? row : column, is_held ? column : row);
+    return is_held ? x : conj_no_ftz(x);
+  }
 };
 
 // Matrices with contiguous rows.

@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(THREADS)
     arrange_rows(const Member<T>* members, int padded, int lower, int* rows, int* places,
                  RealOf<T>* filler, int* exponent) {
   using Real = RealOf<T>;
-  constexpr int TOP = Traits<T>::TOP_EXPONENT, IN_FLIGHT = 8;
+  constexpr int TOP = Traits<T>::TOP_EXPONENT;
   const Member<T> a = members[blockIdx.x];
   const int n = a.order;
   Magnitude<T>* const keys = dynamic_shared<Magnitude<T>>(padded + THREADS / 32);
@@ -47,13 +47,8 @@ __global__ void __launch_bounds__(THREADS)
   largest = WarpSet::whole_block().maximum(largest, scratch);
   const Scaling<T> scaled(largest, TOP);
 
-  for (int i = threadIdx.x; i < n; i += blockDim.x) {
-    RowSize<T, TOP> size = {magnitude(scaled(entry(i, i)))};
-    for (int first = 0; first < n && !size.is_large(); first += IN_FLIGHT)
-#pragma unroll
-      for (int j = 0; j < IN_FLIGHT; ++j) size.add(scaled(entry(min(first + j, n - 1), i)));
-    keys[i] = i == 0 && magnitude(scaled(entry(n - 1, 0))) == 0 ? KEEPS_ORDER<T> : size.key();
-  }
+  for (int i = threadIdx.x; i < n; i += blockDim.x)
+    keys[i] = key_of_row<T, TOP>(i, n, [&](int j, int k) { return scaled(entry(j, k)); });
   __syncthreads();
   for (int i = threadIdx.x; i < padded; i += blockDim.x) {
     const int place = row_in_turn(i < n ? sorted_place<T>(i, n, keys) : i, padded, lower);

@@ -1,4 +1,6 @@
-// The last stage: undo the scaling, orient the eigenvectors, and set the status.
+// The last stage of a solve: scale the eigenvalues back, set each matrix's status, and *orient* the
+// eigenvectors, which makes their first entries real and not negative. stedc/scaling/finish.py is
+// the twin.
 #include "scaling/finish.cuh"
 #include "scaling/orient.cuh"
 

@@ -1,4 +1,5 @@
-// Two passes over one triangle of each matrix: a search, and a copy that completes the matrix.
+// Two passes over one triangle of each matrix: a search for its largest entry, and a copy that
+// completes the matrix.
 #pragma once
 #include "common/collectives.cuh"
 #include "common/tiles.cuh"
@@ -63,26 +64,34 @@ struct MirroredTile {
     return row < n && column < n && a.holds(row, column);
   }
 
-  INLINE void load() {
+  template <class Entry>
+  INLINE void load(Entry entry) {
 #pragma unroll
     for (int step = 0; step < TILE; step += WARPS) {
       const int i = step + warp_index(), j = lane_index();
-      tile[i][j] = is_read(top + i, left + j) ? a(matrix, top + i, left + j) : T(0);
+      tile[i][j] = is_read(top + i, left + j) ? entry(top + i, left + j) : T(0);
     }
   }
+  INLINE void load() {
+    load([&](int i, int j) { return a(matrix, i, j); });
+  }
 
-  // Each entry is stored as edit(entry, row, column).
-  template <class Edit>
-  INLINE void store(T* out, Edit edit) {
+  // Each entry is stored as edit(entry, row, column), at the places that are wanted(row, column).
+  template <class Edit, class Wanted>
+  INLINE void store(T* out, Edit edit, Wanted wanted) {
     __syncthreads();
 #pragma unroll
     for (int step = 0; step < TILE; step += WARPS) {
       const int i = step + warp_index(), j = lane_index();
-      if (is_read(top + i, left + j))
+      if (is_read(top + i, left + j) && wanted(top + i, left + j))
         out[(matrix * n + top + i) * n + left + j] = edit(tile[i][j], top + i, left + j);
-      if (is_read(top + j, left + i) && top + j != left + i)
+      if (is_read(top + j, left + i) && top + j != left + i && wanted(left + i, top + j))
         out[(matrix * n + left + i) * n + top + j] =
             conj_no_ftz(edit(tile[j][i], top + j, left + i));
     }
+  }
+  template <class Edit>
+  INLINE void store(T* out, Edit edit) {
+    store(out, edit, [](int, int) { return true; });
   }
 };

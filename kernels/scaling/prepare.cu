@@ -1,5 +1,6 @@
 // The stages `scale` and `sort_rows` in one pass over memory, for matrices whose triangle fits a
-// block's shared memory. A thread takes every so many entries of one column.
+// block's shared memory. A block takes a matrix. Each thread keeps to one column, and the threads
+// of a column take turns at its rows.
 #include "common/views.cuh"
 #include "scaling/sort.cuh"
 
@@ -18,11 +19,10 @@ struct PackedTriangle {
   }
 };
 
-// `keys` and `diagonal` are the sort's scratch.
+// With `lower_only`, a warp starts near the diagonal, and leaves what lies above unwritten.
 template <class T>
 __global__ void __launch_bounds__(1024)
-    scale_and_sort(Triangle<T> a, int n, Scaled<T> out, Magnitude<T>* keys, RealOf<T>* diagonal,
-                   int* rows) {
+    scale_and_sort(Triangle<T> a, int n, int lower_only, Scaled<T> out, int* out_rows) {
   const Offset matrix = blockIdx.x;
   const int width = 32 * ceil_div(n, 32), step = blockDim.x / width;
   const int j = threadIdx.x % width, top = threadIdx.x / width, end = j < n ? n : 0;
@@ -46,17 +46,20 @@ __global__ void __launch_bounds__(1024)
   const auto scaled = reduction_scaling<T>(of_diagonal, all.maximum(coupling, scratch + 32));
   if (threadIdx.x == 0) out.exponent[matrix] = scaled.exponent, out.info[matrix] = scaled.info();
 
-  T* const to = out.a + matrix * n * n;
-#pragma unroll 4
-  for (int i = top; i < end; i += step) to[i * n + j] = scaled(whole(i, j));
-
   // A row that is large in this thread's share is large. If all are, none moves.
   const auto after = [&](Magnitude<T> x) { return magnitude(scaled(bit_cast<RealOf<T>>(x))); };
-  const RowSize<T, Traits<T>::REDUCTION_EXPONENT> size = {after(own_diagonal),
-                                                          after(max(own_diagonal, coupling))};
-  const Offset first = matrix * n;
-  if (__syncthreads_or(j < n && !size.is_large()))
-    RowSorter<T>{to, n, n, keys + first, rows + first, diagonal + first}.take_all_steps();
-  else if (threadIdx.x < n)
-    rows[first + j] = j;
+  const RowSize<T> size = {after(own_diagonal), after(max(own_diagonal, coupling))};
+  const auto entry = [&](int row, int column) { return scaled(whole(row, column)); };
+  auto* const keys = reinterpret_cast<Magnitude<T>*>(whole.entries + n * (n + 1) / 2);
+  int* const rows = reinterpret_cast<int*>(keys + n);
+  const bool sorts =
+      __syncthreads_or(j < n && !size.is_large()) && order_rows<T>(n, entry, keys, rows);
+  if (sorts) __syncthreads();
+
+  T* const to = out.a + matrix * n * n;
+  const int column = sorts && j < n ? rows[j] : j;
+  if (threadIdx.x < n) out_rows[matrix * n + j] = column;
+#pragma unroll 4
+  for (int i = top + (lower_only ? j / 32 * 32 / step * step : 0); i < end; i += step)
+    to[i * n + j] = entry(sorts ? rows[i] : i, column);
 }

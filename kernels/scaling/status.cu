@@ -8,20 +8,22 @@ struct Power {
   Offset halves;  // the factor is 2^(exponent * halves / 2)
 };
 
-// A warp multiplies one row in place by its matrix's factors `first` and `second`. If an entry is
-// then not finite, it flags the matrix in `not_finite`.
+// A warp multiplies RESCALED_RUN entries in place by their matrix's factors `first` and `second`.
+// If an entry is then not finite, it flags the matrix in `not_finite`.
 template <class T>
-__global__ void rescale(T* x, Offset total_rows, int rows, int columns, Power first, Power second,
+__global__ void rescale(T* x, Offset matrices, Offset entries, Power first, Power second,
                         int* not_finite) {
-  const Offset row = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index(), matrix = row / rows;
-  if (row >= total_rows) return;
+  constexpr int RUN = shapes::Status::RESCALED_RUN;
+  const Offset run = Offset(blockIdx.x) * (blockDim.x / 32) + warp_index();
+  const Offset runs = (entries + RUN - 1) / RUN, matrix = run / runs, start = run % runs * RUN;
+  if (matrix >= matrices) return;
+  x += matrix * entries + start;
   const int halves =
       first.exponent[matrix] * first.halves + second.exponent[matrix] * second.halves;
-  for (int column = lane_index(); column < columns; column += 32) {
-    T entry = x[row * columns + column];
+  for (int i = lane_index(); i < RUN && start + i < entries; i += 32) {
+    T entry = x[i];
     if (halves & 1) entry = RealOf<T>(0.7071067811865476) * entry;
-    if (halves)
-      x[row * columns + column] = entry = times_any_power_of_two(entry, (halves + 1) >> 1);
+    if (halves) x[i] = entry = times_any_power_of_two(entry, (halves + 1) >> 1);
     if (!is_finite<T>(magnitude(entry))) not_finite[matrix] = 1;
   }
 }

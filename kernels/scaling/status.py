@@ -32,8 +32,8 @@ def rescale(x: Array, first: Power, second: Power = (None, 0)) -> Array:
     flags = queue.zeros(batch, np.int32)
     powers = ((per_matrix(exponents), halves) for exponents, halves in (first, second))
     kernel = Kernel(FILE, "rescale", (x.dtype,))
-    blocks = ceil_div(batch * rows, WARPS)
-    queue.launch(kernel, blocks, THREADS, x, batch * rows, rows, columns, *powers, flags)
+    blocks = ceil_div(batch * ceil_div(rows * columns, Status.RESCALED_RUN), WARPS)
+    queue.launch(kernel, blocks, THREADS, x, batch, rows * columns, *powers, flags)
     return flags
 
 

@@ -63,7 +63,17 @@ struct MatrixInBlock {
 
   INLINE void sort(int n, bool sorts) {
     if (threadIdx.x < n && !sorts) rows[threadIdx.x] = threadIdx.x;
-    if (sorts) RowSorter<T>{a[0], SIZE, n, keys, rows, d}.take_all_steps();
+    sorts = sorts && order_rows<T>(n, [&](int i, int j) { return a[i][j]; }, keys, rows);
+    __syncthreads();
+    if (!sorts) return;
+    const auto source = [&](int i) { return i < n ? rows[i] : i; };
+    const int column = threadIdx.x % SIZE, top = threadIdx.x / SIZE;
+    T entries[SIZE / LANES];
+#pragma unroll
+    for (int m = 0; m < SIZE / LANES; ++m) entries[m] = a[source(top + m * LANES)][source(column)];
+    __syncthreads();
+#pragma unroll
+    for (int m = 0; m < SIZE / LANES; ++m) a[top + m * LANES][column] = entries[m];
     __syncthreads();
   }
 

@@ -1,5 +1,6 @@
-// A block takes one tree of at most SIZE rows from its solved leaves, so that no level of it passes
-// through memory. SHARING blocks fit a multiprocessor.
+// Everything after the leaves, for many matrices of at most SIZE rows. A block takes one matrix
+// from its solved leaves through all merges, applies the reflectors, and stores the finished
+// eigenpairs. So no level of the tree passes through memory. SHARING blocks fit a multiprocessor.
 #include "scaling/finish.cuh"
 #include "small/tree.cuh"
 #include "small/vectors.cuh"
@@ -11,23 +12,6 @@ struct SolvedLeaves {
   Spectrum<Real> spectra;
   const Real* v;
   Offset leaf;
-};
-
-template <class Tree>
-struct Climbing {
-  using Real = typename Tree::Real;
-  Tree tree;
-  typename Tree::Level level;
-
-  INLINE void solve(SolvedLeaves<Real> leaves, MergeOptions options, typename Tree::Held& held) {
-    const Offset first = Offset(blockIdx.x) * Tree::LEAVES;
-    const int leaf = leaves.leaf;
-    tree.fetch_leaves(leaves.spectra.at(first, leaf), leaves.v + first * leaf * leaf, leaf);
-    finish_copies();
-    __syncthreads();
-    tree.climb(level, leaves.torn.e + first * leaf, leaves.torn.tilt + first, leaf, options, true);
-    tree.multiply_root(level, leaf, held);
-  }
 };
 
 // What leads back from the tridiagonal matrices to the input.
@@ -54,20 +38,27 @@ struct PackedReflectors {
     return entries + place * (SIZE - skipped) + skipped * (skipped + STRIPE) / 2 - skipped;
   }
 
-  INLINE void fetch(const T* reflectors, const T* own_tau, int n, int leaf) {
-    int columns[ceil_div(SIZE, 32)];
-#pragma unroll
-    for (int m = 0; m < ceil_div(SIZE, 32); ++m)
-      columns[m] = Tree::row_at(32 * m + lane_index(), leaf);
-    for (unsigned place = warp_index(); place < SIZE; place += blockDim.x / 32) {
+  // A thread keeps to one Item of the reflectors, and the threads of an Item take turns at them.
+  template <class Item, int THREADS>
+  INLINE void fetch_by(const T* reflectors, int n, int leaf) {
+    constexpr int LENGTH = sizeof(Item) / sizeof(T), ACROSS = SIZE / LENGTH,
+                  DOWN = THREADS / ACROSS;
+    const unsigned j = threadIdx.x % ACROSS * LENGTH, top = threadIdx.x / ACROSS;
+    const int column = Tree::row_at(j, leaf), end = top < DOWN ? (j / STRIPE + 1) * STRIPE : 0;
+#pragma unroll 4
+    for (int place = top; place < end; place += DOWN) {
       const int k = Tree::row_at(place, leaf);
-      if (k >= n - 1) continue;
-#pragma unroll
-      for (int m = 0; m < ceil_div(SIZE, 32); ++m)
-        if (const int j = 32 * m + lane_index(); j >= place / STRIPE * STRIPE && j < SIZE)
-          start_copy_if(columns[m] < n, reflector(place) + j,
-                        reflectors + k * n + min(columns[m], n - 1));
+      start_copy_if(k < n - 1 && column < n, reinterpret_cast<Item*>(reflector(place) + j),
+                    reinterpret_cast<const Item*>(reflectors + k * n + column));
     }
+  }
+
+  template <int THREADS>
+  INLINE void fetch(const T* reflectors, const T* own_tau, int n, int leaf) {
+    if ((Word(reflectors) | (n | leaf) * sizeof(T)) % 16 == 0)
+      fetch_by<Vector<T>, THREADS>(reflectors, n, leaf);
+    else
+      fetch_by<T, THREADS>(reflectors, n, leaf);
     if (const int k = Tree::row_at(threadIdx.x, leaf); threadIdx.x < SIZE && k < n - 1)
       start_copy(tau + threadIdx.x, own_tau + k);
   }
@@ -93,7 +84,10 @@ __global__ void __launch_bounds__(THREADS, SHARING)
   using Tree = BlockTree<T, SIZE, LEAF, THREADS, LANES, COLUMNS>;
   struct Shared {
     union {
-      Climbing<Tree> climbing;
+      struct {
+        Tree tree;
+        typename Tree::Level level;
+      } climbing;
       PackedReflectors<T, Tree> reflectors;
     };
     int rows[SIZE];  // of the result, by place
@@ -109,13 +103,19 @@ __global__ void __launch_bounds__(THREADS, SHARING)
   }
 
   typename Tree::Held held;
-  shared.climbing.solve(leaves, options, held);
-  const int status = out.store_eigenvalues(
-      matrix, n, shared.climbing.tree.w, back.exponent[matrix] + leaves.torn.exponent[matrix],
-      back.info[matrix] == SOLVED && leaves.torn.info[matrix] == SOLVED,
-      shared.climbing.tree.converged[1]);
+  auto& [tree, level] = shared.climbing;
+  const Offset first = matrix * Tree::LEAVES;
+  tree.fetch_leaves(leaves.spectra.at(first, leaf), leaves.v + first * leaf * leaf, leaf);
+  finish_copies();
   __syncthreads();
-  shared.reflectors.fetch(back.reflectors + matrix * n * n, back.tau + matrix * n, n, leaf);
+  tree.climb(level, leaves.torn.e + first * leaf, leaves.torn.tilt + first, leaf, options, true);
+  tree.multiply_root(level, leaf, held);
+  const int status = out.store_eigenvalues(
+      matrix, n, tree.w, back.exponent[matrix] + leaves.torn.exponent[matrix],
+      back.info[matrix] == SOLVED && leaves.torn.info[matrix] == SOLVED, tree.converged[1]);
+  __syncthreads();
+  shared.reflectors.template fetch<THREADS>(back.reflectors + matrix * n * n, back.tau + matrix * n,
+                                            n, leaf);
   finish_copies();
   __syncthreads();
   shared.reflectors.apply(held, n, leaf);

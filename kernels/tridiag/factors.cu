@@ -1,4 +1,6 @@
-// A block forms the T of one block of reflectors: H_0 H_1 ... = I - V T V^H (LAPACK: larft).
+// Forms the triangular T in H_0 H_1 ... = I - V T V^H for each block of reflectors that slabs.cu
+// applies (LAPACK: larft). One block of threads forms V^H V on the tensor cores, and then T from
+// it.
 #include "tridiag/slabs.cuh"
 
 INLINE constexpr int gram_units(int entry_bytes) { return 2 + 2 * (entry_bytes == 4); }

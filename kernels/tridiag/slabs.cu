@@ -1,7 +1,8 @@
-// Back-transformation on the tensor cores. A block applies all reflectors to a slab of Z's columns.
+// The back-transformation Z = H_0 H_1 ... Z on the tensor cores, with Z in global memory (LAPACK:
+// unmtr). A block of threads applies all reflectors to a *slab* of whole columns of Z.
 //
-// For each block of reflectors it forms V^H Z and T times that, which stay in shared memory as
-// fragments, and then subtracts V times the latter from Z, a tile at a time.
+// The reflectors go 128 at a time, or 64 complex ones, as I - V T V^H. The threads form W = V^H Z
+// and then T W, which both stay in shared memory, and subtract V (T W) from Z one tile at a time.
 #include "common/scales.cuh"
 #include "tridiag/slabs.cuh"
 
@@ -29,7 +30,9 @@ struct Slab {
   INLINE void meet_rows(Rows<T> z, int n) {
     constexpr int SHARES = PRODUCT_THREADS / COLUMNS;
     const int thread = threadIdx.x, column = thread % COLUMNS;
-    largest[thread] = max(largest[thread], largest_down(z.from(thread / COLUMNS, column), SHARES));
+    const unsigned found =
+        largest_down<BLOCK / SHARES / 2>(z.from(thread / COLUMNS, column), SHARES);
+    largest[thread] = max(largest[thread], found);
     __syncthreads();
     unsigned own = 0;
 #pragma unroll

@@ -1,7 +1,8 @@
-// What the two kernels of the back-transformation by slabs share.
+// What slabs.cu and factors.cu share. Both take the reflectors in blocks of as many as a tile of a
+// product has rows.
 //
 // Row k of `reflectors` is v^H, and zero before column k. Its entries are at most 1, and those of a
-// block's T at most 4, so neither needs scales of its own. A block has a tile's rows of reflectors.
+// block's T at most 4. So in float32, one fixed power of two takes both into the range of float16.
 #pragma once
 #include "common/tile_product.cuh"
 

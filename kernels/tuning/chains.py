@@ -130,5 +130,8 @@ def _column_time(
 
 
 def _shrunk(times: ColumnTimes, filled: float) -> float:
-    """The factor on a column's time where the matrix fills that share of the team's width."""
-    return 1 + (times.late - 1) * (7 / 8 - max(filled, 1 / 2)) * 4
+    """The factor on a column's time where the matrix fills that share of the team's width.
+
+    The times were taken at 7/8 and at 5/8. Below that, a column is mostly latency.
+    """
+    return 1 + (times.late - 1) * (7 / 8 - max(filled, 5 / 8)) * 4

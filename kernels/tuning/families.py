@@ -31,6 +31,7 @@ CONSUMER = _derived(
     "consumer and inference cards",
     reflector_tiles={**H100.reflector_tiles, 4: {}},
     merge_tiles={**H100.merge_tiles, 4: {}},
+    held_slabs={**H100.held_slabs, "f": ()},
     trailing_product_from=everywhere(ANY),
     split_work_per_sm=inf,
 )

@@ -64,6 +64,7 @@ def on_tiles(tuning: Tuning) -> Tuning:
     return replace(
         in_stages(tuning),
         quick_slab_up_to=0,
+        held_slabs={},
         tree_last_from=everywhere(ANY),
         tiles_from=everywhere(0),
         skipping_from=0,
@@ -91,7 +92,17 @@ def staged_merges(tuning: Tuning) -> Tuning:
 def blocked_reflectors(tuning: Tuning) -> Tuning:
     none = everywhere(0)
     blocked = replace(in_stages(tuning), quick_slab_up_to=0, full_slab_up_to=none, tiles_up_to=none)
-    return replace(blocked, forks_from=0)
+    return replace(blocked, held_slabs={}, forks_from=0)
+
+
+def single_reflectors(tuning: Tuning) -> Tuning:
+    """Small matrices are transformed back one reflector at a time, however many there are."""
+    return replace(in_stages(tuning), held_slabs={})
+
+
+def held_slabs(tuning: Tuning) -> Tuning:
+    """Z stays in the tensor cores' accumulators, if its dtype and its order have a layout."""
+    return replace(in_stages(tuning), quick_slab_columns_per_sm=0, formed_columns_per_sm=0)
 
 
 def formed_q(tuning: Tuning) -> Tuning:

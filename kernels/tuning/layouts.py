@@ -6,7 +6,7 @@ import numpy as np
 
 from stedc.arrays import real_dtype
 from stedc.gpu.operations import ceil_div
-from stedc.kernels.shapes import Merges, Products, Triangle
+from stedc.kernels.shapes import Chunks, Merges, Products, Triangle
 from stedc.tree.multipole import Expansion
 
 
@@ -123,22 +123,30 @@ class TriangleTeam(NamedTuple):
         return 2 * self.width**2
 
     def shared_bytes(self, itemsize: int, clustered: bool = True) -> int:
-        """Enough for a TriangleShared, with either way of exchanging."""
+        """Enough for the Shared of a TriangleInBlock, or of a TriangleInBlocks."""
         down, across, rows, columns = self.down, self.across, self.rows, self.columns
         spilled = sum(row // (rows // columns) + 1 for row in range(self.held_rows, rows))
-        entries = (rows + columns) * self.threads + rows * down + (4 * columns + 8) * across
-        size = self.threads * (16 * ceil_div(spilled * itemsize, 16) + 1)
-        size += 128 * (down + across + 1)
-        if self.blocks > 1:
-            entries += (4 * columns + 8) * (rows // columns) * down
-            entries += 2 * (2 * rows * down + columns * across)
-            size += 2 * self.blocks * Triangle.DOTS_BYTES
+        size = 16 * self.threads * ceil_div(spilled * itemsize, 16) + 512
+        entries = across * _bank_padded(rows * down, 2 if itemsize == 16 else 4, itemsize)
+        entries += down * (rows + _bank_padded(columns * across, 4 + 4 * (itemsize == 4), itemsize))
+        if self.blocks == 1:
+            return size + itemsize * (entries + 3 * (columns + 2) * across)
+        slots, owned = rows * down + columns * across, self.width // self.blocks
+        entries += slots + 4 * (slots * (columns + 2) // columns) + 3 * owned
+        inbox = itemsize * (slots + owned) + self.blocks * Triangle.dots_bytes(itemsize)
+        size += min(itemsize, 8) * self.threads + 16 * itemsize + (1 + clustered) * inbox
         return size + itemsize * entries
 
     def mailbox_bytes(self, itemsize: int) -> int:
         """Enough for an OwnersMailboxes."""
-        dots = self.blocks * Triangle.DOTS_BYTES * ceil_div(self.blocks, Triangle.BLOCKS_PER_COPY)
+        copies = ceil_div(self.blocks, Triangle.BLOCKS_PER_COPY)
+        dots = copies * self.blocks * Triangle.dots_bytes(itemsize)
         return 2 * (itemsize * self.width * (3 + self.blocks_down + self.blocks_across) + dots)
+
+
+def _bank_padded(count: int, rest: int, itemsize: int) -> int:
+    """As `bank_padded` in owner_exchange.cuh."""
+    return count + (rest - count) % (128 // itemsize)
 
 
 class LaneTeam(NamedTuple):
@@ -207,6 +215,54 @@ class Slab(NamedTuple):
     @property
     def width(self) -> int:
         return self.threads // self.lanes * self.columns
+
+
+class HeldSlab(NamedTuple):
+    """A block of down × across warps, each with `tiles` times 8 rows of a few columns of Z."""
+
+    down: int
+    across: int
+    tiles: int
+    each: int  # tiles that are skipped together
+    sharing: int  # blocks that fit one multiprocessor
+
+    @property
+    def height(self) -> int:
+        return 8 * self.down * self.tiles
+
+    @property
+    def threads(self) -> int:
+        return 32 * self.down * self.across
+
+    def width(self, itemsize: int) -> int:
+        return self.across * Chunks.size(itemsize)
+
+    def shared_bytes(self, itemsize: int) -> int:
+        buffer = 8 * (Chunks.FACTOR_ENTRIES + Chunks.REAL_REFLECTORS * (self.height + 10))
+        return 2 * buffer + 512 // itemsize * (self.threads if self.down > 1 else 32)
+
+
+class SplitSlab(NamedTuple):
+    """The same in float32: `down` sets of four warps, each with `strips` times 32 rows."""
+
+    down: int
+    strips: int
+    sharing: int
+
+    @property
+    def height(self) -> int:
+        return Chunks.SPLIT_SIZE * self.down * self.strips
+
+    @property
+    def threads(self) -> int:
+        return 128 * self.down
+
+    def width(self, _: int) -> int:
+        return 64
+
+    def shared_bytes(self, itemsize: int) -> int:
+        buffer = itemsize * Chunks.SPLIT_SIZE * (Chunks.SPLIT_SIZE + self.height)
+        return 2 * buffer + (64 if self.down > 1 else 16) * self.threads
 
 
 class Tile(NamedTuple):

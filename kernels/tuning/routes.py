@@ -15,7 +15,17 @@ from stedc.constants import MAX_BANDWIDTH, SMALL_SVD_UP_TO
 from stedc.gpu.operations import ceil_div
 from stedc.kernels.shapes import Definite, Merges, Products
 from stedc.kernels.tuning import chains
-from stedc.kernels.tuning.layouts import Climber, ColumnGroup, Group, MergeTile, Slab, Tile
+from stedc.kernels.tuning.layouts import (
+    Climber,
+    ColumnGroup,
+    Group,
+    HeldSlab,
+    MergeTile,
+    Slab,
+    SplitSlab,
+    Tile,
+    TriangleTeam,
+)
 from stedc.kernels.tuning.tuning import Tiles, Tuning
 from stedc.tree.options import LARGEST_CUDA_LEAF
 from stedc.tree.tear import tree_shape
@@ -64,9 +74,27 @@ def preparing_threads(batch: int, n: int, shared: int, tuning: Tuning) -> int:
     return width * max(1, min(n // 16, 1024 // sharing // width * 2, 1024 // width))
 
 
-def takes_two_stages(batch: int, n: int, itemsize: int, tuning: Tuning) -> bool:
-    """One stage fills the card with one large matrix, where two stages run several side by side."""
+def takes_two_stages(
+    batch: int, n: int, itemsize: int, tuning: Tuning, bandwidth: int | None = None
+) -> bool:
+    """One stage fills the card with one large matrix, where two stages run several side by side.
+
+    A `bandwidth` that the user has asked for decides.
+    """
+    if bandwidth is not None:
+        return n > bandwidth > 1
     return n > _one_stage_limit(batch, tuning.one_stage_up_to[itemsize])
+
+
+def reads_one_triangle(
+    batch: int, n: int, dtype: np.dtype, tuning: Tuning, bandwidth: int | None
+) -> bool:
+    """Whether the reduction starts with a team that holds only the lower triangle."""
+    if n > chains.largest_resident(dtype.itemsize, tuning):
+        return False
+    if takes_two_stages(batch, n, dtype.itemsize, tuning, bandwidth):
+        return False
+    return isinstance(chains.resident_chain(batch, n, dtype, tuning)[0].team, TriangleTeam)
 
 
 def svd_takes_two_stages(batch: int, n: int, itemsize: int, tuning: Tuning) -> bool:
@@ -89,10 +117,25 @@ def _quick_slab(n: int) -> Slab:
     return Slab(32, max(4, _power_of_two(ceil_div(n, 32))), 1, 128)
 
 
+def _are_few(batch: int, n: int, columns: int, tuning: Tuning) -> bool:
+    few = batch * columns <= tuning.quick_slab_columns_per_sm * tuning.device.multiprocessors
+    return few and n <= tuning.quick_slab_up_to
+
+
+def held_slab(
+    batch: int, n: int, columns: int, dtype: np.dtype, tuning: Tuning
+) -> HeldSlab | SplitSlab | None:
+    """The layout of the back-transformation in the tensor cores' accumulators, if that pays."""
+    if n < tuning.held_slabs_from[dtype.itemsize] or not has_tiles(tuning):
+        return None
+    slab = next((x for x in tuning.held_slabs.get(dtype.char, ()) if n <= x.height), None)
+    fits = slab and slab.shared_bytes(dtype.itemsize) <= tuning.device.shared_bytes
+    return slab if fits and not _are_few(batch, n, columns, tuning) else None
+
+
 def column_slab(batch: int, n: int, columns: int, dtype: np.dtype, tuning: Tuning) -> Slab | None:
     """The layout of the back-transformation in registers; None where products are faster."""
-    few = batch * columns <= tuning.quick_slab_columns_per_sm * tuning.device.multiprocessors
-    if few and n <= tuning.quick_slab_up_to:
+    if _are_few(batch, n, columns, tuning):
         return _quick_slab(n)
     itemsize = dtype.itemsize
     tiled = n >= tuning.tiles_from[itemsize] and reflector_tile(batch, n, columns, dtype, tuning)

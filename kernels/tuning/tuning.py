@@ -6,7 +6,7 @@ from typing import TypeAlias, TypeVar
 
 from stedc.gpu import runtime
 from stedc.gpu.device import Device
-from stedc.kernels.tuning.layouts import AnyTeam, Climber, ColumnTimes, Tile
+from stedc.kernels.tuning.layouts import AnyTeam, Climber, ColumnTimes, HeldSlab, SplitSlab, Tile
 from stedc.tree.multipole import Expansion
 
 T = TypeVar("T")
@@ -55,6 +55,10 @@ class Tuning:
     formed_from: int  # the order from which a few matrices form Q in that way, beside the tree
     formed_columns_per_sm: int  # how many of its columns are a few
     full_slab_up_to: ByItemsize[int]  # the order up to which any number are
+    # By dtype.char, the layouts that hold Z on the tensor cores, from the lowest to the tallest.
+    held_slabs: Mapping[str, tuple[HeldSlab | SplitSlab, ...]]
+    # The order from which they are used. Below four chunks, their T would cost accuracy.
+    held_slabs_from: ByItemsize[int]
     reflector_tiles: ByItemsize[Tiles]  # by the bytes of a real; without any, cuBLAS multiplies
     tiles_from: ByItemsize[int]  # the order from which they beat the registers
     tiles_up_to: ByItemsize[int]  # and, by the bytes of a real, up to which they beat cuBLAS

@@ -68,8 +68,11 @@ class Fused(NamedTuple):
     level: Callable[[Spectrum, Torn, Array | None, int], Merged | None] = lambda *_: None
     # The same for an SVD's tree, where v holds the vectors of both sides
     arrow_level: Callable[[Spectrum, Torn, Array | None, int], Merged | None] = lambda *_: None
-    # (a, lower, overwrite): a `Scaled` whose matrices are sorted, and the rows of that `Sorted`
+    # (a, lower, overwrite): a `Scaled` whose matrices are sorted, and the rows of that `Sorted`.
+    # It may leave out entries that this set's `tridiagonalize` does not read.
     scale_and_sort: Callable[[Array, bool, bool], Any] = lambda *_: None
+    # (v, rows, whether to reverse them too): `restore_rows`, which may do the work of `finish` on v
+    restore_and_orient: Callable[[Array, Array, bool], Array | None] = lambda *_: None
     # (a `Reduced`): all eigenpairs, by the stages from `tear` to `finish`
     after_reduction: Callable[..., Solution | None] = lambda *_: None
     # (a, the options of an SVD)

@@ -49,7 +49,7 @@ def test_one_set_of_stages_follows_the_current_card(monkeypatch):
     for card, on_tiles in (SM_90, True), (SM_86, False), (SM_80, True), (SM_75, False):
         launches = planned(monkeypatch, card, dense(200, 512, "f"))
         names = {x.kernel.name for x in launches if isinstance(x, Launch)}
-        assert ("multiply_roots" in names) == ("reflect_slabs" in names) == on_tiles
+        assert ("multiply_roots" in names) == ("reflect_split_chunks" in names) == on_tiles
 
 
 def test_slow_float64_spreads_a_lone_matrix_over_more_multiprocessors():

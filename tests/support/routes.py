@@ -19,7 +19,7 @@ from stedc.kernels.tuning import chains, forcing
 from stedc.kernels.tuning.forcing import SM_75, SM_80, SM_86
 from stedc.kernels.tuning.h100 import H100
 from stedc.kernels.tuning.layouts import ColumnTimes, Group, Team, TriangleTeam
-from stedc.kernels.tuning.routes import TILES_FROM_CAPABILITY, reflector_tile
+from stedc.kernels.tuning.routes import TILES_FROM_CAPABILITY, held_slab, reflector_tile
 from stedc.stages import Stages
 from stedc.stock import stock_stages
 from stedc.tridiag.two_stage import reduction as two_stage
@@ -217,6 +217,10 @@ def _team(kernels, team, *changes, **fields):
     return _staged(kernels, alone, *changes, team=team, triangle=triangle, **fields)
 
 
+def _held_slabs(tuning):
+    return replace(forcing.held_slabs(tuning), held_slabs_from=forcing.everywhere(0))
+
+
 def _two_stage(*changes):
     kernels = "extract_band chase reflect_sweeps"
     return _staged(kernels, forcing.two_stages, *changes, n=69, smallest=65, slow=True)
@@ -245,7 +249,9 @@ ROUTES = {
     "cuda-fused_tree": _staged("merge_in_block"),  # the stock route of every order above 64
     "cuda-climbed": _staged("climb_and_transform", forcing.climbed, n=29, smallest=26, largest=128),
     "cuda-staged_tree": _staged("solve_secular update_vectors", forcing.staged_merges),
-    "cuda-block_team_direct": _team("reduce_in_block reflect_columns", "block"),
+    "cuda-block_team_direct": _team(
+        "reduce_in_block reflect_columns", "block", forcing.single_reflectors
+    ),
     "cuda-cluster_team": _team("reduce_in_cluster", "cluster", slow=True),
     "cuda-sm_80_team": _team("reduce_in_grid", "grid", on(SM_80), slow=True),
     "cuda-block_triangle": _team("reduce_triangle_in_block", "block", slow=True),
@@ -254,6 +260,7 @@ ROUTES = {
     "cuda-tiles": _staged(
         "multiply_roots reflect_slabs", forcing.on_tiles, n=39, smallest=65, slow=True
     ),
+    "cuda-held_slabs": _staged("reflect_split_chunks", _held_slabs, largest=256, slow=True),
     "cuda-blocked_reflectors": _staged("triangular_factors", forcing.blocked_reflectors),
     "cuda-formed_q": _staged("set_identity", forcing.formed_q, largest=H100.quick_slab_up_to),
     "cuda-panel": _staged("reduce_panel", forcing.panels, *_PANEL_CARD, slow=True),
@@ -292,6 +299,11 @@ def route(request):
         request.getfixturevalue("tiles")
     if "reflect_slabs" in chosen.kernels:
         skip_unless_slabs_fit(dtype)
+    if chosen.kernels == "reflect_split_chunks":
+        if not held_slab(ANY, chosen.holds[-1], ANY, dtype, H100):
+            pytest.skip("this dtype, or this GPU, has no such layout")
+        if dtype != "float32":
+            chosen = replace(chosen, kernels="reflect_chunks")
     if chosen.kernels == "climb_and_transform" and not _largest_climbed(dtype):
         pytest.skip("no block climbs a tree in this dtype")
     if chosen.kernels == "solve_in_block":

@@ -8,6 +8,7 @@ import scipy.linalg
 
 import stedc
 from stedc.kernels.tuning import forcing
+from stedc.kernels.tuning.h100 import H100
 from stedc.reference import matrix, ratios
 from stedc.reference.contract import exact, pencils
 from stedc.reference.contract.judge import judge
@@ -76,6 +77,15 @@ def test_constant_blocks_on_tiles(tiles, launched, build):
     problem = Problem("dense", build(200).astype("float32"))
     assert_keeps_the_contract(problem, tuned(forcing.on_tiles), "orthogonality")
     assert "reflect_slabs" in launched
+
+
+@pytest.mark.parametrize("build", [bipartite, star_laplacian])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.sampled(every=2)
+def test_constant_blocks_in_the_fewest_chunks(tiles, launched, build, dtype):
+    problem = Problem("dense", build(H100.held_slabs_from[np.dtype(dtype).itemsize]).astype(dtype))
+    assert_keeps_the_contract(problem, tuned(forcing.held_slabs), "orthogonality")
+    assert {"reflect_chunks", "reflect_split_chunks"} & set(launched)
 
 
 @constant_blocks

@@ -61,9 +61,11 @@ def test_each_route_within_the_card(gpu, build_for, launched, card, dtype):
     if runtime().device().capability < card.capability:
         pytest.skip("this GPU is older")
     build_for(card)
-    for change in forcing.as_full_batch, forcing.blocked_reflectors, forcing.two_stages:
+    changes = forcing.as_full_batch, forcing.on_tiles, forcing.blocked_reflectors
+    for change in *changes, forcing.two_stages:
         for n in 40, 300:
             a = matrix("gaussian", n, batch=2, dtype=dtype)
             assert_contract(a, *syevd(a, stages=tuned(change, on(card), split_work_per_sm=0))[:2])
     assert ("reflect_slabs" in launched) == (card is forcing.SM_86 and dtype != "float64")
+    assert ("reflect_split_chunks" in launched) == (card is forcing.SM_86 and dtype == "float32")
     assert ("multiply_split" in launched) == (card is forcing.SM_86 and dtype in DTYPES[::2])

@@ -30,7 +30,7 @@ struct BidiagonalTeam {
   static constexpr int THREADS = DOWN * ACROSS, WARPS = THREADS / 32, WIDTH = ACROSS * COLUMNS;
   static constexpr int BLOCKS = ceil_div(WIDTH, DOWN* ROWS), ROW_STEP = BLOCKS * DOWN;
   static constexpr int OWNED = 2 * ceil_div(WIDTH, 2 * BLOCKS), INDICES = BLOCKS * OWNED;
-  static constexpr int SOURCES = BLOCKS, SLOTS = INDICES;
+  static constexpr int SOURCES = BLOCKS, SLOTS = INDICES, BROADCASTS = 2;
   // A test stalls the work after it, so a tile skips only its last two quarters of columns, once
   // they are finished. A column's operands are loaded AHEAD columns early.
   static constexpr int HALF = ceil_div(COLUMNS, 2), THREE_QUARTERS = COLUMNS - COLUMNS / 4,
@@ -342,7 +342,7 @@ struct ResidentSquare {
       exchange.send_pair({2 * pair, Team::rank()}, sum);
       if (holds_head) exchange.send_pair({2 * pair, Team::SOURCES}, head);
     });
-    exchange.send_dots([&] { return block_dots(); });
+    exchange.send_dots(THREADS - 1 - threadIdx.x, [&] { return block_dots(); });
   }
 
   // The sum of part(b) over the team's blocks, by COLUMN_LANES lanes.
@@ -423,6 +423,7 @@ struct ResidentSquare {
     update_from_right(w);
     store_right(k, right);
     if constexpr (Team::BLOCKS > 1) {
+      exchange.meet();
       const auto& inbox = exchange.receive_sums();
       const auto products = [&](int i) {
         const T* sums = inbox.pairs[0].sums + i;

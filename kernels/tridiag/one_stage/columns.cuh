@@ -1,4 +1,5 @@
-// A group of LANES lanes holds COLUMNS whole columns of Z in registers, ROWS rows to a lane.
+// A group of LANES lanes holds COLUMNS whole columns of the eigenvectors Z in registers, ROWS rows
+// to a lane.
 #pragma once
 #include "common/collectives.cuh"
 

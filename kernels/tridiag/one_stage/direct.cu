@@ -1,7 +1,7 @@
-// Back-transformation with the eigenvectors in registers: Z = H_0 H_1 ... Z, from the right.
+// The back-transformation Z = H_0 H_1 ... Z one reflector at a time, from the last (LAPACK: unm2r).
 //
-// A block holds a slab of columns, and streams the reflectors through shared memory. No triangular
-// factor is formed, and Z is read and written once.
+// A block holds a *slab* of whole columns of Z in registers, and streams the reflectors past it
+// through shared memory. No triangular factor is formed, and Z is read and written once.
 #include "common/views.cuh"
 #include "tridiag/one_stage/columns.cuh"
 

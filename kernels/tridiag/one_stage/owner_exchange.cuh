@@ -1,16 +1,22 @@
-// The two exchanges that a column takes in a team whose blocks each hold only parts of some sums.
-// Each block *owns* a run of the indices, adds up their sums, and publishes what follows from them.
+// How the blocks that share a matrix exchange the product y = A x, when each of them has only a
+// part of the sum for an entry of y. Each block *owns* some consecutive indices. It adds up their
+// parts, and *publishes* their entries of the update and of the next x to the blocks that need
+// them.
 //
-//   to the owners:   send_pair for each two slots and send_dots, then receive_sums
+//   to the owners:   send_pair for the parts of two neighbouring indices, and send_dots for the
+//                    block's share of the inner products that all owners need; then receive_sums
 //   and back:        publish for each index that a block owns, then receive_published
 //
-// Both have two buffers. Sums can overtake a slow owner by one round, and the tiles still need the
-// x of the round before. An owner publishes only after it has every block's dots, so all have
-// finished with the one before that.
+// A quick block can send the next column's parts before a slow owner has read this column's, so the
+// parts have two buffers. An index is published only after all its parts have been sent. So what is
+// published needs a second buffer only if a team still reads it after sending its parts.
 //
-// A `Team` says where things go. Each of its BLOCKS owns OWNED of the INDICES, and gets a sum for
-// each of those from SOURCES places. A block needs SLOTS of the published entries: `slot_index`
-// names them, and `for_each_reader` names the blocks that need an index.
+// In a grid, each receive is also a barrier of the block. In a cluster it is not, and `meet` is
+// that barrier, for a caller that needs one.
+//
+// A `Team` says where things go. Each of its BLOCKS owns OWNED of the INDICES, and gets SOURCES
+// parts for each of those. A block needs SLOTS of the published entries: `slot_index` names them,
+// and `for_each_reader` names the blocks that need an index.
 #pragma once
 #include "common/mailboxes.cuh"
 
@@ -76,14 +82,14 @@ INLINE void share_out(unsigned thread, F f) {
 template <class T, class Team>
 struct OwnersInBlock {
   struct Shared {
-    Broadcast<T, Team> broadcasts[2];
+    Broadcast<T, Team> broadcasts[Team::BROADCASTS];
   };
 
   Shared& shared;
   unsigned round = 0;
 
   INLINE void publish(unsigned index, Published<T> own) {
-    shared.broadcasts[round % 2].slots[index] = own;
+    shared.broadcasts[round % Team::BROADCASTS].slots[index] = own;
   }
   INLINE void receive_published() { ++round, __syncthreads(); }
 };
@@ -110,7 +116,7 @@ struct OwnersInGrid {
   using Mailboxes = OwnersMailboxes<T, Team>;
   using Piece = typename Mailboxes::Piece;
   struct Shared {
-    Broadcast<T, Team> broadcasts[2];
+    Broadcast<T, Team> broadcasts[Team::BROADCASTS];
     OwnersInbox<T, Team> inbox;
   };
 
@@ -120,12 +126,13 @@ struct OwnersInGrid {
 
   static INLINE unsigned item(int m) { return m * Team::THREADS + threadIdx.x; }
 
+  INLINE void meet() {}
+
   INLINE void send_pair(SumAddress<Team> to, Pair<T> pair) {
     mailboxes.pairs[to_owners % 2][to.owner][to.item].post(pair, to_owners / 2);
   }
   template <class Own>
-  INLINE void send_dots(Own own) {
-    const unsigned copy = Team::THREADS - 1 - threadIdx.x;
+  INLINE void send_dots(unsigned copy, Own own) {
     if (copy >= Mailboxes::COPIES) return;
     auto* boxes = mailboxes.dots[to_owners % 2][copy];
     reinterpret_cast<Mailbox<T, DotsOf<T, Team>>*>(boxes)[Team::rank()].post(own(), to_owners / 2);
@@ -168,7 +175,7 @@ struct OwnersInGrid {
 #pragma unroll
     for (int m = 0; m < EACH; ++m) {
       const unsigned i = item(m), slot = Team::padded_slot(i);
-      if (i < SLOTS) shared.broadcasts[round % 2].slots[slot] = received[m];
+      if (i < SLOTS) shared.broadcasts[round % Team::BROADCASTS].slots[slot] = received[m];
     }
     ++round;
     __syncthreads();
@@ -181,7 +188,7 @@ template <class T, class Team>
 struct OwnersInCluster {
   static constexpr int OF_PUBLISHED = 2;
   struct Shared {
-    Broadcast<T, Team> broadcasts[2];
+    Broadcast<T, Team> broadcasts[Team::BROADCASTS];
     OwnersInbox<T, Team> inboxes[2];
     Mbarrier mbarriers[3];  // of the inboxes, and of what is published
   };
@@ -201,6 +208,8 @@ struct OwnersInCluster {
     if (threadIdx.x < 3) shared.mbarriers[threadIdx.x].retire();
   }
 
+  INLINE void meet() { __syncthreads(); }
+
   template <class Payload>
   INLINE void store(unsigned rank, Payload& to, Payload payload, unsigned mbarrier) {
     using Words = Mailbox<T, Payload>;
@@ -212,8 +221,7 @@ struct OwnersInCluster {
     store(to.owner, shared.inboxes[round % 2].pairs[to.item], pair, round % 2);
   }
   template <class Own>
-  INLINE void send_dots(Own own) {
-    const unsigned to = Team::THREADS - 1 - threadIdx.x;
+  INLINE void send_dots(unsigned to, Own own) {
     if (to < Team::BLOCKS)
       store(to, shared.inboxes[round % 2].dots[Team::rank()], own(), round % 2);
   }
@@ -222,13 +230,12 @@ struct OwnersInCluster {
     const OwnersInbox<T, Team>& inbox = shared.inboxes[round % 2];
     Mbarrier& mbarrier = shared.mbarriers[round % 2];
     if (threadIdx.x == 0) mbarrier.expect(sizeof inbox.dots + sizeof inbox.pairs);
-    __syncthreads();
     mbarrier.wait((round - 1) / 2 % 2);
     return inbox;
   }
 
   INLINE void publish(unsigned index, Published<T> own) {
-    Published<T>* slots = shared.broadcasts[round % 2].slots;
+    Published<T>* slots = shared.broadcasts[round % Team::BROADCASTS].slots;
     Team::for_each_reader(
         index, [&](unsigned rank, unsigned slot) { store(rank, slots[slot], own, OF_PUBLISHED); });
   }

@@ -8,7 +8,7 @@ from stedc.kernels.common.products import gemm_in_runs
 from stedc.kernels.common.views import contiguous
 from stedc.kernels.launch import queue
 from stedc.kernels.tridiag import reflectors
-from stedc.kernels.tridiag.one_stage import direct, lanes, panel, resident, triangle
+from stedc.kernels.tridiag.one_stage import chunks, direct, lanes, panel, resident, triangle
 from stedc.kernels.tridiag.one_stage.work import ReductionWork, new_reduction_work
 from stedc.kernels.tuning import chains, routes
 from stedc.kernels.tuning.layouts import LaneTeam, Team, TriangleTeam
@@ -27,11 +27,12 @@ class Reflectors(NamedTuple):
 
     def apply(self, z: Array) -> Array:
         batch, n, columns = z.shape
-        slab = routes.column_slab(batch, n, columns, self.rows.dtype, self.tuning)
-        t = self.factors()
-        if slab is None:
-            return reflectors.reflect_blocks(self.rows, self.tau, t, z, self.offset, self.tuning)
-        return direct.reflect_columns(self.rows, self.tau, z, slab, self.offset)
+        problem, t = (batch, n, columns, self.rows.dtype, self.tuning), self.factors()
+        if held := routes.held_slab(*problem):
+            return chunks.reflect_chunks(self.rows, self.tau, z, held, self.offset)
+        if slab := routes.column_slab(*problem):
+            return direct.reflect_columns(self.rows, self.tau, z, slab, self.offset)
+        return reflectors.reflect_blocks(self.rows, self.tau, t, z, self.offset, self.tuning)
 
 
 class FormedQ(NamedTuple):
@@ -81,6 +82,8 @@ def start_unitaries(
     if slab := routes.forming_slab(matrices, n, tuning):
         formed = queue.beside(direct.form_q, rows, tau, slab, offset)
         return [FormedQ(partial(_part, formed, part), tuning) for part in parts]
+    if routes.held_slab(matrices // count, n, n, rows.dtype, tuning):
+        return [Reflectors(rows[x], tau[x], tuning, offset=offset) for x in parts]
     factors = reflectors.start_factors(rows, tau, offset, tuning)
     return [Reflectors(rows[x], tau[x], tuning, partial(_part, factors, x), offset) for x in parts]
 

@@ -1,30 +1,32 @@
-// The kernels around triangle.cuh, one for each way of exchanging.
-#include "tridiag/one_stage/triangle.cuh"
+// Householder reduction to tridiagonal form (LAPACK: hetd2), for some columns of each matrix. A
+// team of blocks keeps the lower triangle of a matrix on chip. There is one kernel for a team of
+// one block, one for a cluster, and one for any blocks that are resident together.
+//
+// The template arguments are those of TriangleTeam. SHARING blocks fit a multiprocessor.
+#include "tridiag/one_stage/triangle_one_block.cuh"
+#include "tridiag/one_stage/triangle_many_blocks.cuh"
 
-// The columns from `start` on that a kernel reduces, and whether the next one reads both triangles.
-struct ColumnRange {
-  Offset start, steps, both_triangles;
-};
-
-template <int SHARED_BYTES, class T, class Team, class Exchange>
-INLINE void reduce_matrix(TriangleShared<T, Team, Exchange>& shared, Exchange& exchange,
-                          ReductionWork<T> batch, int matrix, ColumnRange range) {
-  static_assert(sizeof shared <= SHARED_BYTES);
-  ResidentTriangle<T, Team, Exchange>{shared, exchange, batch.trailing(matrix, range.start),
-                                      int(batch.n - range.start)}
-      .reduce(range.start, range.steps, range.both_triangles);
+template <class Reduction, int SHARED_BYTES>
+INLINE auto& shared_of() {
+  static_assert(sizeof(typename Reduction::Shared) <= SHARED_BYTES);
+  return *dynamic_shared<typename Reduction::Shared>();
 }
 
-// SHARING blocks fit a multiprocessor.
+template <class T, class Team>
+INLINE HeldTriangle<T, Team> triangle_of(TilesShared<T, Team>& shared, ReductionWork<T> batch,
+                                         int matrix, ColumnRange range) {
+  return {shared, batch.trailing(matrix, range.start), int(batch.n - range.start)};
+}
+
 template <class T, int DOWN, int ACROSS, int BLOCKS_DOWN, int BLOCKS_ACROSS, int COLUMNS,
           int HELD_ROWS, int SHARING, int SHARED_BYTES>
 __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
     reduce_triangle_in_block(ReductionWork<T> batch, ColumnRange range) {
   using Team = TriangleTeam<DOWN, ACROSS, BLOCKS_DOWN, BLOCKS_ACROSS, COLUMNS, HELD_ROWS>;
+  using Reduction = TriangleInBlock<T, Team>;
   static_assert(Team::BLOCKS == 1);
-  auto& shared = *dynamic_shared<TriangleShared<T, Team, OwnersInBlock<T, Team>>>();
-  OwnersInBlock<T, Team> exchange{shared.exchange};
-  reduce_matrix<SHARED_BYTES>(shared, exchange, batch, blockIdx.x, range);
+  auto& shared = shared_of<Reduction, SHARED_BYTES>();
+  Reduction{shared, triangle_of(shared.tiles, batch, blockIdx.x, range)}.reduce(range);
 }
 
 // All blocks must be resident, so each team takes one matrix after another.
@@ -34,13 +36,14 @@ __global__ void __launch_bounds__(DOWN* ACROSS, SHARING)
     reduce_triangle_in_grid(ReductionWork<T> batch, ColumnRange range, int matrices,
                             void* mailboxes) {
   using Team = TriangleTeam<DOWN, ACROSS, BLOCKS_DOWN, BLOCKS_ACROSS, COLUMNS, HELD_ROWS>;
+  using Reduction = TriangleInBlocks<T, Team, OwnersInGrid<T, Team>>;
   using Mailboxes = OwnersMailboxes<T, Team>;
   static_assert(sizeof(Mailboxes) <= MAILBOX_BYTES);
   const int team = blockIdx.x / Team::BLOCKS;
-  auto& shared = *dynamic_shared<TriangleShared<T, Team, OwnersInGrid<T, Team>>>();
+  auto& shared = shared_of<Reduction, SHARED_BYTES>();
   OwnersInGrid<T, Team> exchange{shared.exchange, static_cast<Mailboxes*>(mailboxes)[team]};
   for (int matrix = team; matrix < matrices; matrix += gridDim.x / Team::BLOCKS) {
-    reduce_matrix<SHARED_BYTES>(shared, exchange, batch, matrix, range);
+    Reduction{shared, exchange, triangle_of(shared.tiles, batch, matrix, range)}.reduce(range);
     __syncthreads();
   }
 }
@@ -52,9 +55,11 @@ __global__ void __cluster_dims__(BLOCKS_DOWN* BLOCKS_ACROSS, 1, 1)
     __launch_bounds__(DOWN* ACROSS, SHARING)
         reduce_triangle_in_cluster(ReductionWork<T> batch, ColumnRange range) {
   using Team = TriangleTeam<DOWN, ACROSS, BLOCKS_DOWN, BLOCKS_ACROSS, COLUMNS, HELD_ROWS>;
-  auto& shared = *dynamic_shared<TriangleShared<T, Team, OwnersInCluster<T, Team>>>();
+  using Reduction = TriangleInBlocks<T, Team, OwnersInCluster<T, Team>>;
+  auto& shared = shared_of<Reduction, SHARED_BYTES>();
   OwnersInCluster<T, Team> exchange(shared.exchange);
-  reduce_matrix<SHARED_BYTES>(shared, exchange, batch, blockIdx.x / Team::BLOCKS, range);
+  const int matrix = blockIdx.x / Team::BLOCKS;
+  Reduction{shared, exchange, triangle_of(shared.tiles, batch, matrix, range)}.reduce(range);
   exchange.close();
 }
 #endif

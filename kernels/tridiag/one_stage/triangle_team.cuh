@@ -5,16 +5,16 @@
 // Here a grid of 2 x 4 threads holds a matrix of order 12, and thread (0, 1) the entries marked x:
 //
 //     . x . .                     The copies of the grid that cover four rows and columns make a
-//     . . . .                     patch. A patch on the diagonal is held whole. An entry of any
-//     . x . .                     other patch also stands for its mirror image.
+//     . . . .                     square *patch*. A patch on the diagonal is held whole. An entry
+//     . x . .                     of any other patch also stands for its mirror image.
 //     . . . .
-//     . x . . | . x . .           A block is a rectangle of the grid. It meets some of the matrix's
-//     . . . . | . . . .           rows and columns, and has a slot for each of them.
-//     . x . . | . x . .
-//     . . . . | . . . .           Apart from that, each block owns a run of the vectors' entries.
+//     . x . . | . x . .           A block is a rectangle of the grid, so it has entries in only
+//     . . . . | . . . .           some of the matrix's rows and columns. In shared memory it keeps
+//     . x . . | . x . .           one *slot* for each of those rows and columns, which holds the
+//     . . . . | . . . .           matching entry of a vector such as x.
 //     . x . . | . x . . | . x . .
-//     . . . . | . . . . | . . . .
-//     . x . . | . x . . | . x . .
+//     . . . . | . . . . | . . . .     Apart from its slots, each block *owns* OWNED consecutive
+//     . x . . | . x . . | . x . .     indices, for which it computes the entries of those vectors.
 //     . . . . | . . . . | . . . .
 #pragma once
 #include "tridiag/householder.cuh"
@@ -33,7 +33,7 @@ struct TriangleTeam {
   static constexpr int ROW_SLOTS = ROWS * DOWN, COLUMN_SLOTS = COLUMNS * ACROSS;
   static constexpr int OWNED = WIDTH / BLOCKS;
   static constexpr int SOURCES = BLOCKS_ACROSS + BLOCKS_DOWN;  // slots that one index has in all
-  static constexpr int INDICES = WIDTH, SLOTS = ROW_SLOTS + COLUMN_SLOTS;
+  static constexpr int INDICES = WIDTH, SLOTS = ROW_SLOTS + COLUMN_SLOTS, BROADCASTS = 1;
   // Tiles that have moved find zeros a little past the last slot of either kind.
   static constexpr int PADDED_ROWS = (COLUMNS + 2) * PATCH_ROWS * DOWN;
   static constexpr int PADDED_COLUMNS = (COLUMNS + 2) * ACROSS;
@@ -41,12 +41,14 @@ struct TriangleTeam {
   static constexpr int PADDED_SLOTS = FIRST_COLUMN + PADDED_COLUMNS;
   static_assert(PATCH % ROW_STEP == 0 && WIDTH % (2 * BLOCKS) == 0 && DOWN % 4 + ACROSS % 8 == 0);
 
+  // A block's share of the numbers that every owner needs for a step. v and w are those of the
+  // update that the tiles have yet to take. `alpha` and `head_update` count in the block that owns
+  // the head, and `head_c` in the block that holds the head's diagonal entry.
   template <class T>
   struct alignas(16) Dots {
-    T head_y;
-    RealOf<T> xx, xy;
-    T alpha;           // counts in the block that owns the head
-    RealOf<T> head_c;  // counts in the block that holds the head's diagonal entry
+    Update<T> along, head_update;  // x^H v and x^H w; the head's entries of v and w
+    T head_y, alpha;
+    RealOf<T> xx, xy, head_c;
   };
 
   static INLINE unsigned rank() { return blockIdx.x % BLOCKS; }
@@ -102,8 +104,8 @@ struct TriangleTeam {
 
   template <class Slot>
   static INLINE void clear_padding(Slot* slots) {
-    for (int i = ROW_SLOTS + threadIdx.x; i < PADDED_ROWS; i += THREADS) slots[i] = {0, 0};
+    for (int i = ROW_SLOTS + threadIdx.x; i < PADDED_ROWS; i += THREADS) slots[i] = {};
     for (int i = COLUMN_SLOTS + threadIdx.x; i < PADDED_COLUMNS && FIRST_COLUMN; i += THREADS)
-      slots[FIRST_COLUMN + i] = {0, 0};
+      slots[FIRST_COLUMN + i] = {};
   }
 };

@@ -1,5 +1,6 @@
-// A thread's triangle. Its first rows are in registers, and the rest in shared memory: those are
-// the long ones, which the matrix leaves first as it shrinks.
+// The entries that one thread holds of a matrix's lower triangle, which form a triangle too. Its
+// short upper rows are in registers, and its long lower rows in shared memory. The tile moves up as
+// the reduction shrinks the matrix, so the rows in shared memory are the first to fall out of use.
 #pragma once
 #include "common/scalars.cuh"
 

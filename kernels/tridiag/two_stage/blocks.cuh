@@ -15,24 +15,11 @@
 // into shared memory and applies them.
 #pragma once
 #include "common/fragments.cuh"
+#include "tridiag/fragment.cuh"
 #include "tridiag/two_stage/band.cuh"
 
 using Chunk = Vector<unsigned>;
 using shapes::SweepPass::THREADS;
-
-// Eight rows of a warp's columns of Z, as accumulators of the transposed product. A lane has rows
-// 2 (lane % 4) and the next, as entries 0 and 1 for one column, and as 2 and 3 for another
-// column, or for the imaginary parts. They can serve as a left factor without leaving the lane.
-template <class Real>
-struct Fragment {
-  Real entries[4];
-
-  INLINE Fragment times_i() const { return {-entries[2], -entries[3], entries[0], entries[1]}; }
-  INLINE void add(Real factor, Fragment x) {
-#pragma unroll
-    for (int i = 0; i < 4; ++i) entries[i] = fma(factor, x.entries[i], entries[i]);
-  }
-};
 
 template <class T, class Real = RealOf<T>>
 struct FactoredBlock;
@@ -75,11 +62,6 @@ struct alignas(16) FactoredBlock<T, double> {
     return b;
   }
 
-  static INLINE void add_product(Fragment<double>& sum, Fragment<double> a, Right b) {
-    const double* x = a.entries;
-    multiply_add_16x8x8(sum.entries, {x[0], x[2], x[1], x[3]}, b.entries);
-  }
-
   // z -= V T V^H z for the rows from z on.
   INLINE void reflect(Fragment<double>* z) const {
     Fragment<double> dots[PARTS] = {}, weighted = {};
@@ -93,8 +75,7 @@ struct alignas(16) FactoredBlock<T, double> {
 #pragma unroll
     for (int part = 0; part < PARTS; ++part) {
       if (part) weighted = weighted.times_i();
-#pragma unroll
-      for (double& entry : weighted.entries) entry = renewed(entry);
+      weighted = renewed(weighted);
 #pragma unroll
       for (int step = STEPS; step >= 0; --step)
         add_product(z[step], weighted, unfolded<true>(part, step));
@@ -210,29 +191,6 @@ struct StagedBlocks<T, float> {
     publish_tiles();
   }
 
-  // 32 terms for the warp's columns.
-  struct Left {
-    unsigned high[2][4], low[2][4];
-
-    INLINE explicit Left(const Fragment<float>* x) {
-#pragma unroll
-      for (int i = 0; i < 8; ++i)
-        Fragments<float>::split(x[i / 2].entries + i % 2 * 2, high[i / 4][i % 4],
-                                low[i / 4][i % 4]);
-    }
-
-    // The tensor core truncates, so it takes the small products first, and no old sums.
-    template <bool TRANSPOSED, int STRIDE, int TILES>
-    INLINE void start(float (&sums)[TILES][4], const HalfCore (&b)[2][SIDE][STRIDE],
-                      int column) const {
-      const auto at = [&](int half, int step) {
-        return &core_at<TRANSPOSED, STRIDE>(b[half][0] + column, 0, 2 * step);
-      };
-      start_six<TRANSPOSED, STRIDE>(sums, {low[0], high[0], low[1], high[1], high[0], high[1]},
-                                    {at(0, 0), at(1, 0), at(0, 1), at(1, 1), at(0, 0), at(0, 1)});
-    }
-  };
-
   // Adds the product with the real part of a factor, or with the imaginary part times `sign`.
   template <int LATER, int TILES>
   static INLINE void add(Fragment<float>* sums, float (&product)[TILES][4], int part, float sign) {
@@ -251,7 +209,7 @@ struct StagedBlocks<T, float> {
     float narrow[STRIPS][PARTS][SIDE][4], wide[LENGTH][4];
 #pragma unroll
     for (int strip = 0; strip < STRIPS; ++strip) {
-      const Left own(z + SIDE * strip);
+      const SplitStrip own(z + SIDE * strip);
 #pragma unroll
       for (int part = 0; part < PARTS; ++part)
         own.template start<false>(narrow[strip][part], v[part], SIDE * strip);
@@ -261,13 +219,13 @@ struct StagedBlocks<T, float> {
     }
 #pragma unroll
     for (int part = 0; part < PARTS; ++part) add<0>(dots, narrow[STRIPS - 1][part], part, -1);
-    const Left of_dots(dots);
+    const SplitStrip of_dots(dots);
 #pragma unroll
     for (int part = 0; part < PARTS; ++part)
       of_dots.template start<false>(narrow[0][part], t[part], 0);
 #pragma unroll
     for (int part = 0; part < PARTS; ++part) add<0>(weighted, narrow[0][part], part, 1);
-    const Left weights(weighted);
+    const SplitStrip weights(weighted);
 #pragma unroll
     for (int part = 0; part < PARTS; ++part) {
       weights.template start<true>(wide, v[part], 0);
