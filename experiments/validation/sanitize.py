@@ -117,8 +117,9 @@ def cases(
 
     def reflect_held(slab: HeldSlab | SplitSlab, n: int) -> Any:
         """Three chunks or more, so that each of two buffers is used again."""
-        q = reflectors(stock, n, 1)
-        return reflect_chunks(q.rows, q.tau, place(np.ones((1, n, n), dtype.char.lower())), slab, 1)
+        rows = np.triu(matrix("uniform", n, batch=1, dtype=dtype), 1) / n
+        tau, z = place(rows[:, 0].copy()), place(np.ones((1, n, n), dtype.char.lower()))
+        return reflect_chunks(place(rows), tau, z, slab, 1)
 
     def sorted_rows(tuning: Tuning, n: int, overwrite: bool) -> Any:
         a = place(matrix("leaderboard_dense", n, batch=1, dtype=dtype)[:, ::-1, ::-1].copy())
