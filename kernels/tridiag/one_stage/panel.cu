@@ -73,7 +73,8 @@ struct PanelTeam {
 
   // A warp multiplies by one tile and by its mirror image. Returns the lane's part of x^H A x.
   INLINE Real multiply_tile(int k, TilePair pair) {
-    constexpr int ROWS = sizeof(T) == 16 ? TILE / 2 : TILE;
+    // A whole column of wide entries would spill from the registers.
+    constexpr int ROWS = sizeof(T) > (__CUDA_ARCH__ < 800 ? 4 : 8) ? TILE / 2 : TILE;
     const int top = pair.low * TILE, j = pair.high * TILE + lane_index();
     const T x_row = x(k, top + lane_index()), x_column = x(k, j);
     T down = 0;
