@@ -28,14 +28,16 @@ struct alignas(16) Strip {
   INLINE Pair& own_pair(int row) { return reinterpret_cast<Pair*>(entries[row])[threadIdx.x / 4]; }
 
   // Starts to copy the rows of x from `top` on. Neighbouring threads follow its unit stride.
-  template <bool ALONG_ROWS>
+  // With UPPER, zeros take the place of what lies below the diagonal, which may be unset.
+  template <bool ALONG_ROWS, bool UPPER = false>
   INLINE void fetch(Patch<T> x, int top) {
     constexpr int RUN = ALONG_ROWS ? TILE_SIDE : STRIP_ROWS, RUNS = TILE_THREADS<T> / RUN;
 #pragma unroll
     for (int m = 0; m < STRIP_ROWS * TILE_SIDE / TILE_THREADS<T>; ++m) {
       const int within = threadIdx.x % RUN, run = threadIdx.x / RUN + m * RUNS;
       const int i = ALONG_ROWS ? run : within, j = ALONG_ROWS ? within : run;
-      start_copy_if(x.holds(top + i, j), &entries[i][j], x.at(top + i, j));
+      const bool is_read = x.holds(top + i, j) && (!UPPER || j >= top + i);
+      start_copy_if(is_read, &entries[i][j], x.at(top + i, j));
     }
   }
 };

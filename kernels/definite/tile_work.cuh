@@ -42,7 +42,7 @@ struct TileWork {
   INLINE void solve(Patch<T> u, Store store) {
     Strip<T>& x = shared.right[0];
     sum.copy_strip(0, x);
-    stream(u.rows, left_fetcher<ADJOINT>(u), [&](int strip, int stage) {
+    stream(u.rows, triangle_fetcher<ADJOINT>(u), [&](int strip, int stage) {
       solve_strip<ADJOINT>(shared.left[stage], strip * STRIP_ROWS, x, store);
       __syncthreads();
       sum.template subtract<ADJOINT>(shared.left[stage], x, strip + 1);
@@ -72,7 +72,7 @@ struct TileWork {
   INLINE void divide_rows(Patch<T> u, Patch<T> tile) {
     Strip<T>&a = shared.right[0], &halfway = shared.right[1];
     sum.copy_strip(0, a);
-    stream(u.rows, left_fetcher<true>(u), [&](int strip, int stage) {
+    stream(u.rows, triangle_fetcher<true>(u), [&](int strip, int stage) {
       divide_strip(a, shared.left[stage], strip * STRIP_ROWS, halfway, tile);
       __syncthreads();
       sum.template subtract<true>(shared.left[stage], halfway, strip + 1);
@@ -83,8 +83,10 @@ struct TileWork {
 
  private:
   template <bool ALONG_ROWS>
-  INLINE auto left_fetcher(Patch<T> x) {
-    return [this, x](int top, int stage) { shared.left[stage].template fetch<ALONG_ROWS>(x, top); };
+  INLINE auto triangle_fetcher(Patch<T> u) {
+    return [this, u](int top, int stage) {
+      shared.left[stage].template fetch<ALONG_ROWS, true>(u, top);
+    };
   }
 
   // Calls use(strip, stage) once the copies of fetch(top, stage) have landed, after a barrier.
