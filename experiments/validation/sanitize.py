@@ -34,7 +34,13 @@ from stedc.calculus.scalars import Power
 from stedc.gpu import runtime
 from stedc.gpu.device import PORTABLE_CLUSTER
 from stedc.gpu.operations import Kernel
-from stedc.kernels.calculus import eigenpairs, entrywise, large_function, small_function
+from stedc.kernels.calculus import (
+    eigenpairs,
+    entrywise,
+    large_eigenpairs,
+    large_function,
+    small_function,
+)
 from stedc.kernels.common import split
 from stedc.kernels.common.products import gemm_in_runs
 from stedc.kernels.launch import queue
@@ -175,6 +181,8 @@ def cases(
     def large_derivatives(tuning: Tuning, n: int) -> None:
         function, grad = MatrixFunction(Power(0.5), shift=100.0), build(n, 1)
         w, v, info = pipeline.solve_dense(grad, pipeline.Wanted(), cuda_stages(stock))
+        large_eigenpairs.gradient(w, v, w, grad)
+        large_eigenpairs.gradient(w, v, w, None)
         found = large_function.compose(grad, w, v, info, function, tuning)
         large_function.gradient(w, v, found.highest, grad.swapaxes(1, 2), function, tuning)
 

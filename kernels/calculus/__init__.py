@@ -1,1 +1,1 @@
-"""Matrix functions after the solve, their gradients, and those of small eigenproblems."""
+"""Matrix functions after the solve, their gradients, and those of eigenproblems and SVDs."""

@@ -17,6 +17,14 @@ struct View {
   }
 };
 
+// A loss's gradient by the eigenvalues or singular values. For each matrix, also the norm of that
+// gradient, and the norm of the gradients by all vectors.
+template <class Real>
+struct Slopes {
+  View<Real> by_values;
+  const double *of_values, *of_vectors;
+};
+
 struct Extent {
   Offset entries, rows, columns;
 };

@@ -1,4 +1,4 @@
-"""Plain steps on batches of matrices of any shape and strides, for the formulas around an SVD."""
+"""Plain steps on batches of matrices of any shape and strides, for the formulas around a solve."""
 
 from typing import NamedTuple
 
@@ -48,10 +48,16 @@ def packed_rows(x: Array | None) -> tuple:
     return as_matrices(x), 0
 
 
-def launch(file: str, name: str, out: Array, *arguments: object) -> Array:
-    """A kernel with a thread for each entry of `out`, which is its last parameter."""
+def launch(
+    file: str, name: str, out: Array, *arguments: object, dtype: np.dtype | None = None
+) -> Array:
+    """A kernel with a thread for each entry of `out`, which is its last parameter.
+
+    Its template parameter is `dtype`, or else the type of `out`.
+    """
     batch, rows, columns = out.shape
-    extent, kernel = (batch * rows * columns, rows, columns), Kernel(file, name, (out.dtype,))
+    kernel = Kernel(file, name, (out.dtype if dtype is None else dtype,))
+    extent = batch * rows * columns, rows, columns
     queue.launch(kernel, ceil_div(extent[0], THREADS), THREADS, extent, *arguments, out)
     return out
 

@@ -24,13 +24,6 @@ __global__ void follow_phases(Extent extent, View<T> v, int n, OfColumns norms, 
   store_rounded(grad_v[at.index], entry);
 }
 
-// The gradient by s, and for each matrix its norm and that of the gradients by all vectors.
-template <class Real>
-struct Slopes {
-  View<Real> by_values;
-  const double *of_values, *of_vectors;
-};
-
 // What lies outside the span of the long side's vectors, unless the matrices are square.
 template <class Real>
 struct Outside {

@@ -63,7 +63,7 @@ def gradient(
     grads = [None if x is None else View(x, y) for x, y in ((grad_u, False), (grad_vh, True))]
     norms = (queue.zeros if None in grads else queue.empty)((batch, 2, k), np.float64)
     if u.dtype.kind == "c":
-        grads[1] = _with_phases(bases, grads, norms)
+        grads[1] = with_phases(bases, grads, norms, s.dtype)
     overlaps = [grad and multiply(x.adjoint, grad) for x, grad in zip(bases, grads, strict=True)]
     for side, grad in enumerate(grads):
         if grad:
@@ -74,25 +74,27 @@ def gradient(
     weights = None if sides.is_square else queue.empty(s.shape, s.dtype)
     noise = clusters.spread(sides.long.shape[1], float(np.finfo(s.dtype).eps))
     of_outside = weights, packed_rows(outside and column_norms(outside)), side, noise
-    arguments = packed_rows(s), *map(packed, overlaps), strided(norms), _slopes(grad_s, norms)
+    arguments = packed_rows(s), *map(packed, overlaps), strided(norms), slopes(grad_s, norms)
     inner = queue.empty((batch, k, k), u.dtype)
     launch(FILE, "gradient_of_projection", inner, *arguments, of_outside, closeness(2 * k, s.dtype))
     return sides.restored(sides.oriented(View(inner)), outside and weighed(outside, weights))
 
 
-def _with_phases(bases: tuple[View, View], grads: list[View | None], norms: Array) -> View:
+def with_phases(
+    bases: tuple[View, View], grads: list[View | None], norms: Array, solved_in: np.dtype
+) -> View:
     """The gradient by V, with what the loss owes to its first row. It fills `norms` on the way."""
     v, torques = bases[1], queue.zeros(norms.shape, np.float64)
     for side, grad in enumerate(grads):
         if grad:
             measure_columns(grad, norms[:, side], bases[side], torques[:, side])
     grad_v = weighed(grads[1]) if grads[1] else View(queue.zeros(v.shape, v.stored.dtype))
-    eps = float(np.finfo(v.stored.dtype).eps)
+    eps = float(np.finfo(solved_in).eps)
     arguments = packed(v), v.shape[1], strided(norms), strided(torques), eps
     return View(launch(FILE, "follow_phases", grad_v.stored, *arguments))
 
 
-def _slopes(grad_s: Array | None, norms: Array) -> tuple:
+def slopes(grad_s: Array | None, norms: Array) -> tuple:
     """The struct Slopes."""
     if grad_s is None:
         return packed_rows(None), None, None

@@ -8,7 +8,8 @@ from stedc import dtypes, pipeline
 from stedc.arrays import check_square
 from stedc.calculus.algebra import Algebra
 from stedc.calculus.eigenpairs import Eigenpairs
-from stedc.kernels.calculus import eigenpairs as kernel
+from stedc.kernels.calculus import eigenpairs as small_eigenpairs
+from stedc.kernels.calculus import large_eigenpairs
 from stedc.kernels.calculus.algebra import Gradient
 from stedc.kernels.shapes import Calculus
 from stedc.operation import (
@@ -102,10 +103,16 @@ def _tangents(at: Point, changes: Arrays) -> Arrays:
 def _gradients(at: Point, grads: Arrays, needed: Sequence[bool]) -> Arrays:
     (w, v, _), type, of_b = at.results, at.call.options.type, any(needed[1:])
     arrays = w, v, grads[0], grads[1]
-    has_kernel = is_small(v) and not at.again and type == 1 and not of_b
-    if has_kernel and (run := fused(at.algebra, v, w, *arrays[2:])):
-        return run(_SMALL_GRADIENT, arrays)
+    has_kernels = type == 1 and not of_b and not at.again
+    has_kernels &= is_small(v) or (at.call.operation is DENSE and not at.algebra.stays_single(v))
+    if has_kernels and (run := fused(at.algebra, v, w, *arrays[2:])):
+        return run(_GRADIENT, arrays)
     return Eigenpairs.of(at.algebra, w, v, type, at.again).gradients(grads[0], grads[1], of_b)
+
+
+def _gradient_by_kernels(w: Array, v: Array, grad_w: Array, grad_v: Array, *_: Any) -> Gradient:
+    kernels = small_eigenpairs if is_small(v) else large_eigenpairs
+    return kernels.gradient(w, v, grad_w, grad_v)
 
 
 def with_all_vectors(wanted: Any) -> Any:
@@ -148,13 +155,13 @@ DENSE = Operation(
 )
 
 PAIRS = Operand("w", 1, "real"), Operand("v", 2)
-_SMALL_GRADIENT = Call(
+_GRADIENT = Call(
     Operation(
         "eigenpairs_gradient",
         (*PAIRS, Operand("grad_w", 1, "real"), Operand("grad_v", 2)),
         tuple,
         lambda _, w, v, *grads: Gradient(Spec(v.shape[-2:], v.dtype)),
-        lambda w, v, grad_w, grad_v, *_: kernel.gradient(w, v, grad_w, grad_v),
+        _gradient_by_kernels,
     ),
     (),
     device="cuda",

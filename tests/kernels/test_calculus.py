@@ -13,7 +13,7 @@ from stedc.calculus.eigenpairs import Eigenpairs
 from stedc.calculus.matrix_function import Linearized, MatrixFunction, compose
 from stedc.constants import OUTSIDE_DOMAIN
 from stedc.gpu import runtime
-from stedc.kernels.calculus import eigenpairs, large_function, small_function
+from stedc.kernels.calculus import eigenpairs, large_eigenpairs, large_function, small_function
 from stedc.kernels.tuning import forcing
 from stedc.kernels.tuning.h100 import H100
 from stedc.reference import ratios
@@ -45,8 +45,13 @@ def gaussian(shape, dtype, seed=0):
 
 
 def pairs_with(w, dtype):
+    """The vectors' first entries are positive, as a solve leaves them."""
     w = np.array(w, real_dtype(np.dtype(dtype)))
-    return w, np.linalg.qr(gaussian((*w.shape, w.shape[-1]), dtype, seed=1))[0]
+    v = np.linalg.qr(gaussian((*w.shape, w.shape[-1]), dtype, seed=1))[0]
+    first = v[..., :1, :]
+    v = v * (first.conj() / abs(first))
+    v[..., 0, :] = abs(first[..., 0, :])
+    return w, v
 
 
 def assert_as_twin(found, expected, kernels=small_function):
@@ -65,9 +70,10 @@ def assert_as_twin(found, expected, kernels=small_function):
 
 
 def assert_gradient_as_twin(device, w, v, grad_w, grad_v):
-    given = (x if x is None else move(x, device) for x in (w, v, grad_w, grad_v))
+    given = [x if x is None else move(x, device) for x in (w, v, grad_w, grad_v)]
     expected, _ = Eigenpairs.of(NUMPY, w, v, 1, False).gradients(grad_w, grad_v, False)
-    assert_as_twin(eigenpairs.gradient(*given).a, expected)
+    for kernels in [large_eigenpairs] + [eigenpairs] * (w.shape[1] <= 32):
+        assert_as_twin(kernels.gradient(*given).a, expected)
     return expected
 
 
@@ -107,6 +113,16 @@ def test_every_layout_of_the_threads(cuda, either_order, dtype):
         w, v = pairs_with(np.sort(gaussian((batch, n), float)), dtype)
         assert_gradient_as_twin(cuda, w, v, gaussian(w.shape, w.dtype), gaussian(v.shape, dtype))
         assert not assert_function_as_twin(cuda, w, v, function).any()
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [33, 70])
+@pytest.mark.sampled(every=5)
+def test_the_gradient_of_large_eigenproblems(cuda, n, dtype):
+    w, v = pairs_with(np.sort(gaussian((3, n), float)), dtype)
+    grad_w, grad_v = gaussian(w.shape, w.dtype), gaussian(v.shape, dtype)
+    for given in (grad_w, grad_v), (grad_w, None), (None, grad_v):
+        assert np.isfinite(assert_gradient_as_twin(cuda, w, v, *given)).all()
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

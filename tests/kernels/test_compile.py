@@ -23,7 +23,7 @@ from stedc.calculus.matrix_function import MatrixFunction
 from stedc.calculus.scalars import Log, Sqrt
 from stedc.gpu import runtime
 from stedc.gpu.operations import Launch
-from stedc.kernels.calculus import eigenpairs, large_function, small_function
+from stedc.kernels.calculus import eigenpairs, large_eigenpairs, large_function, small_function
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.source import ROOT
 from stedc.kernels.launch.tracing import TracedArray
@@ -98,6 +98,8 @@ def launches(card):
             for batch in 2, 1000:
                 a, root = TracedArray.new((batch, 256, 256), dtype), MatrixFunction(Sqrt())
                 w, v, info = pipeline.solve_dense(a, Wanted(), stock)
+                large_eigenpairs.gradient(w, v, w, v)
+                large_eigenpairs.gradient(w, v, w, None)
                 large_function.compose(a, w, v, info, root, tuning)
                 large_function.gradient(w, v, None, a, root, tuning)
 

@@ -150,6 +150,39 @@ def test_a_pencil_takes_the_kernel_for_a_alone(torch, fused, definite):
     assert fused() == ["eigenpairs_gradient"]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.sampled(every=3)
+def test_a_large_eigenproblem_has_the_gradients_of_the_formulas(
+    torch, fused, launched, kernel_place, dtype
+):
+    n = 37
+    a = np.array([with_spectrum([1] * 5 + list(range(2, n - 3)), dtype, seed) for seed in (0, 1)])
+    a = torch.tensor(a.astype(dtype), device=kernel_place, requires_grad=True)
+    c = torch.tensor(matrix("gaussian", n, dtype=dtype), device=kernel_place)
+    w, v = linalg.eigh(a)
+    for loss in [
+        (v[..., :5] @ v[..., :5].mH * c).real.sum(),  # the cluster's projector
+        (v[..., 9] * c[0]).real.sum() + w[:, -1].sum(),  # depends on a phase
+        v[..., 20:].real.sum(),
+        w.square().sum(),
+    ]:
+        gradient = partial(torch.autograd.grad, loss, a, retain_graph=True)
+        launched.clear()
+        (found,) = gradient()
+        assert launched[-1] == "round_hermitian"
+        expected = gradient(create_graph=True)[0].detach().cpu().numpy()
+        assert relative_error(found.cpu(), expected) <= n * np.finfo(dtype).eps
+
+
+@pytest.mark.exhaustive
+def test_a_large_pencil_takes_the_formulas_since_its_vectors_are_not_unitary(launched, definite):
+    a, b = definite(n=33), definite(2, n=33)[1].detach()
+    v = sygvd(a, b).v
+    launched.clear()
+    v.real.sum().backward()
+    assert not launched and a.grad.isfinite().all()
+
+
 @each_route
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 def test_orders_up_to_32_and_beyond(gpu, torch, fused, definite, log, kernels, dtype):
