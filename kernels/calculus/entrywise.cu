@@ -19,9 +19,9 @@ __global__ void multiply_narrow(Extent extent, View<T> a, View<T> b, int terms, 
 }
 
 // out = x diag(weights)^power, which with `adds` is added to out. A power of 0 copies x.
-template <class T>
+template <class T, class Out>
 __global__ void weigh(Extent extent, View<T> x, View<RealOf<T>> weights, int power, int adds,
-                      T* out) {
+                      Out* out) {
   const Position at(extent);
   if (!at.exists) return;
   auto entry = x(at.matrix, at.row, at.column);
@@ -30,15 +30,14 @@ __global__ void weigh(Extent extent, View<T> x, View<RealOf<T>> weights, int pow
 }
 
 // Completes Hermitian matrices from the lower triangles of x. Entries below the diagonal keep their
-// bits, so x may be `out`.
-template <class T>
-__global__ void mirror_entries(Extent extent, Strided<T> x, T* out) {
+// values, so x may be `out`.
+template <class T, class Out>
+__global__ void mirror_entries(Extent extent, Strided<T> x, Out* out) {
   const Position at(extent);
   if (!at.exists) return;
-  const T entry = x(at.matrix, max(at.row, at.column), min(at.row, at.column));
-  out[at.index] = at.row == at.column  ? T(real(entry))
-                  : at.row < at.column ? conj_no_ftz(entry)
-                                       : entry;
+  auto entry = widened(x(at.matrix, max(at.row, at.column), min(at.row, at.column)));
+  if (at.row == at.column) entry = real(entry);
+  store_rounded(out[at.index], at.row < at.column ? conj(entry) : entry);
 }
 
 // Over a team of one thread, one warp or the whole block.

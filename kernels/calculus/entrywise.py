@@ -49,14 +49,14 @@ def packed_rows(x: Array | None) -> tuple:
 
 
 def launch(
-    file: str, name: str, out: Array, *arguments: object, dtype: np.dtype | None = None
+    file: str, name: str, out: Array, *arguments: object, types: tuple[np.dtype, ...] = ()
 ) -> Array:
     """A kernel with a thread for each entry of `out`, which is its last parameter.
 
-    Its template parameter is `dtype`, or else the type of `out`.
+    Its template parameters are `types`, or else the type of `out`.
     """
     batch, rows, columns = out.shape
-    kernel = Kernel(file, name, (out.dtype if dtype is None else dtype,))
+    kernel = Kernel(file, name, types or (out.dtype,))
     extent = batch * rows * columns, rows, columns
     queue.launch(kernel, ceil_div(extent[0], THREADS), THREADS, extent, *arguments, out)
     return out
@@ -76,18 +76,26 @@ def multiply(a: View, b: View, onto: View | None = None, alpha: float = 1.0) -> 
 
 
 def weighed(
-    x: View, weights: Array | None = None, power: int = 1, onto: View | None = None
+    x: View,
+    weights: Array | None = None,
+    power: int = 1,
+    onto: View | None = None,
+    dtype: np.dtype | None = None,
 ) -> View:
-    """x diag(weights)**power, for weights (batch, columns), or else a contiguous copy of x."""
-    out = onto.stored if onto else queue.empty(x.shape, x.stored.dtype)
+    """x diag(weights)**power, for weights (batch, columns), or else a contiguous copy of x.
+
+    A new result has the type `dtype`, or else that of x.
+    """
+    own = x.stored.dtype
+    out = onto.stored if onto else queue.empty(x.shape, own if dtype is None else dtype)
     arguments = packed(x), packed_rows(weights), 0 if weights is None else power, int(bool(onto))
-    return View(launch(FILE, "weigh", out, *arguments))
+    return View(launch(FILE, "weigh", out, *arguments, types=(own, out.dtype)))
 
 
 def mirrored(a: Array, out: Array | None = None) -> Array:
     """The Hermitian matrices with the lower triangles of a, which may be `out` itself."""
     out = queue.empty(a.shape, a.dtype) if out is None else out
-    return launch(FILE, "mirror_entries", out, strided(a))
+    return launch(FILE, "mirror_entries", out, strided(a), types=(a.dtype, out.dtype))
 
 
 def measure_columns(

@@ -1,4 +1,4 @@
-// The entrywise steps between the matrix products that take the gradients by the eigenvalues w and
+// The step between the matrix products that take the gradients by the eigenvalues w and
 // the eigenvectors V of a large Hermitian A to the gradient by A. eigenpairs.cu has the formula. A
 // thread takes an entry. T is the type of A, and the products are in double precision.
 #include "calculus/clusters.cuh"
@@ -6,15 +6,6 @@
 
 template <class T>
 using WideOf = typename View<T>::Wide;
-
-// x in double precision, with each column times its weight if there are weights.
-template <class T>
-__global__ void widen_columns(Extent extent, View<T> x, View<RealOf<T>> weights, WideOf<T>* out) {
-  const Position at(extent);
-  if (!at.exists) return;
-  const double weight = weights.stored.data ? weights(at.matrix, 0, at.column) : 1;
-  out[at.index] = weight * x(at.matrix, at.row, at.column);
-}
 
 // The gradient by V^H A V, from the overlap V^H grad_v and the norms of the overlap's columns.
 template <class T>
@@ -38,14 +29,4 @@ __global__ void divide_by_gaps(Extent extent, View<RealOf<T>> w, View<WideOf<T>>
     });
   }
   out[at.index] = 0.5 * over_gap(term, right - left) * skew + (i == j ? own : 0.0);
-}
-
-// The Hermitian matrices with the lower triangles of x, rounded to T.
-template <class T>
-__global__ void round_hermitian(Extent extent, View<WideOf<T>> x, T* out) {
-  const Position at(extent);
-  if (!at.exists) return;
-  const int i = at.row, j = at.column;
-  const WideOf<T> lower = x(at.matrix, max(i, j), min(i, j));
-  store_rounded(out[at.index], i > j ? lower : i < j ? conj(lower) : WideOf<T>(real(lower)));
 }

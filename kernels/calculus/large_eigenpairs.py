@@ -12,9 +12,11 @@ from stedc.kernels.calculus.entrywise import (
     View,
     column_norms,
     launch,
+    mirrored,
     multiply,
     packed,
     packed_rows,
+    weighed,
 )
 from stedc.kernels.calculus.triplets import slopes, with_phases
 from stedc.kernels.launch import queue
@@ -31,7 +33,7 @@ def gradient(w: Array, v: Array, grad_w: Array | None, grad_v: Array | None) -> 
     else:
         half = multiply(basis, _in_basis(w, basis, grad_w, grad_v))
     whole = multiply(half, basis.adjoint)
-    return Gradient(launch(FILE, "round_hermitian", queue.empty(v.shape, v.dtype), packed(whole)))
+    return Gradient(mirrored(whole.stored, queue.empty(v.shape, v.dtype)))
 
 
 def _in_basis(w: Array, basis: View, grad_w: Array | None, grad_v: Array) -> View:
@@ -43,7 +45,7 @@ def _in_basis(w: Array, basis: View, grad_w: Array | None, grad_v: Array) -> Vie
     overlap = multiply(basis.adjoint, grad)
     norms, out = column_norms(overlap), queue.empty(basis.shape, basis.stored.dtype)
     arguments = packed_rows(w), packed(overlap), packed_rows(norms), slopes(grad_w, norms)
-    launch(FILE, "divide_by_gaps", out, *arguments, closeness(n, w.dtype), dtype=grad_v.dtype)
+    launch(FILE, "divide_by_gaps", out, *arguments, closeness(n, w.dtype), types=(grad_v.dtype,))
     return View(out)
 
 
@@ -51,5 +53,4 @@ def _widened(x: Array, weights: Array | None = None) -> View:
     wide = np.promote_types(x.dtype, np.float64)
     if weights is None and x.dtype == wide and x.flags.c_contiguous:
         return View(x)
-    out, arguments = queue.empty(x.shape, wide), (packed(View(x)), packed_rows(weights))
-    return View(launch(FILE, "widen_columns", out, *arguments, dtype=x.dtype))
+    return weighed(View(x), weights, dtype=wide)

@@ -169,7 +169,7 @@ def test_a_large_eigenproblem_has_the_gradients_of_the_formulas(
         gradient = partial(torch.autograd.grad, loss, a, retain_graph=True)
         launched.clear()
         (found,) = gradient()
-        assert launched[-1] == "round_hermitian"
+        assert launched[-1] == "mirror_entries"
         expected = gradient(create_graph=True)[0].detach().cpu().numpy()
         assert relative_error(found.cpu(), expected) <= n * np.finfo(dtype).eps
 
