@@ -90,6 +90,7 @@ def knobs(tuning: Tuning) -> Iterator[Knob]:
     yield among(
         "dataflow_tiles_per_sm", (4, 8, 16), [Probe(1, x, pencil=True) for x in (2048, 4096)]
     )
+    yield among("factored_at_once_up_to", (2048, 8192), [Probe(1, 4096, pencil=True)])
     yield among("dataflow_row_per_sm", (4, 12, 36), [Probe(2 * sms, 256, pencil=True)])
     yield among(
         "lone_columns", (2, 4, 8), [Probe(1, 2048, subset=(0, x), pencil=True) for x in (3, 7)]

@@ -3,17 +3,22 @@
 #include "definite/tiles.cuh"
 
 // A block forms one tile of U, in place. b holds `rows` rows of `width` entries, and starts at the
-// diagonal entry of row `start` of the whole matrix.
+// diagonal entry of row `start` of the whole matrix. A further column of tiles, if there is one,
+// divides the `columns` right-hand sides x by U^H, while the rows below are still being factored.
 template <class T, int BYTES>
 __global__ void __launch_bounds__(TILE_THREADS<T>, TILE_SHARING<T>)
-    factor_tiles(RowMajor<T> b, int rows, int width, int start, int* info, Counters counters) {
+    factor_tiles(RowMajor<T> b, int rows, int width, int start, int* info, RowMajor<T> x,
+                 int columns, Counters counters) {
   TileWork<T> work = TileWork<T>::template within<BYTES>();
   const Ticket ticket(counters, work.shared.ticket);
   const int i = ticket.row, j = ticket.place;
   if (j < i) return;
   const Patch<T> u = Patch<T>::of(b, ticket.matrix, rows, width);
-  work.sum.start(u.tile(i, j), i == j);
-  factor_tile(work, u, i, j, ticket.column(i), ticket.column(j), start, info[ticket.matrix]);
+  const Patch<T> column =
+      j * TILE_SIDE < width ? u.column_of_tiles(j) : Patch<T>::of(x, ticket.matrix, rows, columns);
+  work.sum.start(column.tile(i, 0), i == j);
+  factor_tile(work, u, column, i, j, ticket.column(i), ticket.column(j), start,
+              info[ticket.matrix]);
   ticket.column(j).advance();
 }
 

@@ -13,7 +13,7 @@ from stedc.kernels.definite.launches import (
     tickets,
 )
 from stedc.kernels.launch import queue
-from stedc.kernels.tuning.routes import dataflow_rows
+from stedc.kernels.tuning.routes import dataflow_rows, factored_rows
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Cholesky
 
@@ -23,28 +23,43 @@ THREADS, WARPS = 128, 4
 
 def cholesky(b: Array, *, tuning: Tuning) -> Cholesky:
     """In place (LAPACK: potrf)."""
+    return _factor(b, None, tuning)
+
+
+def factor_and_divide(b: Array, x: Array, tuning: Tuning) -> Cholesky:
+    """`cholesky`, and x = U⁻ᴴ x in place. One launch does both for a single large system."""
+    batch, n, columns = x.shape
+    if BLOCK < n <= factored_rows(batch, n, b.itemsize, tuning) and batch == 1 and columns <= SIDE:
+        return _factor(b, x, tuning)
+    factor = cholesky(b, tuning=tuning)
+    solve_triangular(factor.u, x, True, tuning)
+    return factor
+
+
+def _factor(b: Array, x: Array | None, tuning: Tuning) -> Cholesky:
     batch, n, _ = b.shape
     info = queue.empty(batch, np.int32)
     if n <= BLOCK:
         in_lanes("factor_small", b, row_major(b), batch, n, info)
     else:
-        _factor_panels(b, info, tuning)
+        _factor_panels(b, x, info, tuning)
     kernel = Kernel(FILE, "complete_factor", (b.dtype,))
     queue.launch(kernel, ceil_div(batch * n, WARPS), THREADS, b, batch * n, n, info)
     return Cholesky(b, info)
 
 
-def _factor_panels(b: Array, info: Array, tuning: Tuning) -> None:
-    """Each panel first takes the update from all rows above it."""
-    batch, n, _ = b.shape
-    height = dataflow_rows(batch, n, b.itemsize, tuning)
+def _factor_panels(b: Array, x: Array | None, info: Array, tuning: Tuning) -> None:
+    """Each panel first takes the update from all rows above it. With x, there is only one."""
+    (batch, n, _), has_sides = b.shape, x is not None
+    height = factored_rows(batch, n, b.itemsize, tuning)
+    sides = ((None, 0, 0), 0) if x is None else (row_major(x), x.shape[2])
     for start in range(0, n, height):
         rows, right = slice(start, start + height), slice(start, n)
         panel = b[:, rows, right]
         if start:
             queue.gemm(b[:, :start, rows], b[:, :start, right], panel, "CN", -1, 1)
-        arguments = row_major(panel), *panel.shape[1:], start, info
-        tiles = tickets(panel, n - start > SIDE, tuning)
+        arguments = row_major(panel), *panel.shape[1:], start, info, *sides
+        tiles = tickets(panel, n - start > SIDE or has_sides, tuning, more_columns=has_sides)
         in_tiles(Kernel(FILE, "factor_tiles", (b.dtype,)), tiles, *arguments)
 
 

@@ -77,6 +77,10 @@ struct Patch {
     T* const first = data + SIDE * (Offset(i) * down + Offset(j) * across);
     return {first, down, across, min(SIDE, rows - i * SIDE), min(SIDE, columns - j * SIDE)};
   }
+  INLINE Patch column_of_tiles(int j) const {
+    const Patch top = tile(0, j);
+    return {top.data, down, across, rows, top.columns};
+  }
   INLINE Patch transposed() const { return {data, across, down, columns, rows}; }
   INLINE Patch upside_down() const {
     return {data + Offset(rows - 1) * down, -down, across, rows, columns};

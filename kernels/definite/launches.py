@@ -39,11 +39,16 @@ def in_tiles(kernel: Kernel, tiles: Tickets, *arguments: object) -> None:
 
 
 def tickets(
-    x: Array, waits: bool, tuning: Tuning, tile: tuple[int, int] = (SIDE, SIDE), kinds: int = 1
+    x: Array,
+    waits: bool,
+    tuning: Tuning,
+    tile: tuple[int, int] = (SIDE, SIDE),
+    kinds: int = 1,
+    more_columns: int = 0,
 ) -> Tickets:
-    """One for each tile of x, or for that many `kinds` of tile in each place."""
+    """One for each tile of x, or for that many `kinds` of tile, and for `more_columns` of tiles."""
     batch, rows = len(x), ceil_div(x.shape[1], tile[0])
-    columns = kinds * ceil_div(x.shape[2], tile[1])
+    columns = kinds * ceil_div(x.shape[2], tile[1]) + more_columns
     shape = 1 + batch * columns, Definite.COUNTER_STRIDE
     counters = queue.zeros(shape, np.uint32) if waits else None
     group = dataflow_group(batch, rows, columns, tuning)

@@ -1,11 +1,13 @@
 """Linear systems: a warp to a small one, and the blocked factorisation for larger ones."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from stedc.constants import NOT_FINITE, OVERFLOWED
 from stedc.gpu.operations import Kernel, ceil_div
 from stedc.kernels.common.views import strided, triangle
-from stedc.kernels.definite.cholesky import THREADS, WARPS, cholesky, solve_triangular
+from stedc.kernels.definite.cholesky import THREADS, WARPS, factor_and_divide, solve_triangular
 from stedc.kernels.definite.equilibrate import row_exponents, scale_both_sides, signed
 from stedc.kernels.definite.launches import BLOCK
 from stedc.kernels.launch import queue
@@ -15,6 +17,15 @@ from stedc.records import Array
 from stedc.status import LinearSolution
 
 FILE = "definite/linear.cu"
+
+
+class _Sides(NamedTuple):
+    """The scaled right-hand sides, which become the solutions in place."""
+
+    out: LinearSolution
+    lifts: Array  # (batch, columns): the exponent of each column's scaling
+    not_finite: StatusRule
+    overflowed: Array  # (batch,), zeros at first
 
 
 def solve_definite(
@@ -28,18 +39,20 @@ def solve_definite(
     a = a if a.strides[0] else a[:1]
     rows = row_exponents(a, lower, shift)
     scaled = scale_both_sides(a, lower, signed(rows), tuning, shift=shift)
-    u, minor = cholesky(scaled.a, tuning=tuning)
-    out, not_finite, overflowed = _substitute(u, rows, b, tuning)
-    return set_status(out, StatusRule(scaled.info), not_finite, StatusRule(minor), overflowed)
+    sides = _scaled_sides(rows, b)
+    u, minor = factor_and_divide(scaled.a, sides.out.x, tuning)
+    overflowed = _finish(u, rows, sides, tuning)
+    rules = StatusRule(scaled.info), sides.not_finite, StatusRule(minor), overflowed
+    return set_status(sides.out, *rules)
 
 
 def solve_factored(u: Array, rows: Array, b: Array, *, tuning: Tuning) -> LinearSolution:
-    return set_status(*_substitute(u, rows, b, tuning))
+    sides = _scaled_sides(rows, b)
+    solve_triangular(u, sides.out.x, True, tuning)
+    return set_status(sides.out, sides.not_finite, _finish(u, rows, sides, tuning))
 
 
-def _substitute(
-    u: Array, rows: Array, b: Array, tuning: Tuning
-) -> tuple[LinearSolution, StatusRule, StatusRule]:
+def _scaled_sides(rows: Array, b: Array) -> _Sides:
     (batch, n, columns), out = b.shape, _new_solution(b)
     lifts, flags = queue.empty((batch, columns), np.int32), queue.zeros((2, batch), np.int32)
     kernel, count = Kernel(FILE, "scale_right_sides", (b.dtype,)), batch * columns
@@ -47,12 +60,17 @@ def _substitute(
     each = THREADS if columns < WARPS and n > THREADS else 32
     arguments = strided(b), signed(rows), count, n, columns, each, out.x, lifts, flags[0]
     queue.launch(kernel, ceil_div(count * each, THREADS), THREADS, *arguments)
-    for adjoint in True, False:
-        solve_triangular(u, out.x, adjoint, tuning)
-    kernel, count = Kernel(FILE, "scale_solutions", (b.dtype,)), batch * n * columns
-    given = out.x, signed(rows), lifts, count, n, columns, flags[1]
+    return _Sides(out, lifts, StatusRule(flags[0], code=NOT_FINITE), flags[1])
+
+
+def _finish(u: Array, rows: Array, sides: _Sides, tuning: Tuning) -> StatusRule:
+    """Divides by U, and undoes the scaling. The rule fails a solution that has overflowed."""
+    x = solve_triangular(u, sides.out.x, False, tuning)
+    (batch, n, columns), kernel = x.shape, Kernel(FILE, "scale_solutions", (x.dtype,))
+    count = batch * n * columns
+    given = x, signed(rows), sides.lifts, count, n, columns, sides.overflowed
     queue.launch(kernel, ceil_div(count, THREADS), THREADS, *given)
-    return out, StatusRule(flags[0], code=NOT_FINITE), StatusRule(flags[1], code=OVERFLOWED)
+    return StatusRule(sides.overflowed, code=OVERFLOWED)
 
 
 def _new_solution(b: Array) -> LinearSolution:

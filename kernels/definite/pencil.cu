@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(TILE_THREADS<T>, TILE_SHARING<T>)
   if (i <= j && !start_scaled(work.sum, is_of_u ? b : a, out.rows, matrix, n, i, j, lift))
     out.info[matrix] = NOT_FINITE;
   if (is_of_u) {
-    factor_tile(work, u, i, j, of_u_i, of_u_j, 0, out.minor[matrix]);
+    factor_tile(work, u, u.column_of_tiles(j), i, j, of_u_i, of_u_j, 0, out.minor[matrix]);
   } else {
     const auto await_u = [&](int k) {
       if (out.factors()) of_u_i.await(k + 1), of_u_j.await(i <= j ? k + 1 : 0);

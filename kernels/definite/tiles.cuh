@@ -5,19 +5,20 @@
 #include "definite/tile_work.cuh"
 
 // Tile (i, j) of U, for i <= j (LAPACK: potrf). The rows of u start at row `start` of the matrix,
-// whose first failing minor is kept in `info`.
+// whose first failing minor is kept in `info`. `column` holds the tiles of column j. If that lies
+// beyond the matrix and holds right-hand sides X, the same steps give U^-H X.
 template <class T>
-INLINE void factor_tile(TileWork<T>& work, Patch<T> u, int i, int j, Progress of_i, Progress of_j,
-                        int start, int& info) {
-  const Patch<T> own = u.tile(i, j);
+INLINE void factor_tile(TileWork<T>& work, Patch<T> u, Patch<T> column, int i, int j, Progress of_i,
+                        Progress of_j, int start, int& info) {
+  const Patch<T> own = column.tile(i, 0);
   for (int k = 0; k < i; ++k) {
     of_i.await(k + 1), of_j.await(k + 1);
-    work.template subtract<true>(u.tile(k, i), u.tile(k, j));
+    work.template subtract<true>(u.tile(k, i), column.tile(k, 0));
   }
   if (i < j) {
     of_i.await(i + 1);
     work.template solve<true>(u.tile(i, i),
-                              [&](int row, int column, T x) { own.set(row, column, x); });
+                              [&](int row, int place, T x) { own.set(row, place, x); });
     return;
   }
   const int failed = work.factor(own), first = start + i * TILE_SIDE;

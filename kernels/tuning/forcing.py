@@ -150,4 +150,9 @@ def without_clusters(tuning: Tuning) -> Tuning:
 
 def short_dataflow(tuning: Tuning) -> Tuning:
     """A pencil above order 64 takes GEMMs between its launches of tiles."""
-    return replace(tuning, dataflow_tiles_per_sm=0, fewest_dataflow_rows=everywhere(64))
+    return replace(
+        tuning,
+        dataflow_tiles_per_sm=0,
+        fewest_dataflow_rows=everywhere(64),
+        factored_at_once_up_to=0,
+    )

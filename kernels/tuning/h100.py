@@ -287,6 +287,7 @@ H100 = Tuning(
     dataflow_tiles_per_sm=8,
     dataflow_row_per_sm=12,
     lone_columns=4,
+    factored_at_once_up_to=8192,
     fewest_dataflow_rows={4: 256, 8: 512, 16: 512},
     scan_blocks_per_sm=4,
     one_block_scans_up_to=256,

@@ -289,6 +289,12 @@ def dataflow_rows(batch: int, columns: int, itemsize: int, tuning: Tuning) -> in
     return max(tuning.fewest_dataflow_rows[itemsize], most)
 
 
+def factored_rows(batch: int, n: int, itemsize: int, tuning: Tuning) -> int:
+    """The same for a factorisation. For one matrix, the card would idle between the launches."""
+    is_whole = batch == 1 and n <= tuning.factored_at_once_up_to
+    return n if is_whole else dataflow_rows(batch, n, itemsize, tuning)
+
+
 def dataflow_group(batch: int, rows: int, columns: int, tuning: Tuning) -> int:
     """Matrices of that many tiles that are worked on together. Few rows stay in L2 in any case."""
     groups = ceil_div(batch * columns, tuning.dataflow_row_per_sm * tuning.device.multiprocessors)

@@ -109,9 +109,10 @@ class Tuning:
 
     # Pencils and definite systems.
     dataflow_tiles_per_sm: int  # of one launch, beyond which GEMMs between smaller ones are faster
+    fewest_dataflow_rows: ByItemsize[int]  # of one launch even so: a multiple of 64
     dataflow_row_per_sm: int  # tiles in one row of all matrices that are worked on together
     lone_columns: int  # the most right-hand sides that are solved for one by one
-    fewest_dataflow_rows: ByItemsize[int]  # of one launch even so: a multiple of 64
+    factored_at_once_up_to: int  # the largest single matrix whose factor takes one launch
 
     scan_blocks_per_sm: int  # of a pass over the input
     one_block_scans_up_to: int  # the order up to which one block sorts or checks a whole matrix

@@ -29,6 +29,18 @@ def test_the_residual_is_lapacks(device, n, dtype, k):
     assert_solves(a, b, solve(device, a, b))
 
 
+@pytest.mark.parametrize("k", [1, 5, 64, 65])
+@pytest.mark.parametrize("n", [33, 64, 65, 150])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_one_system_is_divided_while_it_is_factored(launched, either_order, dtype, n, k):
+    a, b = definite(n, dtype, 1, condition=1e4), gaussian((1, n, k), dtype)
+    assert_solves(a, b, solve("cuda", a, b))
+    assert sum(name.startswith("solve_") for name in launched) == 1 + (k > 64)
+    a[0, -2, -2] = -1
+    x, info = solve("cuda", a, b)
+    assert info == n - 1 and np.isnan(x).all()
+
+
 @pytest.mark.parametrize("n", [5, 33])
 @pytest.mark.parametrize(
     ("a_batch", "b_batch", "columns"),
