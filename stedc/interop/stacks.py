@@ -52,15 +52,17 @@ class Stack(NamedTuple):
 
 def stacked(bounds: dict[int, Bound]) -> list[Stack]:
     """The smallest stack comes first."""
-    stacks, last, room = [], dict[Any, Stack](), dict[Any, int]()
+    stacks, sizes, last = list[Stack](), list[int](), dict[Any, int]()
     for position, bound in bounds.items():
-        key = _likeness(bound) or position
-        if room.get(key, -1) < _bytes(bound):
-            last[key], room[key] = Stack(bound.call, bound.operands, {}), STACK_BYTES
-            stacks.append(last[key])
-        room[key] -= _bytes(bound)
-        last[key].members[position] = bound
-    return sorted(stacks, key=lambda x: x.size)
+        key, size = _likeness(bound) or position, _bytes(bound)
+        index = last.get(key)
+        if index is None or sizes[index] + size > STACK_BYTES:
+            last[key] = index = len(stacks)
+            stacks.append(Stack(bound.call, bound.operands, {}))
+            sizes.append(0)
+        sizes[index] += size
+        stacks[index].members[position] = bound
+    return [stacks[i] for i in sorted(range(len(stacks)), key=lambda i: sizes[i])]
 
 
 def _likeness(bound: Bound) -> tuple | None:
@@ -68,10 +70,13 @@ def _likeness(bound: Bound) -> tuple | None:
     operation, key = bound.call.operation, list[Any]()
     batch = _batch(bound.operands[0], operation.operands[0].rank)
     for x, operand in zip(bound.operands, operation.operands, strict=True):
-        if x is not None and (library_of(x) == "dask" or _batch(x, operand.rank) != batch):
+        if x is None:
+            key.append(None)
+            continue
+        library, shape = library_of(x), tuple(x.shape)
+        if library == "dask" or shape[: max(0, len(shape) - operand.rank)] != batch:
             return None
-        place = x is not None and (library_of(x), str(getattr(x, "device", None)))
-        key.append(place and (place, x.dtype, tuple(x.shape[len(batch) :])))
+        key.append((library, str(getattr(x, "device", None)), x.dtype, shape[len(batch) :]))
     return None if operation.rehearse else (bound.call, *key)
 
 
@@ -88,13 +93,19 @@ def _concatenated(arrays: Sequence[Array], rank: int) -> Array:
         batch = _batch(x, rank)
         return x.reshape((prod(batch), *x.shape[len(batch) :])) if batch else x[None]
 
-    with on_device_of(arrays[0]):
-        return namespace_of(arrays[0]).concat([flat(x) for x in arrays])
+    xp, first = namespace_of(arrays[0]), arrays[0]
+    with on_device_of(first):
+        if rank and all(x.ndim == rank for x in arrays):  # a view of each would take longer
+            return xp.concat(list(arrays)).reshape((len(arrays), *first.shape))
+        return xp.concat([flat(x) for x in arrays])
 
 
 def _split(x: Array, batches: list[tuple[int, ...]]) -> list[Array]:
+    """A tensor is not sliced, since the gradient of each slice would be as large as the stack."""
+    if not any(batches):
+        return list(x.unbind()) if is_tensor(x) else [x[i, ...] for i in range(len(batches))]
     counts = [prod(batch) for batch in batches]
-    if is_tensor(x):  # the gradient of each slice would be as large as the stack
+    if is_tensor(x):
         parts = x.split(counts)
     else:
         parts = [x[start:stop] for start, stop in pairwise(accumulate(counts, initial=0))]

@@ -21,22 +21,24 @@ class SideStreams:
     """
 
     def __init__(self) -> None:
-        self._forks: list[tuple[torch.cuda.Stream, torch.cuda.Stream]] = []
+        self._forks: dict[torch.cuda.Stream, torch.cuda.Stream] = {}  # each side stream's current
+        self._count = 0
 
     def __enter__(self) -> Callable[[Callable[..., Any], Any], Any]:
         return self._run
 
     def __exit__(self, *_: object) -> None:
-        for current, side in self._forks:
+        for side, current in self._forks.items():
             current.wait_stream(side)
 
     def _run(self, solve: Callable[..., Any], stack: Any) -> Any:
         if not _may_go_aside(stack):
             return solve(stack)
-        current = torch.cuda.current_stream(stack.like[0].device)
-        side = _streams(stack.like[0].device)[len(self._forks) % STREAMS]
-        side.wait_stream(current)
-        self._forks.append((current, side))
+        side = _streams(stack.like[0].device)[self._count % STREAMS]
+        self._count += 1
+        if (current := self._forks.get(side)) is None:
+            self._forks[side] = current = torch.cuda.current_stream(side.device)
+            side.wait_stream(current)
         with torch.cuda.stream(side):
             result = solve(stack)
         for x in find_all(result, is_tensor):
