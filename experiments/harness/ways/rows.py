@@ -89,7 +89,13 @@ WORKS = (
     *(_function(name, _BOTH_PASSES) for name in ("projector", "apply")),
     _SYEVD._replace(name="Plan", kinds=("cupy", "torch"), way="plan"),
     _EIGH._replace(name="patched eigh", kinds=_EAGER, way="patch"),
-    Work("patched scipy's eigh", partial(problems.dense, stedc.eigh), ["numpy"], way="scipy patch"),
+    Work(
+        "patched scipy's eigh",
+        partial(problems.dense, stedc.eigh),
+        ["numpy"],
+        ["large matrix"],  # the patch leaves a small one to SciPy
+        way="scipy patch",
+    ),
     _SVD,
     Work("gesdd", partial(singular.triplets, stedc.gesdd), _BOTH_PASSES),
     Work("svd", partial(singular.triplets, stedc.svd)),
