@@ -11,7 +11,7 @@ from stedc.arrays import real_dtype
 from stedc.calculus.singular_functions import Cutoff
 from stedc.gpu import runtime
 from stedc.gpu.operations import Kernel, Launch
-from stedc.kernels.calculus import singular_functions, triplets
+from stedc.kernels.calculus import given_function, singular_functions, triplets
 from stedc.kernels.launch import queue
 from stedc.kernels.launch.tracing import TracedArray
 from stedc.kernels.padding import batch
@@ -29,6 +29,7 @@ def run_definite_solvers(a: Array, b: Array, stages: Stages) -> Solution:
     linear.solve(b, a, linear.System(), stages)
     linear.solve_factored(*pencil.factor(b, Wanted(), stages), a, linear.System(), stages)
     linear.solve(b, a[:, :, :2], linear.System(), stages)
+    linear.solve(b[:1], a[:1, :, :2], linear.System(), stages)
     truncating = Wanted(rcond=0.9)
     pencil.solve_factored(a, *pencil.factor(b, truncating, stages), truncating, stages)
     pencil.solve_shifted(b, b, Wanted(sigma=-1.0), stages)
@@ -46,6 +47,13 @@ def run_singular_functions(a: Array, stages: Stages) -> None:
     for left in False, True:
         factors = singular_functions.polar_factors(u, s, vh, left)
         singular_functions.polar_gradient(u, s, vh, *factors, left)
+
+
+def run_given_function(a: Array, stages: Stages) -> None:
+    """The kernels for a caller's own f, with the eigenvalues in place of its samples."""
+    w, v, info = pipeline.solve_dense(a, Wanted(), stages)
+    given_function.find_failures(w, w, info, queue.empty(len(w), w.dtype))
+    given_function.gradients(w, v, a, w, w, w, w[:, 0])
 
 
 def run_rank_one(a: Array, stages: Stages) -> Solution:

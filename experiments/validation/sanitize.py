@@ -22,6 +22,7 @@ import numpy as np
 from experiments.harness.launches import (
     kernels_of,
     run_definite_solvers,
+    run_given_function,
     run_padding,
     run_rank_one,
     run_singular_functions,
@@ -186,6 +187,9 @@ def cases(
         found = large_function.compose(grad, w, v, info, function, tuning)
         large_function.gradient(w, v, found.highest, grad.swapaxes(1, 2), function, tuning)
 
+    def given_function(n: int) -> None:
+        run_given_function(build(n), cuda_stages(stock))
+
     def singular_functions(m: int, n: int) -> None:
         run_singular_functions(build(max(m, n))[:, :m, :n], cuda_stages(stock))
 
@@ -289,6 +293,7 @@ def cases(
     yield partial(svd, limited(forcing.two_stages(stock), multiprocessors=2), 69, 69)
     for n in 7, 27, 32:  # a block that is partly filled, one with spare threads, and a full one
         yield partial(derivatives, n)
+    yield partial(given_function, 13)
     for shape in (3, 3), (35, 3), (13, 15):
         yield partial(singular_functions, *shape)
     yield partial(measure_long_columns)

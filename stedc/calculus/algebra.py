@@ -26,7 +26,7 @@ class Algebra(NamedTuple):
     unless_differentiated: Callable[..., Any] = lambda plain, _, x: plain(x)
     inverse: Any = None  # of matrices
     diagonal_matrix: Any = None  # from (..., n) to (..., n, n)
-    linearized: Any = None  # (f, x, t) gives f's Jacobian at x, or its transpose, times t
+    linearized: Any = None  # (f, x) gives what multiplies by f's Jacobian at x, or its transpose
 
     def product(self, *factors: Array) -> Array:
         return reduce(self.multiply, factors)

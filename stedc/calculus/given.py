@@ -15,6 +15,49 @@ from stedc.records import Array
 
 
 @dataclass(frozen=True)
+class Sampled(Scalar):
+    """f, known only at the eigenvalues. The arrays are (..., n), in the solve's dtype."""
+
+    samples: Array
+    slopes: Array  # as all eigenvalues rise together
+    apart: Array | None  # as they move in alternating directions; None if f maps one by one
+
+    @property
+    def may_couple(self) -> bool:  # type: ignore[override]
+        return self.apart is not None
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array | None]:
+        return self.samples, self.slopes, self.apart
+
+    def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
+        return algebra.widen(self.samples)
+
+    def differences(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
+        """The mean of the two slopes, wherever the quotient cannot show it to be wrong."""
+        xp, eps = algebra.xp, float(algebra.xp.finfo(dtype).eps)
+        values, slopes = algebra.widen(self.samples), algebra.widen(self.slopes)
+        rises, gaps, mean = steps(values), steps(x), self._mean_slopes(algebra, slopes)
+        misfit = abs(rises - mean * gaps)
+        # f may have lost more than rounding does, as log(1 + x) has at a small x.
+        smooth = (abs(steps(slopes)) <= eps**0.5 * abs(mean)) & (
+            (abs(gaps) <= eps**0.5 * _largest(xp, x)) & (misfit <= eps**0.5 * _largest(xp, values))
+        )
+        by_slopes = smooth | (misfit <= 2 * eps * sums(abs(values)))
+        return xp.where(by_slopes, mean, rises / xp.where(by_slopes, 1, gaps))
+
+    def _mean_slopes(self, algebra: Algebra, slopes: Array) -> Array:
+        if self.apart is None:
+            return sums(slopes) / 2
+        xp, apart = algebra.xp, algebra.widen(self.apart) * _signs(algebra.xp, slopes)
+        # What coupling adds to the mean of each eigenvalue and the next: 0 if there is none.
+        added = xp.where(apart == slopes, 0, apart - slopes)
+        to_next = (added + xp.roll(added, -1, -1)) / 2
+        upper = xp.triu(to_next[..., :, None] + xp.roll(to_next, 1, -1)[..., None, :], 1)
+        return (sums(slopes) + upper + upper.mT) / 2
+
+
+@dataclass(frozen=True)
 class Given(Scalar):
     """It sees eigenvalues of the solve's dtype. Of a complex f, this is one `part`."""
 
@@ -30,51 +73,35 @@ class Given(Scalar):
         return "complex" in str(_evaluated(self.f, "f", x).dtype)
 
     def values(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
-        return self._part(algebra, self.f, "f", algebra.cast(x, dtype))
+        return algebra.widen(self.rounded(algebra, algebra.cast(x, dtype)))
 
     def differences(self, algebra: Algebra, x: Array, dtype: Any) -> Array:
-        """The mean of the two slopes, wherever the quotient cannot show it to be wrong."""
-        xp, eps, x = algebra.xp, float(algebra.xp.finfo(dtype).eps), algebra.cast(x, dtype)
-        values = self.values(algebra, x, dtype)
-        slopes, mean = (self._stated if self.derivative else self._found)(algebra, x, values)
-        rises, gaps = steps(values), steps(algebra.widen(x))
-        misfit = abs(rises - mean * gaps)
-        # f may have lost more than rounding does, as log(1 + x) has at a small x.
-        smooth = (abs(steps(slopes)) <= eps**0.5 * abs(mean)) & (
-            (abs(gaps) <= eps**0.5 * _largest(xp, x)) & (misfit <= eps**0.5 * _largest(xp, values))
-        )
-        by_slopes = smooth | (misfit <= 2 * eps * sums(abs(values)))
-        return xp.where(by_slopes, mean, rises / xp.where(by_slopes, 1, gaps))
+        x = algebra.cast(x, dtype)
+        return self.sampled(algebra, x).differences(algebra, algebra.widen(x), dtype)
 
-    def _found(self, algebra: Algebra, x: Array, _: Array) -> tuple[Array, Array]:
-        """The slopes, and their means for each pair."""
+    def rounded(self, algebra: Algebra, x: Array) -> Array:
+        """The values, in the dtype of x."""
+        return self._part(algebra, self.f, "f", x)
 
-        def f(y: Array) -> Array:
-            return algebra.cast(self.values(algebra, y, x.dtype), x.dtype)
-
-        xp, ones = algebra.xp, algebra.xp.ones_like(x)
-        signs = 1 - 2 * (xp.cumsum(ones, -1) % 2)
-        slopes, apart = (algebra.widen(algebra.linearized(f, x, t)) for t in (ones, signs))
-        # What coupling adds to the mean of each eigenvalue and the next: 0 if there is none.
-        added = xp.where(apart * signs == slopes, 0, apart * signs - slopes)
-        to_next = (added + xp.roll(added, -1, -1)) / 2
-        upper = xp.triu(to_next[..., :, None] + xp.roll(to_next, 1, -1)[..., None, :], 1)
-        return slopes, (sums(slopes) + upper + upper.mT) / 2
-
-    def _stated(self, algebra: Algebra, x: Array, values: Array) -> tuple[Array, Array]:
-        """A `derivative` holds only for an f that maps one by one. Any other f gives NaN."""
-        assert self.derivative is not None
-        xp, slopes = algebra.xp, self._part(algebra, self.derivative, "derivative", x)
-        odd = xp.cumsum(xp.ones_like(x), -1) % 2 == 1
-        moved = [self.values(algebra, xp.where(kept, x, x / 2), x.dtype) for kept in (odd, ~odd)]
+    def sampled(self, algebra: Algebra, x: Array) -> Sampled:
+        xp, values = algebra.xp, self.rounded(algebra, x)
+        if self.derivative is None:
+            slope_along = algebra.linearized(lambda y: self.rounded(algebra, y), x)
+            return Sampled(values, slope_along(xp.ones_like(x)), slope_along(_signs(xp, x)))
+        # A `derivative` holds only for an f that maps one by one. Any other f gives NaN.
+        slopes, odd = self._part(algebra, self.derivative, "derivative", x), _signs(xp, x) < 0
+        moved = [self.rounded(algebra, xp.where(kept, x, x / 2)) for kept in (odd, ~odd)]
         alone = (xp.where(odd, *moved) == values).all(-1)[..., None]
-        slopes = xp.where(alone, slopes, xp.nan)
-        return slopes, sums(slopes) / 2
+        return Sampled(values, xp.where(alone, slopes, xp.nan), None)
 
     def _part(self, algebra: Algebra, function: Callable, name: str, x: Array) -> Array:
         y = _evaluated(function, name, x)
-        y = getattr(y, self.part) if "complex" in str(y.dtype) else y
-        return algebra.widen(algebra.cast(y, x.dtype))
+        return algebra.cast(getattr(y, self.part) if "complex" in str(y.dtype) else y, x.dtype)
+
+
+def _signs(xp: Any, like: Array) -> Array:
+    """-1, 1, -1, ... along the last axis."""
+    return xp.cumprod(xp.full_like(like, -1), -1)
 
 
 def _evaluated(function: Callable[[Array], Array], name: str, x: Array) -> Array:

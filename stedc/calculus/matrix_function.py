@@ -109,6 +109,11 @@ class MatrixFunction(NamedTuple):
     def has_floor(self) -> bool:
         return not self.f.by_index and (not isinstance(self.floor, float) or self.floor > -inf)
 
+    def is_bare(self) -> bool:
+        """Whether f gets the eigenvalues as they are."""
+        is_shifted = not isinstance(self.shift, float) or self.shift != 0
+        return not is_shifted and not self.has_floor() and self.rtol is None
+
     def _raised(self, xp: Array, x: Array, kept: Array) -> Array:
         x = xp.where(x <= self.floor, self.floor, x) if self.has_floor() else x
         return x if kept is True else xp.where(kept, x, 0)

@@ -104,7 +104,9 @@ def _gradients(at: Point, grads: Arrays, needed: Sequence[bool]) -> Arrays:
     (w, v, _), type, of_b = at.results, at.call.options.type, any(needed[1:])
     arrays = w, v, grads[0], grads[1]
     has_kernels = type == 1 and not of_b and not at.again
-    has_kernels &= is_small(v) or (at.call.operation is DENSE and not at.algebra.stays_single(v))
+    # The kernels for large matrices take complex vectors for unit ones, which a pencil's are not.
+    suits_large = at.call.operation is DENSE or v.dtype == w.dtype or grads[1] is None
+    has_kernels &= is_small(v) or (suits_large and not at.algebra.stays_single(v))
     if has_kernels and (run := fused(at.algebra, v, w, *arrays[2:])):
         return run(_GRADIENT, arrays)
     return Eigenpairs.of(at.algebra, w, v, type, at.again).gradients(grads[0], grads[1], of_b)

@@ -2,48 +2,36 @@
 
 That operation takes the derivative straight to A, past the eigenvectors. Its other operands have
 derivatives only so that the formula can be differentiated again. For a stock function on the GPU,
-all of it is one pipeline, and its gradient is another.
+all of it is one pipeline, and its gradient is another. A caller's own function takes the kernels of
+`given_function`.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stedc import dtypes
-from stedc.arrays import check_square, device_of, is_array, move
+from stedc.arrays import device_of, is_array, move
 from stedc.calculus.algebra import Algebra, diagonal
 from stedc.calculus.eigenpairs import Eigenpairs
 from stedc.calculus.given import Given
 from stedc.calculus.matrix_function import Linearized, MatrixFunction, compose
 from stedc.calculus.scalars import Indicator
-from stedc.constants import NOT_HERMITIAN, OUTSIDE_DOMAIN
-from stedc.kernels.calculus import large_function, small_function
+from stedc.constants import OUTSIDE_DOMAIN
 from stedc.kernels.calculus.algebra import Gradient
 from stedc.kernels.calculus.function import KINDS
 from stedc.operation import Arrays, Call, Derivatives, Operand, Operation, Padding, Point, Spec
 from stedc.pipeline import Wanted
 from stedc.records import Array
-from stedc.solvers import dense
-from stedc.solvers.dense import DENSE, INFO, PAIRS, fused, is_small
+from stedc.solvers import dense, given_function
+from stedc.solvers.composing import Composing, Evaluated, check, kernels_for, results
+from stedc.solvers.dense import DENSE, PAIRS, fused, is_small
 from stedc.solvers.product import PRODUCT
 from stedc.stages import Stages
-from stedc.status import raise_failure
 from stedc.stock import stock_stages
-
-
-class Evaluated(NamedTuple):
-    result: Array
-    info: Array
-    eigenvalue: Array  # the first at which f has failed
-
-
-class Composing(NamedTuple):
-    name: str  # of f
-    couples: bool
 
 
 def evaluate(algebra: Algebra, call: Call, a: Array, shift: Array, floor: Array) -> Any:
@@ -109,23 +97,34 @@ def _by_formula(
     if shift is not None and algebra.is_differentiated(shift):  # it moves the matrix
         change = algebra.cast(shift - algebra.constant(shift), diagonal(a).dtype)
         a = a + algebra.diagonal_matrix(change[..., None] * xp.ones_like(diagonal(a)))
-    w, v, info = algebra.solve(Call(DENSE, wanted, None, call.device), [a])
-    wide = algebra.widen(w).dtype
+    w, v, info = solved = algebra.solve(Call(DENSE, wanted, None, call.device), [a])
+
+    def as_column(x: Array) -> Array:
+        return algebra.cast(x, algebra.widen(w).dtype)[..., None]
+
     if shift is not None:
-        function = function._replace(shift=algebra.cast(algebra.constant(shift), wide)[..., None])
+        function = function._replace(shift=as_column(algebra.constant(shift)))
     if floor is not None:
-        function = function._replace(floor=algebra.cast(floor, wide)[..., None])
+        function = function._replace(floor=as_column(floor))
     weighs = function.weighs_negatives()
     if weighs and call.raises and algebra.has_values(w):  # a call that waits anyway may look
         weighs = bool(((w < 0) | (w + function.shift < 0)).any())
     highest = function.highest(_multiplying(algebra, call, a), a, v) if weighs else None
 
     def composed(function: MatrixFunction) -> Evaluated:
+        f = function.f
+        if (
+            isinstance(f, Given)
+            and function.is_bare()
+            and call.device != "cpu"
+            and fused(algebra, v)
+        ):
+            return given_function.compose(algebra, f, a, solved, call.raises)
         differentiable = algebra.is_differentiated(a)
         values, differences, failed = function.of_spectrum(algebra, w, highest, differentiable)
         status = xp.where((info == 0) & failed.any(-1), OUTSIDE_DOMAIN, info)
         first = xp.where(failed & (xp.cumsum(failed, -1) == 1), algebra.constant(w), 0).sum(-1)
-        composing = Composing(function.f.name, function.f.may_couple)
+        composing = Composing(f.name, f.may_couple)
         own = Call(COMPOSE, composing, None, call.device, call.raises)
         return algebra.solve(own, [a, w, v, values, differences, status, first])
 
@@ -150,15 +149,10 @@ def _on_own_vectors(projector: MatrixFunction) -> tuple[MatrixFunction, Wanted]:
     return projector._replace(f=Indicator(0, f.stop - f.start)), wanted
 
 
-def _results(_: Any, a: Spec, *others: Any) -> Evaluated:
-    n = check_square(a.shape)
-    return Evaluated(Spec((n, n), a.dtype), INFO, Spec((), dtypes.real(a.dtype)))
-
-
 def _rehearse(function: MatrixFunction, xp: Any, is_cut: bool, a: Spec, *_: Any) -> Evaluated:
     """f on made-up spectra shows its dtype, and whether one matrix's values depend on another's."""
     f: Any = function.f
-    found, shape = _results(function, a), (*(min(x, 2) for x in a.shape[:-2]), a.shape[-1])
+    found, shape = results(function, a), (*(min(x, 2) for x in a.shape[:-2]), a.shape[-1])
     x = xp.linspace(0.25, 0.75, np.prod(shape), dtype=dtypes.real(a.dtype)).reshape(shape)
     with np.errstate(all="ignore"):
         for axis in (axis for axis, size in enumerate(shape[:-1]) if is_cut and size > 1):
@@ -177,20 +171,6 @@ def _padding(function: MatrixFunction) -> Padding | None:
     if not function.f.is_finite_between or function.rtol is not None:
         return None
     return Padding(function, function.lower is not False, "matrix")
-
-
-def _check(results: Any, options: Any, corner: tuple[int, ...]) -> None:
-    if not results.info.any():
-        return
-    eigenvalue = results.eigenvalue[results.info != 0].reshape(-1)[0].item()
-    causes = {
-        OUTSIDE_DOMAIN: f"has an eigenvalue outside the domain of {options.name}, or at which that "
-        f"overflows: {eigenvalue:.6g}; floor= raises small eigenvalues, and rtol= drops them",
-        NOT_HERMITIAN: "is not Hermitian: pass lower=True or lower=False to read one triangle, or "
-        "write exp(1j * h) as spectral.apply(lambda w: exp(1j * w), h); other matrices have no "
-        "function here",
-    }
-    raise_failure(results.info, corner, causes=causes)
 
 
 def _compose(algebra: Algebra, call: Call, *operands: Array) -> Evaluated:
@@ -228,23 +208,19 @@ class _Kept(NamedTuple):
     v: Array = None
 
 
-def _kernels(v: Array) -> ModuleType:
-    return small_function if is_small(v) else large_function
-
-
 def _solve_fused(a: Array, options: _Fused, stages: Stages) -> _Kept:
     function, wanted = options.function, _wanted(options.function)
     if function.f.by_index and not options.keeps and not is_small(a):
         function, wanted = _on_own_vectors(function)
     w, v, info = dense.solve(a, wanted, stages)
-    found = _kernels(a).compose(a, w, v, info, function)
+    found = kernels_for(a).compose(a, w, v, info, function)
     return _Kept._make((*found, w, v)) if options.keeps else _Kept(*found[:3])
 
 
 def _fused_results(options: _Fused, a: Spec) -> _Kept:
     highest = Spec(a.shape[-1:], "float64") if options.function.weighs_negatives() else None
     kept = (highest, *dense.results(Wanted(), a)[:2]) if options.keeps else ()
-    return _Kept(*_results(options, a), *kept)
+    return _Kept(*results(options, a), *kept)
 
 
 def _fused_gradients(at: Point, grads: Arrays, _: Sequence[bool]) -> Arrays:
@@ -265,7 +241,7 @@ def _fused_gradients(at: Point, grads: Arrays, _: Sequence[bool]) -> Arrays:
 _A = Operand("a", 2)
 _GIVEN = _A, Operand("shift", 0, "own"), Operand("floor", 0, "own")
 FUNCTION = Operation(
-    "spectral", _GIVEN, MatrixFunction, _results, formula=evaluate, check=_check, padding=_padding
+    "spectral", _GIVEN, MatrixFunction, results, formula=evaluate, check=check, padding=_padding
 )
 APPLY = replace(FUNCTION, name="spectral.apply", rehearse=_rehearse)
 
@@ -274,14 +250,14 @@ COMPOSE = Operation(
     "compose",
     (_A, *PAIRS, *_MAPPED, Operand("status", 0, "own"), Operand("first", 0, "own")),
     Composing,
-    _results,
+    results,
     formula=_compose,
     derivatives=Derivatives(
         lambda at, changes: [_linearized(at).tangent(changes[0], changes[3])],
         _gradients,
         keeps=("w", "v", "differences"),
     ),
-    check=_check,
+    check=check,
 )
 _FUSED = Operation(
     "spectral by kernels",
@@ -295,12 +271,12 @@ _FUSED = Operation(
         ("highest", "w", "v"),
         lambda options: _Fused(options.function, True),
     ),
-    check=_check,
+    check=check,
 )
 _FUSED_GRADIENT = Operation(
     "function_gradient",
     (*PAIRS, Operand("highest", 1, "own"), Operand("grad", 2)),
     MatrixFunction,
     lambda _, w, v, *others: Gradient(Spec(v.shape[-2:], v.dtype)),
-    lambda w, v, highest, grad, function, _: _kernels(v).gradient(w, v, highest, grad, function),
+    lambda w, v, highest, grad, function, _: kernels_for(v).gradient(w, v, highest, grad, function),
 )

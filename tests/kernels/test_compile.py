@@ -13,6 +13,7 @@ import pytest
 
 from experiments.harness.launches import (
     run_definite_solvers,
+    run_given_function,
     run_padding,
     run_rank_one,
     run_singular_functions,
@@ -87,6 +88,7 @@ def launches(card):
                 run_definite_solvers(a, a, stock)
             for shape in (2, 3, 3), (1000, 256, 256):
                 run_singular_functions(TracedArray.new(shape, dtype), stock)
+            run_given_function(TracedArray.new((2, 37, 37), dtype), stock)
             run_rank_one(TracedArray.new((2, 37, 37), dtype), stock)
             run_padding(TracedArray.new((1, 2048, 2048), dtype), [2048, 600], True, stock)
             for n in 2, 32:

@@ -98,5 +98,5 @@ ALGEBRA = Algebra(
     constant=jax.lax.stop_gradient,
     inverse=jnp.linalg.inv,
     diagonal_matrix=lambda x: jnp.where(jnp.eye(x.shape[-1], dtype=bool), x[..., None], 0),
-    linearized=lambda f, x, direction: jax.jvp(f, (x,), (direction,))[1],
+    linearized=lambda f, x: lambda t: jax.jvp(f, (x,), (t,))[1],
 )

@@ -67,10 +67,19 @@ def _has_saved_tensor_hooks() -> bool:
         return True
 
 
-def _linearized(f: Callable[[Tensor], Tensor], x: Tensor, direction: Tensor) -> Tensor:
+def _linearized(f: Callable[[Tensor], Tensor], x: Tensor) -> Callable[[Tensor], Tensor]:
     if not torch.compiler.is_compiling() and _has_saved_tensor_hooks():
-        return torch.func.jvp(f, (x,), (direction,))[1]  # `vjp` fails in a checkpoint
-    return torch.func.vjp(f, x)[1](direction)[0]
+        return lambda t: torch.func.jvp(f, (x,), (t,))[1]  # `vjp` fails in a checkpoint
+    pull_back = torch.func.vjp(f, x)[1]
+
+    def along(t: Tensor) -> Tensor:
+        if torch.compiler.is_compiling():
+            return pull_back(t)[0]
+        # To wake autograd's thread for the GPU would take longer than these few operations.
+        with torch.autograd.set_multithreading_enabled(False):
+            return pull_back(t)[0]
+
+    return along
 
 
 def algebra(solve: Callable[..., Any]) -> Algebra:

@@ -10,7 +10,7 @@ from stedc.gpu import runtime
 from stedc.reference import matrix
 from tests.support.derivatives import FUNCTIONS, SPECTRUM, frechet, relative_error, with_spectrum
 
-FUSED = "eigenpairs_gradient", "compose", "function_gradient"
+FUSED = "eigenpairs_gradient", "compose", "function_gradient", "weigh_by_samples"
 
 
 def log_by(eigh, a):
@@ -21,6 +21,10 @@ def log_by(eigh, a):
 ROUTES = {
     "eigh": (partial(log_by, linalg.eigh), ["eigenpairs_gradient"]),
     "log": (partial(spectral.log, check=False), ["compose", "function_gradient"]),
+    "apply": (
+        partial(spectral.apply, lambda w: w.log(), check=False),
+        ["compose", "weigh_by_samples", "eigenpairs_gradient"],
+    ),
 }
 each_route = pytest.mark.parametrize(("log", "kernels"), ROUTES.values(), ids=ROUTES)
 
@@ -123,8 +127,9 @@ def test_the_stock_functions_at_repeated_eigenvalues(torch, fused, kernel_place)
     for name, (ours, reference) in FUNCTIONS.items():
         y = ours(torch, leaf)
         (found,) = torch.autograd.grad(y, leaf, torch.tensor(c, device=kernel_place))
-        own = {"apply": ["eigenpairs_gradient"], "apply with derivative": []}
-        assert fused() == own.get(name, ["compose", "function_gradient"])
+        own = {"apply": ["weigh_by_samples", "eigenpairs_gradient"]}
+        own["apply with derivative"] = ["weigh_by_samples"]
+        assert fused() == ["compose", *own.get(name, ["function_gradient"])]
         expected = frechet(reference, a.astype(complex), c)
         assert relative_error(found.cpu(), expected) <= 10 * len(a) * np.finfo(a.dtype).eps
 
@@ -175,12 +180,67 @@ def test_a_large_eigenproblem_has_the_gradients_of_the_formulas(
 
 
 @pytest.mark.exhaustive
-def test_a_large_pencil_takes_the_formulas_since_its_vectors_are_not_unitary(launched, definite):
-    a, b = definite(n=33), definite(2, n=33)[1].detach()
-    v = sygvd(a, b).v
-    launched.clear()
-    v.real.sum().backward()
-    assert not launched and a.grad.isfinite().all()
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_a_large_pencil_takes_the_kernels_unless_its_vectors_have_phases(
+    torch, launched, definite, dtype
+):
+    a, b = definite(n=33, dtype=dtype), 1e4 * definite(2, n=33, dtype=dtype)[1].detach()
+    w, v, _ = sygvd(a, b)
+    for loss, has_kernels in (v.real.sum() + w.sum(), dtype == "float64"), (w.sum(), True):
+        gradient = partial(torch.autograd.grad, loss, a, retain_graph=True)
+        launched.clear()
+        (found,) = gradient()
+        assert bool(launched) == has_kernels
+        expected = gradient(create_graph=True)[0].detach().cpu().numpy()
+        assert relative_error(found.cpu(), expected) <= 33 * np.finfo(dtype).eps
+
+
+OWN_FUNCTIONS = {
+    "smooth": lambda t, w: (t * w).sin(),
+    "coupled": lambda t, w: (t * w).softmax(-1) * w.sum(-1, True),
+    "complex": lambda t, w: (-1j * t * w).exp(),
+    "stepped": lambda t, w: t * (w > 2.5),
+    "cancelling": lambda t, w: (1 + 1e-3 * t * w).log() * 1e3,
+}
+
+
+@pytest.mark.parametrize("f", OWN_FUNCTIONS.values(), ids=OWN_FUNCTIONS)
+@pytest.mark.parametrize("n", [1, 7, 35])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+def test_ones_own_function_agrees_with_the_formulas(torch, fused, kernel_place, dtype, n, f):
+    """The spectrum is exact, so both see the same one. A floor that is never met takes formulas."""
+    eps = np.finfo(dtype).eps
+    spectrum = [1, 1, 1, 2, 2 + 8 * eps, 3, 3 + eps**0.5, *np.linspace(4, 5, 28)][:n]
+    a = torch.tensor(np.diag(spectrum).astype(dtype), device=kernel_place, requires_grad=True)
+    t = torch.tensor(0.7, dtype=a.real.dtype, device=kernel_place, requires_grad=True)
+    c = torch.tensor(
+        matrix("uniform", n, dtype=dtype) + np.tri(n, dtype=dtype), device=kernel_place
+    )
+
+    def results(**options):
+        y = spectral.apply(partial(f, t), a, **options)
+        return y.detach(), *torch.autograd.grad((y * c * (1 + 2j)).real.sum(), (a, t))
+
+    found = results()
+    assert "weigh_by_samples" in fused()
+    for ours, expected in zip(found, results(floor=-1.0), strict=True):
+        assert (ours - expected).abs().max() <= 10 * n * eps * max(1, expected.abs().max())
+    assert "weigh_by_samples" not in fused()
+
+
+@pytest.mark.parametrize("n", [3, 33])
+def test_ones_own_function_fails_where_it_is_not_finite(torch, fused, kernel_place, n):
+    a = torch.arange(1.0, n + 1, device=kernel_place).repeat(3, 1)
+    a[1, 1:3], a[2, 0] = torch.tensor([-2.0, 0.0]), torch.nan
+    a, inverse = a.diag_embed().requires_grad_(), lambda w: 1 / w
+    with pytest.raises(torch.linalg.LinAlgError, match=r"matrix 1 .* overflows: 0; .*2 of 3"):
+        spectral.apply(inverse, a)
+    with pytest.raises(torch.linalg.LinAlgError, match=r"overflows: -2;"):
+        spectral.apply(torch.sqrt, a[1].detach())
+    (y := spectral.apply(inverse, a, check=False)).sum().backward()
+    for x in y, a.grad:
+        assert x[0].isfinite().all() and x[1:].isnan().all()
+    assert "weigh_by_samples" in fused()
 
 
 @each_route
@@ -192,7 +252,7 @@ def test_orders_up_to_32_and_beyond(gpu, torch, fused, definite, log, kernels, d
         (found,) = torch.autograd.grad(log(a), a, c)
         (expected,) = torch.autograd.grad(log_by(torch.linalg.eigh, wide), wide, c.to(wide))
         assert relative_error(found.cpu(), expected.numpy()) <= 10 * n * np.finfo(dtype).eps
-        assert fused() == (kernels if n <= 32 else [])
+        assert fused() == [x for x in kernels if n <= 32 or x == "weigh_by_samples"]
 
 
 @each_route
