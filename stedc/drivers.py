@@ -1,12 +1,12 @@
 """The project's own spelling: a status for each matrix, and mostly no wait for the GPU."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, prod
 from numbers import Real
 
 from stedc.arrays import check_matrices, check_square
 from stedc.factors import Factor
-from stedc.interop.dispatch import driver, spelling
+from stedc.interop.dispatch import driver, is_constant, spelling
 from stedc.interop.libraries import as_operand
 from stedc.operation import Bound, Call
 from stedc.pipeline import Wanted
@@ -302,6 +302,9 @@ def _tolerance(atol: float | None, rtol: float | None) -> Tolerance | None:
 
 
 def _finite(name: str, x: float) -> float:
+    """An array of one entry counts as its number, unless that would lose a derivative."""
+    if hasattr(x, "shape") and (prod(x.shape) != 1 or not is_constant(x)):
+        raise TypeError(f"{name} must be one number, which is neither traced nor differentiated")
     if "complex" in str(getattr(x, "dtype", type(x))) or not -inf < float(x) < inf:
         raise ValueError(f"{name} must be real and finite, got {x!r}")
     return float(x)

@@ -67,6 +67,11 @@ def has_values(x: Array) -> bool:
     return _adapter(x).has_values(x)
 
 
+def is_constant(x: Array) -> bool:
+    """Whether it has values, and no derivative by them is being taken."""
+    return has_values(x) and not (is_tensor(x) and _adapter(x).wants_derivatives(x))
+
+
 def can_wait_for_values(x: Array) -> bool:
     """The same, but a compiler that can break its graph for them does so."""
     return getattr(_adapter(x), "breaks_for_values", has_values)(x)

@@ -109,6 +109,27 @@ def test_a_zero_right_hand_side(device):
     assert not x.any() and not info.any()
 
 
+def test_a_shift_whose_derivative_would_be_lost_is_refused(torch, jax):
+    def total(shift, xp=torch):
+        return posv(xp.eye(2), xp.ones(2), diagonal_shift=shift).x.sum()
+
+    def forward():
+        with torch.autograd.forward_ad.dual_level():
+            total(torch.autograd.forward_ad.make_dual(one, one))
+
+    one = torch.tensor(1.0)
+    assert total(one) == pytest.approx(1)
+    for differentiate in (
+        lambda: total(one.clone().requires_grad_()),
+        lambda: torch.func.grad(total)(one),
+        lambda: torch.func.jvp(total, (one,), (one,)),
+        lambda: jax.grad(total)(1.0, jax.numpy),
+        forward,
+    ):
+        with pytest.raises(TypeError, match="neither traced nor differentiated"):
+            differentiate()
+
+
 def test_symmetry_tolerances(device):
     a, b = definite(5, batch=3), np.ones(5)
     a[1, 0, 4] += 1e-3
@@ -140,6 +161,7 @@ def test_lists_of_integers(device):
         ({"b": np.ones((4, 3, 1))}, ValueError, "broadcast"),
         ({"diagonal_shift": np.inf}, ValueError, "diagonal_shift"),
         ({"diagonal_shift": 1j}, ValueError, "diagonal_shift"),
+        ({"diagonal_shift": np.ones(2)}, TypeError, "diagonal_shift must be one number"),
         ({"symmetry_atol": -1}, ValueError, "negative"),
         ({"device": "tpu"}, ValueError, "device"),
     ],

@@ -15,6 +15,7 @@ from stedc.interop.torch.errors import LinAlgError
 from stedc.operation import Arrays, Call, Layout, layout_of
 
 xp, has_values, breaks_for_values = torch, modes.is_eager, modes.uncompiled(modes.is_eager)
+wants_derivatives = modes.wants_derivatives
 
 
 def solve(call: Call, operands: Arrays) -> Any:
