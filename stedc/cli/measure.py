@@ -20,8 +20,10 @@ from stedc.cli.problems import Band, Dense, General, Input, Origin, Pencil, Trid
 from stedc.cli.progress import Show, showing_levels
 from stedc.cli.request import Request
 from stedc.drivers import factor, gesdd, sbevd, stevd, syevd, sygvd
+from stedc.interop import dispatch
 from stedc.records import Array
 from stedc.selection import between
+from stedc.solvers.few import are_few
 from stedc.status import Solution
 from stedc.stock import stock_stages
 
@@ -84,8 +86,9 @@ def measure(name: str, problem: Input, request: Request, device: Backend, show: 
         warning = _spoilt_by_b(problem, of_b, w, v, worst) if of_b and solved.any() else None
         u, w, v = (move(x, "cpu") for x in (u, w, v))
         if request.between:
-            first = first + (w <= np.float64(request.between[0])).sum(axis=-1)
-            w, v, _ = between(Solution(w, v, info), *map(np.float64, request.between))
+            first = first + _count_up_to(w, request.between[0])
+            w, v, _ = between(Solution(w, v, info), *request.between)
+            ratios = ratios if w.size else [None, None]
             w[~solved] = np.nan
             if v is not None:
                 v[~solved] = np.nan
@@ -132,7 +135,7 @@ def _timed_solve(
     if device.kind == "cuda":
         show("compiling kernels, and warming up")
         _solve(problem, request, options)  # the kernels needed depend on the shape
-    elif problem.shape[-1] >= _LONG_ORDER and not request.svd:
+    elif _shows_levels(problem, request):
         options["stages"] = showing_levels(stock_stages("cpu"), show)
     show("solving")
     device.synchronize()
@@ -140,6 +143,23 @@ def _timed_solve(
     result = _solve(problem, request, options)
     device.synchronize()
     return *result, perf_counter() - start
+
+
+def _shows_levels(problem: Input, request: Request) -> bool:
+    """Watched stages always take the tree, so they are kept from a solve that can do without."""
+    n = problem.shape[-1]
+    if isinstance(problem, Tridiagonal) and not request.between:
+        return n >= _LONG_ORDER and not are_few(n, request.count(n), stock_stages("cpu"))
+    return n >= _LONG_ORDER and not request.svd
+
+
+def _waiting_stevd(d: Array, e: Array, **options: Any) -> Solution:
+    """Only a call that may wait and raise finds a few vectors of a long matrix in linear time."""
+    call, operands, _ = stevd.settle(d, e, **options)
+    try:
+        return dispatch.solve(call._replace(raises=True), operands)
+    except np.linalg.LinAlgError:  # the command names the cause from the status
+        return stevd(d, e, **options)
 
 
 def _solve(
@@ -160,7 +180,7 @@ def _solve(
         case Dense(a):
             solver, operands = syevd, [a]
         case Tridiagonal(d, e):
-            solver, operands = stevd, [d, e]
+            solver, operands = _waiting_stevd, [d, e]
         case Band(lower):
             solver, operands = sbevd, [lower]
         case Pencil(a, b, _, rcond, sigma):
@@ -191,9 +211,15 @@ def _solve(
 def _indices_around(w: np.ndarray, above: float, up_to: float) -> tuple[int, int]:
     """Of the eigenvalues in a window, and of one on each side, which may round into it later."""
     n, solved = w.shape[-1], w[~np.isnan(w[..., 0])]
-    below, through = ((solved <= np.float64(x)).sum(axis=-1) for x in (above, up_to))
+    below, through = (_count_up_to(solved, x) for x in (above, up_to))
     high = min(int(through.max(initial=0)), n - 1)
     return min(max(int(below.min(initial=n)) - 1, 0), high), high
+
+
+@np.errstate(over="ignore")
+def _count_up_to(w: np.ndarray, bound: float) -> np.ndarray:
+    """The bound is rounded to the type of w, as `between` rounds it."""
+    return (w <= bound).sum(axis=-1)
 
 
 def _check_room(problem: Input, request: Request) -> None:

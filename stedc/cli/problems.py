@@ -11,6 +11,7 @@ from stedc.cli.checks import check_shape, size_of
 from stedc.cli.errors import CommandError
 from stedc.cli.hermitian import Faults
 from stedc.cli.request import Request
+from stedc.formats.lines import quoted
 from stedc.records import Array
 from stedc.solvers.band import lower_triangles
 
@@ -137,7 +138,9 @@ def pencil(first: Matrix, second: Matrix, request: Request) -> Pencil:
     """A v = λ B v, with B in the order of A's labels."""
     sizes = f"A is {size_of(first.shape)}, but B is {size_of(second.shape)}"
     if first.shape[-1] != second.shape[-1]:
-        raise CommandError(f"the sizes differ: {sizes}")
+        has_spare_row = second.shape[-1] == first.shape[-1] + 1
+        hint = "; if B starts with a header that is a number, remove it" if has_spare_row else ""
+        raise CommandError(f"the sizes differ: {sizes}{hint}")
     try:
         shape = np.broadcast_shapes(first.shape, second.shape)
     except ValueError as error:
@@ -147,6 +150,8 @@ def pencil(first: Matrix, second: Matrix, request: Request) -> Pencil:
     a, b = (x.dense().a.astype(dtype, copy=False) for x in (first, second))
     if order := label_order(second.origin.labels, first.origin.labels):
         b = b[np.ix_(order, order)]
+    else:
+        _check_no_label_moves(first.origin.labels, second.origin.labels)
     return Pencil(a, b, _joined(first.origin, second.origin))
 
 
@@ -154,11 +159,27 @@ def label_order(labels: Sequence[str], wanted: Sequence[str]) -> list[int] | Non
     """Where each of `wanted` is in `labels`, if they are the same labels, letter case aside."""
     if list(labels) == list(wanted):
         return list(range(len(labels)))
-    for key in (str, lambda label: normalize("NFKC", label).casefold()):
+    for key in str, _folded:
         places = {key(label): k for k, label in enumerate(labels)}
         if sorted(places) == sorted(map(key, wanted)):
             return [places[key(label)] for label in wanted]
     return None
+
+
+def _folded(label: str) -> str:
+    return normalize("NFKC", label).casefold()
+
+
+def _check_no_label_moves(of_a: Sequence[str], of_b: Sequence[str]) -> None:
+    """Labels that differ leave B in its own order, which a name that both have may contradict."""
+    in_a = [_folded(x) for x in of_a]
+    for k, (own, label) in enumerate(zip(in_a, of_b, strict=False), 1):
+        if (name := _folded(label)) != own and name in in_a and any(map(str.isalpha, name)):
+            odd = next((f"; A has no {quoted(x)}" for x in of_b if _folded(x) not in in_a), "")
+            raise CommandError(
+                f"A and B have different labels, in a different order: {quoted(label)} is "
+                f"row {in_a.index(name) + 1} of A, but row {k} of B{odd}"
+            )
 
 
 def _joined(a: Origin, b: Origin) -> Origin:

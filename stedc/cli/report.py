@@ -64,7 +64,7 @@ def _spectrum(outcome: Outcome) -> dict[str, str]:
     lines = {label: "  ".join(map(_number, part)) or "none" for label, part in parts.items()}
     if outcome.w.size < outcome.order and w.size:
         numbers = _span(outcome.first + 1, outcome.first + len(w))
-        lines["numbers"] = f"{numbers} of {outcome.order}, {outcome.counted_from}"
+        lines["position"] = f"{numbers} of {outcome.order}, {outcome.counted_from}"
     return lines
 
 
@@ -91,6 +91,8 @@ def _accuracy(outcome: Outcome) -> dict[str, str]:
     vectors, size = ("vectors", "max(m, n)") if outcome.request.svd else ("eigenvectors", "n")
     if outcome.v is None:
         return {"residual": f"not measured, as it needs the {vectors}"}
+    if outcome.residual is None:
+        return {}
     worst = "worst of the batch; " if outcome.w.ndim > 1 else ""
     pencil = outcome.condition is not None
     scale = "both grow with the condition of B" if pencil else f"at most {LIMIT} is accurate"

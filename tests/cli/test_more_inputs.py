@@ -27,7 +27,7 @@ def test_a_window_holds_the_pairs_above_its_start_and_up_to_its_end(more):
     np.save("d.npy", np.diag([5.0, -2, 1, 3, 7]))
     assert record("d.npy", "--between", "-2", "5", *more)["eigenvalues"] == [1, 3, 5]
     assert record("d.npy", "--between", "-inf", "0", *more)["eigenvalues"] == [-2]
-    assert summary("d.npy", "--between", "2", "inf", *more)["numbers"].startswith("3 to 5 of 5")
+    assert summary("d.npy", "--between", "2", "inf", *more)["position"].startswith("3 to 5 of 5")
     for empty in ("8", "9"), ("-9", "-8"), ("1.5", "2"):
         assert summary("d.npy", "--between", *empty, *more)["eigenvalues"] == "none"
 
@@ -40,6 +40,43 @@ def test_a_window_pads_a_batch_and_leaves_a_failed_matrix_out():
     assert saved["v"][:2].tolist() == [[[0, 0], [1, 0], [0, 1]], [[0, 0], [0, 0], [1, 0]]]
     np.save("d.npy", [K, K])
     assert summary("d.npy", "--between", "8", "9", "--plot", "x.png")["eigenvalues"] == "none"
+
+
+def test_a_window_ends_where_the_library_s_does_and_an_empty_one_has_no_ratios():
+    np.save("d.npy", np.diag(np.float32([0.1, 0.2, 0.3])))
+    assert summary("d.npy", "--between", "0.1", "0.3")["eigenvalues"] == "0.2  0.3"
+    assert len(record("d.npy", "--between", "-1e300", "1e300")["eigenvalues"]) == 3
+    found = record("d.npy", "--between", "10", "20")
+    assert (found["eigenvalues"], found["residual"], found["orthogonality"]) == ([], None, None)
+    assert "residual" not in summary("d.npy", "--between", "10", "20")
+
+
+@pytest.mark.parametrize("more", [(), ("--values-only",)])
+def test_a_few_pairs_of_a_long_tridiagonal_matrix_climb_no_tree(monkeypatch, more):
+    d = np.arange(8192.0)
+    scipy.sparse.save_npz("t.npz", scipy.sparse.diags([d[1:] ** 0, d, d[1:] ** 0], (-1, 0, 1)))
+    monkeypatch.setattr("stedc.pipeline.climb_tree", None)
+    expected = scipy.linalg.eigvalsh_tridiagonal(d[:50], np.ones(49))[:2]
+    assert record("t.npz", "--lowest", "2", *more)["eigenvalues"] == pytest.approx(expected)
+
+
+def test_labels_of_b_that_contradict_those_of_a_are_refused():
+    Path("a.csv").write_text(",x,y,z\nx,4,1,0\ny,1,3,1\nz,0,1,2\n")
+    for name, text in {"typo": "Z,3\nx1,1\ny,2", "renamed": "x,1\ny2,2\nz,3"}.items():
+        Path(f"{name}.csv").write_text(text)
+    assert "'Z' is row 3 of A, but row 1 of B; A has no 'x1'" in refusal("a.csv", "--b", "typo.csv")
+    expected = scipy.linalg.eigvalsh([[4, 1, 0], [1, 3, 1], [0, 1, 2]], np.diag([1, 2, 3]))
+    assert record("a.csv", "--b", "renamed.csv")["eigenvalues"] == pytest.approx(expected)
+
+
+def test_a_vector_that_is_misread_gets_advice_that_helps():
+    np.save("i.npy", np.eye(3))
+    Path("commas.csv").write_text(text := "1,5\n2,5\n3,5\n")
+    assert "a first line 'sep=;'" in refusal("i.npy", "--b", "commas.csv")
+    Path("commas.csv").write_text(f"sep=;\n{text}")
+    assert record("i.npy", "--b", "commas.csv")["eigenvalues"][-1] == pytest.approx(1 / 1.5)
+    Path("series.csv").write_text("0\n1.0\n2.0\n3.0\n")
+    assert "a header that is a number" in refusal("i.npy", "--b", "series.csv")
 
 
 def test_a_window_that_makes_no_sense_is_refused():

@@ -143,7 +143,7 @@ def test_the_summary_and_the_table_name_what_they_hold():
     Path("x.csv").write_text(",p,=q\na,1.5,-2\nb,0.25,7\nc,3,0")
     lines = summary("x.csv", "--svd", "--lowest", "1", "--out", "out.csv")
     assert float(lines["singular values"]) == pytest.approx(S[1])
-    assert lines["numbers"] == "2 of 2, from the largest" and "3 x 2" in lines["matrix"]
+    assert lines["position"] == "2 of 2, from the largest" and "3 x 2" in lines["matrix"]
     header, row = csv.reader(Path("out.csv").read_text("utf-8-sig").splitlines())
     assert header == ["number", "singular value", "u a", "u b", "u c", "v p", "v =q"]
     number, s, *entries = map(float, row)

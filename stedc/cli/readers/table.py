@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 _PACKED_ROWS = 2**12  # for which an SVD's table may unpack, however small its gzip file is
 _HINT = "if its first row or column holds labels, add --labels columns, rows or both"
+_VECTOR_HINT = f"one column with decimal commas needs a first line 'sep=;'; {_HINT}"
 
 
 def read_table(
@@ -70,7 +71,7 @@ def read_rows(
         return _read_rectangle(layout, decimal, separator)
     advice = entry_list_advice(_first_data(rows))
     a = _read_entries(layout, decimal, separator, square=True)
-    _check_square(layout.rows, advice)
+    _check_square(layout.rows, _VECTOR_HINT if request.takes_vector else _HINT + SVD_ADVICE, advice)
     filled = np.array([list(map(bool, row.cells)) for row in layout.rows])
     if filled.all():
         a = a[:, _column_order(layout)]
@@ -150,13 +151,13 @@ def _read_entries(
     return np.array(values)
 
 
-def _check_square(rows: list[Row], advice: str) -> None:
+def _check_square(rows: list[Row], hint: str, advice: str) -> None:
     line, n = rows[0].line, len(rows[0].cells)
     if len(rows) != n:
         short = next((f"line {k} has fewer numbers" for k, cells in rows if not all(cells)), None)
         raise CommandError(
             f"the table is not square: lines {line} to {rows[-1].line} hold {len(rows)} x {n} "
-            f"numbers; {short or _HINT + SVD_ADVICE}{advice}"
+            f"numbers; {short or hint}{advice}"
         )
 
 
