@@ -123,7 +123,11 @@ def _bound(
     check: bool = True,
     lower: bool | None = None,
     device: str | None = None,
+    **unknown: object,
 ) -> Bound[Array]:
+    if unknown:
+        known = ", ".join(_Options.__annotations__)
+        raise TypeError(f"{f.name} takes no keyword {min(unknown)!r}; its options are {known}")
     a, (shift, shifts) = as_operand(a), _number_or_array("shift", shift, 0.0)
     floor, floors = _number_or_array("floor", -inf if floor is None else floor, -inf)
     if rtol is not None and (rtol := _number("rtol", rtol)) < 0:

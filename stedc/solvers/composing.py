@@ -33,12 +33,13 @@ def check(found: Any, options: Any, corner: tuple[int, ...]) -> None:
     if not found.info.any():
         return
     eigenvalue = found.eigenvalue[found.info != 0].reshape(-1)[0].item()
+    advice = "; floor= raises small eigenvalues, and rtol= drops them" if eigenvalue < 1 else ""
     causes = {
         OUTSIDE_DOMAIN: f"has an eigenvalue outside the domain of {options.name}, or at which that "
-        f"overflows: {eigenvalue:.6g}; floor= raises small eigenvalues, and rtol= drops them",
-        NOT_HERMITIAN: "is not Hermitian: pass lower=True or lower=False to read one triangle, or "
-        "write exp(1j * h) as spectral.apply(lambda w: exp(1j * w), h); other matrices have no "
-        "function here",
+        f"overflows: {eigenvalue:.6g}{advice}",
+        NOT_HERMITIAN: "is not Hermitian, as a matrix function needs: write exp(1j * h) as "
+        "spectral.apply(lambda w: exp(1j * w), h); if only one triangle is stored, pass lower=True "
+        "or lower=False",
     }
     raise_failure(found.info, corner, causes=causes)
 

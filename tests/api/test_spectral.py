@@ -96,11 +96,18 @@ def test_a_shift_may_bring_the_least_eigenvalue_to_zero(place):
     assert relative_error(root @ root, a + np.eye(3)) < 1e-5
 
 
+def test_errors_give_only_advice_that_can_help():
+    with pytest.raises(LinAlgError, match=r"overflows: 1000$"):
+        spectral.exp(1000 * np.eye(2))
+    with pytest.raises(TypeError, match="sqrt takes no keyword 'flor'; its options are shift, "):
+        spectral.sqrt(np.eye(2), flor=1)
+
+
 def test_input_that_is_not_hermitian_is_refused_unless_a_triangle_is_named(place):
     a, b = with_spectrum([1, 2, 3]), with_spectrum([1, 2, 3], seed=1)
     penalised = np.array([[1e5, 0, 0], [0, 4, 1], [0, 2, 4]])
     for x in 1j * np.array([[0, 1], [1, 0]]), a @ b, np.tril(a), penalised:
-        with pytest.raises(LinAlgError, match=r"not Hermitian.*lower=True.*spectral\.apply"):
+        with pytest.raises(LinAlgError, match=r"not Hermitian.*spectral\.apply.*lower=True"):
             spectral.exp(move(x, place))
         assert np.isnan(host(spectral.sqrt(move(x, place), check=False))).all()
     for lower, x in (True, np.tril(a)), (False, np.triu(a)):
