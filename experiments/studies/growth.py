@@ -31,7 +31,7 @@ TITLES |= {"product": "Q Z, beside that with an explicit Q"}
 SEEDS = 5
 STAGES = ("reduction", "leaves", "tree", "back-transformation", "whole solve")
 FAMILIES = ("gaussian", "planted_even", "planted_geometric", "rotated_glued_wilkinson")
-ORDERS = {"cpu": [32 << k for k in range(6)], "cuda": [64 << k for k in range(6)]}
+ORDERS = [32 << k for k in range(6)]
 
 
 class Row(NamedTuple):
@@ -103,7 +103,7 @@ def measure(study: Study, orders: Sequence[int] = (), seeds: int = SEEDS) -> lis
     matrices = [(family, study.seed + k) for family in FAMILIES for k in range(seeds)]
     found = {
         n: {x: [errors_of_both(study, *one, x, n) for one in matrices] for x in DTYPES}
-        for n in study.each(orders or ORDERS[study.device])
+        for n in study.each(orders or ORDERS)
     }
     orders, rows = list(found), []
     for dtype in DTYPES:
