@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from stedc.arrays import move, real_dtype
+from stedc.gpu import runtime
 from stedc.kernels.tridiag.one_stage import bidiagonal
 from stedc.kernels.tuning import chains, forcing, routes
 from stedc.kernels.tuning.h100 import H100
@@ -91,6 +92,8 @@ def fitting_ways(dtype, team):
 def test_small_team(either_order, launched, monkeypatch, dtype, team):
     team = team._replace(sharing=4)
     ways = fitting_ways(dtype, team)
+    if not ways and runtime().device().shared_bytes <= forcing.SM_75.shared_bytes:
+        pytest.skip("this GPU has no room for the team")
     assert ways
     check_team(launched, monkeypatch, dtype, team, min(team.width - 1, 39), ways)
 
