@@ -67,11 +67,16 @@ struct Bracket {
     if (fabs(guess - offset) <= Traits<Real>::CUBIC_STEP * fabs(offset))
       return offset = guess, true;
     if (fabs(f) <= 2 * EPS * rest.magnitude || high - low <= 2 * EPS * fabs(offset)) return true;
-    if (low < guess && guess < high && (iteration < PATIENCE || iteration % 2))
-      offset = guess;
-    else
-      offset = low * inverse_sqrt(fabs(low)) * (fabs(high) * inverse_sqrt(fabs(high)));
+    offset = holds(guess) && (iteration < PATIENCE || iteration % 2) ? guess : middle();
     return false;
+  }
+
+  INLINE bool holds(Real x) const { return low < x && x < high; }
+
+  // The geometric mean, unless its rounding errors leave a bracket that is a few ulps wide.
+  INLINE Real middle() const {
+    const Real mean = low * inverse_sqrt(fabs(low)) * (fabs(high) * inverse_sqrt(fabs(high)));
+    return holds(mean) ? mean : (low + high) / 2;
   }
 };
 

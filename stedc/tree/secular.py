@@ -88,7 +88,9 @@ def _step(equation: Secular, search: _Search, bisect: bool) -> tuple[_Search, Ar
     done = short | within_rounding | (high - low <= 2 * eps * np.abs(offset))
     trusted = (low < guess) & (guess < high) & (not bisect)
     geometric = np.copysign(np.sqrt(np.abs(low)) * np.sqrt(np.abs(high)), offset)
-    offset = np.select([short, done, trusted], [guess, offset, guess], geometric)
+    # Its rounding errors can leave a bracket that is a few ulps wide, which then would not shrink.
+    middle = np.where((low < geometric) & (geometric < high), geometric, (low + high) / 2)
+    offset = np.select([short, done, trusted], [guess, offset, guess], middle)
     return search._replace(low=low, high=high, offset=offset), done
 
 

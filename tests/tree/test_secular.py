@@ -1,6 +1,7 @@
 import mpmath
 import numpy as np
 
+from stedc.constants import PATIENCE
 from stedc.records import Secular
 from stedc.reference.checks.intermediates import run_stage
 from stedc.reference.checks.judges import merges
@@ -34,6 +35,22 @@ def test_graded_equations_of_every_count(stages, dtype):
     z = (200 * eps) ** rng.random(shape) * (np.arange(shape[1]) < count[:, None]) / 4
     fields = (x.astype(dtype) for x in (poles, z, 10 ** rng.uniform(-1, 0, shape[0])))
     assert_solves(stages, Secular(*fields, count))
+
+
+def test_a_root_that_only_bisection_finds_is_reached(stages):
+    """Between poles this close the model overflows. The last brackets are a few ulps wide."""
+    rng, count = np.random.default_rng(0), 5000
+    poles = np.stack(
+        [np.zeros(count), 10 ** rng.uniform(-17.5, -14, count), np.full(count, 0.5)], 1
+    )
+    fields = poles, rng.uniform(0.3, 0.6, (count, 3)), np.full(count, 0.2)
+    equation = Secular(*(x.astype("float32") for x in fields), np.full(count, 3, np.int32))
+    roots = run_stage(stages.secular, stages.device, equation)
+    assert (roots.iterations > 0).all() and roots.iterations.max() > PATIENCE
+    # The other terms are negligible, so the root divides the gap as the two weights do.
+    weights, gap = equation.z[:, :2].astype(float) ** 2, equation.poles[:, 1].astype(float)
+    found = roots.origin[:, 0] * gap + roots.offset[:, 0]
+    assert (abs(found / gap - weights[:, 0] / weights.sum(1)) <= 4 * np.finfo("float32").eps).all()
 
 
 def stalling_equation():
