@@ -42,6 +42,9 @@ class Reflections:
     def __init__(self, a: Array, both_sides: bool, tuning: Tuning) -> None:
         batch, rows, columns = a.shape
         self._length, self._tuning = columns, tuning
+        # cuBLAS adds a run term by term, so it gets the shorter runs of a smaller solve where the
+        # matrix is tall. Otherwise R's errors would grow with the long side.
+        self._order = max(rows, columns // 4)
         self._tiled = routes.tiles_product(batch, isqrt(rows * columns), a.dtype, tuning)
         self._scales: Array | None = None
         if self._tiled and a.dtype.char in "fF":
@@ -66,7 +69,7 @@ class Reflections:
             parts = multiply_in_parts(v, a, form, bounds, w, self._length, self._tuning)
         else:
             letters = "NC" if adjoint else "NN"
-            products.gemm_in_runs(v, a, parts := w, self._length, letters, tuning=self._tuning)
+            products.gemm_in_runs(v, a, parts := w, self._order, letters, tuning=self._tuning)
         if self._scales is not None and columns > done:
             scales = queue.empty((batch, columns - done), np.float32)
         reflected = (0,) * 10 if first_rows is None else (by_rows(v), by_rows(first_rows))
