@@ -127,8 +127,8 @@ def test_one_matrix_over_the_whole_exponent_range(svd_route, dtype):
         )
         solution, (wide, exponents) = svd_route.solve(a), normalized(a)
         info = host(solution.info)
-        overflows = scaled(np.linalg.norm(wide, 2, (1, 2)), exponents) > limits.max
-        overflows &= svd_route.subset(a) is None or svd_route.subset(a)[0] == 0
+        first, _ = svd_route.subset(a) or (0, None)
+        overflows = scaled(np.linalg.svdvals(wide)[:, first], exponents) > limits.max
         assert (info == np.where(overflows, OVERFLOWED, SOLVED)).all() and not overflows[0]
         assert_failed(part(solution, overflows), OVERFLOWED)
 
