@@ -80,7 +80,8 @@ def cut(
             Kernel(CUT, "choose_pairs", (dtype,)),
         )
         arguments: tuple = members, order, options.lower, first, count, w, x, exponent, solved
-        queue.launch(kernel, batch, _threads(order), *arguments, info, columns, shared=4 * order)
+        shared = 16 * ceil_div(order, 4)  # the compiler reads the last flags as a whole vector
+        queue.launch(kernel, batch, _threads(order), *arguments, info, columns, shared=shared)
     if x is not None:
         statuses = (solved, info) if w is None else (info, None)
         arguments = members, batch * order, order, count, strided(x), places, columns, *statuses
