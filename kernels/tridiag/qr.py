@@ -16,7 +16,12 @@ from stedc.kernels.tridiag.row_blocks import RowBlocks, copy_adjoint, embed_rows
 from stedc.kernels.tridiag.two_stage.factor import Panels
 from stedc.kernels.tridiag.two_stage.one_sided import Reflections, subtract
 from stedc.kernels.tuning import routes
-from stedc.kernels.tuning.panels import block_height, narrow_height, reflects_as_one
+from stedc.kernels.tuning.panels import (
+    block_height,
+    narrow_height,
+    reflecting_step,
+    reflects_as_one,
+)
 from stedc.kernels.tuning.tuning import Tuning
 from stedc.records import Array, Scaled, Triangular
 
@@ -31,6 +36,10 @@ class PanelsQ(NamedTuple):
     panel_factors: tuple[Array, ...]  # each panel's T, if the reflectors are to act as one block
     factors: Callable[[], Array | None] = lambda: None
 
+    @property
+    def step(self) -> int | None:
+        return reflecting_step(self.cut.rows)
+
     def start_factors(self) -> "PanelsQ":
         """Their T, or the S of `thin`, are formed while the square is solved."""
         if self.panel_factors:
@@ -38,7 +47,7 @@ class PanelsQ(NamedTuple):
                 factors=queue.beside(thin.top_weights, self.reflectors, self.panel_factors)
             )
         n = self.reflectors.shape[1]
-        factors = reflectors.start_factors(self.reflectors, self.tau, 0, self.tuning, n)
+        factors = reflectors.start_factors(self.reflectors, self.tau, 0, self.tuning, n, self.step)
         return self._replace(factors=factors)
 
     def reflect(self, z: Array, columns: int) -> Array:
@@ -52,7 +61,7 @@ class PanelsQ(NamedTuple):
             thin.reflect_top(self.reflectors, factors, x, tuning)
         else:
             t = None if self.panel_factors else factors
-            x = reflectors.reflect_blocks(self.reflectors, self.tau, t, x, 0, tuning)
+            x = reflectors.reflect_blocks(self.reflectors, self.tau, t, x, 0, tuning, self.step)
         return x.reshape(len(z), -1, width)[:, : self.cut.rows, :columns]
 
 

@@ -18,7 +18,12 @@ THREADS, WARPS = 256, 8
 
 
 def start_factors(
-    reflectors: Array, tau: Array, bandwidth: int, tuning: Tuning, columns: int | None = None
+    reflectors: Array,
+    tau: Array,
+    bandwidth: int,
+    tuning: Tuning,
+    columns: int | None = None,
+    step: int | None = None,
 ) -> Callable[[], Array | None]:
     """Starts on the T of `reflect_blocks`, if that pays. Returns the join of `queue.beside`.
 
@@ -27,7 +32,7 @@ def start_factors(
     (batch, _, n), dtype = reflectors.shape, reflectors.dtype
     if n < tuning.forks_from:
         return lambda: None
-    if not routes.reflector_tile(batch, n, columns or n, dtype, tuning):
+    if step or not routes.reflector_tile(batch, n, columns or n, dtype, tuning):
         return queue.beside(_factors, reflectors, tau, bandwidth, tuning)
     blocks = batch * ceil_div(columns or n, Tile.rows(dtype))
     if blocks > tuning.forked_blocks_per_sm * tuning.device.multiprocessors:
@@ -43,30 +48,43 @@ def _factors(reflectors: Array, tau: Array, bandwidth: int, tuning: Tuning) -> A
 
 
 def reflect_blocks(
-    reflectors: Array, tau: Array, t: Array | None, z: Array, bandwidth: int, tuning: Tuning
+    reflectors: Array,
+    tau: Array,
+    t: Array | None,
+    z: Array,
+    bandwidth: int,
+    tuning: Tuning,
+    step: int | None = None,
 ) -> Array:
     """Q z as (I - V T Vᴴ) z for each block of reflectors, from the last.
 
     Row k of `reflectors` is vᴴ, with its 1 in column k + bandwidth. It may be padded with zeros.
+    With a `step`, which divides the usual block, only that many reflectors act together.
     """
     (batch, n, columns), dtype = z.shape, reflectors.dtype
     shape = batch, reflectors.shape[2], routes.padded_length(batch, n, columns, dtype, tuning)
     if shape == z.shape:
-        return _reflect(reflectors, tau, t, contiguous(z, dtype), bandwidth, tuning)
+        return _reflect(reflectors, tau, t, contiguous(z, dtype), bandwidth, tuning, step)
     padded = _reflect(
-        reflectors, tau, t, copy_rows(z, queue.empty(shape, dtype)), bandwidth, tuning
+        reflectors, tau, t, copy_rows(z, queue.empty(shape, dtype)), bandwidth, tuning, step
     )
     return copy_rows(padded, z if can_stand_as(z, dtype) else queue.empty(z.shape, dtype))
 
 
 def _reflect(
-    reflectors: Array, tau: Array, t: Array | None, z: Array, bandwidth: int, tuning: Tuning
+    reflectors: Array,
+    tau: Array,
+    t: Array | None,
+    z: Array,
+    bandwidth: int,
+    tuning: Tuning,
+    step: int | None,
 ) -> Array:
     batch, n, columns = z.shape
     total = min(reflectors.shape[1], n - bandwidth)
     if total < 1:
         return z
-    if tile := routes.reflector_tile(batch, n, columns, z.dtype, tuning):
+    if not step and (tile := routes.reflector_tile(batch, n, columns, z.dtype, tuning)):
         rows = reflectors[:, :total]
         if t is None or t.shape[2] != Tile.rows(z.dtype):  # it was started for other columns
             t = factor_blocks(rows, tau)
@@ -74,12 +92,14 @@ def _reflect(
         return z
     t = _factors(reflectors, tau, bandwidth, tuning) if t is None else t
     block = t.shape[2]
+    step = step or block
     zeros = bandwidth // 4 * 4  # as many as can be left out while the rows stay aligned
-    dots, weighted = (queue.empty((batch, block, columns), z.dtype) for _ in range(2))
-    for start in reversed(range(0, total, block)):
-        v = reflectors[:, start : min(start + block, total), start + zeros :]
+    dots, weighted = (queue.empty((batch, step, columns), z.dtype) for _ in range(2))
+    for start in reversed(range(0, total, step)):
+        v = reflectors[:, start : min(start + step, total), start + zeros :]
         (_, count, length), rows = v.shape, z[:, start + zeros :]
-        own_t, left, right = t[:, start // block, :count, :count], v, dots[:, :count]
+        own = slice(start % block, start % block + count)  # their T is a square on the diagonal
+        own_t, left, right = t[:, start // block, own, own], v, dots[:, :count]
         gemm_in_runs(v, rows, right, n, tuning=tuning)
         if length < columns:  # T goes to the smaller factor
             queue.gemm(own_t, v, left := weighted[:, :count, :length], "CN")

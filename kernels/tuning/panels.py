@@ -55,6 +55,15 @@ def reflects_as_one(height: int, n: int, tuning: Tuning) -> bool:
     return routes.has_tiles(tuning) and height >= TALL * n
 
 
+def reflecting_step(m: int) -> int | None:
+    """How many reflectors of a matrix of m rows may act together; None for the usual block.
+
+    A matrix near a cyclic shift has reflectors that each swap a row with the next. Their T is full
+    of ones, so its errors grow with its order, while the contract's unit grows only with m.
+    """
+    return 32 if m < 384 else 64 if m < 768 else None
+
+
 def tries_gram(columns: int, tuning: Tuning) -> bool:
     """Whether a panel is factored from its Gram matrix, whose sums take float64 tensor cores."""
     is_quick = routes.has_tiles(tuning) and not tuning.device.has_slow_float64

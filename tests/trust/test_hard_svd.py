@@ -40,6 +40,20 @@ def shapes(route):
     return [(route.n, route.n), *[(4, 3), (route.n, route.n + 9)] * (not route.slow), *large]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("n", [129, 160, 400])
+@pytest.mark.sampled(every=12)
+def test_a_tall_matrix_near_a_cyclic_shift(device, n, dtype):
+    """Each reflector of its QR factorisation swaps a row with the next."""
+    for noise in np.ones(n), np.random.default_rng(0).standard_normal(n):
+        first = np.finfo(dtype).eps ** 0.5 * noise + np.eye(n)[-1]
+        square = np.linalg.qr(np.column_stack([first, np.eye(n, n - 1)]))[0]
+        a = np.vstack([square, square[:1]]).astype(dtype)[None]
+        u, s, vh, _ = gesdd(a, device=device)
+        assert_svd(a, u, s, vh)
+        assert ratios.orthogonality(u).max() <= 2
+
+
 @each_svd_route("float64", "float32")
 @pytest.mark.sampled(every=9)
 def test_standardised_one_hot_codes(svd_route, dtype):
