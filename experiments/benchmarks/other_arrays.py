@@ -16,7 +16,7 @@ def has_fair_peer(row: Row) -> bool:
 
 
 if __name__ == "__main__":
-    print(setting(), "\n\n| work | ms | bare solve | otherwise | ms |\n|---|--:|--:|---|--:|")
+    print(f"{setting()}\n\n| work | ms | bare solve | otherwise | ms |\n|---|--:|--:|---|--:|")
     for row in targets(seed=0):
         if row.work == "sygvd" or row.kind == "torch list":  # `pencils` times the former
             continue
