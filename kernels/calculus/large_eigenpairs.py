@@ -26,7 +26,10 @@ FILE = "calculus/large_eigenpairs.cu"
 
 
 def gradient(w: Array, v: Array, grad_w: Array | None, grad_v: Array | None) -> Gradient:
-    """w is (batch, n) and the unitary v (batch, n, n). Every array may have any strides."""
+    """w is (batch, n) and v (batch, n, n). Every array may have any strides.
+
+    With a complex `grad_v`, the columns of v must have norm 1.
+    """
     basis = _widened(v)
     if grad_v is None:
         half = _widened(v, grad_w)

@@ -73,10 +73,10 @@ def _likeness(bound: Bound) -> tuple | None:
         if x is None:
             key.append(None)
             continue
-        library, shape = library_of(x), tuple(x.shape)
-        if library == "dask" or shape[: max(0, len(shape) - operand.rank)] != batch:
+        if (library := library_of(x)) == "dask" or _batch(x, operand.rank) != batch:
             return None
-        key.append((library, str(getattr(x, "device", None)), x.dtype, shape[len(batch) :]))
+        place = library, str(getattr(x, "device", None))
+        key.append((place, x.dtype, tuple(x.shape[len(batch) :])))
     return None if operation.rehearse else (bound.call, *key)
 
 
